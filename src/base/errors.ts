@@ -1,0 +1,50 @@
+/** Where in a module a diagnostic points. */
+export interface Place {
+  /** Offset of the instruction from the start of the binary, in words. */
+  word?: number;
+  /** The instruction, such as `%12 = OpLoad`. */
+  instruction?: string;
+  file?: string;
+  line?: number;
+  column?: number;
+}
+
+export interface Diagnostic {
+  /** A stable name of the form `area/cause`. */
+  code: string;
+  /** The cause, in the user's terms. */
+  message: string;
+  at?: Place;
+  /** A way out, where there is one. */
+  hint?: string;
+}
+
+/** An input that we refuse. `message` holds the cause and the place on one line; `diagnostic` holds them as data. */
+export class ShaderError extends Error {
+  override readonly name = "ShaderError";
+  readonly code: string;
+  readonly diagnostic: Diagnostic;
+
+  constructor(diagnostic: Diagnostic) {
+    super(describe(diagnostic));
+    this.code = diagnostic.code;
+    this.diagnostic = diagnostic;
+  }
+}
+
+/** A broken invariant of ours, never the input's fault. */
+export class InternalError extends Error {
+  override readonly name = "InternalError";
+}
+
+function describe({ message, at, hint }: Diagnostic): string {
+  const parts: string[] = [];
+  if (at?.instruction !== undefined) parts.push(at.instruction);
+  if (at?.word !== undefined) parts.push(`word ${at.word}`);
+  if (at?.line !== undefined) {
+    const column = at.column ? `:${at.column}` : "";
+    parts.push(at.file ? `${at.file}:${at.line}${column}` : `line ${at.line}${column}`);
+  }
+  const place = parts.length > 0 ? ` (at ${parts.join(", ")})` : "";
+  return hint ? `${message}${place}. ${hint}` : `${message}${place}`;
+}
