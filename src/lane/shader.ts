@@ -1,0 +1,92 @@
+import type { Place } from "../base/errors.ts";
+import type { Code, Value } from "../ir/code.ts";
+import type { DescriptorBinding, Stage } from "../pipeline/state.ts";
+
+/** What a machine can do in one step. Lowering expands the rest from simpler operations. */
+export interface Capabilities {
+  subgroupSize: number;
+  integerDivide: boolean;
+  floatDivide: boolean;
+  /** Sine and cosine in radians, rather than in turns. */
+  radians: boolean;
+  /** Floor, ceiling, truncation and rounding of doubles. */
+  roundDoubles: boolean;
+  /** Reciprocals and roots of doubles to full precision, rather than as estimates. */
+  preciseDoubleRoots: boolean;
+  /** A gather from an integer image picks the same texels as one from a float image. */
+  integerGather: boolean;
+  /** Multisampled images hold each sample in its own place, with no SampleMap to consult. */
+  plainSamples: boolean;
+}
+
+/** For running Lane IR as it stands. */
+export const REFERENCE_CAPABILITIES: Capabilities = {
+  subgroupSize: 64,
+  integerDivide: true,
+  floatDivide: true,
+  radians: true,
+  roundDoubles: true,
+  preciseDoubleRoots: true,
+  integerGather: true,
+  plainSamples: true,
+};
+
+/** A descriptor binding, as one variable of the shader sees it. Variables may share a binding. */
+export interface Resource extends DescriptorBinding {
+  /** 0 for an array of unknown length. */
+  count: number;
+  /** Word offset of the variable in the module. */
+  origin: number;
+  written: boolean;
+}
+
+/** A location of a vertex shader's inputs or of a fragment shader's outputs. */
+export interface LocationType {
+  location: number;
+  kind: "float" | "sint" | "uint";
+  /** 32-bit words, from component 0 up to the last that is declared. */
+  words: number;
+  /** Whether those words are halves of 64-bit components. */
+  wide: boolean;
+}
+
+export interface FloatMode {
+  keepDenormals32: boolean;
+  /** For doubles and half floats. */
+  flushDenormals64: boolean;
+  towardZero32: boolean;
+  towardZero64: boolean;
+}
+
+/** What an entry point declares around its code. */
+export interface ShaderInterface {
+  stage: Stage;
+  entry: string;
+  /** Indexed by the immediate of a Handle. Some may have lost their last use to dead-code removal. */
+  resources: Resource[];
+  pushConstantBytes: number;
+  sharedBytes: number;
+  /** For each invocation. */
+  scratchBytes: number;
+  /** The words of Space.Table. */
+  table: number[];
+  workgroupSize: [number, number, number];
+  attributes: LocationType[];
+  colors: LocationType[];
+  floatMode: FloatMode;
+  earlyFragmentTests: boolean;
+  /** What a fragment shader promises of the depth that it writes. */
+  depthChange: "any" | "less" | "greater";
+  perSample: boolean;
+  /** The place in the source module of an instruction's origin. */
+  locate(origin: number): Place;
+}
+
+/** One entry point in Lane IR. */
+export interface LaneShader extends ShaderInterface {
+  code: Code;
+  /** The live instructions, in the order they run. Constants are not among them. */
+  order: Value[];
+  /** Label numbers are below this. */
+  labelCount: number;
+}
