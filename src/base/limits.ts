@@ -1,0 +1,7 @@
+/** Input past these limits is refused at once. Each is far above what real shaders need. */
+
+/** A SPIR-V binary. The largest that we have met is under 1 MiB. */
+export const MAX_MODULE_BYTES = 64 * 2 ** 20;
+
+/** A file in any form, such as assembly text or a hex dump. */
+export const MAX_INPUT_BYTES = 128 * 2 ** 20;

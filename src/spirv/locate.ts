@@ -1,0 +1,88 @@
+/** Places and names for messages. Each call walks the module, so call them only on failure. Neither throws. */
+import type { Place } from "../base/errors.ts";
+import { HEADER_WORDS, resultPosition } from "./binary.ts";
+import { Op, ShaderDebugInfo } from "./enums.generated.ts";
+import { opcodeName } from "./grammar.ts";
+import type { Module } from "./module.ts";
+
+/** Describes the instruction that holds the word at `wordOffset`, with the source line in force there. */
+export function locate(module: Module, wordOffset: number): Place {
+  const { words } = module;
+  let marker = 0;
+  for (let at = HEADER_WORDS; at < words.length && at <= wordOffset; ) {
+    const opcode = words[at] & 0xffff;
+    const end = at + (words[at] >>> 16);
+    const debug = debugInstruction(module, at);
+    if (opcode === Op.Line || debug === ShaderDebugInfo.DebugLine) marker = at;
+    else if (opcode === Op.NoLine || debug === ShaderDebugInfo.DebugNoLine) marker = 0;
+    if (wordOffset < end) {
+      const position = resultPosition(opcode);
+      const result = position === 0 ? "" : `%${module.originalWords[at + position]} = `;
+      return { word: at, instruction: result + opcodeName(opcode), ...(marker === 0 ? {} : sourceOf(module, marker)) };
+    }
+    if (endsLineScope(opcode)) marker = 0;
+    at = end;
+  }
+  return { word: wordOffset };
+}
+
+/** `%name` from the id's OpName, or else `%` and its number in the user's file. */
+export function nameOf(module: Module, id: number): string {
+  const { words } = module;
+  for (let at = HEADER_WORDS; at < module.firstFunction; at += words[at] >>> 16) {
+    if ((words[at] & 0xffff) !== Op.Name || words[at + 1] !== id) continue;
+    const name = module.string(at + 2, at + (words[at] >>> 16));
+    if (name !== "") return `%${name}`;
+  }
+  return `%${module.originalId(id)}`;
+}
+
+function endsLineScope(opcode: number): boolean {
+  return (
+    (opcode >= Op.Branch && opcode <= Op.Unreachable) || opcode === Op.TerminateInvocation || opcode === Op.FunctionEnd
+  );
+}
+
+/** Offset of the id's definition if it has this opcode, or 0. */
+function definedBy(module: Module, id: number, opcode: Op): number {
+  const at = module.definitions[id] ?? 0;
+  return at !== 0 && (module.words[at] & 0xffff) === opcode ? at : 0;
+}
+
+function stringOf(module: Module, id: number, opcode: Op.String | Op.ExtInstImport): string | undefined {
+  const at = definedBy(module, id, opcode);
+  return at === 0 ? undefined : module.string(at + 2, at + (module.words[at] >>> 16));
+}
+
+function constantOf(module: Module, id: number): number | undefined {
+  const at = definedBy(module, id, Op.Constant);
+  return at === 0 ? undefined : module.words[at + 3];
+}
+
+/** Which instruction of NonSemantic.Shader.DebugInfo is at `at`, if one that tells of lines is. */
+function debugInstruction(module: Module, at: number): ShaderDebugInfo | undefined {
+  const { words } = module;
+  if ((words[at] & 0xffff) !== Op.ExtInst) return undefined;
+  const instruction = words[at + 4];
+  const count = words[at] >>> 16;
+  const tellsOfLines =
+    instruction === ShaderDebugInfo.DebugNoLine ||
+    (instruction === ShaderDebugInfo.DebugLine && count >= 9) ||
+    (instruction === ShaderDebugInfo.DebugSource && count >= 6);
+  const set = tellsOfLines ? stringOf(module, words[at + 3], Op.ExtInstImport) : undefined;
+  return set?.startsWith("NonSemantic.Shader.DebugInfo.") ? instruction : undefined;
+}
+
+function sourceOf(module: Module, marker: number): Place {
+  const { words } = module;
+  if ((words[marker] & 0xffff) === Op.Line) {
+    return { file: stringOf(module, words[marker + 1], Op.String), line: words[marker + 2], column: words[marker + 3] };
+  }
+  const source = definedBy(module, words[marker + 5], Op.ExtInst);
+  const named = source !== 0 && debugInstruction(module, source) === ShaderDebugInfo.DebugSource;
+  return {
+    file: named ? stringOf(module, words[source + 5], Op.String) : undefined,
+    line: constantOf(module, words[marker + 6]),
+    column: constantOf(module, words[marker + 8]),
+  };
+}
