@@ -4,7 +4,7 @@ import { encode } from "./encode.ts";
 import { Format } from "./formats.ts";
 import { Instruction, Modifier } from "./instruction.ts";
 import { hex, printInstruction } from "./print.ts";
-import { inlineConstant, isInlineConstant, isScalarRegister, Reg } from "./registers.ts";
+import { inlineConstant, inlineConstant64, isInlineConstant, isScalarRegister, Reg } from "./registers.ts";
 import { OperandType, Trait } from "./row.ts";
 import { formatOf, isFloat, isFloatSource, resultType, sourceCount, sourceType, traitsOf } from "./table.ts";
 
@@ -92,5 +92,7 @@ function hasExactSource(inst: Instruction, index: number): boolean {
   if (type === OperandType.Float16) return code !== Reg.Literal && !isInlineConstant(code);
   if (type === OperandType.LaneMask) return isScalarRegister(code);
   // It also shortens a literal that has an inline form.
-  return code !== Reg.Literal || inlineConstant(inst.literal) === Reg.None;
+  if (code !== Reg.Literal) return true;
+  if (type === OperandType.Float64 && inlineConstant64(0, inst.literal) !== Reg.None) return false;
+  return inlineConstant(inst.literal) === Reg.None;
 }
