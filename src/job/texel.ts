@@ -13,6 +13,11 @@ export function oneBits(format: Format): number {
   return isIntegerFormat(format) ? 1 : FLOAT_ONE;
 }
 
+/** The same layout without the sRGB curve, for moving stored values as they are. */
+export function storedValues(format: Format): Format {
+  return format.kind === "srgb" ? { ...format, kind: "unorm" } : format;
+}
+
 /** Components that the format lacks read as 0, 0, 0, 1. */
 export function decodeTexel(format: Format, data: DataView, offset: number, out: Int32Array): void {
   const { widths, components } = format;
