@@ -1,0 +1,142 @@
+// What a Vulkan driver does before a launch: it builds tables in memory, and works out the user SGPRs.
+import { type DrawEnvironment, type Environment, resourcesAt } from "../../job/engine.ts";
+import { addressHigh, type Region } from "../../job/memory.ts";
+import type { Resource } from "../../job/resources.ts";
+import type { DescriptorType } from "../../pipeline/state.ts";
+import type { AmdProgram, PlacedBinding, ScalarArgument } from "../program.ts";
+import { packBuffer, packImage, packSampler, SWIZZLE_ENABLE } from "./descriptors.ts";
+
+const BUFFER_DESCRIPTOR_BYTES = 16;
+const COMBINED_SAMPLER_WORD = 20;
+/** A driver's tables are parts of larger allocations, so a wide load near the end of one is harmless. */
+const TABLE_PADDING = 64;
+
+/** The values that change from one launch to the next. */
+export interface LaunchValues {
+  baseVertex?: number;
+  baseInstance?: number;
+  groups?: readonly number[];
+}
+
+export class Driver {
+  /** By name. */
+  private readonly tables = new Map<string, Region>();
+
+  constructor(
+    private readonly program: AmdProgram,
+    private readonly environment: Environment | DrawEnvironment,
+    private readonly scratchAddress: number,
+  ) {}
+
+  /** The words of a user argument; none for one that the hardware supplies. */
+  argumentWords(argument: ScalarArgument, launch: LaunchValues): number[] {
+    switch (argument.kind) {
+      case "scratch": {
+        const words = [this.scratchAddress | 0, addressHigh(this.scratchAddress) | SWIZZLE_ENABLE];
+        return this.program.stage === "compute" ? words : this.widePointer(this.table("the ring table", () => words));
+      }
+      case "workgroupCount": {
+        const counts = this.table("the workgroup counts", () => [0, 0, 0]);
+        counts.words.set(launch.groups ?? []);
+        return this.widePointer(counts);
+      }
+      case "vertexBuffers":
+        return [this.table("the vertex buffer table", () => this.vertexBufferWords()).address];
+      case "descriptorSet":
+        return [this.descriptorSet(argument.set).address];
+      case "descriptorSetTable":
+        return [this.table("the table of descriptor sets", () => this.setPointers()).address];
+      case "pushConstants":
+        return [this.pushConstants().address];
+      case "pushConstantWord":
+        return [this.pushConstants().words[argument.word] ?? 0];
+      case "baseVertex":
+      case "baseInstance":
+        return [launch[argument.kind] ?? 0];
+      case "drawIndex":
+      case "viewIndex":
+        return [0];
+      default:
+        return [];
+    }
+  }
+
+  private widePointer({ address }: Region): number[] {
+    return [address, addressHigh(address)];
+  }
+
+  /** Builds a table on first use, where a 32-bit pointer reaches it. Holes in its words are zero. */
+  private table(name: string, build: () => number[]): Region {
+    let region = this.tables.get(name);
+    if (!region) {
+      const words = build();
+      region = this.environment.memory.allocate(name, 4 * words.length + TABLE_PADDING, this.program.addressHigh);
+      region.words.set(words);
+      this.tables.set(name, region);
+    }
+    return region;
+  }
+
+  private descriptorSet(set: number): Region {
+    const bindings = (): PlacedBinding[] =>
+      this.program.descriptors.filter((placed) => placed.set === set && !isDynamic(placed));
+    return this.table(`descriptor set ${set}`, () => this.withDescriptors([], bindings()));
+  }
+
+  private setPointers(): number[] {
+    const pointers: number[] = [];
+    for (const { set } of this.program.descriptors) pointers[set] = this.descriptorSet(set).address;
+    return pointers;
+  }
+
+  private pushConstants(): Region {
+    return this.table("the push constants", () => {
+      const words = new Int32Array(Math.ceil(this.program.pushConstantBytes / 4));
+      new Uint8Array(words.buffer).set(this.environment.pushConstants.subarray(0, words.byteLength));
+      return this.withDescriptors([...words], this.program.descriptors.filter(isDynamic));
+    });
+  }
+
+  private withDescriptors(words: number[], bindings: PlacedBinding[]): number[] {
+    const lastOffset = Math.max(...bindings.map(({ offset }) => offset));
+    for (const { set, binding, type, count, offset, stride } of bindings) {
+      const elements = resourcesAt(this.environment, set, binding);
+      // The last binding of a set may be longer than the layout says, as with a variable descriptor count.
+      const length = offset === lastOffset ? Math.max(count, elements.length) : count;
+      words.length = Math.max(words.length, (offset + length * stride) / 4);
+      elements.slice(0, length).forEach((resource, element) => {
+        descriptorWords(type, resource ?? {}).forEach((word, index) => {
+          words[(offset + element * stride) / 4 + index] = word;
+        });
+      });
+    }
+    return words;
+  }
+
+  private vertexBufferWords(): number[] {
+    const { environment } = this;
+    if (!("vertexBuffers" in environment)) return [];
+    return (this.program.vertex?.vertexBuffers ?? []).flatMap((binding) => {
+      const view = environment.vertexBuffers.get(binding);
+      const stride = environment.vertexInput.bindings.find((given) => given.binding === binding)?.stride ?? 0;
+      return view
+        ? packBuffer({ address: view.address, size: view.size }, stride)
+        : Array(BUFFER_DESCRIPTOR_BYTES / 4).fill(0);
+    });
+  }
+}
+
+function isDynamic({ type }: PlacedBinding): boolean {
+  return type === "uniformBufferDynamic" || type === "storageBufferDynamic";
+}
+
+/** What the resource lacks stays a null descriptor, and so does every FMASK. */
+function descriptorWords(type: DescriptorType, { buffer, image, sampler }: Resource): number[] {
+  if (type === "sampler") return sampler ? packSampler(sampler) : [];
+  if (type.endsWith("TexelBuffer")) return buffer ? packBuffer(buffer) : [];
+  if (type.includes("Buffer")) return buffer ? packBuffer({ address: buffer.address, size: buffer.size }) : [];
+  const words = image ? packImage(image, type === "storageImage") : [];
+  if (type !== "combinedImageSampler" || !sampler) return words;
+  words.length = COMBINED_SAMPLER_WORD;
+  return words.concat(packSampler(sampler));
+}

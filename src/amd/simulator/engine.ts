@@ -1,0 +1,30 @@
+// The GFX6 simulator as an engine for jobs. It knows a program by its bytes, arguments and register values alone.
+import type { ComputeEngine, DrawEngine, DrawEnvironment, Environment } from "../../job/engine.ts";
+import type { AmdProgram } from "../program.ts";
+import { ComputeSimulator } from "./compute.ts";
+import { FragmentSimulator } from "./fragment.ts";
+import { DepthControl } from "./pixel-exports.ts";
+import { type Parameters, VertexSimulator } from "./vertex.ts";
+
+export function simulateCompute(program: AmdProgram, environment: Environment): ComputeEngine {
+  return new ComputeSimulator(program, environment);
+}
+
+export function simulateDraw(
+  vertexProgram: AmdProgram,
+  fragmentProgram: AmdProgram,
+  environment: DrawEnvironment,
+): DrawEngine<Parameters> {
+  const vertex = new VertexSimulator(vertexProgram, environment);
+  const fragment = new FragmentSimulator(fragmentProgram, environment, vertex);
+  const { depthControl } = fragment.exports;
+  return {
+    fragment: {
+      earlyFragmentTests: (depthControl & DepthControl.DepthBeforeShader) !== 0,
+      writesDepth: (depthControl & DepthControl.ExportsDepth) !== 0,
+      writesMemory: (depthControl & DepthControl.RunsOnDepthFail) !== 0,
+    },
+    shadeVertices: (batch) => vertex.shade(batch),
+    shadeQuads: (batch, results) => fragment.shade(batch, results),
+  };
+}

@@ -1,0 +1,173 @@
+// What the colour and depth units make of a fragment shader's exports.
+import { type FragmentResults, LANES, MAX_COLOR_TARGETS } from "../../job/engine.ts";
+import { floatBits, toFloat, toHalf } from "../../semantics/bits.ts";
+import { extractUnsigned } from "../../semantics/integer.ts";
+import { ExportTarget } from "../isa/formats.ts";
+import { type Instruction, Modifier } from "../isa/instruction.ts";
+import type { LoadedShader } from "./shader.ts";
+import type { Wave } from "./wave.ts";
+
+/** Bits of DB_SHADER_CONTROL. */
+export enum DepthControl {
+  ExportsDepth = 1 << 0,
+  ExportsStencil = 1 << 1,
+  Kills = 1 << 6,
+  ExportsMask = 1 << 8,
+  RunsOnDepthFail = 1 << 9,
+  DepthBeforeShader = 1 << 12,
+}
+
+interface ExportFormat {
+  channels: number;
+  /** For a packed format, the 32 bits that a 16-bit field stands for. */
+  unpack?: (field: number) => number;
+}
+
+const signed16 = (field: number): number => (field << 16) >> 16;
+
+/** By their code in SPI_SHADER_COL_FORMAT and SPI_SHADER_Z_FORMAT. */
+const EXPORT_FORMATS: (ExportFormat | undefined)[] = [
+  undefined,
+  { channels: 0b0001 },
+  { channels: 0b0011 },
+  { channels: 0b1001 },
+  { channels: 15, unpack: (field) => floatBits(toHalf(field)) },
+  { channels: 15, unpack: (field) => floatBits(field / 0xffff) },
+  { channels: 15, unpack: (field) => floatBits(Math.max(signed16(field) / 0x7fff, -1)) },
+  { channels: 15, unpack: (field) => field },
+  { channels: 15, unpack: signed16 },
+  { channels: 15 },
+];
+
+const DEPTH_CHANNEL = 0;
+const SAMPLE_MASK_CHANNEL = 2;
+
+export class PixelExports {
+  readonly depthControl: number;
+  /** By export target, up to the depth target. */
+  private readonly formats: (ExportFormat | undefined)[] = [];
+  /** The colour target that each colour export feeds. */
+  private readonly colorTargets: number[];
+  private readonly shaderMask: number;
+
+  private results!: FragmentResults;
+  private readonly depthBits = new Int32Array(LANES);
+  private exportedTargets = 0;
+  private isDone = false;
+  private hasValidMask = false;
+  /** Lane masks: the real fragments, those of them that the shader kept, and those that every export included. */
+  private readonly covered = new Int32Array(2);
+  private readonly valid = new Int32Array(2);
+  private readonly supplied = new Int32Array(2);
+
+  constructor(shader: LoadedShader) {
+    const {
+      SPI_SHADER_COL_FORMAT = 0,
+      SPI_SHADER_Z_FORMAT = 0,
+      CB_SHADER_MASK = 0,
+      DB_SHADER_CONTROL = 0,
+    } = shader.program.registers;
+    this.depthControl = DB_SHADER_CONTROL;
+    this.shaderMask = CB_SHADER_MASK;
+    const all = Array.from({ length: MAX_COLOR_TARGETS }, (_, target) => target);
+    const codes = all.map((target) => extractUnsigned(SPI_SHADER_COL_FORMAT, 4 * target, 4));
+    const count = codes.findLastIndex((code) => code !== 0) + 1;
+    if (codes.slice(0, count).includes(0)) {
+      shader.refuse(
+        "has a gap in SPI_SHADER_COL_FORMAT, which hangs the hardware; number the exports without gaps, or fill it with R32",
+      );
+    }
+    this.formats = [...codes, SPI_SHADER_Z_FORMAT & 15].map((code) => EXPORT_FORMATS[code]);
+    // Exports that are numbered without gaps feed the targets of CB_SHADER_MASK in turn.
+    const masked = all.filter((target) => extractUnsigned(CB_SHADER_MASK, 4 * target, 4) !== 0);
+    this.colorTargets = masked.length === count ? masked : all;
+  }
+
+  /** Call it while EXEC still holds the covered lanes. */
+  begin(wave: Wave, results: FragmentResults): void {
+    this.results = results;
+    this.exportedTargets = 0;
+    this.isDone = false;
+    this.hasValidMask = false;
+    this.supplied.fill(-1);
+    for (let half = 0; half < 2; half++) this.covered[half] = wave.exec(half);
+  }
+
+  accept(wave: Wave, inst: Instruction): void {
+    const target = inst.imm;
+    if (this.isDone) wave.stop("export", "exports after the export that has done");
+    if (target > ExportTarget.Null) wave.stop("export", "exports to a target of the vertex stage");
+    this.isDone = (inst.modifiers & Modifier.Done) !== 0;
+    this.hasValidMask ||= (inst.modifiers & Modifier.Vm) !== 0;
+    for (let half = 0; half < 2 && inst.modifiers & Modifier.Vm; half++)
+      this.valid[half] = wave.exec(half) & this.covered[half];
+    if (target === ExportTarget.Null || inst.mask === 0) return;
+
+    const format =
+      this.formats[target] ?? wave.stop("export", "exports to a target that its register values give no format");
+    if ((this.exportedTargets >> target) & 1) wave.stop("export", "exports to the same target twice");
+    if (!(inst.mask & 1))
+      wave.stop("export", "leaves bit 0 of the export's mask clear, the only one that most GFX6 chips look at");
+    if (!format.unpack !== !(inst.modifiers & Modifier.Compr))
+      wave.stop("export", "sets compr otherwise than the export's format needs");
+    this.exportedTargets |= 1 << target;
+    for (let half = 0; half < 2; half++) this.supplied[half] &= wave.exec(half);
+    if (target === ExportTarget.Depth) this.acceptDepth(wave, inst, format);
+    else this.acceptColor(wave, inst, format, this.colorTargets[target]);
+  }
+
+  private acceptColor(wave: Wave, inst: Instruction, format: ExportFormat, target: number): void {
+    const channels = inst.mask & format.channels & (this.shaderMask >> (4 * target));
+    this.results.colorMask |= channels << (4 * target);
+    for (let channel = 0; channel < 4; channel++) {
+      if ((channels >> channel) & 1)
+        copyChannel(wave, inst, format, channel, this.results.colors[target], channel * LANES);
+    }
+  }
+
+  private acceptDepth(wave: Wave, inst: Instruction, format: ExportFormat): void {
+    const copy = (channel: number, out: Int32Array): void => {
+      if (!(((inst.mask & format.channels) >> channel) & 1))
+        wave.stop("export", "leaves out a value that DB_SHADER_CONTROL says it exports");
+      copyChannel(wave, inst, format, channel, out, 0);
+    };
+    if (this.depthControl & DepthControl.ExportsMask) copy(SAMPLE_MASK_CHANNEL, this.results.sampleMask);
+    if (!(this.depthControl & DepthControl.ExportsDepth)) return;
+    copy(DEPTH_CHANNEL, this.depthBits);
+    for (let i = 0; i < wave.laneCount; i++) this.results.depth[wave.lanes[i]] = toFloat(this.depthBits[wave.lanes[i]]);
+  }
+
+  finish(wave: Wave): void {
+    const { covered, valid, supplied, depthControl } = this;
+    if (!this.isDone) wave.stop("export", "ends without an export that has done");
+    if (!this.hasValidMask) wave.stop("export", "ends without an export that has vm");
+    if ((valid[0] !== covered[0] || valid[1] !== covered[1]) && !(depthControl & DepthControl.Kills)) {
+      wave.stop("export", "discards fragments, but DB_SHADER_CONTROL does not enable that");
+    }
+    if ((valid[0] & ~supplied[0]) | (valid[1] & ~supplied[1]))
+      wave.stop("export", "keeps fragments that one of its exports left out");
+    const owesDepth =
+      depthControl & (DepthControl.ExportsDepth | DepthControl.ExportsStencil | DepthControl.ExportsMask);
+    if (owesDepth && valid[0] | valid[1] && !((this.exportedTargets >> ExportTarget.Depth) & 1)) {
+      wave.stop("export", "ends without the depth export that DB_SHADER_CONTROL announces");
+    }
+    for (let lane = 0; lane < LANES; lane++) this.results.alive[lane] &= valid[lane >> 5] >>> lane;
+  }
+}
+
+function copyChannel(
+  wave: Wave,
+  inst: Instruction,
+  { unpack }: ExportFormat,
+  channel: number,
+  out: Int32Array,
+  start: number,
+): void {
+  const code = inst.source(unpack ? channel >> 1 : channel);
+  wave.checkWritten(code);
+  const row = wave.row(code);
+  for (let i = 0; i < wave.laneCount; i++) {
+    const lane = wave.lanes[i];
+    out[start + lane] = unpack ? unpack((row[lane] >>> (16 * channel)) & 0xffff) : row[lane];
+  }
+}

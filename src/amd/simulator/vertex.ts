@@ -1,0 +1,131 @@
+import { type DrawEnvironment, LANES, type ShadedVertex, type VertexBatch } from "../../job/engine.ts";
+import { toFloat } from "../../semantics/bits.ts";
+import { extractUnsigned } from "../../semantics/integer.ts";
+import { ExportTarget } from "../isa/formats.ts";
+import { Modifier } from "../isa/instruction.ts";
+import type { AmdProgram } from "../program.ts";
+import { LoadedShader } from "./shader.ts";
+import type { Step } from "./step.ts";
+import { type StageUnits, Wave } from "./wave.ts";
+
+/** Four words for each parameter export of one vertex. */
+export type Parameters = Int32Array;
+
+/**
+ * What a vertex shader gets as its primitive id. Hardware shades a vertex anew for each primitive when the id is
+ * needed. Here vertices are shared, so the fragment stage puts the real id wherever this value was exported.
+ */
+export const PRIMITIVE_ID_TOKEN = 0x7fb1d1d5;
+
+const POSITION_SLOTS = 4;
+const FOUR_COMPONENTS = 4;
+/** The bit of PA_CL_VS_OUT_CNTL for the vector of point size, layer and viewport. Two for distances follow it. */
+const MISC_VECTOR_BIT = 21;
+
+export class VertexSimulator implements StageUnits {
+  readonly parameterCount: number;
+  readonly loadsPrimitiveId: boolean;
+  private readonly shader: LoadedShader;
+  private readonly wave: Wave;
+  private readonly highestInput: number;
+  private readonly positionCount: number;
+  /** Where each enabled distance lies among the words of the position exports. */
+  private readonly clipWords: number[] = [];
+  private readonly cullWords: number[] = [];
+
+  private positions: Int32Array[] = [];
+  private parameters: Parameters[] = [];
+  private readonly exported = new Set<number>();
+  private isDone = false;
+
+  constructor(program: AmdProgram, environment: DrawEnvironment) {
+    const { PGM_RSRC1, SPI_VS_OUT_CONFIG = 0, SPI_SHADER_POS_FORMAT = 0, PA_CL_VS_OUT_CNTL = 0 } = program.registers;
+    const shader: LoadedShader = new LoadedShader(program, environment, 1, []);
+    this.shader = shader;
+    this.wave = new Wave(shader, 0, this);
+    this.highestInput = extractUnsigned(PGM_RSRC1, 24, 2);
+    this.loadsPrimitiveId = this.highestInput >= 2;
+    this.parameterCount = extractUnsigned(SPI_VS_OUT_CONFIG, 1, 5) + 1;
+
+    let count = 1 + extractUnsigned(PA_CL_VS_OUT_CNTL, MISC_VECTOR_BIT, 1);
+    for (let vector = 0; vector < 2; vector++) {
+      const isExported = extractUnsigned(PA_CL_VS_OUT_CNTL, MISC_VECTOR_BIT + 1 + vector, 1);
+      for (let channel = 0; channel < 4; channel++) {
+        const uses = PA_CL_VS_OUT_CNTL >> (4 * vector + channel);
+        if (uses & 0x101 && !isExported) shader.refuse("enables a distance in PA_CL_VS_OUT_CNTL, but not its export");
+        if (uses & 1) this.clipWords.push(4 * count + channel);
+        if (uses & 0x100) this.cullWords.push(4 * count + channel);
+      }
+      count += isExported;
+    }
+    this.positionCount = count;
+    for (let slot = 0; slot < POSITION_SLOTS; slot++) {
+      if (extractUnsigned(SPI_SHADER_POS_FORMAT, 4 * slot, 4) === (slot < count ? FOUR_COMPONENTS : 0)) continue;
+      shader.refuse(`has ${count} position exports by PA_CL_VS_OUT_CNTL, but SPI_SHADER_POS_FORMAT says otherwise`);
+    }
+  }
+
+  shade(batch: VertexBatch): ShadedVertex<Parameters>[] {
+    const { shader, wave } = this;
+    shader.bind(batch);
+    shader.launch(wave, batch.count, []);
+    wave.inputRow(0).set(batch.vertexIds.subarray(0, LANES));
+    for (let input = 1; input <= this.highestInput; input++) {
+      wave.inputRow(input).fill(input === 2 ? PRIMITIVE_ID_TOKEN : batch.instanceId);
+    }
+    this.positions = Array.from({ length: batch.count }, () => new Int32Array(4 * POSITION_SLOTS));
+    this.parameters = Array.from({ length: batch.count }, () => new Int32Array(4 * this.parameterCount));
+    this.exported.clear();
+    this.isDone = false;
+    shader.runAlone(wave);
+    if (!this.isDone) wave.stop("export", "ends without a position export that has done");
+    return this.positions.map((words, lane) => {
+      const valueAt = (word: number): number => toFloat(words[word]);
+      return {
+        position: [0, 1, 2, 3].map(valueAt),
+        clipDistances: this.clipWords.map(valueAt),
+        cullDistances: this.cullWords.map(valueAt),
+        outputs: this.parameters[lane],
+      };
+    });
+  }
+
+  interpolate(wave: Wave): void {
+    wave.stop("interpolation", "interpolates, which only a fragment shader can");
+  }
+
+  exportLanes(wave: Wave, { inst }: Step): void {
+    const isParameter = inst.imm >= ExportTarget.Parameter;
+    const slot = inst.imm - (isParameter ? ExportTarget.Parameter : ExportTarget.Position);
+    const vertices = isParameter ? this.parameters : this.positions;
+    const slots = isParameter ? this.parameterCount : this.positionCount;
+    if (slot < 0 || slot >= slots) {
+      wave.stop(
+        "export",
+        `exports to a target outside its ${this.positionCount} positions and ${this.parameterCount} parameters`,
+      );
+    }
+    if (inst.modifiers & Modifier.Compr) wave.stop("unsupported", "packs an export");
+    if (wave.laneCount !== vertices.length || wave.lanes[wave.laneCount - 1] !== vertices.length - 1) {
+      wave.stop("export", "exports with an EXEC that is not its set of vertices");
+    }
+    if (this.exported.has(inst.imm)) wave.stop("export", "exports to the same target twice");
+    this.exported.add(inst.imm);
+    if (inst.modifiers & Modifier.Done) this.finishPositions(wave, isParameter);
+    for (let channel = 0; channel < 4; channel++) {
+      if (!((inst.mask >> channel) & 1)) continue;
+      wave.checkWritten(inst.source(channel));
+      const row = wave.row(inst.source(channel));
+      for (let lane = 0; lane < vertices.length; lane++) vertices[lane][4 * slot + channel] = row[lane];
+    }
+  }
+
+  private finishPositions(wave: Wave, isParameter: boolean): void {
+    if (isParameter) wave.stop("export", "sets done on a parameter export; it belongs on the last position export");
+    for (let slot = 0; slot < this.positionCount; slot++) {
+      if (!this.exported.has(ExportTarget.Position + slot))
+        wave.stop("export", `sets done before it has exported pos${slot}`);
+    }
+    this.isDone = true;
+  }
+}
