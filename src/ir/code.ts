@@ -68,7 +68,7 @@ export class Code {
   /** Turns a row that has operands into another operation, on one operand. */
   rewrite(inst: Value, opcode: number, immediate: number, operand: Value): void {
     this.setOpcode(inst, opcode);
-    this.rows[(inst << ROW_SHIFT) + Field.Immediate] = immediate;
+    this.setImmediate(inst, immediate);
     this.rows[(inst << ROW_SHIFT) + Field.OperandCount] = 1;
     this.setOperand(inst, 0, operand);
   }
@@ -109,6 +109,10 @@ export class Code {
 
   setOpcode(inst: Value, opcode: number): void {
     this.rows[(inst << ROW_SHIFT) + Field.Opcode] = opcode;
+  }
+
+  setImmediate(inst: Value, immediate: number): void {
+    this.rows[(inst << ROW_SHIFT) + Field.Immediate] = immediate;
   }
 
   setFlags(inst: Value, flags: number): void {

@@ -165,9 +165,9 @@ export enum LaneOp {
   QuadSwizzle,
   /** Whether the lane is a helper by now. Helpers write no memory and no outputs. */
   IsHelper,
-  /** (condition), which `Branch.Negated` turns around: those lanes become helpers. */
+  /** (condition), which `Branch.Negated` turns around: those lanes become helpers. It may be a constant. */
   Demote,
-  /** (condition), likewise: those lanes end. With a constant condition, no lane goes on to the next instruction. */
+  /** (condition), likewise: those lanes end. With NONE for a condition, no lane goes on. */
   Kill,
 
   /** The immediate of this and the next four is the label's number. Lanes may also fall into a label without phis. */
@@ -201,7 +201,9 @@ export enum FloatRule {
 
 export enum Branch {
   Negated = 1,
-  EdgeShift = 1,
+  /** Set by divergence analysis: only some of the subgroup's lanes may take this branch. */
+  Masked = 2,
+  EdgeShift = 3,
 }
 
 /** Which operand of the target's phis a Jump or BranchIf supplies, from its flags. */

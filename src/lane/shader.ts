@@ -51,7 +51,9 @@ export interface LocationType {
 }
 
 export interface FloatMode {
+  /** With neither this nor the next, a machine may do as it likes. */
   keepDenormals32: boolean;
+  flushDenormals32: boolean;
   /** For doubles and half floats. */
   flushDenormals64: boolean;
   towardZero32: boolean;
@@ -78,6 +80,7 @@ export interface ShaderInterface {
   /** What a fragment shader promises of the depth that it writes. */
   depthChange: "any" | "less" | "greater";
   perSample: boolean;
+  dependsOnSampleCount: boolean;
   /** The place in the source module of an instruction's origin. */
   locate(origin: number): Place;
 }

@@ -56,5 +56,7 @@ export interface PipelineState {
   vertexInput?: VertexInput;
   /** A Vulkan format name for each colour target, or null where there is none. */
   colorFormats?: (string | null)[];
+  /** Samples in a pixel, at Vulkan's standard locations; 1 by default. Only `interpolateAtSample` depends on it. */
+  samples?: number;
   specialization?: Specialization;
 }

@@ -1,0 +1,124 @@
+import type { Value } from "./code.ts";
+
+/** The values of all slots at one point of the program. */
+export type State = number;
+
+/** The slots on which the states at a join differ. `values[n]` has slot n's value in each state. */
+export interface Differences {
+  slots: number[];
+  values: Value[][];
+}
+
+/**
+ * Scalar variables for SSA construction in one walk.
+ *
+ * Copying every slot at each branch would be quadratic once arrays are split and calls inlined. Instead the writes
+ * form a tree, and a state is a node of it. Moving between states undoes and redoes the writes on the path between
+ * them, so a join costs only what its arms changed.
+ */
+export class Variables {
+  private readonly values: Value[] = [];
+  private readonly lastWrite: number[] = [];
+  /** The join that last saw each slot, or `RELEASED`. */
+  private readonly seenBy: number[] = [];
+  private joins = 0;
+
+  private state: State = 0;
+  /** No saved state reaches the nodes above this one, so a second write may reuse them. */
+  private lastSaved: State = 0;
+  private readonly nodes: number[] = [0, 0, 0, 0, 0];
+
+  get count(): number {
+    return this.values.length;
+  }
+
+  /** Adds a slot that holds `initial` in every state so far. */
+  add(initial: Value): number {
+    this.lastWrite.push(0);
+    this.seenBy.push(0);
+    return this.values.push(initial) - 1;
+  }
+
+  /** Says that the slots will not be read again, so that joins need not merge them. */
+  release(first: number, count: number): void {
+    for (let slot = first; slot < first + count; slot++) this.seenBy[slot] = RELEASED;
+  }
+
+  read(slot: number): Value {
+    return this.values[slot];
+  }
+
+  write(slot: number, value: Value): void {
+    const { nodes, values, state } = this;
+    if (values[slot] === value) return;
+    if (this.lastWrite[slot] > this.lastSaved) {
+      nodes[this.lastWrite[slot] + Node.After] = value;
+    } else {
+      this.state = this.lastWrite[slot] = nodes.length;
+      nodes.push(state, nodes[state + Node.Depth] + 1, slot, values[slot], value);
+    }
+    values[slot] = value;
+  }
+
+  save(): State {
+    this.lastSaved = this.nodes.length - 1;
+    return this.state;
+  }
+
+  /** Makes `target` the current state, and returns the last state that it shares with the one before. */
+  restore(target: State, touched?: number[]): State {
+    const { nodes, values } = this;
+    let from = this.save();
+    if (from === target) return from;
+    const redo: State[] = [];
+    for (let to = target; from !== to; ) {
+      let node: State;
+      if (nodes[from + Node.Depth] > nodes[to + Node.Depth]) {
+        node = from;
+        values[nodes[node + Node.Slot]] = nodes[node + Node.Before];
+        from = nodes[node + Node.Parent];
+      } else {
+        node = to;
+        redo.push(node);
+        to = nodes[node + Node.Parent];
+      }
+      const slot = nodes[node + Node.Slot];
+      if (touched !== undefined && this.seenBy[slot] < this.joins) {
+        this.seenBy[slot] = this.joins;
+        touched.push(slot);
+      }
+    }
+    for (let i = redo.length - 1; i >= 0; i--) values[nodes[redo[i] + Node.Slot]] = nodes[redo[i] + Node.After];
+    this.state = target;
+    return from;
+  }
+
+  /** Moves to the last state that all of `states` share. The caller then writes each differing slot. */
+  join(states: readonly State[]): Differences {
+    const slots: number[] = [];
+    const last = states.length - 1;
+    this.joins++;
+    let common = states[last];
+    this.restore(common);
+    for (let i = last - 1; i >= 0; i--) {
+      const shared = this.restore(states[i], slots);
+      if (shared < common) common = shared;
+    }
+    const values: Value[][] = slots.map(() => []);
+    for (const state of states) {
+      this.restore(state);
+      for (let n = 0; n < slots.length; n++) values[n].push(this.values[slots[n]]);
+    }
+    this.restore(common);
+    return { slots, values };
+  }
+}
+
+enum Node {
+  Parent,
+  Depth,
+  Slot,
+  Before,
+  After,
+}
+const RELEASED = 0x3fffffff;

@@ -1,0 +1,37 @@
+import { type Code, NONE, type Value } from "../ir/code.ts";
+import { imageNeedsQuad, LaneOp, Space, spaceOf } from "./ops.ts";
+
+/** The place in `order` of the last instruction that needs helper lanes, or -1. In a loop, that is the loop's end. */
+export function lastQuadUse(code: Code, order: readonly Value[]): number {
+  let last = -1;
+  let depth = 0;
+  let usedInLoop = false;
+  for (let i = 0; i < order.length; i++) {
+    const op = code.opcode(order[i]);
+    if (op === LaneOp.Loop) {
+      depth++;
+    } else if (op === LaneOp.LoopBack) {
+      if (usedInLoop) last = i;
+      if (--depth === 0) usedInLoop = false;
+    } else if (op === LaneOp.QuadSwizzle || (op === LaneOp.Image && imageNeedsQuad(code.flags(order[i])))) {
+      last = i;
+      usedInLoop = depth > 0;
+    }
+  }
+  return last;
+}
+
+/**
+ * Keeps discarded lanes as helpers where later derivatives would miss them. SPIR-V leaves those derivatives undefined,
+ * but shaders ported from Direct3D count on them. A lane is kept only if no loop and no device address lies ahead of
+ * it, since the discard may be what keeps it from spinning or from a bad pointer.
+ */
+export function keepKilledLanesAsHelpers(code: Code, order: readonly Value[]): void {
+  const lastUse = lastQuadUse(code, order);
+  for (let i = order.length - 1; i >= 0 && lastUse >= 0; i--) {
+    const inst = order[i];
+    const op = code.opcode(inst);
+    if (op === LaneOp.LoopBack || (op === LaneOp.Load && spaceOf(code.flags(inst)) === Space.Global)) return;
+    if (op === LaneOp.Kill && i < lastUse && code.operand(inst, 0) !== NONE) code.setOpcode(inst, LaneOp.Demote);
+  }
+}

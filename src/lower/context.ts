@@ -1,0 +1,291 @@
+import { ShaderError } from "../base/errors.ts";
+import type { Code, Value } from "../ir/code.ts";
+import { LaneBuilder } from "../lane/builder.ts";
+import { FlowBuilder } from "../lane/flow.ts";
+import { FloatRule, Type } from "../lane/ops.ts";
+import type { Capabilities, ShaderInterface } from "../lane/shader.ts";
+import type { Specialization } from "../pipeline/state.ts";
+import type { Op } from "../spirv/enums.generated.ts";
+import { opcodeName } from "../spirv/grammar.ts";
+import { locate, nameOf } from "../spirv/locate.ts";
+import type { Module } from "../spirv/module.ts";
+import type { Declarations } from "./declarations.ts";
+import type { Pointer, Variable } from "./pointer.ts";
+import { Kind, readType, type ShaderType, sameShape } from "./types.ts";
+
+export interface LoweringOptions {
+  capabilities: Capabilities;
+  specialization?: Specialization;
+  samples?: number;
+  /** Whether a later stage reads this word (slot * 4 + component) of a vertex shader's locations. All, by default. */
+  isRead?: (word: number) => boolean;
+}
+
+/** What an id stands for. */
+export interface Operand {
+  type: ShaderType;
+  /** Empty for a pointer that `pointer` describes. */
+  parts: readonly Value[];
+  pointer: Pointer | undefined;
+  /** Where it was defined, in the builder's dominator tree. */
+  block: number;
+}
+
+/** Parts in one value, such as a whole array that is loaded or stored. */
+export const MAX_VALUE_PARTS = 1 << 18;
+/** Instructions lowered and parts copied for one entry point, after inlining. */
+const MAX_STEPS = 1 << 24;
+const MAX_LANE_INSTRUCTIONS = 1 << 21;
+/** Types and constants that are defined in terms of one another. */
+const MAX_DEFINITION_DEPTH = 512;
+
+const MISSING_HARDWARE: [RegExp, string][] = [
+  [/RayQuery|AccelerationStructure|HitObject|TraceRay/, "ray tracing"],
+  [/Cooperative|Tensor/, "cooperative matrices and tensors"],
+  [/InvocationInterlock/, "fragment interlock"],
+];
+
+export const NO_PARTS: readonly Value[] = [];
+
+/** The state of lowering one entry point, and checked access to the instruction at hand. */
+export class Lowering {
+  readonly module: Module;
+  readonly words: Uint32Array;
+  readonly b: LaneBuilder;
+  readonly flow: FlowBuilder;
+  /** Word offsets of the current instruction and of the next. */
+  at = 0;
+  end = 0;
+  /** How far the operands lie beyond their usual place: 1 inside OpSpecConstantOp. */
+  operandShift = 0;
+  /** For instructions with no float decorations of their own. */
+  defaultFloatRule = FloatRule.None;
+  halfMode = { towardZero: false, flushDenormals: false };
+  hasQuads = false;
+  /** Each group of four compute invocations is a 2 x 2 square of local ids. */
+  quadsAreSquare = false;
+  /** A variable pointer or an image handle forgets its variable, so these hold for all once they hold for one. */
+  coherentPointersEscape = false;
+  hasCoherentImages = false;
+  sharedIsExplicit = false;
+  readonly outputs: Variable[] = [];
+  /** Byte offsets of the variables in scratch memory, by id. */
+  readonly scratchPlaces = new Map<number, number>();
+  /** Word offsets in the constant table, by contents. */
+  readonly tables = new Map<string, number>();
+  private readonly operands: (Operand | undefined)[];
+  private readonly types: (ShaderType | undefined)[];
+  private steps = 0;
+  private definitionDepth = 0;
+
+  /**
+   * @param inMemory Variables that need scratch memory, because they are large and indexed at run time.
+   * @param lowerGlobal Defines the constant or variable at `at`. They are lowered on first use.
+   */
+  constructor(
+    readonly declarations: Declarations,
+    readonly shader: ShaderInterface,
+    readonly options: LoweringOptions,
+    readonly inMemory: Set<number>,
+    code: Code,
+    private readonly lowerGlobal: (cx: Lowering, opcode: Op) => void,
+  ) {
+    this.module = declarations.module;
+    this.words = this.module.words;
+    this.b = new LaneBuilder(code, options.capabilities);
+    this.flow = new FlowBuilder(this.b);
+    this.operands = new Array(this.module.bound);
+    this.types = new Array(this.module.bound);
+  }
+
+  /** Makes the instruction at `at` the current one, and returns its opcode. */
+  seek(at: number): Op {
+    this.at = this.b.origin = at;
+    this.end = at + (this.words[at] >>> 16);
+    return this.words[at] & 0xffff;
+  }
+
+  hasWord(index: number): boolean {
+    return this.at + index + this.operandShift < this.end;
+  }
+
+  word(index: number): number {
+    if (!this.hasWord(index)) this.invalid("the instruction lacks an operand");
+    return this.words[this.at + index + this.operandShift];
+  }
+
+  type(id: number): ShaderType {
+    return this.types[id] ?? this.defineType(id);
+  }
+
+  typeAt(index: number): ShaderType {
+    return this.type(this.word(index));
+  }
+
+  get resultType(): ShaderType {
+    return this.type(this.words[this.at + 1]);
+  }
+
+  get resultId(): number {
+    return this.words[this.at + 2];
+  }
+
+  operand(id: number): Operand {
+    const operand = this.operands[id] ?? this.defineGlobal(id);
+    if (!this.b.dominators.dominatesCurrent(operand.block)) {
+      this.invalid(`${this.name(id)} is used where its definition does not reach on every path`);
+    }
+    return operand;
+  }
+
+  /** The operand if it is defined so far. */
+  known(id: number): Operand | undefined {
+    return this.operands[id];
+  }
+
+  operandAt(index: number): Operand {
+    return this.operand(this.word(index));
+  }
+
+  /** An operand that must have the parts of `type`. */
+  shaped(id: number, type: ShaderType): Operand {
+    const operand = this.operand(id);
+    if (!sameShape(operand.type, type)) this.wrongType(id);
+    return operand;
+  }
+
+  pointerAt(index: number): Operand {
+    const operand = this.operandAt(index);
+    if (operand.type.kind !== Kind.Pointer) this.invalid(`${this.name(this.word(index))} is not a pointer`);
+    return operand;
+  }
+
+  /** The unsigned value of an integer constant. */
+  constant(id: number): number {
+    const { type, parts } = this.operand(id);
+    if (type.kind !== Kind.Int || !parts.every((part) => this.b.isConstant(part))) {
+      this.invalid(`${this.name(id)} must be an integer constant`);
+    }
+    const high = parts.length === 2 ? this.b.code.immediate(parts[1]) >>> 0 : 0;
+    return high * 2 ** 32 + (this.b.code.immediate(parts[0]) >>> 0);
+  }
+
+  constantAt(index: number): number {
+    return this.constant(this.word(index));
+  }
+
+  /** Gives the current instruction's result. */
+  define(parts: readonly Value[]): void {
+    const type = this.resultType;
+    if (parts.length !== type.parts) this.wrongResultType();
+    this.bind(this.resultId, type, parts, undefined);
+  }
+
+  bind(id: number, type: ShaderType, parts: readonly Value[], pointer: Pointer | undefined): void {
+    this.steps += parts.length;
+    const block = this.definitionDepth > 0 ? 0 : this.b.dominators.current;
+    this.operands[id] = { type, parts, pointer, block };
+  }
+
+  /** A value of `type` with every part undefined or, with `zero`, zero. */
+  filled(type: ShaderType, zero: boolean, parts: Value[] = []): Value[] {
+    const { b } = this;
+    this.checkValueSize(type);
+    if (type.parts === 0) return parts;
+    if (type.kind === Kind.Struct) {
+      for (const member of type.members) this.filled(member.type, zero, parts);
+    } else if (type.kind === Kind.Array) {
+      const first = parts.length;
+      this.filled(type.element, zero, parts);
+      for (let i = type.element.parts; i < type.parts; i++) parts.push(parts[first + i - type.element.parts]);
+    } else {
+      const isBool = type.width === 1;
+      const part = zero ? (isBool ? b.bool(false) : b.constant(0)) : b.undefined(isBool ? Type.Bool : Type.Word);
+      for (let i = 0; i < type.parts; i++) parts.push(part);
+    }
+    return parts;
+  }
+
+  checkValueSize(type: ShaderType): void {
+    if (type.parts > MAX_VALUE_PARTS) this.fail("limit/value-size", `a value has more than ${MAX_VALUE_PARTS} words`);
+  }
+
+  /** Counts work, so that calls within calls or copies of huge values end in a refusal rather than a hang. */
+  spend(steps: number): void {
+    this.steps += steps;
+    if (this.steps > MAX_STEPS || this.b.code.length > MAX_LANE_INSTRUCTIONS) {
+      this.fail("limit/code-size", "the shader grows too large once its calls are inlined and its values split");
+    }
+  }
+
+  name(id: number): string {
+    return nameOf(this.module, id);
+  }
+
+  fail(code: string, message: string, hint?: string): never {
+    throw new ShaderError({ code, message, hint, at: locate(this.module, this.at) });
+  }
+
+  invalid(message: string): never {
+    return this.fail("invalid/instruction", message);
+  }
+
+  wrongType(id: number): never {
+    return this.fail("invalid/type", `${this.name(id)} has the wrong type for this instruction`);
+  }
+
+  wrongResultType(): never {
+    return this.fail("invalid/type", "the result type does not fit this instruction and its operands");
+  }
+
+  lacksHardware(feature: string): never {
+    return this.fail("unsupported/hardware", `the target has no hardware for ${feature}`);
+  }
+
+  unsupportedInstruction(): never {
+    const name = opcodeName(this.words[this.at] & 0xffff);
+    const missing = MISSING_HARDWARE.find(([pattern]) => pattern.test(name));
+    if (missing) this.lacksHardware(missing[1]);
+    if (/Untyped|BufferEXT|BufferPointerEXT|SizeOfEXT/.test(name)) {
+      this.fail("unsupported/untyped-pointers", "untyped pointers and descriptor heaps are not supported");
+    }
+    return this.fail("unsupported/instruction", `${name} is not supported here`);
+  }
+
+  private defineType(id: number): ShaderType {
+    const at = this.module.definitions[id] ?? 0;
+    if (at === 0 || at >= this.module.firstFunction || this.words[at + 1] !== id) {
+      this.invalid(`${this.name(id)} is not a type`);
+    }
+    this.atDefinition(at, (opcode) => {
+      this.types[id] = readType(this, opcode);
+    });
+    return this.type(id);
+  }
+
+  private defineGlobal(id: number): Operand {
+    const at = this.module.definitions[id] ?? 0;
+    if (at === 0 || at >= this.module.firstFunction) this.invalid(`${this.name(id)} is used but not defined before`);
+    if (this.words[at + 2] === id && this.words[at + 1] !== id) {
+      this.atDefinition(at, (opcode) => this.lowerGlobal(this, opcode));
+    }
+    return this.operands[id] ?? this.invalid(`${this.name(id)} is not a value`);
+  }
+
+  /** Visits a module-level instruction, then returns to the current one. */
+  private atDefinition(definition: number, visit: (opcode: Op) => void): void {
+    const { at, operandShift, b } = this;
+    const { foldsFloats, floatRule } = b;
+    if (++this.definitionDepth > MAX_DEFINITION_DEPTH) {
+      this.fail("limit/nesting", `definitions form a cycle, or a chain of more than ${MAX_DEFINITION_DEPTH}`);
+    }
+    this.operandShift = 0;
+    b.foldsFloats = true;
+    visit(this.seek(definition));
+    this.definitionDepth--;
+    this.operandShift = operandShift;
+    b.foldsFloats = foldsFloats;
+    b.floatRule = floatRule;
+    this.seek(at);
+  }
+}

@@ -1,0 +1,129 @@
+import { ShaderError } from "../base/errors.ts";
+import { HEADER_WORDS } from "../spirv/binary.ts";
+import { AddressingModel, Decoration, type ExecutionModel, Op } from "../spirv/enums.generated.ts";
+import { locate } from "../spirv/locate.ts";
+import type { Module } from "../spirv/module.ts";
+
+export interface EntryPoint {
+  name: string;
+  model: ExecutionModel;
+  functionId: number;
+  /** Word offsets of the OpEntryPoint, and of its list of interface variables. */
+  at: number;
+  interfaceStart: number;
+  interfaceEnd: number;
+}
+
+/** A decoration of an id or of a member of it. `at` is the word offset of its first parameter. */
+export interface DecorationUse {
+  kind: Decoration;
+  member: number;
+  at: number;
+  next: DecorationUse | undefined;
+}
+
+export const WHOLE = -1;
+/** Groups multiply decorations, so their total has a limit of its own. */
+const MAX_DECORATIONS = 1 << 22;
+
+/** What a module says before its functions, gathered in one walk and shared by its entry points. */
+export class Declarations {
+  readonly entryPoints: EntryPoint[] = [];
+  /** Word offsets of the OpExecutionMode and OpExecutionModeId instructions. */
+  readonly executionModes: number[] = [];
+  /** Ids of the module-level variables that have an initializer. */
+  readonly initializedVariables: number[] = [];
+  /** Ids that a BuiltIn decoration names. */
+  readonly builtIns: number[] = [];
+  hasInvariant = false;
+  private readonly decorations: (DecorationUse | undefined)[];
+  private decorationCount = 0;
+
+  constructor(readonly module: Module) {
+    const { words } = module;
+    this.decorations = new Array(module.bound);
+    for (let at = HEADER_WORDS; at < module.firstFunction; ) {
+      const end = at + (words[at] >>> 16);
+      this.read(words[at] & 0xffff, at, end);
+      at = end;
+    }
+  }
+
+  /** The head of the list of decorations on `id` and its members. */
+  of(id: number): DecorationUse | undefined {
+    return this.decorations[id];
+  }
+
+  has(id: number, kind: Decoration): boolean {
+    return this.parameter(id, kind) !== undefined;
+  }
+
+  /** The first parameter of a decoration on the whole id. */
+  parameter(id: number, kind: Decoration): number | undefined {
+    for (let use = this.decorations[id]; use; use = use.next) {
+      if (use.kind === kind && use.member === WHOLE) return this.module.words[use.at] ?? 0;
+    }
+    return undefined;
+  }
+
+  private read(opcode: Op, at: number, end: number): void {
+    const { module } = this;
+    const { words } = module;
+    switch (opcode) {
+      case Op.Decorate:
+      case Op.DecorateId:
+        this.add(at, words[at + 1], WHOLE, at + 3);
+        break;
+      case Op.MemberDecorate:
+        this.add(at, words[at + 1], words[at + 2], at + 4);
+        break;
+      case Op.GroupDecorate:
+        for (let i = at + 2; i < end; i++) this.addGroup(at, words[i], WHOLE);
+        break;
+      case Op.GroupMemberDecorate:
+        for (let i = at + 2; i + 1 < end; i += 2) this.addGroup(at, words[i], words[i + 1]);
+        break;
+      case Op.Variable:
+        if (end > at + 4) this.initializedVariables.push(words[at + 2]);
+        break;
+      case Op.ExecutionMode:
+      case Op.ExecutionModeId:
+        this.executionModes.push(at);
+        break;
+      case Op.EntryPoint:
+        this.entryPoints.push({
+          name: module.string(at + 3, end),
+          model: words[at + 1],
+          functionId: words[at + 2],
+          at,
+          interfaceStart: module.afterString(at + 3, end),
+          interfaceEnd: end,
+        });
+        break;
+      case Op.MemoryModel:
+        if (words[at + 1] === AddressingModel.Logical) break;
+        if (words[at + 1] === AddressingModel.PhysicalStorageBuffer64) break;
+        throw this.error(at, "unsupported/addressing", "only Vulkan's addressing models are supported, not OpenCL's");
+    }
+  }
+
+  private addGroup(at: number, id: number, member: number): void {
+    for (let use = this.decorations[this.module.words[at + 1]]; use; use = use.next) this.add(at, id, member, use.at);
+  }
+
+  private add(at: number, id: number, member: number, parameterAt: number): void {
+    if (id >= this.module.bound) throw this.error(at, "invalid/id", `the decorated id ${id} is beyond the id bound`);
+    if (++this.decorationCount > MAX_DECORATIONS) {
+      throw this.error(at, "limit/decorations", `the module has more than ${MAX_DECORATIONS} decorations`);
+    }
+    const kind: Decoration = this.module.words[parameterAt - 1];
+    if (kind === Decoration.RelaxedPrecision) return;
+    if (kind === Decoration.Invariant) this.hasInvariant = true;
+    if (kind === Decoration.BuiltIn && member === WHOLE) this.builtIns.push(id);
+    this.decorations[id] = { kind, member, at: parameterAt, next: this.decorations[id] };
+  }
+
+  private error(at: number, code: string, message: string): ShaderError {
+    return new ShaderError({ code, message, at: locate(this.module, at) });
+  }
+}

@@ -1,0 +1,112 @@
+// Lowers an entry point to Lane IR in one walk: calls are inlined, variables become SSA values, and every value is
+// folded and numbered as it is made. The walk checks what it relies on, and nothing else.
+import { ShaderError } from "../base/errors.ts";
+import { Code } from "../ir/code.ts";
+import { removeDeadCode } from "../lane/dead-code.ts";
+import { keepKilledLanesAsHelpers } from "../lane/quads.ts";
+import type { LaneShader, ShaderInterface } from "../lane/shader.ts";
+import type { Stage } from "../pipeline/state.ts";
+import { BuiltIn, Decoration, ExecutionModel, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { enumerantName } from "../spirv/grammar.ts";
+import { locate } from "../spirv/locate.ts";
+import { lowerCall } from "./body.ts";
+import { lowerGlobal } from "./constants.ts";
+import { Lowering, type LoweringOptions } from "./context.ts";
+import type { Declarations, EntryPoint } from "./declarations.ts";
+import { Functions } from "./functions.ts";
+import { applyExecutionModes } from "./modes.ts";
+import { emitOutputs } from "./outputs.ts";
+import { Trait } from "./types.ts";
+import { initializeGlobals } from "./variables.ts";
+
+const STAGES = new Map<ExecutionModel, Stage>([
+  [ExecutionModel.Vertex, "vertex"],
+  [ExecutionModel.Fragment, "fragment"],
+  [ExecutionModel.GLCompute, "compute"],
+]);
+
+/** Undefined for the stages that we do not compile. */
+export function stageOf(entry: EntryPoint): Stage | undefined {
+  return STAGES.get(entry.model);
+}
+
+/** The result lives in `code`, which a caller may pass again once it is done with the shader. */
+export function lowerEntryPoint(
+  declarations: Declarations,
+  entry: EntryPoint,
+  options: LoweringOptions,
+  code = new Code(),
+): LaneShader {
+  const inMemory = new Set<number>();
+  for (;;) {
+    const known = inMemory.size;
+    const cx = new Lowering(declarations, emptyInterface(declarations, entry), options, inMemory, code, lowerGlobal);
+    walk(cx, entry);
+    if (inMemory.size > known) continue;
+    const { labelCount } = cx.flow;
+    const order = removeDeadCode(code, labelCount);
+    if (cx.shader.stage === "fragment") keepKilledLanesAsHelpers(code, order);
+    return Object.assign(cx.shader, { code, order, labelCount });
+  }
+}
+
+function emptyInterface({ module }: Declarations, entry: EntryPoint): ShaderInterface {
+  const stage = stageOf(entry);
+  if (!stage) {
+    const model = enumerantName("ExecutionModel", entry.model);
+    throw new ShaderError({
+      code: "unsupported/stage",
+      message: `${JSON.stringify(entry.name)} is a ${model} shader; only vertex, fragment and compute shaders are supported`,
+      at: locate(module, entry.at),
+    });
+  }
+  return {
+    stage,
+    entry: entry.name,
+    resources: [],
+    pushConstantBytes: 0,
+    sharedBytes: 0,
+    scratchBytes: 0,
+    table: [],
+    workgroupSize: stage === "compute" ? [0, 0, 0] : [1, 1, 1],
+    attributes: [],
+    colors: [],
+    floatMode: {
+      keepDenormals32: false,
+      flushDenormals32: false,
+      flushDenormals64: false,
+      towardZero32: false,
+      towardZero64: false,
+    },
+    earlyFragmentTests: false,
+    depthChange: "any",
+    perSample: false,
+    dependsOnSampleCount: false,
+    locate: (origin) => locate(module, origin),
+  };
+}
+
+function walk(cx: Lowering, entry: EntryPoint): void {
+  const listed = cx.words.subarray(entry.interfaceStart, entry.interfaceEnd);
+  const listsAllVariables = cx.module.version >= 0x10400;
+  applyExecutionModes(cx, entry);
+  if (cx.shader.stage !== "compute") declareInputs(cx, listed);
+  initializeGlobals(cx, (id, storage) =>
+    listsAllVariables || storage === StorageClass.Output ? listed.includes(id) : true,
+  );
+  cx.seek(entry.at);
+  if (lowerCall(cx, new Functions(cx), entry.functionId, [])) emitOutputs(cx);
+}
+
+/** Inputs count even where unread: they shape the derived vertex layout, and may ask for sample shading. */
+function declareInputs(cx: Lowering, listed: Uint32Array): void {
+  const { shader, declarations, words } = cx;
+  for (const id of listed) {
+    const at = cx.module.definitions[id] ?? 0;
+    if ((words[at] & 0xffff) !== Op.Variable || words[at + 3] !== StorageClass.Input) continue;
+    const builtIn = declarations.parameter(id, Decoration.BuiltIn);
+    if (builtIn === BuiltIn.SampleId || builtIn === BuiltIn.SamplePosition) shader.perSample = true;
+    if (builtIn !== undefined) continue;
+    if (cx.operand(id).pointer?.variable?.interface.some((part) => part.traits & Trait.Sample)) shader.perSample = true;
+  }
+}

@@ -1,0 +1,99 @@
+import { Op, StorageClass } from "../spirv/enums.generated.ts";
+import type { Lowering } from "./context.ts";
+import { type Block, type FunctionGraph, readFunction } from "./function-graph.ts";
+import { Target } from "./pointer.ts";
+
+export const MAX_CALL_DEPTH = 256;
+
+/** The functions of a module, each read once, and what they write. */
+export class Functions {
+  /** Ids of the functions being lowered, outermost first. */
+  readonly callStack: number[] = [];
+  readonly setNames = new Map<number, string>();
+  private readonly graphs = new Map<number, FunctionGraph>();
+  private readonly globalsWritten = new Map<number, ReadonlySet<number>>();
+
+  constructor(private readonly cx: Lowering) {}
+
+  graph(id: number): FunctionGraph {
+    let graph = this.graphs.get(id);
+    if (!graph) {
+      graph = readFunction(this.cx, id);
+      this.graphs.set(id, graph);
+    }
+    return graph;
+  }
+
+  enter(id: number): void {
+    const { cx, callStack } = this;
+    if (callStack.includes(id)) cx.fail("invalid/recursion", `${cx.name(id)} calls itself, which shaders may not`);
+    if (callStack.push(id) > MAX_CALL_DEPTH) cx.fail("limit/nesting", `calls nest more than ${MAX_CALL_DEPTH} deep`);
+  }
+
+  /** The slots of every variable that the loop at `header` may write, its callees' writes included. */
+  slotsWrittenIn(graph: FunctionGraph, header: Block): number[] {
+    const { cx } = this;
+    const variables = new Set<number>();
+    const slots: number[] = [];
+    for (const root of this.rootsWrittenIn(graph.order.slice(header.index, header.loopEnd + 1))) {
+      const pointer = (this.isGlobal(root) ? cx.operand(root) : cx.known(root))?.pointer;
+      if (pointer?.target !== Target.Slots || !pointer.variable || variables.has(pointer.variable.id)) continue;
+      const { id, firstSlot, type } = pointer.variable;
+      variables.add(id);
+      for (let i = 0; i < type.parts; i++) slots.push(firstSlot + i);
+    }
+    cx.spend(slots.length);
+    return slots;
+  }
+
+  private rootsWrittenIn(blocks: readonly Block[]): Set<number> {
+    const roots = new Set<number>();
+    for (const block of blocks) {
+      this.cx.spend(1 + block.written.length);
+      for (const id of block.written) roots.add(this.rootOf(id));
+      for (const callee of block.callees) for (const root of this.globalsWrittenBy(callee)) roots.add(root);
+    }
+    roots.delete(0);
+    return roots;
+  }
+
+  private globalsWrittenBy(id: number): ReadonlySet<number> {
+    let globals = this.globalsWritten.get(id);
+    if (!globals) {
+      this.enter(id);
+      globals = new Set([...this.rootsWrittenIn(this.graph(id).order)].filter((root) => this.isGlobal(root)));
+      this.callStack.pop();
+      this.globalsWritten.set(id, globals);
+    }
+    this.cx.spend(globals.size);
+    return globals;
+  }
+
+  private isGlobal(id: number): boolean {
+    return this.cx.module.definitions[id] < this.cx.module.firstFunction;
+  }
+
+  /** The function, private or output variable, or the parameter, that a pointer is derived from; or 0. */
+  private rootOf(pointer: number): number {
+    const { words, module } = this.cx;
+    for (let id = pointer; ; this.cx.spend(1)) {
+      const at = module.definitions[id] ?? 0;
+      const opcode: Op = at === 0 ? Op.Nop : words[at] & 0xffff;
+      if (opcode === Op.FunctionParameter) return id;
+      if (opcode === Op.Variable) return IN_SLOTS.includes(words[at + 3]) || !this.isGlobal(id) ? id : 0;
+      if (!DERIVES_POINTER.includes(opcode)) return 0;
+      id = words[at + 3];
+    }
+  }
+}
+
+const IN_SLOTS = [StorageClass.Private, StorageClass.Output];
+const DERIVES_POINTER = [
+  Op.AccessChain,
+  Op.InBoundsAccessChain,
+  Op.PtrAccessChain,
+  Op.InBoundsPtrAccessChain,
+  Op.CopyObject,
+  Op.CopyLogical,
+  Op.ExpectKHR,
+];

@@ -1,0 +1,134 @@
+// The address operand of an Image, in the order that `ImageAction` lays down.
+import { NONE, type Value } from "../ir/code.ts";
+import type { LaneBuilder } from "../lane/builder.ts";
+import { ImageDim, ImageFlag, LaneOp } from "../lane/ops.ts";
+import { SIGN_BIT } from "../semantics/bits.ts";
+import { Dim, ImageOperands } from "../spirv/enums.generated.ts";
+import type { Lowering } from "./context.ts";
+import type { ImageTraits } from "./types.ts";
+
+/** The word index of each optional operand that an image instruction has, or 0. */
+export interface OptionalOperands {
+  mask: number;
+  bias: number;
+  lod: number;
+  gradients: number;
+  offset: number;
+  offsets: number;
+  sample: number;
+  minLod: number;
+}
+
+export interface SampleAddress {
+  offset: readonly Value[] | undefined;
+  bias: Value;
+  compare: Value;
+  /** All d/dx, then all d/dy. */
+  gradients: readonly Value[];
+  coordinates: readonly Value[];
+  lod: Value;
+  minLod: Value;
+}
+
+const KNOWN_OPERANDS = (ImageOperands.Nontemporal * 2 - 1) | ImageOperands.Offsets;
+
+/** Reads the mask at word `first`, if there is one, and finds what follows it. */
+export function optionalOperands(cx: Lowering, first: number): OptionalOperands {
+  const mask = cx.hasWord(first) ? cx.word(first) : 0;
+  if (mask & ~KNOWN_OPERANDS) cx.fail("unsupported/instruction", "an image operand is unknown");
+  let next = first + 1;
+  const take = (bit: number, words = 1): number => {
+    if (!(mask & bit)) return 0;
+    next += words;
+    return next - words;
+  };
+  const bias = take(ImageOperands.Bias);
+  const lod = take(ImageOperands.Lod);
+  const gradients = take(ImageOperands.Grad, 2);
+  const offset = take(ImageOperands.ConstOffset | ImageOperands.Offset);
+  const constantOffsets = take(ImageOperands.ConstOffsets);
+  const sample = take(ImageOperands.Sample);
+  const minLod = take(ImageOperands.MinLod);
+  take(ImageOperands.MakeTexelAvailable);
+  take(ImageOperands.MakeTexelVisible);
+  return {
+    mask,
+    bias,
+    lod,
+    gradients,
+    offset,
+    offsets: constantOffsets || take(ImageOperands.Offsets),
+    sample,
+    minLod,
+  };
+}
+
+export function dimOf(cx: Lowering, { dim }: ImageTraits): ImageDim {
+  if (dim === Dim.Rect || dim === Dim.SubpassData) return ImageDim.Plane;
+  if (dim === Dim.Buffer) return ImageDim.Buffer;
+  if (dim > Dim.Cube) cx.lacksHardware("tile images");
+  return [ImageDim.Line, ImageDim.Plane, ImageDim.Volume, ImageDim.Cube][dim];
+}
+
+/** Coordinates before the layer. */
+export function axesOf(dim: ImageDim): number {
+  if (dim === ImageDim.Line || dim === ImageDim.Buffer) return 1;
+  return dim === ImageDim.Plane ? 2 : 3;
+}
+
+/** Returns the flags that say which parts are there, and the address. */
+export function packAddress(b: LaneBuilder, address: SampleAddress): { flags: number; value: Value } {
+  const words: Value[] = [];
+  let flags = 0;
+  const add = (flag: ImageFlag, value: Value): void => {
+    if (value === NONE) return;
+    flags |= flag;
+    words.push(value);
+  };
+  const offset = address.offset ? packOffset(b, address.offset) : NONE;
+  if (!b.holds(offset, 0)) add(ImageFlag.Offset, offset);
+  if (!isZero(b, address.bias)) add(ImageFlag.Bias, address.bias);
+  add(ImageFlag.Compare, address.compare);
+  for (const gradient of address.gradients) add(ImageFlag.Gradients, gradient);
+  words.push(...address.coordinates);
+  if (isZero(b, address.lod)) flags |= ImageFlag.LodZero;
+  else add(ImageFlag.Lod, address.lod);
+  add(ImageFlag.MinLod, address.minLod);
+  return { flags, value: b.vec(words) };
+}
+
+function isZero(b: LaneBuilder, value: Value): boolean {
+  return b.holds(value, 0) || b.holds(value, SIGN_BIT);
+}
+
+function packOffset(b: LaneBuilder, offset: readonly Value[]): Value {
+  const fields = offset.map((value, axis) =>
+    b.withConstant(LaneOp.Shl, b.withConstant(LaneOp.And, value, 63), 8 * axis),
+  );
+  return fields.reduce((packed, field) => b.binary(LaneOp.Or, packed, field));
+}
+
+/** Turns a direction, its gradients and a rounded layer into those on the face that it points at. */
+export function projectCube(b: LaneBuilder, address: SampleAddress): void {
+  const [x, y, z, layer] = address.coordinates;
+  const major = b.ternary(LaneOp.CubeMajor, x, y, z);
+  const face = b.ternary(LaneOp.CubeFace, x, y, z);
+  const scale = b.unary(LaneOp.FRcp, b.fabs(major));
+  const onFace = [LaneOp.CubeS, LaneOp.CubeT].map((op) => b.fmul(b.ternary(op, x, y, z), scale));
+  // The hardware clamps layer and face as one number, which would turn a negative layer into the wrong face.
+  const slice = layer === undefined ? face : b.fadd(b.fmul(b.binary(LaneOp.FMax, layer, b.float(0)), b.float(8)), face);
+  address.coordinates = [...onFace.map((value) => b.fadd(value, b.float(1.5))), slice];
+  if (address.gradients.length === 0) return;
+
+  const isZ = b.binary(LaneOp.FLe, b.float(4), face);
+  const isX = b.binary(LaneOp.FLt, face, b.float(2));
+  const isY = b.not(b.binary(LaneOp.Or, isX, isZ));
+  const sign = b.select(b.binary(LaneOp.FLt, major, b.float(0)), b.float(-1), b.float(1));
+  const project = ([dx, dy, dz]: readonly Value[]): Value[] => {
+    const ds = b.select(isY, dx, b.fmul(sign, b.select(isX, b.fneg(dz), dx)));
+    const dt = b.select(isY, b.fmul(sign, dz), b.fneg(dy));
+    const growth = b.fmul(b.fmul(sign, b.select(isX, dx, b.select(isY, dy, dz))), b.float(2));
+    return [ds, dt].map((d, i) => b.fmul(b.fsub(d, b.fmul(onFace[i], growth)), scale));
+  };
+  address.gradients = [...project(address.gradients.slice(0, 3)), ...project(address.gradients.slice(3))];
+}

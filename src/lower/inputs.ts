@@ -1,0 +1,86 @@
+import type { Value } from "../ir/code.ts";
+import { LaneOp, SystemValue, Type } from "../lane/ops.ts";
+import { Glsl } from "../spirv/enums.generated.ts";
+import { readBuiltIn, varyingSlotOf } from "./built-ins.ts";
+import type { Lowering } from "./context.ts";
+import type { InterfacePart } from "./interface.ts";
+import { singlesAt, truncate, wordsAt } from "./numbers.ts";
+import { type Pointer, pointerOf, Target, type Variable } from "./pointer.ts";
+import { selectParts } from "./slots.ts";
+import { derivative } from "./subgroups.ts";
+import { Kind, sameShape, Trait } from "./types.ts";
+
+/** Vulkan's standard sample locations, by sample count: x then y for each sample, in hexadecimal sixteenths. */
+const SAMPLE_LOCATIONS: Record<number, string> = {
+  1: "88",
+  2: "cc44",
+  4: "62e62aae",
+  8: "957bd9533d17bff1",
+  16: "99755ac736addbb36e81422c08f4ef10",
+};
+
+/** Where in the pixel to interpolate: as the input says, at the centroid, or at an offset from the centre. */
+type Position = undefined | "centroid" | readonly Value[];
+
+export function readInput(cx: Lowering, pointer: Pointer, index: number, position?: Position): Value {
+  const { b } = cx;
+  const part = (pointer.variable as Variable).interface[index];
+  const { builtIn, scalar } = part;
+  const isFragment = cx.shader.stage === "fragment";
+  const slot = builtIn < 0 ? 0 : isFragment ? varyingSlotOf(cx, part) : undefined;
+  if (slot === undefined) return readBuiltIn(cx, part);
+  if (cx.shader.stage === "compute") cx.invalid("a compute shader has built-in inputs only");
+  const word = slot * 4 + part.word;
+  const value = isFragment ? readVarying(cx, part, word, position) : b.pure(LaneOp.Attribute, Type.Word, word, 0);
+  return scalar.kind === Kind.Float && scalar.width === 16
+    ? b.unary(LaneOp.FloatToHalf, value)
+    : truncate(b, value, scalar.width);
+}
+
+function readVarying(cx: Lowering, { scalar, traits }: InterfacePart, word: number, position: Position): Value {
+  const { b } = cx;
+  if (traits & Trait.Uninterpolated) cx.lacksHardware("per-vertex and per-primitive fragment inputs");
+  if (traits & Trait.Flat || scalar.kind !== Kind.Float || scalar.width === 64) {
+    return b.pure(LaneOp.FlatInput, Type.Word, word, 0);
+  }
+  let first = SystemValue.PerspectiveCenterI;
+  if (position === "centroid" || (!position && traits & Trait.Centroid)) first = SystemValue.PerspectiveCentroidI;
+  else if (!position && traits & Trait.Sample) first = SystemValue.PerspectiveSampleI;
+  if (traits & Trait.NoPerspective) first += SystemValue.LinearSampleI - SystemValue.PerspectiveSampleI;
+  const i = b.system(first);
+  const j = b.system(first + 1);
+  if (typeof position !== "object") return b.pure(LaneOp.Interpolate, Type.Word, word, 0, i, j);
+  return b.pure(LaneOp.Interpolate, Type.Word, word, 0, moved(cx, i, position), moved(cx, j, position));
+}
+
+function moved(cx: Lowering, barycentric: Value, [x, y]: readonly Value[]): Value {
+  const { b } = cx;
+  const across = b.fadd(barycentric, b.fmul(derivative(b, barycentric, false, true), x));
+  return b.fadd(across, b.fmul(derivative(b, barycentric, true, true), y));
+}
+
+/** InterpolateAtCentroid, InterpolateAtSample and InterpolateAtOffset. */
+export function lowerInterpolation(cx: Lowering, instruction: Glsl): void {
+  const pointer = pointerOf(cx, cx.pointerAt(5));
+  if (pointer.target !== Target.Input || cx.shader.stage !== "fragment") {
+    cx.invalid("only an input variable of a fragment shader can be interpolated");
+  }
+  if (!sameShape(pointer.type, cx.resultType)) cx.wrongResultType();
+  let position: Position = "centroid";
+  if (instruction === Glsl.InterpolateAtOffset) position = singlesAt(cx, 6, 2);
+  if (instruction === Glsl.InterpolateAtSample) position = sampleOffset(cx, wordsAt(cx, 6, 1)[0]);
+  cx.define(selectParts(cx, pointer, (part) => readInput(cx, pointer, part, position)));
+}
+
+function sampleOffset(cx: Lowering, sample: Value): Value[] {
+  const { b } = cx;
+  const samples = cx.options.samples ?? 1;
+  cx.shader.dependsOnSampleCount = true;
+  return [0, 1].map((axis) => {
+    const offset = (n: number): Value =>
+      b.float(Number.parseInt(SAMPLE_LOCATIONS[samples][2 * n + axis], 16) / 16 - 0.5);
+    let chosen = offset(0);
+    for (let n = 1; n < samples; n++) chosen = b.select(b.withConstant(LaneOp.IEq, sample, n), offset(n), chosen);
+    return chosen;
+  });
+}

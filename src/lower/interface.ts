@@ -1,0 +1,68 @@
+// Which location or built-in each part of an input or output variable is.
+import { Slot } from "../lane/ops.ts";
+import type { LocationType } from "../lane/shader.ts";
+import type { Lowering } from "./context.ts";
+import { type Decorated, decorationsOf, Kind, type ShaderType } from "./types.ts";
+
+export interface InterfacePart {
+  /** -1 for a location. */
+  builtIn: number;
+  /** Location * 4 + component, or the part's number within its built-in. */
+  word: number;
+  scalar: ShaderType;
+  traits: number;
+}
+
+/** Describes the OpVariable at hand, and notes vertex attributes and colour targets in the shader's interface. */
+export function describeInterface(cx: Lowering, type: ShaderType, isInput: boolean): InterfacePart[] {
+  const { shader } = cx;
+  const parts: InterfacePart[] = [];
+  const decorated = decorationsOf(cx, cx.resultId);
+  const noted = isInput ? shader.stage === "vertex" && shader.attributes : shader.stage === "fragment" && shader.colors;
+  let location = decorated.location < 0 ? -1 : decorated.location + decorated.index;
+  let builtInWord = 0;
+  if (type.parts > Slot.Count * 4) cx.fail("limit/locations", `${cx.name(cx.resultId)} is too large for an interface`);
+
+  const visit = (inner: ShaderType, own: Decorated, traits: number): void => {
+    if (inner.parts === 0) return;
+    if (inner.kind === Kind.Struct) {
+      for (const member of inner.members) {
+        if (member.decorated.location >= 0) location = member.decorated.location;
+        builtInWord = 0;
+        visit(member.type, member.decorated, traits | member.decorated.traits);
+      }
+    } else if (inner.kind === Kind.Array || inner.kind === Kind.Matrix) {
+      for (let i = 0; i < inner.length; i++) visit(inner.element, own, traits);
+    } else if (!inner.isNumeric || (own.builtIn < 0 && inner.width === 1)) {
+      cx.invalid("an input or output must be made of numbers");
+    } else if (own.builtIn >= 0) {
+      const { builtIn } = own;
+      for (let i = 0; i < inner.parts; i++) parts.push({ builtIn, word: builtInWord++, scalar: inner.scalar, traits });
+    } else {
+      const words = own.component + inner.parts;
+      checkPlace(cx, location, words, inner);
+      for (let i = own.component; i < words; i++) {
+        parts.push({ builtIn: -1, word: location * 4 + i, scalar: inner.scalar, traits });
+      }
+      if (noted) note(noted, location, words, inner);
+      location += words > 4 ? 2 : 1;
+    }
+  };
+  visit(type, decorated, decorated.traits);
+  return parts;
+}
+
+function checkPlace(cx: Lowering, location: number, words: number, type: ShaderType): void {
+  if (location < 0) cx.fail("invalid/location", `${cx.name(cx.resultId)} has no Location decoration`);
+  if (words > (type.width === 64 ? 8 : 4)) cx.fail("invalid/location", "the components run past their location");
+  if (location * 4 + words > Slot.Position * 4) {
+    cx.fail("limit/locations", `location ${location} is beyond the ${Slot.Position} that are supported`);
+  }
+}
+
+function note(types: LocationType[], location: number, words: number, type: ShaderType): void {
+  const shared = types.find((other) => other.location === location);
+  const kind = type.scalar.kind === Kind.Float ? "float" : type.signed ? "sint" : "uint";
+  if (shared) shared.words = Math.max(shared.words, words);
+  else types.push({ location, kind, words, wide: type.width === 64 });
+}

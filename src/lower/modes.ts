@@ -1,0 +1,118 @@
+import { FloatRule } from "../lane/ops.ts";
+import { BuiltIn, Decoration, ExecutionMode, Op } from "../spirv/enums.generated.ts";
+import { enumerantName } from "../spirv/grammar.ts";
+import type { Lowering } from "./context.ts";
+import type { EntryPoint } from "./declarations.ts";
+import { floatRuleOf } from "./instruction.ts";
+
+const MAX_INVOCATIONS = 1024;
+
+/** Applies the entry point's execution modes and finds its workgroup size. */
+export function applyExecutionModes(cx: Lowering, entry: EntryPoint): void {
+  const { shader, declarations } = cx;
+  cx.hasQuads = shader.stage === "fragment";
+  if (declarations.hasInvariant) cx.defaultFloatRule = FloatRule.Exact;
+  for (const at of declarations.executionModes) {
+    cx.seek(at);
+    if (cx.word(1) === entry.functionId) applyMode(cx, cx.word(2));
+  }
+  const { flushDenormals32, flushDenormals64, towardZero32, towardZero64 } = shader.floatMode;
+  cx.b.foldsFloats = !(flushDenormals32 || flushDenormals64 || towardZero32 || towardZero64);
+  cx.seek(entry.at);
+  if (shader.stage === "compute") findWorkgroupSize(cx);
+}
+
+function applyMode(cx: Lowering, mode: ExecutionMode): void {
+  const { shader } = cx;
+  switch (mode) {
+    case ExecutionMode.LocalSize:
+      shader.workgroupSize = [cx.word(3), cx.word(4), cx.word(5)];
+      return;
+    case ExecutionMode.LocalSizeId:
+      shader.workgroupSize = [cx.constantAt(3), cx.constantAt(4), cx.constantAt(5)];
+      return;
+    case ExecutionMode.EarlyFragmentTests:
+      shader.earlyFragmentTests = true;
+      return;
+    case ExecutionMode.DepthGreater:
+    case ExecutionMode.DepthLess:
+      shader.depthChange = mode === ExecutionMode.DepthLess ? "less" : "greater";
+      return;
+    case ExecutionMode.DerivativeGroupQuadsKHR:
+    case ExecutionMode.DerivativeGroupLinearKHR:
+      cx.hasQuads = shader.stage === "compute";
+      cx.quadsAreSquare = mode === ExecutionMode.DerivativeGroupQuadsKHR;
+      return;
+    case ExecutionMode.SignedZeroInfNanPreserve:
+    case ExecutionMode.ContractionOff:
+      cx.defaultFloatRule = FloatRule.Exact;
+      return;
+    case ExecutionMode.FPFastMathDefault:
+      cx.defaultFloatRule |= floatRuleOf(cx.constantAt(4));
+      return;
+    case ExecutionMode.DenormPreserve:
+    case ExecutionMode.DenormFlushToZero:
+    case ExecutionMode.RoundingModeRTZ:
+      applyFloatControl(cx, mode, cx.word(3));
+      return;
+    default:
+      if (!HARMLESS.includes(mode) && !(mode >= FIRST_STENCIL_HINT && mode <= LAST_STENCIL_HINT)) refuse(cx, mode);
+  }
+}
+
+const FIRST_STENCIL_HINT = ExecutionMode.StencilRefUnchangedFrontAMD;
+const LAST_STENCIL_HINT = ExecutionMode.StencilRefLessBackAMD;
+
+/** Modes that ask for what we do anyway, or that only permit something. */
+const HARMLESS = [
+  ExecutionMode.OriginUpperLeft,
+  ExecutionMode.DepthReplacing,
+  ExecutionMode.DepthUnchanged,
+  ExecutionMode.StencilRefReplacingEXT,
+  ExecutionMode.EarlyAndLateFragmentTestsAMD,
+  ExecutionMode.RoundingModeRTE,
+  ExecutionMode.LocalSizeHint,
+  ExecutionMode.SubgroupUniformControlFlowKHR,
+  ExecutionMode.MaximallyReconvergesKHR,
+  ExecutionMode.QuadDerivativesKHR,
+  ExecutionMode.RequireFullQuadsKHR,
+];
+
+function refuse(cx: Lowering, mode: ExecutionMode): never {
+  const name = enumerantName("ExecutionMode", mode);
+  if (/Interlock/.test(name)) cx.lacksHardware("fragment interlock");
+  if (mode === ExecutionMode.PostDepthCoverage) cx.lacksHardware("post-depth coverage");
+  return cx.fail("unsupported/execution-mode", `the execution mode ${name} is not supported`);
+}
+
+function applyFloatControl(cx: Lowering, mode: ExecutionMode, width: number): void {
+  const { floatMode } = cx.shader;
+  if (mode === ExecutionMode.DenormPreserve) {
+    if (width === 32) floatMode.keepDenormals32 = true;
+  } else if (width === 16) {
+    cx.halfMode[mode === ExecutionMode.RoundingModeRTZ ? "towardZero" : "flushDenormals"] = true;
+  } else if (mode === ExecutionMode.RoundingModeRTZ) {
+    floatMode[width === 32 ? "towardZero32" : "towardZero64"] = true;
+  } else {
+    floatMode[width === 32 ? "flushDenormals32" : "flushDenormals64"] = true;
+  }
+}
+
+function findWorkgroupSize(cx: Lowering): void {
+  const { shader, declarations, b } = cx;
+  // A constant that is decorated as the workgroup size overrides the execution mode.
+  for (const id of declarations.builtIns) {
+    if (declarations.parameter(id, Decoration.BuiltIn) !== BuiltIn.WorkgroupSize) continue;
+    if ((cx.words[cx.module.definitions[id]] & 0xffff) === Op.Variable) continue;
+    const { parts } = cx.operand(id);
+    if (parts.length !== 3) cx.wrongType(id);
+    const [x, y, z] = parts.map((part) => b.code.immediate(part) >>> 0);
+    shader.workgroupSize = [x, y, z];
+  }
+  const [x, y, z] = shader.workgroupSize;
+  if (x * y * z === 0) cx.fail("invalid/workgroup-size", "the compute shader has no workgroup size, or one of zero");
+  if (x * y * z > MAX_INVOCATIONS) {
+    cx.fail("limit/workgroup-size", `a workgroup of ${x} x ${y} x ${z} has more than ${MAX_INVOCATIONS} invocations`);
+  }
+  if (cx.quadsAreSquare && (x % 2 !== 0 || y % 2 !== 0)) cx.invalid("derivative quads need an even width and height");
+}

@@ -1,0 +1,131 @@
+// Scalars and vectors as one Lane value a component. A 64-bit component is a Pair, and a half float is computed on
+// as a float. A narrow integer is zero-extended, except where a signed operation asks otherwise.
+import type { Value } from "../ir/code.ts";
+import type { LaneBuilder } from "../lane/builder.ts";
+import { LaneOp, Type } from "../lane/ops.ts";
+import type { Lowering, Operand } from "./context.ts";
+import { Kind, type ShaderType } from "./types.ts";
+
+export function bitsOf(b: LaneBuilder, { type, parts }: Operand): readonly Value[] {
+  if (type.width !== 64) return parts;
+  const components: Value[] = [];
+  for (let i = 0; i < parts.length; i += 2) components.push(b.pair(parts[i], parts[i + 1]));
+  return components;
+}
+
+export function floatsOf(cx: Lowering, operand: Operand): readonly Value[] {
+  if (operand.type.width !== 16) return bitsOf(cx.b, operand);
+  return operand.parts.map((part) => cx.b.unary(LaneOp.HalfToFloat, part));
+}
+
+export function signedOf(b: LaneBuilder, operand: Operand): readonly Value[] {
+  const { width } = operand.type;
+  return width < 32 ? operand.parts.map((part) => signExtend(b, part, width)) : bitsOf(b, operand);
+}
+
+export function signExtend(b: LaneBuilder, value: Value, width: number): Value {
+  return width >= 32 ? value : b.ternary(LaneOp.SExtract, value, b.constant(0), b.constant(width));
+}
+
+export function truncate(b: LaneBuilder, value: Value, width: number): Value {
+  return width >= 32 || width === 1 ? value : b.withConstant(LaneOp.And, value, (1 << width) - 1);
+}
+
+/** An operand that must be a scalar or vector of `kind`, with `length` components unless that is 0. */
+export function numberAt(cx: Lowering, index: number, kind: Kind, length = 0): Operand {
+  const operand = cx.operandAt(index);
+  const { type } = operand;
+  if (!type.isNumeric || type.scalar.kind !== kind || (length !== 0 && type.length !== length)) {
+    cx.wrongType(cx.word(index));
+  }
+  return operand;
+}
+
+/** The result type, which must be a scalar or vector of `kind`. */
+export function numberResult(cx: Lowering, kind: Kind, length = 0): ShaderType {
+  const type = cx.resultType;
+  if (!type.isNumeric || type.scalar.kind !== kind || (length !== 0 && type.length !== length)) cx.wrongResultType();
+  return type;
+}
+
+export function floatsAt(cx: Lowering, index: number, like: ShaderType): readonly Value[] {
+  return floatsOf(cx, cx.shaped(cx.word(index), like));
+}
+
+export function bitsAt(cx: Lowering, index: number, like: ShaderType): readonly Value[] {
+  return bitsOf(cx.b, cx.shaped(cx.word(index), like));
+}
+
+export function conditionAt(cx: Lowering, index: number): Value {
+  return numberAt(cx, index, Kind.Bool, 1).parts[0];
+}
+
+/** An integer operand of any width, each component cut or extended to a Word. */
+export function wordsAt(cx: Lowering, index: number, length = 0, signed = false): readonly Value[] {
+  const { type, parts } = numberAt(cx, index, Kind.Int, length);
+  if (type.width === 64) return parts.filter((_, i) => i % 2 === 0);
+  return signed && type.width < 32 ? parts.map((part) => signExtend(cx.b, part, type.width)) : parts;
+}
+
+/** A float operand of any width, each component as a 32-bit float. */
+export function singlesAt(cx: Lowering, index: number, length = 0): readonly Value[] {
+  const operand = numberAt(cx, index, Kind.Float, length);
+  const values = floatsOf(cx, operand);
+  return operand.type.width === 64 ? values.map((value) => cx.b.unary(LaneOp.FConvert, value, Type.Word)) : values;
+}
+
+/** The parts of integers or Bools of `width` bits. */
+export function partsOfBits(b: LaneBuilder, values: readonly Value[], width: number): readonly Value[] {
+  if (width === 64) return values.flatMap((value) => [b.extract(value, 0), b.extract(value, 1)]);
+  return width === 32 || width === 1 ? values : values.map((value) => truncate(b, value, width));
+}
+
+export function partsOfFloats(cx: Lowering, values: readonly Value[], width: number): readonly Value[] {
+  if (width !== 16) return partsOfBits(cx.b, values, width);
+  // Rounding the float result to nearest first could step over the value that truncation should give.
+  if (cx.halfMode.towardZero) cx.lacksHardware("half-float arithmetic that rounds toward zero");
+  return values.map((value) => toHalf(cx, value, false));
+}
+
+export function toHalf(cx: Lowering, value: Value, towardZero: boolean): Value {
+  const { b } = cx;
+  const half = towardZero ? b.binary(LaneOp.PackHalves, value, b.constant(0)) : b.unary(LaneOp.FloatToHalf, value);
+  return cx.halfMode.flushDenormals ? flushHalf(b, half) : half;
+}
+
+export function flushHalf(b: LaneBuilder, half: Value): Value {
+  const isDenormal = b.withConstant(LaneOp.IEq, b.withConstant(LaneOp.And, half, 0x7c00), 0);
+  return b.select(isDenormal, b.withConstant(LaneOp.And, half, 0x8000), half);
+}
+
+export function defineBits(cx: Lowering, values: readonly Value[]): void {
+  cx.define(partsOfBits(cx.b, values, cx.resultType.width));
+}
+
+export function defineFloats(cx: Lowering, values: readonly Value[]): void {
+  cx.define(partsOfFloats(cx, values, cx.resultType.width));
+}
+
+/** Gives Words as an integer result of any width. */
+export function defineWords(cx: Lowering, words: readonly Value[], signed = false): void {
+  const { b } = cx;
+  const { width } = numberResult(cx, Kind.Int);
+  defineBits(cx, width === 64 ? words.map((word) => widen(b, word, signed)) : words);
+}
+
+export function widen(b: LaneBuilder, word: Value, signed: boolean): Value {
+  return b.pair(word, signed ? b.withConstant(LaneOp.SShr, word, 31) : b.constant(0));
+}
+
+export function defineBools(cx: Lowering, values: readonly Value[]): void {
+  numberResult(cx, Kind.Bool);
+  cx.define(values);
+}
+
+export function boolToWord(b: LaneBuilder, condition: Value): Value {
+  return b.select(condition, b.constant(1), b.constant(0));
+}
+
+export function wordToBool(b: LaneBuilder, word: Value): Value {
+  return b.not(b.withConstant(LaneOp.IEq, word, 0));
+}

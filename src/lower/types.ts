@@ -1,0 +1,280 @@
+import { alignUp } from "../semantics/integer.ts";
+import { Decoration, type Dim, Op, StorageClass } from "../spirv/enums.generated.ts";
+import type { Lowering } from "./context.ts";
+import { WHOLE } from "./declarations.ts";
+
+export enum Kind {
+  Void,
+  Bool,
+  Int,
+  Float,
+  Vector,
+  Matrix,
+  Array,
+  RuntimeArray,
+  Struct,
+  Pointer,
+  Image,
+  Sampler,
+  SampledImage,
+}
+
+/** What decorations say of a variable or a struct member, as bits. */
+export enum Trait {
+  RowMajor = 1,
+  NonWritable = 2,
+  Coherent = 4,
+  Volatile = 8,
+  Flat = 16,
+  NoPerspective = 32,
+  Centroid = 64,
+  Sample = 128,
+  /** Per vertex or per primitive, which needs later hardware. */
+  Uninterpolated = 256,
+}
+
+/** The decorations of a variable or a struct member. An absent number is -1. */
+export class Decorated {
+  traits = 0;
+  offset = -1;
+  matrixStride = -1;
+  location = -1;
+  component = 0;
+  index = 0;
+  builtIn = -1;
+  set = -1;
+  binding = -1;
+
+  apply(kind: Decoration, value: number): void {
+    this.traits |= TRAITS.get(kind) ?? 0;
+    if (kind === Decoration.Offset) this.offset = value;
+    else if (kind === Decoration.MatrixStride) this.matrixStride = value;
+    else if (kind === Decoration.Location) this.location = value;
+    else if (kind === Decoration.Component) this.component = value;
+    else if (kind === Decoration.Index) this.index = value;
+    else if (kind === Decoration.BuiltIn) this.builtIn = value;
+    else if (kind === Decoration.DescriptorSet) this.set = value;
+    else if (kind === Decoration.Binding) this.binding = value;
+  }
+}
+
+const TRAITS = new Map([
+  [Decoration.RowMajor, Trait.RowMajor],
+  [Decoration.NonWritable, Trait.NonWritable],
+  [Decoration.Coherent, Trait.Coherent],
+  [Decoration.Volatile, Trait.Volatile],
+  [Decoration.Flat, Trait.Flat],
+  [Decoration.NoPerspective, Trait.NoPerspective],
+  [Decoration.Centroid, Trait.Centroid],
+  [Decoration.Sample, Trait.Sample],
+  [Decoration.PerVertexKHR, Trait.Uninterpolated],
+  [Decoration.PerPrimitiveEXT, Trait.Uninterpolated],
+  [Decoration.ExplicitInterpAMD, Trait.Uninterpolated],
+]);
+
+export interface Member {
+  type: ShaderType;
+  decorated: Decorated;
+  firstPart: number;
+  /** Where we put it in memory whose layout is ours to choose. */
+  packedOffset: number;
+}
+
+export interface ImageTraits {
+  dim: Dim;
+  arrayed: boolean;
+  multisampled: boolean;
+  storage: boolean;
+}
+
+const NO_MEMBERS: readonly Member[] = [];
+const MAX_TYPE_DEPTH = 256;
+
+/** A value of a type is a flat list of parts: Bools and Words. A 64-bit scalar is two parts, low word first. */
+export class ShaderType {
+  /** Bits in a scalar, or in each scalar of a vector or matrix; 1 for Bool. */
+  width = 0;
+  signed = false;
+  /** Of a vector, matrix or array; the sampled type of an image. */
+  element: ShaderType = this;
+  /** Of a scalar, vector or matrix. */
+  scalar: ShaderType = this;
+  /** Components, columns or elements; 1 for a scalar. */
+  length = 1;
+  parts = 0;
+  members = NO_MEMBERS;
+  /** ArrayStride, or -1. */
+  stride = -1;
+  packedBytes = 0;
+  packedAlignment = 4;
+  depth = 0;
+  /** Of a pointer. The pointee is looked up on use, since it may hold this very pointer type. */
+  storage = StorageClass.Function;
+  pointeeId = 0;
+  image: ImageTraits | undefined = undefined;
+
+  constructor(
+    readonly id: number,
+    readonly kind: Kind,
+  ) {}
+
+  /** A scalar or a vector. */
+  get isNumeric(): boolean {
+    return this.kind >= Kind.Bool && this.kind <= Kind.Vector;
+  }
+
+  get isArray(): boolean {
+    return this.kind === Kind.Array || this.kind === Kind.RuntimeArray;
+  }
+}
+
+/** Whether values of the two types have the same parts with the same widths. */
+export function sameShape(a: ShaderType, b: ShaderType): boolean {
+  if (a === b) return true;
+  if (a.parts !== b.parts || a.length !== b.length) return false;
+  if (a.isNumeric || b.isNumeric) return a.isNumeric && b.isNumeric && a.width === b.width;
+  if (a.kind !== b.kind) return false;
+  if (a.kind === Kind.Struct) return a.parts === 0 || a.members.every((m, i) => sameShape(m.type, b.members[i].type));
+  return a.kind >= Kind.Pointer || a.element === a || sameShape(a.element, b.element);
+}
+
+export function decorationsOf(cx: Lowering, id: number): Decorated {
+  const decorated = new Decorated();
+  for (let use = cx.declarations.of(id); use; use = use.next) {
+    if (use.member === WHOLE) decorated.apply(use.kind, cx.words[use.at] ?? 0);
+  }
+  return decorated;
+}
+
+/** Reads the type that the instruction at `cx.at` declares. Array lengths follow the specialization. */
+export function readType(cx: Lowering, opcode: Op): ShaderType {
+  const type = describe(cx, opcode, cx.word(1));
+  if (type.depth > MAX_TYPE_DEPTH) cx.fail("limit/nesting", `types nest more than ${MAX_TYPE_DEPTH} deep`);
+  return type;
+}
+
+function describe(cx: Lowering, opcode: Op, id: number): ShaderType {
+  switch (opcode) {
+    case Op.TypeVoid:
+      return new ShaderType(id, Kind.Void);
+    case Op.TypeBool:
+      return scalar(id, Kind.Bool, 1);
+    case Op.TypeInt:
+    case Op.TypeFloat:
+      return number(cx, id, opcode === Op.TypeInt);
+    case Op.TypeVector:
+      return sequence(cx, id, Kind.Vector, cx.word(3));
+    case Op.TypeMatrix:
+      return sequence(cx, id, Kind.Matrix, cx.word(3));
+    case Op.TypeArray:
+      return sequence(cx, id, Kind.Array, cx.constantAt(3));
+    case Op.TypeRuntimeArray:
+      return sequence(cx, id, Kind.RuntimeArray, 0);
+    case Op.TypeStruct:
+      return struct(cx, id);
+    case Op.TypePointer: {
+      const storage: StorageClass = cx.word(2);
+      const isTwoWords = storage === StorageClass.PhysicalStorageBuffer || storage === StorageClass.StorageBuffer;
+      const type = opaque(id, Kind.Pointer, isTwoWords ? 2 : 1);
+      type.storage = storage;
+      type.pointeeId = cx.word(3);
+      type.stride = cx.declarations.parameter(id, Decoration.ArrayStride) ?? -1;
+      return type;
+    }
+    case Op.TypeSampler:
+      return opaque(id, Kind.Sampler, 1);
+    case Op.TypeImage: {
+      const type = opaque(id, Kind.Image, 1);
+      type.element = cx.typeAt(2);
+      type.image = {
+        dim: cx.word(3),
+        arrayed: cx.word(5) !== 0,
+        multisampled: cx.word(6) !== 0,
+        storage: cx.word(7) === 2,
+      };
+      return type;
+    }
+    case Op.TypeSampledImage: {
+      const type = opaque(id, Kind.SampledImage, 2);
+      const image = cx.typeAt(2);
+      if (image.kind !== Kind.Image) cx.invalid("a sampled image needs an image type");
+      type.element = image.element;
+      type.image = image.image;
+      return type;
+    }
+    default:
+      return cx.unsupportedInstruction();
+  }
+}
+
+function scalar(id: number, kind: Kind, width: number): ShaderType {
+  const type = new ShaderType(id, kind);
+  type.width = width;
+  type.parts = width === 64 ? 2 : 1;
+  type.packedBytes = type.packedAlignment = width === 1 ? 4 : width / 8;
+  return type;
+}
+
+function number(cx: Lowering, id: number, isInteger: boolean): ShaderType {
+  const width = cx.word(2);
+  if (!isInteger && cx.hasWord(3)) cx.lacksHardware("bfloat16 and 8-bit floats");
+  if (width !== 16 && width !== 32 && width !== 64 && !(isInteger && width === 8)) {
+    cx.fail("unsupported/type", `${width}-bit ${isInteger ? "integers" : "floats"} are not supported`);
+  }
+  const type = scalar(id, isInteger ? Kind.Int : Kind.Float, width);
+  type.signed = isInteger && cx.word(3) !== 0;
+  return type;
+}
+
+function opaque(id: number, kind: Kind, parts: number): ShaderType {
+  const type = new ShaderType(id, kind);
+  type.parts = parts;
+  type.packedBytes = type.packedAlignment = 4 * parts;
+  return type;
+}
+
+function sequence(cx: Lowering, id: number, kind: Kind, length: number): ShaderType {
+  const type = new ShaderType(id, kind);
+  const element = cx.typeAt(2);
+  if (type.isArray) {
+    if (element.kind === Kind.Void || (kind === Kind.Array && length === 0)) cx.invalid("the array has no elements");
+    type.stride = cx.declarations.parameter(id, Decoration.ArrayStride) ?? -1;
+  } else {
+    const isColumn = element.kind === Kind.Vector && element.scalar.kind === Kind.Float;
+    if (kind === Kind.Matrix ? !isColumn : !element.isNumeric || element.length > 1) {
+      cx.invalid(kind === Kind.Matrix ? "a column must be a vector of floats" : "a component must be a scalar");
+    }
+    if (length < 2 || length > 4) cx.fail("unsupported/type", `the length must be 2, 3 or 4, not ${length}`);
+    type.scalar = element.scalar;
+    type.width = element.width;
+    type.signed = element.signed;
+  }
+  type.element = element;
+  type.length = length;
+  type.parts = element.parts * length;
+  type.packedBytes = element.packedBytes * length;
+  type.packedAlignment = element.packedAlignment;
+  type.depth = element.depth + 1;
+  return type;
+}
+
+function struct(cx: Lowering, id: number): ShaderType {
+  const type = new ShaderType(id, Kind.Struct);
+  const members: Member[] = [];
+  for (let word = 2; cx.hasWord(word); word++) {
+    const member = cx.typeAt(word);
+    const packedOffset = alignUp(type.packedBytes, member.packedAlignment);
+    members.push({ type: member, decorated: new Decorated(), firstPart: type.parts, packedOffset });
+    type.parts += member.parts;
+    type.packedBytes = packedOffset + member.packedBytes;
+    type.packedAlignment = Math.max(type.packedAlignment, member.packedAlignment);
+    type.depth = Math.max(type.depth, member.depth + 1);
+  }
+  for (let use = cx.declarations.of(id); use; use = use.next) {
+    if (use.member !== WHOLE) members[use.member]?.decorated.apply(use.kind, cx.words[use.at] ?? 0);
+  }
+  type.packedBytes = alignUp(type.packedBytes, type.packedAlignment);
+  type.members = members;
+  type.length = members.length;
+  return type;
+}
