@@ -92,7 +92,7 @@ function drawInstruction(mnemonic, below) {
     inst.modifiers = some(Modifier.Glc, Modifier.Slc);
     if (traits & Trait.Stores && traits & Trait.Loads) inst.dst = inst.modifiers & Modifier.Glc ? inst.src3 : Reg.None;
     if (format === Format.MIMG) {
-      inst.modifiers |= some(Modifier.Da, Modifier.Unorm);
+      inst.modifiers |= some(Modifier.Da, Modifier.Unorm, traits & Trait.Stores ? 0 : Modifier.Tfe);
       if (name.includes("atomic")) inst.mask = name.includes("cmpswap") ? pick(3, 15) : pick(1, 3);
       else inst.mask = imageVariant(mnemonic).gather ? 1 << below(4) : 1 + below(15);
     } else {

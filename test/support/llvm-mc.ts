@@ -1,9 +1,8 @@
 // LLVM's assembler, as the outside judge of our encodings.
 import { spawnSync } from "node:child_process";
+import { required, tools } from "./oracles.ts";
 
-const LLVM_MC = "llvm-mc-22";
-
-export const hasLlvmMc: boolean = spawnSync(LLVM_MC, ["--version"]).status === 0;
+export const hasLlvmMc: boolean = tools.llvmMc !== undefined;
 
 /** Assembles every listing in one run, and returns the bytes of each. Throws on any error or warning. */
 export function assembleListings(listings: string[], cpu = "gfx600"): Uint8Array[] {
@@ -11,10 +10,14 @@ export function assembleListings(listings: string[], cpu = "gfx600"): Uint8Array
   const pieces = listings.map(
     (text, n) => `.long .Lend${n} - .Lstart${n}\n.Lstart${n}:\n${text.replace(/\.L(\d+)/g, `.L${n}_$1`)}\n.Lend${n}:\n`,
   );
-  const run = spawnSync(LLVM_MC, ["-triple=amdgcn-mesa-mesa3d", `-mcpu=${cpu}`, "-filetype=obj", "-o", "-"], {
-    input: pieces.join(""),
-    maxBuffer: 1 << 30,
-  });
+  const run = spawnSync(
+    required(tools.llvmMc, "llvm-mc-22"),
+    ["-triple=amdgcn-mesa-mesa3d", `-mcpu=${cpu}`, "-filetype=obj", "-o", "-"],
+    {
+      input: pieces.join(""),
+      maxBuffer: 1 << 30,
+    },
+  );
   if (run.status !== 0 || run.stderr.length > 0)
     throw new Error(`llvm-mc: ${run.error ?? run.stderr.toString().slice(0, 8000)}`);
   const text = executableSection(run.stdout);

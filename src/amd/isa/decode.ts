@@ -245,7 +245,9 @@ function decodeImage(read: FieldReader, inst: Instruction): void {
   inst.src1 = 4 * read.get(MIMG.resource);
   if (sourceSize(inst.mnemonic, 2) > 0) inst.src2 = 4 * read.get(MIMG.sampler);
   inst.mask = read.get(MIMG.mask);
-  read.refuse(MIMG.r128, MIMG.tfe, MIMG.lwe);
+  if (inst.src3 === Reg.None) read.flag(MIMG.tfe, Modifier.Tfe);
+  else read.refuse(MIMG.tfe);
+  read.refuse(MIMG.r128, MIMG.lwe);
 }
 
 function decodeExport(read: FieldReader, inst: Instruction): void {

@@ -305,6 +305,7 @@ function encodeImage(inst: Instruction, op: number, out: Words, at: number): voi
     putFlag(inst, MIMG.unorm, Modifier.Unorm) |
     putFlag(inst, MIMG.glc, Modifier.Glc) |
     putFlag(inst, MIMG.da, Modifier.Da) |
+    putFlag(inst, MIMG.tfe, Modifier.Tfe) |
     putFlag(inst, MIMG.slc, Modifier.Slc);
   out[at + 1] =
     putVgpr(inst, MIMG.address, inst.src0) |

@@ -29,6 +29,8 @@ export enum Modifier {
   Done = 1 << 17,
   Compr = 1 << 18,
   Vm = 1 << 19,
+  /** An image read gives one more dword, which is not zero if a texel is not resident. */
+  Tfe = 1 << 20,
   /** All that only VOP3 can hold. */
   AnyVop3 = (1 << 9) - 1,
 }
@@ -104,9 +106,10 @@ export class Instruction {
   resultWords(): number {
     const { mnemonic } = this;
     if (this.dst === Reg.None) return 0;
-    if (resultType(mnemonic) !== OperandType.Variable) return resultSize(mnemonic);
+    const status = this.modifiers & Modifier.Tfe ? 1 : 0;
+    if (resultType(mnemonic) !== OperandType.Variable) return resultSize(mnemonic) + status;
     const compares = mnemonic === Mnemonic.image_atomic_cmpswap || mnemonic === Mnemonic.image_atomic_fcmpswap;
-    return countBits(this.mask) >> (compares ? 1 : 0);
+    return (countBits(this.mask) >> (compares ? 1 : 0)) + status;
   }
 
   /** Dwords read at a source. An image address counts as 1, since only the descriptor tells its length. */

@@ -141,7 +141,7 @@ function printImage(inst: Instruction): string {
   // The words do not say how long the address is, so this is the least that the instruction can read.
   const address = registerName(inst.src0, imageAddressWords(imageVariant(inst.mnemonic), 1, 1));
   const sampler = inst.src2 === Reg.None ? "" : `, ${printSource(inst, 2)}`;
-  const suffix = flags(inst, Modifier.Unorm, Modifier.Glc, Modifier.Slc, Modifier.Da);
+  const suffix = flags(inst, Modifier.Unorm, Modifier.Glc, Modifier.Slc, Modifier.Tfe, Modifier.Da);
   return `${printData(inst)}, ${address}, ${printSource(inst, 1)}${sampler} dmask:${hex(inst.mask)}${suffix}`;
 }
 

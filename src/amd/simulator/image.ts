@@ -62,11 +62,13 @@ function checkAddress(wave: Wave, step: Step, words: number): void {
   }
 }
 
-/** Packs the components in `mask` into the result registers. */
+/** Packs the components in `mask` into the result registers. Any one left over is for `tfe`: all is resident. */
 function deliver(wave: Wave, { writes }: Step, lane: number, components: Int32Array, mask: number): void {
-  for (let component = 0, word = 0; word < writes.length; component++) {
+  let word = 0;
+  for (let component = 0; component < 4 && word < writes.length; component++) {
     if ((mask >> component) & 1) wave.row(writes[word++])[lane] = components[component];
   }
+  if (word < writes.length) wave.row(writes[word])[lane] = 0;
 }
 
 function querySize(wave: Wave, step: Step, { view }: Texture): void {

@@ -59,7 +59,8 @@ function averageBytes(a: number, b: number, rounding: number): number {
 function fixDivision(quotient: number, denominator: number, numerator: number): number {
   const exact = numerator / denominator;
   if (exact === 0 || !Number.isFinite(exact)) return exact;
-  return Math.sign(exact) * Math.abs(quotient);
+  // An overflow on the way leaves NaN.
+  return Math.sign(exact) * (Number.isNaN(quotient) ? Number.POSITIVE_INFINITY : Math.abs(quotient));
 }
 
 export const OPERATIONS: Partial<Record<M, LaneOperation>> = {
