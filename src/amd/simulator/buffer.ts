@@ -136,7 +136,7 @@ export function bufferAction(inst: Instruction): Action {
   if (name.includes("format")) return transferFormatted;
   if (!isAtomic(traitsOf(inst.mnemonic))) {
     const bytes = name.endsWith("byte") ? 1 : name.endsWith("short") ? 2 : 4;
-    const isSigned = /_s(byte|short)$/.test(name) && inst.dst !== Reg.None;
+    const isSigned = /_s(byte|short)$/.test(name);
     return (wave, step) => transfer(wave, step, bytes, isSigned);
   }
   const atomic = new Atomic(inst);

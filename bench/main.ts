@@ -1,0 +1,46 @@
+// npm run bench -- [--csv FILE] [--rounds N] [--only warm|cold|memory|draw]...
+import { writeFileSync } from "node:fs";
+import { cpus } from "node:os";
+import { parseArgs } from "node:util";
+import { hasAco } from "../test/support/aco.ts";
+import { hasCorpus } from "../test/support/corpus.ts";
+import { tools } from "../test/support/oracles.ts";
+import { printColdStart, printPeakMemory } from "./cold.ts";
+import { printDrawTimes } from "./draw.ts";
+import { corpusPipelines } from "./pipelines.ts";
+import { loadLibrary } from "./product.ts";
+import { compare, printCode, printTimes, toCsv } from "./warm.ts";
+
+const { values: options } = parseArgs({
+  options: {
+    csv: { type: "string" },
+    rounds: { type: "string", default: "5" },
+    only: { type: "string", multiple: true },
+  },
+});
+const rounds = Number(options.rounds);
+if (!Number.isInteger(rounds) || rounds < 1) throw new Error("--rounds takes a whole number from 1 up.");
+const library = await loadLibrary();
+
+function printWarm(): void {
+  const comparisons = compare(library, corpusPipelines(), rounds);
+  printTimes(comparisons);
+  printCode(comparisons);
+  if (options.csv) writeFileSync(options.csv, toCsv(comparisons));
+}
+
+const corpus = { "the corpus": hasCorpus };
+const parts: Record<string, { print(): void; needs: Record<string, unknown> }> = {
+  warm: { print: printWarm, needs: { ...corpus, "RADV and a C compiler": hasAco, "spirv-as": tools.spirvAs } },
+  cold: { print: printColdStart, needs: corpus },
+  memory: { print: printPeakMemory, needs: corpus },
+  draw: { print: () => printDrawTimes(library), needs: { glslang: tools.glslang } },
+};
+
+console.log(`Node ${process.version} on ${cpus()[0].model}\n`);
+for (const name of options.only ?? Object.keys(parts)) {
+  if (!Object.hasOwn(parts, name)) throw new Error(`--only takes one of ${Object.keys(parts).join(", ")}.`);
+  const missing = Object.entries(parts[name].needs).flatMap(([what, found]) => (found ? [] : [what]));
+  if (missing.length === 0) parts[name].print();
+  else console.log(`Skipped ${name}, which needs ${missing.join(" and ")}.\n`);
+}
