@@ -219,6 +219,7 @@ test.each([
     "a lane mask built for the active lanes only",
     [op(M.s_andn2_b64, [Vcc, Vcc, Exec]), op(M.v_cndmask_b32, [v(2), v(0), v(1)])],
   ],
+  ["fine", "unwritten helper lanes", [setExec(1), setV(2, 99), op(M.s_wqm_b64, [Exec, Exec]), use(2)]],
   ["register-count", "a VGPR past the count", [setV(16, 99)]],
   ["register-count", "an SGPR past the count", [setS(24, 99)]],
   ["register-count", "an SGPR where VCC lives", [setS(22, 99), op(M.s_mov_b64, [Vcc, int(0)])]],
@@ -254,6 +255,20 @@ test.each([
   ["register-value", "a misplaced system SGPR", { arguments: { sgprs: [{ kind: "scratchOffset", sgpr: 4 }] } }],
 ])("%s: a program with %s", (expected, _, options) => {
   expect(computeOutcome([], options)).toBe(expected);
+});
+
+test("any words run or stop, and never raise another kind of error", () => {
+  const written = [
+    UNLIMITED_LDS,
+    op(M.s_mov_b64, [Vcc, Exec]),
+    ...Array.from({ length: 14 }, (_, n) => setV(2 + n, 4 * n)),
+  ];
+  // Clearing some bits steers register fields toward the registers that exist.
+  const words = fc.tuple(fc.noBias(fc.integer()), fc.noBias(fc.integer()), fc.constantFrom(-1, 0xfe1e1f0f));
+  const runsOrStops = fc.property(words, ([first, second, kept]) => {
+    expect(computeOutcome([...written, first & kept, second & kept & 0x80010f0f])).toMatch(/^[a-z-]+$/);
+  });
+  fc.assert(runsOrStops, { seed: 6, numRuns: 2000 });
 });
 
 describe("results", () => {
