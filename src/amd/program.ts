@@ -47,6 +47,7 @@ export interface AmdRegisters {
   SPI_VS_OUT_CONFIG?: number;
   SPI_SHADER_POS_FORMAT?: number;
   PA_CL_VS_OUT_CNTL?: number;
+  VGT_PRIMITIVEID_EN?: number;
   SPI_PS_INPUT_ENA?: number;
   SPI_PS_INPUT_ADDR?: number;
   SPI_PS_IN_CONTROL?: number;

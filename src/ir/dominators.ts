@@ -9,9 +9,12 @@ export class DominatorTree {
   private readonly depths: number[] = [0];
   private readonly path: number[] = [0];
 
+  private readonly retired: boolean[] = [false];
+
   /** Starts a block whose immediate dominator is `parent`. */
   enterChildOf(parent: number): void {
     this.depths.push(this.depths[parent] + 1);
+    this.retired.push(false);
     this.enter(this.parents.push(parent) - 1);
   }
 
@@ -26,6 +29,16 @@ export class DominatorTree {
   dominatesCurrent(block: number): boolean {
     const depth = this.depths[block];
     return depth <= this.currentDepth && this.path[depth] === block;
+  }
+
+  /** Whether a new value may be replaced by an equal one from `block`. */
+  offersValues(block: number): boolean {
+    return this.dominatesCurrent(block) && !this.retired[block];
+  }
+
+  /** Stops the blocks from `first` on from offering their values. */
+  retireFrom(first: number): void {
+    this.retired.fill(true, first);
   }
 
   /** The deepest block that dominates all of `blocks`. Pairing neighbours keeps a long chain of exits linear. */

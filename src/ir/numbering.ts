@@ -23,7 +23,7 @@ export class ValueNumbering {
     let at = code.hash(inst) & mask;
     for (let other = table[at]; other !== NONE; other = table[at]) {
       if (code.equal(inst, other)) {
-        if (this.dominators.dominatesCurrent(code.block(other))) {
+        if (this.dominators.offersValues(code.block(other))) {
           code.removeLast();
           return other;
         }

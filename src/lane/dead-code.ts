@@ -51,6 +51,7 @@ function bypassIfTrivial(code: Code, phi: Value): boolean {
 export function hasEffect(code: Code, inst: Value): boolean {
   switch (code.opcode(inst)) {
     case LaneOp.Output:
+    case LaneOp.Export:
     case LaneOp.Store:
     case LaneOp.Atomic:
     case LaneOp.Barrier:

@@ -98,8 +98,13 @@ export class FlowBuilder {
       const phi = row + 1 + n;
       code.setOperand(phi, 1, this.reachable ? this.variables.read(slots[n]) : phi);
     }
-    if (this.reachable) this.b.row(LaneOp.LoopBack, Type.Void, code.immediate(row));
-    else code.setOpcode(row, LaneOp.Nop);
+    if (!this.reachable) {
+      code.setOpcode(row, LaneOp.Nop);
+      return;
+    }
+    this.b.row(LaneOp.LoopBack, Type.Void, code.immediate(row));
+    // Lanes leave a loop at different times, so reusing one of its values afterwards would cost it its uniformity.
+    this.b.dominators.retireFrom(code.block(row));
     this.reachable = false;
   }
 

@@ -132,6 +132,8 @@ export enum LaneOp {
   FlatInput,
   /** (value). Outputs come once each, after all control flow. */
   Output,
+  /** (x, y, z, w), with NONE where unused: outputs as a machine wants them. Its back end defines the rest. */
+  Export,
 
   /** (array index): an opaque Word for an element of the resource in the immediate. The flags are a `Part`. */
   Handle,
@@ -201,9 +203,7 @@ export enum FloatRule {
 
 export enum Branch {
   Negated = 1,
-  /** Set by divergence analysis: only some of the subgroup's lanes may take this branch. */
-  Masked = 2,
-  EdgeShift = 3,
+  EdgeShift = 2,
 }
 
 /** Which operand of the target's phis a Jump or BranchIf supplies, from its flags. */
@@ -219,6 +219,8 @@ export enum SystemValue {
   BaseInstance,
   DrawIndex,
   ViewIndex,
+  /** In a vertex shader, which only passes it on. */
+  PrimitiveId,
   LocalIdX,
   LocalIdY,
   LocalIdZ,
@@ -273,6 +275,8 @@ export enum Slot {
 export enum Part {
   Main,
   Sampler,
+  /** The immediate is a vertex binding instead of a resource. */
+  VertexBuffer,
 }
 
 export enum DescriptorKind {
@@ -293,6 +297,8 @@ export enum Space {
   Push,
   /** The shader's `table` of constants. Reads past its end give zero. */
   Table,
+  /** A machine's vertex fetch. The base is a descriptor, the offset an element's index, and the detail a format. */
+  Vertex,
 }
 
 /** Flags of Load, Store and Atomic. */

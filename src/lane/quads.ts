@@ -35,3 +35,19 @@ export function keepKilledLanesAsHelpers(code: Code, order: readonly Value[]): v
     if (op === LaneOp.Kill && i < lastUse && code.operand(inst, 0) !== NONE) code.setOpcode(inst, LaneOp.Demote);
   }
 }
+
+/**
+ * The place in `order` from which no helper lane is needed and all lanes run together, so that the helpers can be
+ * switched off for good. It is 0 if nothing needs them.
+ */
+export function endOfHelpers(code: Code, order: readonly Value[]): number {
+  const lastUse = lastQuadUse(code, order);
+  const open = new Set<number>();
+  for (let i = 0; i < order.length && lastUse >= 0; i++) {
+    if (i > lastUse && open.size === 0) return i;
+    const op = code.opcode(order[i]);
+    if (op === LaneOp.Label || op === LaneOp.LoopBack) open.delete(code.immediate(order[i]));
+    else if (op > LaneOp.Label) open.add(code.immediate(order[i]));
+  }
+  return lastUse < 0 ? 0 : order.length;
+}

@@ -1,6 +1,7 @@
 import type { Place } from "../base/errors.ts";
 import type { Code, Value } from "../ir/code.ts";
 import type { DescriptorBinding, Stage } from "../pipeline/state.ts";
+import type { LaneBuilder } from "./builder.ts";
 
 /** What a machine can do in one step. Lowering expands the rest from simpler operations. */
 export interface Capabilities {
@@ -75,6 +76,8 @@ export interface ShaderInterface {
   workgroupSize: [number, number, number];
   attributes: LocationType[];
   colors: LocationType[];
+  /** Whether location 1 is the second blend source of target 0. */
+  dualSource: boolean;
   floatMode: FloatMode;
   earlyFragmentTests: boolean;
   /** What a fragment shader promises of the depth that it writes. */
@@ -83,6 +86,14 @@ export interface ShaderInterface {
   dependsOnSampleCount: boolean;
   /** The place in the source module of an instruction's origin. */
   locate(origin: number): Place;
+}
+
+/** Lets a back end spell out its vertex fetch and its exports in Lane IR, where they are optimized with the rest. */
+export interface MachineInterface {
+  /** `word` is location * 4 + component. The shader's attributes are all declared by now. */
+  readAttribute(b: LaneBuilder, shader: ShaderInterface, word: number): Value;
+  /** Gets the words that the shader wrote, by slot * 4 + component. */
+  writeOutputs(b: LaneBuilder, shader: ShaderInterface, words: ReadonlyMap<number, Value>): void;
 }
 
 /** One entry point in Lane IR. */

@@ -2,7 +2,7 @@ import { NONE, type Value } from "../ir/code.ts";
 import { Access, AtomicOp, Barrier, ImageAction, ImageFlag, LaneOp, Space, spaceOf, Type } from "../lane/ops.ts";
 import { MemorySemantics, Op, Scope } from "../spirv/enums.generated.ts";
 import type { Lowering } from "./context.ts";
-import { emitImage, texelWords } from "./images.ts";
+import { emitImage, imageDescriptor, texelWords } from "./images.ts";
 import { integerLike } from "./integers.ts";
 import { noteWrite } from "./memory.ts";
 import { bitsAt, defineBits } from "./numbers.ts";
@@ -90,7 +90,8 @@ function texelAccess(
   data: Value[],
 ): Value {
   const flags = pointer.access | action | ImageFlag.Coherent;
-  return emitImage(cx, flags, type, op, [pointer.base, NONE, pointer.offset, data[0] ?? NONE, data[1] ?? NONE]);
+  const descriptor = imageDescriptor(cx, { handle: pointer.base, flags });
+  return emitImage(cx, flags, type, op, [descriptor, NONE, pointer.offset, data[0] ?? NONE, data[1] ?? NONE]);
 }
 
 function read(cx: Lowering, pointer: Pointer): Value {

@@ -3,7 +3,7 @@ import type { Code, Value } from "../ir/code.ts";
 import { LaneBuilder } from "../lane/builder.ts";
 import { FlowBuilder } from "../lane/flow.ts";
 import { FloatRule, Type } from "../lane/ops.ts";
-import type { Capabilities, ShaderInterface } from "../lane/shader.ts";
+import type { Capabilities, MachineInterface, ShaderInterface } from "../lane/shader.ts";
 import type { Specialization } from "../pipeline/state.ts";
 import type { Op } from "../spirv/enums.generated.ts";
 import { opcodeName } from "../spirv/grammar.ts";
@@ -17,8 +17,8 @@ export interface LoweringOptions {
   capabilities: Capabilities;
   specialization?: Specialization;
   samples?: number;
-  /** Whether a later stage reads this word (slot * 4 + component) of a vertex shader's locations. All, by default. */
-  isRead?: (word: number) => boolean;
+  /** Without this, attributes and outputs are Attribute and Output instructions. */
+  machineInterface?: MachineInterface;
 }
 
 /** What an id stands for. */

@@ -71,6 +71,7 @@ function emptyInterface({ module }: Declarations, entry: EntryPoint): ShaderInte
     workgroupSize: stage === "compute" ? [0, 0, 0] : [1, 1, 1],
     attributes: [],
     colors: [],
+    dualSource: false,
     floatMode: {
       keepDenormals32: false,
       flushDenormals32: false,

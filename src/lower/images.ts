@@ -132,8 +132,8 @@ function imageAt(cx: Lowering, index: number): ImageOperand {
   return describe(cx, type, parts);
 }
 
-function imageDescriptor(cx: Lowering, image: ImageOperand): Value {
-  return descriptorOf(cx, image.handle, image.dim === ImageDim.Buffer ? DescriptorKind.Buffer : DescriptorKind.Image);
+export function imageDescriptor(cx: Lowering, { handle, flags }: { handle: Value; flags: number }): Value {
+  return descriptorOf(cx, handle, imageDimOf(flags) === ImageDim.Buffer ? DescriptorKind.Buffer : DescriptorKind.Image);
 }
 
 /** The operands are those of LaneOp.Image. */
@@ -239,6 +239,7 @@ function lowerGather(cx: Lowering, compares: boolean, isSparse: boolean): void {
   const options = optionalOperands(cx, 6);
   const address = readSampleAddress(cx, image, options, false);
   if ((image.dim !== ImageDim.Plane && image.dim !== ImageDim.Cube) || options.gradients) cx.wrongType(cx.word(3));
+  if (options.minLod) cx.invalid("a gather takes no MinLod");
   const component = compares ? 0 : cx.constantAt(5) & 3;
   if (compares) [address.compare] = singlesAt(cx, 5, 1);
   if (!options.bias && !options.lod) address.lod = b.constant(0);
@@ -354,7 +355,7 @@ function lowerTexelPointer(cx: Lowering): void {
   if (image.traits.multisampled) words.push(wordsAt(cx, 5, 1)[0]);
   const pointer = new Pointer(Target.Texel, cx.type(cx.resultType.pointeeId));
   pointer.access = image.flags | ImageFlag.Storage;
-  pointer.base = imageDescriptor(cx, image);
+  pointer.base = image.handle;
   pointer.offset = cx.b.vec(words);
   cx.bind(cx.resultId, cx.resultType, NO_PARTS, pointer);
 }

@@ -31,10 +31,14 @@ export function readInput(cx: Lowering, pointer: Pointer, index: number, positio
   if (slot === undefined) return readBuiltIn(cx, part);
   if (cx.shader.stage === "compute") cx.invalid("a compute shader has built-in inputs only");
   const word = slot * 4 + part.word;
-  const value = isFragment ? readVarying(cx, part, word, position) : b.pure(LaneOp.Attribute, Type.Word, word, 0);
+  const value = isFragment ? readVarying(cx, part, word, position) : readAttribute(cx, word);
   return scalar.kind === Kind.Float && scalar.width === 16
     ? b.unary(LaneOp.FloatToHalf, value)
     : truncate(b, value, scalar.width);
+}
+
+function readAttribute({ b, options, shader }: Lowering, word: number): Value {
+  return options.machineInterface?.readAttribute(b, shader, word) ?? b.pure(LaneOp.Attribute, Type.Word, word, 0);
 }
 
 function readVarying(cx: Lowering, { scalar, traits }: InterfacePart, word: number, position: Position): Value {

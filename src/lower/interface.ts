@@ -21,6 +21,7 @@ export function describeInterface(cx: Lowering, type: ShaderType, isInput: boole
   const noted = isInput ? shader.stage === "vertex" && shader.attributes : shader.stage === "fragment" && shader.colors;
   let location = decorated.location < 0 ? -1 : decorated.location + decorated.index;
   let builtInWord = 0;
+  if (decorated.index > 0) shader.dualSource = true;
   if (type.parts > Slot.Count * 4) cx.fail("limit/locations", `${cx.name(cx.resultId)} is too large for an interface`);
 
   const visit = (inner: ShaderType, own: Decorated, traits: number): void => {

@@ -1,14 +1,14 @@
+import type { Value } from "../ir/code.ts";
 import { LaneOp, Type } from "../lane/ops.ts";
 import { outputSlotOf } from "./built-ins.ts";
 import type { Lowering } from "./context.ts";
 import { signExtend } from "./numbers.ts";
 import { Kind } from "./types.ts";
 
-/** Emits the final value of each output word that the shader wrote and that something reads. */
+/** Emits the final value of each output word that the shader wrote. */
 export function emitOutputs(cx: Lowering): void {
   const { b } = cx;
-  const { isRead } = cx.options;
-  const emitted = new Set<number>();
+  const words = new Map<number, Value>();
   for (const variable of cx.outputs) {
     cx.seek(cx.module.definitions[variable.id]);
     if (cx.shader.stage === "compute") cx.invalid("a compute shader has no outputs");
@@ -17,12 +17,13 @@ export function emitOutputs(cx: Lowering): void {
       let value = cx.flow.variables.read(variable.firstSlot + i);
       if (b.code.opcode(value) === LaneOp.Undef) return;
       const word = part.word + (builtIn < 0 ? 0 : 4 * outputSlotOf(cx, part));
-      if (emitted.has(word)) cx.fail("invalid/location", `${cx.name(variable.id)} overlaps another output`);
-      emitted.add(word);
-      if (builtIn < 0 && isRead && !isRead(word)) return;
+      if (words.has(word)) cx.fail("invalid/location", `${cx.name(variable.id)} overlaps another output`);
       if (scalar.kind === Kind.Float && scalar.width === 16) value = b.unary(LaneOp.HalfToFloat, value);
       else if (scalar.signed) value = signExtend(b, value, scalar.width);
-      b.effect(LaneOp.Output, Type.Void, word, value);
+      words.set(word, value);
     });
   }
+  const { machineInterface } = cx.options;
+  if (machineInterface) machineInterface.writeOutputs(b, cx.shader, words);
+  else for (const [word, value] of words) b.effect(LaneOp.Output, Type.Void, word, value);
 }

@@ -1,0 +1,109 @@
+import { Code } from "../ir/code.ts";
+import type { LaneShader, MachineInterface } from "../lane/shader.ts";
+import type { Declarations, EntryPoint } from "../lower/declarations.ts";
+import { lowerEntryPoint, stageOf } from "../lower/entry-point.ts";
+import { compileStage } from "./compile-stage.ts";
+import { DescriptorLayout } from "./interface/descriptor-layout.ts";
+import { FragmentStage } from "./interface/fragment-stage.ts";
+import { type Interpolant, planInterpolants } from "./interface/varyings.ts";
+import { VertexStage } from "./interface/vertex-stage.ts";
+import { type AmdOptions, GFX6_CAPABILITIES } from "./options.ts";
+import type { AmdProgram } from "./program.ts";
+
+export interface Source {
+  declarations: Declarations;
+  entry: EntryPoint;
+}
+
+/** Reused from call to call. Linked stages are in Lane IR at the same time, so there are two. */
+const stores = [new Code(), new Code()];
+
+function lower(
+  { declarations, entry }: Source,
+  options: AmdOptions,
+  store: number,
+  machineInterface?: MachineInterface,
+): LaneShader {
+  const { specialization, samples } = options;
+  return lowerEntryPoint(
+    declarations,
+    entry,
+    { capabilities: GFX6_CAPABILITIES, specialization, samples, machineInterface },
+    stores[store],
+  );
+}
+
+/** Compiles one entry point with nothing known of its neighbours. */
+export function compileAlone(source: Source, options: AmdOptions): AmdProgram {
+  const stage = stageOf(source.entry);
+  if (stage === "vertex") {
+    const vertex = new VertexStage(options.vertexInput, undefined);
+    const shader = lower(source, options, 0, vertex);
+    return finishVertex(shader, vertex, new DescriptorLayout([shader], options), options);
+  }
+  if (stage === "fragment") {
+    const fragment = new FragmentStage(options.colorFormats);
+    const shader = lower(source, options, 0, fragment);
+    const layout = new DescriptorLayout([shader], options);
+    return finishFragment(shader, fragment, layout, planInterpolants(shader, false), false, options);
+  }
+  const shader = lower(source, options, 0);
+  const { program } = compileStage(shader, new DescriptorLayout([shader], options), [], options);
+  const { registers } = program;
+  program.workgroupSize = shader.workgroupSize;
+  [registers.COMPUTE_NUM_THREAD_X, registers.COMPUTE_NUM_THREAD_Y, registers.COMPUTE_NUM_THREAD_Z] =
+    shader.workgroupSize;
+  return program;
+}
+
+/** The fragment shader goes first, so that the vertex shader computes only what that one reads. */
+export function compileLinked(vertexSource: Source, fragmentSource: Source, options: AmdOptions): AmdProgram[] {
+  const fragment = new FragmentStage(options.colorFormats);
+  const fragmentShader = lower(fragmentSource, options, 1, fragment);
+  const interpolants = planInterpolants(fragmentShader, true);
+  const vertex = new VertexStage(options.vertexInput, interpolants);
+  const vertexShader = lower(vertexSource, options, 0, vertex);
+  const layout = new DescriptorLayout([vertexShader, fragmentShader], options);
+  return [
+    finishVertex(vertexShader, vertex, layout, options),
+    finishFragment(fragmentShader, fragment, layout, interpolants, true, options),
+  ];
+}
+
+function finishVertex(
+  shader: LaneShader,
+  stage: VertexStage,
+  layout: DescriptorLayout,
+  options: AmdOptions,
+): AmdProgram {
+  const { program, needs } = compileStage(shader, layout, [], options);
+  Object.assign(program.registers, stage.registers());
+  program.vertexInput = stage.vertexInput(shader);
+  program.vertex = stage.facts(needs.vertexBuffers);
+  if (!options.vertexInput && shader.attributes.length > 0) program.assumed.push("vertexInput");
+  return program;
+}
+
+function finishFragment(
+  shader: LaneShader,
+  stage: FragmentStage,
+  layout: DescriptorLayout,
+  interpolants: readonly Interpolant[],
+  isLinked: boolean,
+  options: AmdOptions,
+): AmdProgram {
+  const { program, needs, args } = compileStage(shader, layout, interpolants, options);
+  const usage = {
+    interpolants,
+    isLinked,
+    inputEnable: args.inputEnable,
+    discards: needs.discards,
+    writesMemory: needs.writesMemory,
+  };
+  Object.assign(program.registers, stage.registers(shader, usage));
+  program.colorFormats = stage.colorFormats(shader);
+  program.fragment = stage.facts(shader, usage);
+  if (!options.colorFormats && shader.colors.length > 0) program.assumed.push("colorFormats");
+  if (options.samples === undefined && shader.dependsOnSampleCount) program.assumed.push("samples");
+  return program;
+}

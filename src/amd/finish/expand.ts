@@ -1,0 +1,180 @@
+// Turns allocated Machine IR into real instructions, each in its shortest form. Labels and fences remain, and the
+// immediate of a branch is still its label's number.
+import { type Location, resolveParallelCopy } from "../../machine/parallel-copy.ts";
+import { ABSENT, type Edge, isVirtual, type Operand, Pseudo, unitOf } from "../../machine/program.ts";
+import type { Assignment } from "../../machine/registers.ts";
+import { Format } from "../isa/formats.ts";
+import { type Instruction, Modifier, needsE64 } from "../isa/instruction.ts";
+import { Mnemonic as M } from "../isa/mnemonic.ts";
+import { isScalarRegister, isVgpr, Reg } from "../isa/registers.ts";
+import { formatOf } from "../isa/table.ts";
+import { type AmdMachineProgram, AmdPseudo, EdgeFlag, isLiteral, newInstruction, Reserved } from "../machine.ts";
+import type { Frame } from "./frame.ts";
+import { FILE_STARTS, Moves } from "./moves.ts";
+
+/** Word 3 of the scratch descriptor: words of 64 lanes interleaved. */
+const SCRATCH_FORMAT = 0x00ea7000;
+
+/** In the `format` of the addition whose literal is to be the distance to the constant data. */
+export const TABLE_DISTANCE = 1;
+
+export function invertedBranch(branch: M): M {
+  // Each condition and its opposite are neighbours.
+  return M.s_cbranch_scc0 + ((branch - M.s_cbranch_scc0) ^ 1);
+}
+
+export class Expander {
+  readonly output: Instruction[] = [];
+  labelCount: number;
+  private readonly moves: Moves;
+
+  constructor(
+    private readonly program: AmdMachineProgram,
+    private readonly assignment: Assignment,
+    private readonly frame: Frame,
+  ) {
+    this.labelCount = program.labels.length;
+    this.moves = new Moves(program, frame, this.output);
+  }
+
+  /** @param base The SGPR pair that holds the descriptor's first two words or, if `isIndirect`, their address. */
+  setUpScratch(base: number, isIndirect: boolean): void {
+    const { scratchDescriptor, scratchOffset, scratchOffsetArgument } = this.frame;
+    this.emit(isIndirect ? M.s_load_dwordx2 : M.s_mov_b64, scratchDescriptor, base);
+    this.moves.move(scratchDescriptor + 2, Reg.MinusOne);
+    this.moves.move(scratchDescriptor + 3, this.program.constant(SCRATCH_FORMAT));
+    this.moves.move(scratchOffset, scratchOffsetArgument);
+  }
+
+  run(): void {
+    const { instructions, edges } = this.program;
+    for (let i = 0; i < instructions.length; i++) {
+      const inst = instructions[i];
+      const opcode: number = inst.mnemonic;
+      if (opcode >= 0) this.real(inst);
+      else if (opcode === Pseudo.Copy) this.copy(inst, i);
+      else if (opcode === Pseudo.Edge) this.edge(inst, edges[inst.imm]);
+      else if (opcode === Pseudo.Label || opcode === AmdPseudo.Fence) this.output.push(inst);
+      else if (opcode === AmdPseudo.TableAddress) this.tableAddress(this.locate(inst.dst));
+    }
+  }
+
+  private emit(opcode: number, dst = ABSENT, a = ABSENT, b = ABSENT): Instruction {
+    const inst = newInstruction(opcode, dst, a, b);
+    this.output.push(inst);
+    return inst;
+  }
+
+  private locate(operand: Operand): Location {
+    if (isVirtual(operand))
+      return FILE_STARTS[this.program.fileOf(operand)] + this.assignment.registers[unitOf(operand)];
+    if (operand < Reserved.ScratchDescriptor) return operand;
+    return operand === Reserved.ScratchDescriptor ? this.frame.scratchDescriptor : this.frame.scratchOffset;
+  }
+
+  private source(inst: Instruction, operand: Operand): number {
+    if (!isLiteral(operand)) return this.locate(operand);
+    inst.literal = this.program.literalBits(operand);
+    return Reg.Literal;
+  }
+
+  private real(inst: Instruction): void {
+    inst.dst = this.locate(inst.dst);
+    if (inst.mnemonic === M.s_mov_b32 || inst.mnemonic === M.v_mov_b32) {
+      this.moves.move(inst.dst, this.locate(inst.src0));
+      return;
+    }
+    inst.src0 = this.source(inst, inst.src0);
+    inst.src1 = this.source(inst, inst.src1);
+    inst.src2 = this.source(inst, inst.src2);
+    inst.src3 = this.locate(inst.src3);
+    this.output.push(inst);
+    if (inst.mnemonic === M.v_mad_f32) shortenMultiplyAdd(inst);
+    const format = formatOf(inst.mnemonic);
+    if (format === Format.SOPC) shortenComparison(inst);
+    if (format === Format.VOPC && inst.src0 === Reg.Literal && inst.dst !== Reg.Vcc) {
+      this.emit(M.s_mov_b64, inst.dst, Reg.Vcc);
+      inst.dst = Reg.Vcc;
+    }
+    if (format >= Format.VOP1 && format < Format.VOP3 && needsE64(inst)) inst.modifiers |= Modifier.E64;
+  }
+
+  private copy(inst: Instruction, position: number): void {
+    const sources = this.program.copies[inst.imm];
+    const first = this.locate(inst.dst);
+    const to: Location[] = [];
+    const from: Location[] = [];
+    for (let n = 0; n < sources.length; n++) {
+      const source = this.locate(sources[n]);
+      if (source === ABSENT || source === first + n || !this.assignment.isRead(unitOf(inst.dst) + n, position))
+        continue;
+      to.push(first + n);
+      from.push(source);
+    }
+    resolveParallelCopy(to, from, this.moves);
+  }
+
+  private edge(inst: Instruction, { lanes, wave, sources, conditional, liveOn }: Edge): void {
+    const to: Location[] = [];
+    const from: Location[] = [];
+    for (let n = 0; n < sources.length && lanes; n++) {
+      const phi = this.locate(lanes.phis[n]);
+      const source = this.locate(sources[n]);
+      if (phi === source) continue;
+      to.push(phi);
+      from.push(source);
+    }
+    // Copies may run before a conditional branch if they spoil neither a value on the way on nor SCC.
+    const isGuarded = conditional && to.length > 0 && this.spoils(to, from, liveOn);
+    const over = isGuarded && wave ? this.labelCount++ : -1;
+    const spare = this.locate(inst.src1);
+    if (over >= 0) this.emit(invertedBranch(inst.format)).imm = over;
+    else if (isGuarded) this.keepLeavingLanes(spare, this.locate(inst.src0), (inst.mask & EdgeFlag.MaskStays) !== 0);
+    resolveParallelCopy(to, from, this.moves);
+    if (!wave) {
+      if (isGuarded) this.emit(M.s_mov_b64, Reg.Exec, spare);
+      return;
+    }
+    if (inst.mask & EdgeFlag.ClearsExec) this.emit(M.s_mov_b64, Reg.Exec, Reg.Zero);
+    const branch = this.emit(over >= 0 ? M.s_branch : inst.format);
+    branch.imm = wave.id;
+    branch.mask = inst.mask & EdgeFlag.OptionalSkip;
+    if (over >= 0) this.emit(Pseudo.Label).imm = over;
+  }
+
+  private spoils(to: readonly Location[], from: readonly Location[], liveOn: readonly number[]): boolean {
+    const written = new Set(to);
+    const { files } = this.program;
+    if (from.some((source) => isScalarRegister(source) && written.has(source))) return true;
+    return liveOn.some((unit) => written.has(FILE_STARTS[files[unit]] + this.assignment.registers[unit]));
+  }
+
+  private keepLeavingLanes(spare: Location, mask: Location, maskStays: boolean): void {
+    this.emit(M.s_and_saveexec_b64, spare, mask);
+    if (maskStays) this.emit(M.s_andn2_b64, Reg.Exec, spare, Reg.Exec);
+  }
+
+  private tableAddress(pair: Location): void {
+    this.emit(M.s_getpc_b64, pair);
+    this.emit(M.s_add_u32, pair, pair, Reg.Literal).format = TABLE_DISTANCE;
+    this.emit(M.s_addc_u32, pair + 1, pair + 1, Reg.Zero);
+  }
+}
+
+function shortenMultiplyAdd(inst: Instruction): void {
+  const { src0, src1 } = inst;
+  if (inst.modifiers !== 0 || inst.dst !== inst.src2 || (!isVgpr(src0) && !isVgpr(src1))) return;
+  inst.mnemonic = M.v_mac_f32;
+  inst.src2 = Reg.None;
+  if (isVgpr(src1)) return;
+  inst.src0 = src1;
+  inst.src1 = src0;
+}
+
+/** A comparison with a 16-bit constant needs no literal. */
+function shortenComparison(inst: Instruction): void {
+  const { mnemonic, literal } = inst;
+  const fits = mnemonic >= M.s_cmp_eq_u32 ? literal >>> 16 === 0 : literal === (literal << 16) >> 16;
+  if (inst.src1 !== Reg.Literal || !isScalarRegister(inst.src0) || !fits) return;
+  inst.reset(M.s_cmpk_eq_i32 + mnemonic - M.s_cmp_eq_i32, Reg.None, inst.src0).imm = literal;
+}

@@ -1,0 +1,221 @@
+// Inserts `s_waitcnt`, in one walk. For each register it knows the last memory event that holds it. Events of one kind
+// retire in order, so the count to wait for is the number of later events of that kind. A label takes the strictest
+// need of its edges. A back edge waits for whatever its loop's header did not expect, so nothing has to be revisited.
+import { Barrier } from "../../lane/ops.ts";
+import { ExportTarget, Format } from "../isa/formats.ts";
+import type { Instruction } from "../isa/instruction.ts";
+import { Mnemonic as M } from "../isa/mnemonic.ts";
+import { isScalarRegister, isVgpr, Reg } from "../isa/registers.ts";
+import { Trait } from "../isa/row.ts";
+import { formatOf, traitsOf, Unit, unitOf } from "../isa/table.ts";
+import { AmdPseudo, newInstruction } from "../machine.ts";
+import { isBranch, isLabel } from "./branches.ts";
+
+enum Event {
+  VectorMemory,
+  SharedMemory,
+  /** These retire in no order at all. */
+  ScalarMemory,
+  /** From here on, an event only reads its registers late. */
+  StoreData,
+  PositionExport,
+  ParameterExport,
+  PixelExport,
+  Count,
+}
+
+/** By event: 0 for `vmcnt`, 1 for `expcnt` and 2 for `lgkmcnt`. */
+const COUNTERS = [0, 2, 2, 1, 1, 1, 1];
+const SHIFTS = [0, 4, 8];
+const NO_WAIT = [15, 7, 15];
+
+/** Stands for all memory, which a fence reads. */
+const MEMORY = 512;
+const PLACES = MEMORY + 1;
+
+/** Pairs of (event * PLACES + register) and how many later events of that kind there are at least. */
+type Pending = number[];
+
+/** By event * PLACES + register: the number of the last event that holds it. Numbers go on from shader to shader. */
+const holders = new Float64Array(Event.Count * PLACES);
+let nextNumber = 1;
+
+export function insertWaits(
+  instructions: readonly Instruction[],
+  loopHeaders: ReadonlySet<number>,
+  hasFences: boolean,
+): Instruction[] {
+  return new WaitInserter(loopHeaders, hasFences).run(instructions);
+}
+
+class WaitInserter {
+  private readonly output: Instruction[] = [];
+  /** By event: the number of the last one issued, and of the last one known to be done. */
+  private readonly issued: number[] = new Array(Event.Count).fill(nextNumber);
+  private readonly done: number[] = new Array(Event.Count).fill(nextNumber);
+  /** A bit for each kind of event that is under way. */
+  private busy = 0;
+  /** The places that were held since the last label. */
+  private held: number[] = [];
+  private readonly wanted = [...NO_WAIT];
+  private readonly atLabel = new Map<number, Pending>();
+  private readonly passed = new Set<number>();
+
+  constructor(
+    private readonly loopHeaders: ReadonlySet<number>,
+    private readonly hasFences: boolean,
+  ) {}
+
+  run(instructions: readonly Instruction[]): Instruction[] {
+    let fallsThrough = true;
+    try {
+      for (let i = 0; i < instructions.length; i++) {
+        const inst = instructions[i];
+        if ((inst.mnemonic as number) === AmdPseudo.Fence) {
+          if (inst.imm & Barrier.Device) this.need(Event.VectorMemory, MEMORY);
+          if (inst.imm & Barrier.Shared) this.need(Event.SharedMemory, MEMORY);
+          this.flush();
+          continue;
+        }
+        if (isLabel(inst)) this.enter(inst.imm, fallsThrough);
+        else if (isBranch(inst)) this.leave(inst.imm);
+        else this.issue(inst);
+        this.output.push(inst);
+        fallsThrough = inst.mnemonic !== M.s_branch && inst.mnemonic !== M.s_endpgm;
+      }
+    } finally {
+      nextNumber = Math.max(...this.issued) + 1;
+    }
+    return this.output;
+  }
+
+  private issue(inst: Instruction): void {
+    const { mnemonic } = inst;
+    if (this.busy !== 0) {
+      this.access(inst.src0, inst, 0);
+      this.access(inst.src1, inst, 1);
+      this.access(inst.src2, inst, 2);
+      this.access(inst.src3, inst, 3);
+      for (let n = inst.resultWords() - 1; n >= 0; n--) this.needAll(inst.dst + n, Event.Count);
+      if (traitsOf(mnemonic) & Trait.WritesExec) this.needAll(Reg.Exec, Event.Count);
+      this.flush();
+    }
+    const unit = unitOf(mnemonic);
+    if (unit === Unit.ScalarMemory) {
+      this.start(Event.ScalarMemory, inst.dst, inst.resultWords());
+    } else if (unit === Unit.Lds || unit === Unit.VectorMemory) {
+      const event = unit === Unit.Lds ? Event.SharedMemory : Event.VectorMemory;
+      this.start(event, inst.dst, inst.resultWords());
+      if (this.hasFences) this.hold(event, MEMORY);
+      if (unit === Unit.VectorMemory && inst.src3 !== Reg.None)
+        this.start(Event.StoreData, inst.src3, inst.sourceWords(3));
+    } else if (unit === Unit.Export) {
+      const isVertex = inst.imm >= ExportTarget.Position;
+      const event = !isVertex
+        ? Event.PixelExport
+        : inst.imm >= ExportTarget.Parameter
+          ? Event.ParameterExport
+          : Event.PositionExport;
+      this.start(event, Reg.Exec, 1);
+      for (let n = 0; n < 4; n++) if (inst.source(n) !== Reg.None) this.hold(event, inst.source(n));
+    }
+  }
+
+  private access(register: number, inst: Instruction, index: number): void {
+    if (!isVgpr(register) && !isScalarRegister(register)) return;
+    // An image's address has a length that only selection knows, and leaves in the immediate.
+    const words = index === 0 && formatOf(inst.mnemonic) === Format.MIMG ? inst.imm : inst.sourceWords(index);
+    for (let n = 0; n < words; n++) this.needAll(register + n, Event.StoreData);
+  }
+
+  /** Waits for the events below `end` that hold the register. */
+  private needAll(register: number, end: Event): void {
+    for (let events = this.busy & ((1 << end) - 1); events !== 0; events &= events - 1) {
+      this.need(31 - Math.clz32(events & -events), register);
+    }
+  }
+
+  private need(event: Event, register: number): void {
+    const number = holders[event * PLACES + register];
+    if (number <= this.done[event]) return;
+    const counter = COUNTERS[event];
+    const later = event === Event.ScalarMemory ? 0 : this.issued[event] - number;
+    this.wanted[counter] = Math.min(this.wanted[counter], later, NO_WAIT[counter] - 1);
+  }
+
+  private flush(): void {
+    const { wanted, issued, done } = this;
+    if (wanted[0] === NO_WAIT[0] && wanted[1] === NO_WAIT[1] && wanted[2] === NO_WAIT[2]) return;
+    for (let event = 0; event < Event.Count; event++) {
+      const count = wanted[COUNTERS[event]];
+      if (count === NO_WAIT[COUNTERS[event]] || (event === Event.ScalarMemory && count > 0)) continue;
+      done[event] = Math.max(done[event], issued[event] - count);
+      if (done[event] === issued[event]) this.busy &= ~(1 << event);
+    }
+    const wait = newInstruction(M.s_waitcnt);
+    for (let counter = 0; counter < 3; counter++) {
+      wait.imm |= wanted[counter] << SHIFTS[counter];
+      wanted[counter] = NO_WAIT[counter];
+    }
+    this.output.push(wait);
+  }
+
+  private start(event: Event, first: number, words: number): void {
+    this.issued[event]++;
+    this.busy |= 1 << event;
+    for (let n = 0; n < words; n++) this.hold(event, first + n);
+  }
+
+  private hold(event: Event, register: number, later = 0): void {
+    const place = event * PLACES + register;
+    if (holders[place] <= this.done[event]) this.held.push(place);
+    holders[place] = Math.max(holders[place], this.issued[event] - later);
+  }
+
+  private snapshot(into: Pending): Pending {
+    this.held = [...new Set(this.held)].filter((place) => holders[place] > this.done[Math.floor(place / PLACES)]);
+    for (const place of this.held) into.push(place, this.issued[Math.floor(place / PLACES)] - holders[place]);
+    return into;
+  }
+
+  private leave(label: number): void {
+    const expected = this.atLabel.get(label) ?? [];
+    if (this.busy === 0) return;
+    if (!this.passed.has(label)) {
+      this.atLabel.set(label, this.snapshot(expected));
+      return;
+    }
+    const least = new Map<number, number>();
+    for (let n = 0; n < expected.length; n += 2) least.set(expected[n], expected[n + 1]);
+    const pending = this.snapshot([]);
+    for (let n = 0; n < pending.length; n += 2) {
+      const isExpected = (least.get(pending[n]) ?? Number.POSITIVE_INFINITY) <= pending[n + 1];
+      if (!isExpected) this.need(Math.floor(pending[n] / PLACES), pending[n] % PLACES);
+    }
+    this.flush();
+  }
+
+  private enter(label: number, fallsThrough: boolean): void {
+    const pending = this.atLabel.get(label) ?? [];
+    const isLoop = this.loopHeaders.has(label);
+    if (fallsThrough && this.busy !== 0) this.snapshot(pending);
+    if (isLoop && this.hasFences)
+      pending.push(Event.VectorMemory * PLACES + MEMORY, 0, Event.SharedMemory * PLACES + MEMORY, 0);
+    // Fresh numbers, with room below them for the oldest event that a counter can still tell apart.
+    for (let event = 0; event < Event.Count; event++) {
+      this.done[event] = this.issued[event];
+      this.issued[event] += NO_WAIT[0] + 1;
+    }
+    this.busy = 0;
+    this.held.length = 0;
+    for (let n = 0; n < pending.length; n += 2) {
+      const event = Math.floor(pending[n] / PLACES);
+      this.hold(event, pending[n] % PLACES, Math.min(pending[n + 1], NO_WAIT[0]));
+      this.busy |= 1 << event;
+    }
+    this.atLabel.delete(label);
+    if (!isLoop) return;
+    this.atLabel.set(label, this.snapshot([]));
+    this.passed.add(label);
+  }
+}

@@ -1,0 +1,77 @@
+// Where varyings travel: in which parameter export of the vertex stage, and which interpolant of the fragment stage.
+import { ShaderError } from "../../base/errors.ts";
+import { LaneOp, Slot } from "../../lane/ops.ts";
+import type { LaneShader, ShaderInterface } from "../../lane/shader.ts";
+import type { VaryingPlace } from "../program.ts";
+
+export const MAX_PARAMETERS = 32;
+
+const BUILT_IN_NAMES = new Map<number, string>([
+  [Slot.Layer, "Layer"],
+  [Slot.ViewportIndex, "ViewportIndex"],
+  [Slot.ClipDistance, "ClipDistance"],
+  [Slot.CullDistance, "CullDistance"],
+  [Slot.PointCoord, "PointCoord"],
+  [Slot.PrimitiveId, "PrimitiveId"],
+]);
+
+/** Four channels. Each holds a word (slot * 4 + component) of the shader's interface, or is undefined. */
+export type Channels = (number | undefined)[];
+
+export interface Interpolant {
+  channels: Channels;
+  flat: boolean;
+  /** The slot of the interface that it mirrors, or -1 if it is packed from several. */
+  slot: number;
+}
+
+/** The interpolants that a fragment shader needs. If `pack`, they are filled without regard to locations. */
+export function planInterpolants(shader: LaneShader, pack: boolean): Interpolant[] {
+  const { code, order } = shader;
+  // Twice the word, plus 1 where it is read flat.
+  const reads = new Set<number>();
+  for (let i = 0; i < order.length; i++) {
+    const op = code.opcode(order[i]);
+    if (op === LaneOp.Interpolate || op === LaneOp.FlatInput) {
+      reads.add(2 * code.immediate(order[i]) + (op === LaneOp.FlatInput ? 1 : 0));
+    }
+  }
+  const interpolants: Interpolant[] = [];
+  for (const read of Int32Array.from(reads).sort()) {
+    const word = read >> 1;
+    const flat = (read & 1) !== 0;
+    // The rasterizer makes point coordinates, in the first two channels of an interpolant of their own.
+    const slot = pack && word >> 2 !== Slot.PointCoord ? -1 : word >> 2;
+    if (slot >= MAX_PARAMETERS && slot < Slot.Position) tooManyVaryings(shader);
+    let interpolant = interpolants.findLast((other) => other.slot === slot && other.flat === flat);
+    if (!interpolant || (slot < 0 && interpolant.channels.length === 4)) {
+      interpolant = { channels: [], flat, slot };
+      interpolants.push(interpolant);
+    }
+    interpolant.channels[slot < 0 ? interpolant.channels.length : word & 3] = word;
+  }
+  if (interpolants.length > MAX_PARAMETERS) tooManyVaryings(shader);
+  // The others then have the numbers of the parameters that feed them.
+  return interpolants.sort((a, b) => +(a.slot === Slot.PointCoord) - +(b.slot === Slot.PointCoord));
+}
+
+export function tooManyVaryings(shader: ShaderInterface): never {
+  throw new ShaderError({
+    code: "limit/varyings",
+    message: `the varyings of ${JSON.stringify(shader.entry)} need more than ${MAX_PARAMETERS} locations`,
+    hint: "Linking the vertex and fragment stages packs them.",
+  });
+}
+
+export function describeVaryings(slots: readonly (Channels | undefined)[]): VaryingPlace[] {
+  const places: VaryingPlace[] = [];
+  slots.forEach((channels, slot) => {
+    channels?.forEach((word, channel) => {
+      if (word === undefined) return;
+      // Clip and cull distances run on into a second slot.
+      const first = word >> 2 < Slot.Position || BUILT_IN_NAMES.has(word >> 2) ? word >> 2 : (word >> 2) - 1;
+      places.push({ location: BUILT_IN_NAMES.get(first) ?? first, component: word - 4 * first, slot, channel });
+    });
+  });
+  return places;
+}

@@ -1,0 +1,153 @@
+import { ShaderError } from "../../base/errors.ts";
+import type { Value } from "../../ir/code.ts";
+import type { LaneBuilder } from "../../lane/builder.ts";
+import { Slot, SystemValue } from "../../lane/ops.ts";
+import type { MachineInterface, ShaderInterface } from "../../lane/shader.ts";
+import type { VertexInput } from "../../pipeline/state.ts";
+import { ExportTarget } from "../isa/formats.ts";
+import { Modifier } from "../isa/instruction.ts";
+import type { AmdRegisters, VertexFacts } from "../program.ts";
+import { emitExport } from "./exports.ts";
+import { type Channels, describeVaryings, type Interpolant, MAX_PARAMETERS, tooManyVaryings } from "./varyings.ts";
+import { deriveVertexInput, fetchAttribute } from "./vertex-fetch.ts";
+
+/** Bits of PA_CL_VS_OUT_CNTL, above the two masks of distances. */
+enum OutputControl {
+  PointSize = 1 << 16,
+  Layer = 1 << 18,
+  Viewport = 1 << 19,
+  MiscVector = (1 << 21) | (1 << 24),
+  FirstDistanceVector = 1 << 22,
+}
+
+const MAX_DISTANCES = 8;
+const FOUR_COMPONENTS = 4;
+
+/** The fetches and exports of a vertex shader, and what the driver must know of them. */
+export class VertexStage implements MachineInterface {
+  private parameters: (Channels | undefined)[] = [];
+  private positionCount = 1;
+  private clipMask = 0;
+  private cullMask = 0;
+  private control = 0;
+  private passesPrimitiveId = false;
+
+  /** @param consumer The interpolants of the fragment shader, where it is known. */
+  constructor(
+    private input: VertexInput | undefined,
+    private readonly consumer: readonly Interpolant[] | undefined,
+  ) {}
+
+  vertexInput(shader: ShaderInterface): VertexInput {
+    this.input ??= deriveVertexInput(shader.attributes);
+    return this.input;
+  }
+
+  readAttribute(b: LaneBuilder, shader: ShaderInterface, word: number): Value {
+    return fetchAttribute(b, shader, this.vertexInput(shader), word);
+  }
+
+  writeOutputs(b: LaneBuilder, shader: ShaderInterface, words: ReadonlyMap<number, Value>): void {
+    const positions = this.positionsOf(b, shader, words);
+    this.positionCount = positions.length;
+    positions.forEach((values, n) => {
+      emitExport(b, {
+        target: ExportTarget.Position + n,
+        values,
+        modifiers: n === positions.length - 1 ? Modifier.Done : 0,
+      });
+    });
+    const fed = this.consumer?.filter(({ slot }) => slot !== Slot.PointCoord);
+    this.parameters = fed?.map(({ channels }) => channels) ?? parametersByLocation(words);
+    if (this.parameters.length > MAX_PARAMETERS) tooManyVaryings(shader);
+    this.parameters.forEach((channels, n) => {
+      const values = channels?.map((word) =>
+        word === undefined ? word : (words.get(word) ?? this.unwritten(b, word)),
+      );
+      if (values) emitExport(b, { target: ExportTarget.Parameter + n, values, modifiers: 0 });
+    });
+  }
+
+  facts(vertexBuffers: number[]): VertexFacts {
+    const { positionCount, parameters, clipMask, cullMask } = this;
+    const varyings = describeVaryings(parameters);
+    return {
+      vertexBuffers,
+      positionExports: positionCount,
+      parameterExports: parameters.length,
+      clipMask,
+      cullMask,
+      varyings,
+    };
+  }
+
+  registers(): Partial<AmdRegisters> {
+    const distances = this.clipMask | this.cullMask;
+    return {
+      SPI_VS_OUT_CONFIG: (Math.max(this.parameters.length, 1) - 1) << 1,
+      SPI_SHADER_POS_FORMAT: (FOUR_COMPONENTS * 0x1111) & ((1 << (4 * this.positionCount)) - 1),
+      PA_CL_VS_OUT_CNTL: this.control | (distances << 8) | this.clipMask,
+      VGT_PRIMITIVEID_EN: +this.passesPrimitiveId,
+    };
+  }
+
+  /** What the fragment shader gets for a word that this shader does not write. */
+  private unwritten(b: LaneBuilder, word: number): Value {
+    if (word !== Slot.PrimitiveId * 4) return b.constant(0);
+    this.passesPrimitiveId = true;
+    return b.system(SystemValue.PrimitiveId);
+  }
+
+  /** The position, then point size, layer and viewport if there is any of them, then the clip and cull distances. */
+  private positionsOf(
+    b: LaneBuilder,
+    shader: ShaderInterface,
+    words: ReadonlyMap<number, Value>,
+  ): (Value | undefined)[][] {
+    const zero = b.constant(0);
+    const position = [0, 1, 2, 3].map((i) => words.get(Slot.Position * 4 + i) ?? (i < 3 ? zero : b.float(1)));
+    const misc = [
+      words.get(Slot.PointSize * 4),
+      undefined,
+      words.get(Slot.Layer * 4),
+      words.get(Slot.ViewportIndex * 4),
+    ];
+    const positions: (Value | undefined)[][] = [position];
+    this.control =
+      (misc[0] ? OutputControl.PointSize : 0) |
+      (misc[2] ? OutputControl.Layer : 0) |
+      (misc[3] ? OutputControl.Viewport : 0);
+    if (this.control !== 0) {
+      this.control |= OutputControl.MiscVector;
+      positions.push(misc);
+    }
+    const written = (slot: Slot): Value[] => [0, 1, 2, 3, 4, 5, 6, 7].flatMap((i) => words.get(slot * 4 + i) ?? []);
+    const clips = written(Slot.ClipDistance);
+    const distances = [...clips, ...written(Slot.CullDistance)];
+    if (distances.length > MAX_DISTANCES) {
+      const message = `${JSON.stringify(shader.entry)} writes more than ${MAX_DISTANCES} clip and cull distances`;
+      throw new ShaderError({ code: "limit/distances", message });
+    }
+    this.clipMask = (1 << clips.length) - 1;
+    this.cullMask = ((1 << distances.length) - 1) & ~this.clipMask;
+    for (let first = 0; first < distances.length; first += 4) {
+      this.control |= OutputControl.FirstDistanceVector << (first / 4);
+      positions.push(distances.slice(first, first + 4));
+    }
+    return positions;
+  }
+}
+
+/** With no fragment shader at hand, a location's parameter has its number. Built-ins that one may read follow. */
+function parametersByLocation(words: ReadonlyMap<number, Value>): (Channels | undefined)[] {
+  const parameters: (Channels | undefined)[] = [];
+  let lastSlot = -1;
+  for (const word of Int32Array.from(words.keys()).sort()) {
+    const slot = word >> 2;
+    if (slot === Slot.Position || slot === Slot.PointSize) continue;
+    if (slot !== lastSlot) parameters[slot < Slot.Position ? slot : parameters.length] = [];
+    lastSlot = slot;
+    (parameters[parameters.length - 1] as Channels)[word & 3] = word;
+  }
+  return parameters;
+}

@@ -1,0 +1,133 @@
+// GFX6 in Machine IR. An `Instruction` holds virtual operands until registers are assigned.
+import { ABSENT, File, MachineProgram, type MachineTarget, type Operand, wordsIn } from "../machine/program.ts";
+import { Instruction } from "./isa/instruction.ts";
+import { Mnemonic } from "./isa/mnemonic.ts";
+import { inlineConstant, Reg } from "./isa/registers.ts";
+import { Trait } from "./isa/row.ts";
+import { traitsOf, Unit, unitOf } from "./isa/table.ts";
+import { WAVE_SIZE } from "./options.ts";
+
+export enum AmdPseudo {
+  /** Waits for earlier accesses to the memories in the immediate, a set of `Barrier` bits. */
+  Fence = -16,
+  /** Sets the pair `dst` to the address of the constant data. */
+  TableAddress = -17,
+}
+
+/** In the `mask` of an Edge. Its `format` is the branch that it becomes, unless only lanes take it. */
+export enum EdgeFlag {
+  /** The wave goes on with no lane active. */
+  ClearsExec = 1,
+  /** For an edge of lanes alone: `src0` is the mask of the lanes that stay, not of those that leave. */
+  MaskStays = 2,
+  /** Running the skipped code with no lane active would only waste time. */
+  OptionalSkip = 4,
+}
+
+/** Operands for registers whose numbers are known only after allocation. */
+export enum Reserved {
+  ScratchDescriptor = 512,
+  ScratchOffset = 513,
+}
+
+/** Word 3 of a descriptor of plain 32-bit data. */
+export const RAW_BUFFER_FORMAT = 0x00027fac;
+export const MAX_BUFFER_OFFSET = 4095;
+export const MAX_SCALAR_OFFSET = 1020;
+/** Four for the descriptor, up to three to align it, one for the wave's offset and one to copy through. */
+const SCRATCH_SGPRS = 9;
+/** One for the data of a copy between slots, and one for a far address. */
+export const SPILL_VGPRS = 2;
+
+export function newInstruction(
+  opcode: number,
+  dst = ABSENT,
+  a = ABSENT,
+  b = ABSENT,
+  c = ABSENT,
+  d = ABSENT,
+): Instruction {
+  return new Instruction().reset(opcode, dst, a, b, c, d);
+}
+
+/** Until the end, a literal is an operand below ABSENT, so that a copy can hold any number of them. */
+export function isLiteral(operand: Operand): boolean {
+  return operand < ABSENT;
+}
+
+export function scalarLoadOf(first: Mnemonic, words: number): Mnemonic {
+  return first + 31 - Math.clz32(words);
+}
+
+export class AmdMachineProgram extends MachineProgram<Instruction> {
+  private readonly literals: number[] = [];
+  private readonly literalOperands = new Map<number, Operand>();
+
+  constant(bits: number): Operand {
+    const inline = inlineConstant(bits);
+    if (inline !== Reg.None) return inline;
+    let operand = this.literalOperands.get(bits | 0);
+    if (operand === undefined) {
+      operand = ABSENT - this.literals.push(bits | 0);
+      this.literalOperands.set(bits | 0, operand);
+    }
+    return operand;
+  }
+
+  literalBits(operand: Operand): number {
+    return this.literals[ABSENT - 1 - operand];
+  }
+}
+
+export class AmdTarget implements MachineTarget<Instruction> {
+  /** The limits are what the code may use in all, without VCC. */
+  constructor(
+    private readonly sgprLimit: number,
+    private readonly vgprLimit: number,
+    private readonly hasScratchVariables: boolean,
+  ) {}
+
+  create(opcode: number, dst: Operand, imm: number): Instruction {
+    const inst = newInstruction(opcode, dst);
+    inst.imm = imm;
+    return inst;
+  }
+
+  alignment(file: File, words: number): number {
+    if (file !== File.Scalar || words === 1) return 1;
+    return words === 2 ? 2 : 4;
+  }
+
+  /** With its addend in its result's register, a multiply-add has a short form. */
+  preferredSource(inst: Instruction): Operand {
+    return inst.mnemonic === Mnemonic.v_mad_f32 && inst.modifiers === 0 ? inst.src2 : ABSENT;
+  }
+
+  changesLanes(inst: Instruction): boolean {
+    return inst.dst === Reg.Exec || (traitsOf(inst.mnemonic) & Trait.WritesExec) !== 0;
+  }
+
+  /** Scalar loads are only ever of memory that stays as it is. */
+  canRepeat(inst: Instruction): boolean {
+    if (inst.mnemonic === Mnemonic.s_mov_b32) return isLiteral(inst.src0);
+    return (
+      unitOf(inst.mnemonic) === Unit.ScalarMemory &&
+      inst.src1 === ABSENT &&
+      inst.imm + 4 * wordsIn(inst.dst) <= MAX_SCALAR_OFFSET
+    );
+  }
+
+  repeat(inst: Instruction, first: number, dst: Operand): Instruction {
+    if (inst.mnemonic === Mnemonic.s_mov_b32) return newInstruction(inst.mnemonic, dst, inst.src0);
+    const family = inst.mnemonic < Mnemonic.s_buffer_load_dword ? Mnemonic.s_load_dword : Mnemonic.s_buffer_load_dword;
+    const load = newInstruction(scalarLoadOf(family, wordsIn(dst)), dst, inst.src0);
+    load.imm = inst.imm + 4 * first;
+    return load;
+  }
+
+  limits(scalarSlots: number, vectorSlots: number): readonly number[] {
+    const reservedSgprs = this.hasScratchVariables || vectorSlots > 0 ? SCRATCH_SGPRS : +(scalarSlots > 0);
+    const reservedVgprs = Math.ceil(scalarSlots / WAVE_SIZE) + (vectorSlots > 0 ? SPILL_VGPRS : 0);
+    return [Math.max(0, this.sgprLimit - reservedSgprs), Math.max(0, this.vgprLimit - reservedVgprs)];
+  }
+}

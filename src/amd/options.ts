@@ -1,0 +1,31 @@
+import type { Capabilities } from "../lane/shader.ts";
+import type { PipelineState } from "../pipeline/state.ts";
+import type { UserArgument } from "./program.ts";
+
+export interface AmdOptions extends PipelineState {
+  /** Upper half of every table pointer; 0 by default. */
+  addressHigh?: number;
+  /** What the user SGPRs hold, by stage. An entry with no `sgpr` follows the one before it. */
+  userSgprs?: Partial<Record<"vertex" | "fragment" | "compute", (UserArgument & { sgpr?: number })[]>>;
+  /** Values beyond these limits are spilled. The SGPR limit counts the two of VCC. */
+  maxVgprs?: number;
+  maxSgprs?: number;
+}
+
+export const WAVE_SIZE = 64;
+export const MAX_USER_SGPRS = 16;
+export const MAX_DESCRIPTOR_SETS = 32;
+/** The lowest limits at which every instruction's operands still fit. */
+export const MIN_VGPRS = 16;
+export const MIN_SGPRS = 48;
+
+export const GFX6_CAPABILITIES: Capabilities = {
+  subgroupSize: WAVE_SIZE,
+  integerDivide: false,
+  floatDivide: false,
+  radians: false,
+  roundDoubles: false,
+  preciseDoubleRoots: false,
+  integerGather: false,
+  plainSamples: false,
+};

@@ -1,0 +1,88 @@
+// The Lane IR passes that need to know the machine: divergence, wide loads and the order within blocks.
+import { NONE, type Value } from "../ir/code.ts";
+import { markConstantLoads } from "../lane/constant-loads.ts";
+import { Divergence, Spread } from "../lane/divergence.ts";
+import { Access, DescriptorKind, ImageAction, imageActionOf, isControl, LaneOp, Space, spaceOf } from "../lane/ops.ts";
+import { endOfHelpers } from "../lane/quads.ts";
+import { type Cluster, clusterLoads, sinkToUses } from "../lane/schedule.ts";
+import type { LaneShader } from "../lane/shader.ts";
+import { type LoadLimits, widenLoads } from "../lane/widen-loads.ts";
+import type { Arguments } from "./interface/arguments.ts";
+import { spreadRule } from "./select/spread.ts";
+
+export function prepare(shader: LaneShader, args: Arguments): Divergence {
+  markConstantLoads(shader);
+  const divergence = new Divergence(shader, spreadRule(shader.code), firstControlWithoutHelpers(shader));
+  const isByValue = (load: Value): boolean => {
+    const { code } = shader;
+    const isFixedPush = spaceOf(code.flags(load)) === Space.Push && code.operand(load, 1) === NONE;
+    return isFixedPush && args.find("pushConstantWord", code.immediate(load) >> 2) >= 0;
+  };
+  sinkToUses(shader);
+  widenLoads(shader, divergence, loadLimits(shader, divergence, isByValue));
+  clusterLoads(shader, vectorCluster(shader, divergence));
+  clusterLoads(shader, scalarCluster(shader, divergence, isByValue));
+  return divergence;
+}
+
+function firstControlWithoutHelpers({ code, order, stage }: LaneShader): Value {
+  if (stage !== "fragment") return NONE;
+  for (let i = endOfHelpers(code, order); i < order.length; i++) if (isControl(code.opcode(order[i]))) return order[i];
+  return code.length;
+}
+
+/** Whether any vector instruction goes to a device address. */
+export function reachesAddresses({ code, order }: LaneShader, divergence: Divergence): boolean {
+  return order.some((inst) => {
+    const op = code.opcode(inst);
+    if (op < LaneOp.Load || op > LaneOp.Atomic || spaceOf(code.flags(inst)) !== Space.Global) return false;
+    return op !== LaneOp.Load || divergence.spreadOf(inst) !== Spread.Scalar;
+  });
+}
+
+function loadLimits(shader: LaneShader, divergence: Divergence, isByValue: (load: Value) => boolean): LoadLimits {
+  const { code } = shader;
+  return {
+    widest(load) {
+      const flags = code.flags(load);
+      const space = spaceOf(flags);
+      if (divergence.spreadOf(load) === Spread.Scalar) return isByValue(load) ? 1 : 16;
+      if (space === Space.Scratch || (space === Space.Vertex && flags >>> Access.DetailShift !== 0)) return 1;
+      return space === Space.Shared ? 2 : 4;
+    },
+    readableEnd(load) {
+      const space = spaceOf(code.flags(load));
+      // Each word of a buffer load is checked against the buffer's size.
+      if (space === Space.Buffer || space === Space.Table) return 2 ** 31;
+      return space === Space.Push && code.operand(load, 1) === NONE ? shader.pushConstantBytes : 0;
+    },
+  };
+}
+
+function vectorCluster({ code }: LaneShader, divergence: Divergence): Cluster {
+  return {
+    sizeOf(inst) {
+      const op = code.opcode(inst);
+      if (op === LaneOp.QuadSwizzle) return 1;
+      if (op !== LaneOp.Load && op !== LaneOp.Image) return 0;
+      const flags = code.flags(inst);
+      if (op === LaneOp.Image) return imageActionOf(flags) <= ImageAction.Read ? 4 : 0;
+      return divergence.spreadOf(inst) === Spread.Scalar || flags & Access.Coherent ? 0 : code.type(inst);
+    },
+    registers: 16,
+    reach: 96,
+  };
+}
+
+function scalarCluster({ code }: LaneShader, divergence: Divergence, isByValue: (load: Value) => boolean): Cluster {
+  return {
+    sizeOf(inst) {
+      const op = code.opcode(inst);
+      if ((op !== LaneOp.Load && op !== LaneOp.Descriptor) || divergence.spreadOf(inst) !== Spread.Scalar) return 0;
+      if (op === LaneOp.Load) return isByValue(inst) ? 0 : code.type(inst);
+      return code.flags(inst) === DescriptorKind.Buffer || code.flags(inst) === DescriptorKind.Sampler ? 4 : 8;
+    },
+    registers: 40,
+    reach: 96,
+  };
+}

@@ -1,0 +1,193 @@
+import { ABSENT, File, isVirtual, type Operand, Pseudo, runAt, unitOf, wordsIn } from "../../machine/program.ts";
+import { Format } from "../isa/formats.ts";
+import type { Instruction } from "../isa/instruction.ts";
+import { Mnemonic } from "../isa/mnemonic.ts";
+import { isInlineConstant, Reg } from "../isa/registers.ts";
+import { Trait } from "../isa/row.ts";
+import { formatOf, opcodeOf, resultSize, traitsOf } from "../isa/table.ts";
+import { AmdMachineProgram, isLiteral, newInstruction } from "../machine.ts";
+
+/** A copy of a scalar in a VGPR, or of a literal in an SGPR, serves again if it was last used this recently. */
+const COPY_REACH = 64;
+const MAKER_REACH = 16;
+
+/** The instruction that does the same with its first two sources exchanged, or -1. */
+function reversed(mnemonic: Mnemonic): number {
+  if (traitsOf(mnemonic) & Trait.Commutes) return mnemonic;
+  if (formatOf(mnemonic) === Format.VOPC) {
+    // The low three bits of a comparison stand for less, equal and greater.
+    const condition = opcodeOf(mnemonic) & 7;
+    return mnemonic - condition + ((condition & 2) | (condition >> 2) | ((condition & 1) << 2));
+  }
+  switch (mnemonic) {
+    case Mnemonic.v_sub_f32:
+    case Mnemonic.v_sub_i32:
+    case Mnemonic.v_lshl_b32:
+    case Mnemonic.v_lshr_b32:
+    case Mnemonic.v_ashr_i32:
+      return mnemonic + 1;
+    default:
+      return -1;
+  }
+}
+
+/** Appends instructions, moving operands between files until the encoding's rules hold. */
+export class Emitter {
+  readonly program = new AmdMachineProgram();
+  /** Counts the stretches of code in which each instruction dominates the rest. */
+  stretch = 1;
+  private readonly vectorCopies = new Map<Operand, { copy: Operand; usedAt: number }>();
+  private readonly scalarCopies = new Map<Operand, { copy: Operand; usedAt: number }>();
+
+  /** What was made so far may no longer be there, or not in all lanes. */
+  newStretch(): void {
+    this.stretch++;
+    if (this.vectorCopies.size > 0) this.vectorCopies.clear();
+    if (this.scalarCopies.size > 0) this.scalarCopies.clear();
+  }
+
+  constant(bits: number): Operand {
+    return this.program.constant(bits);
+  }
+
+  newScalar(words = 1): Operand {
+    return this.program.newRun(File.Scalar, words);
+  }
+
+  newVector(words = 1): Operand {
+    return this.program.newRun(File.Vector, words);
+  }
+
+  isVector(operand: Operand): boolean {
+    return isVirtual(operand) && this.program.fileOf(operand) === File.Vector;
+  }
+
+  /** Takes the operands as they are. */
+  emit(opcode: number, dst = ABSENT, a = ABSENT, b = ABSENT, c = ABSENT, d = ABSENT): Instruction {
+    const inst = newInstruction(opcode, dst, a, b, c, d);
+    this.program.instructions.push(inst);
+    return inst;
+  }
+
+  /** A scalar ALU instruction. Returns its result, if it has one. */
+  scalar(mnemonic: Mnemonic, a: Operand, b = ABSENT): Operand {
+    const first = isLiteral(a) && isLiteral(b) && a !== b ? this.toScalar(a) : a;
+    const dst = resultSize(mnemonic) === 0 ? ABSENT : this.newScalar(resultSize(mnemonic));
+    this.emit(mnemonic, dst, first, b);
+    return dst;
+  }
+
+  /** A vector ALU instruction that takes no lane mask. Returns its result. */
+  vector(opcode: Mnemonic, first: Operand, second = ABSENT, third = ABSENT, modifiers = 0): Operand {
+    let mnemonic = opcode;
+    let a = first;
+    let b = second;
+    let c = third;
+    const isLong = modifiers !== 0 || formatOf(mnemonic) === Format.VOP3;
+    // One scalar or literal at most. The first keeps its place, unless a later one has no copy to fall back on.
+    if (this.usesBus(c) && ((this.usesBus(a) && a !== c) || (this.usesBus(b) && b !== c))) c = this.toVector(c);
+    if (this.usesBus(a) && this.usesBus(b) && a !== b) {
+      if (this.hasCopy(a) || (isLiteral(b) && !isLong && !this.hasCopy(b))) a = this.toVector(a);
+      else b = this.toVector(b);
+    }
+    if (isLong) {
+      if (isLiteral(a)) a = this.toScalar(a);
+      if (isLiteral(b)) b = this.toScalar(b);
+      if (isLiteral(c)) c = this.toScalar(c);
+    } else if (b !== ABSENT && !this.isVector(b)) {
+      const reverse = reversed(mnemonic);
+      if (reverse >= 0 && (this.isVector(a) || (isLiteral(b) && !isLiteral(a)) || this.hasCopy(a))) {
+        mnemonic = reverse;
+        const moved = a;
+        a = b;
+        b = moved;
+      }
+      if (isLiteral(a) || isLiteral(b) || this.hasCopy(b)) b = this.toVector(b);
+    }
+    const traits = traitsOf(mnemonic);
+    const dst = this.program.newRun(traits & Trait.ScalarResult ? File.Scalar : File.Vector, resultSize(mnemonic));
+    const inst = this.emit(mnemonic, dst, a, b, c);
+    inst.modifiers = modifiers;
+    if (traits & Trait.Carries) inst.sdst = Reg.Vcc;
+    return dst;
+  }
+
+  /** The instruction that defined `result`, if it is among the last few. */
+  recentMaker(result: Operand): Instruction | undefined {
+    const { instructions } = this.program;
+    for (let i = instructions.length - 1; i >= 0 && instructions.length - i <= MAKER_REACH; i--) {
+      if (instructions[i].dst === result) return instructions[i];
+    }
+    return undefined;
+  }
+
+  usesBus(operand: Operand): boolean {
+    if (isVirtual(operand)) return this.program.fileOf(operand) === File.Scalar;
+    return operand !== ABSENT && !isInlineConstant(operand);
+  }
+
+  /** For an instruction whose constant bus is taken. */
+  offBus(operand: Operand): Operand {
+    return this.usesBus(operand) ? this.toVector(operand) : operand;
+  }
+
+  toVector(operand: Operand): Operand {
+    if (this.isVector(operand)) return operand;
+    if (isVirtual(operand) && wordsIn(operand) > 1) return this.join(File.Vector, this.split(operand));
+    return this.copyOf(operand, this.vectorCopies, Mnemonic.v_mov_b32);
+  }
+
+  /** The operand must be uniform. */
+  toScalar(operand: Operand): Operand {
+    if (this.isVector(operand)) return this.copyOf(operand, this.scalarCopies, Mnemonic.v_readfirstlane_b32);
+    return isVirtual(operand) ? operand : this.copyOf(operand, this.scalarCopies, Mnemonic.s_mov_b32);
+  }
+
+  /** A vector instruction cannot take a constant for a lane mask. */
+  toMaskRegister(mask: Operand): Operand {
+    return isVirtual(mask) ? mask : this.scalar(Mnemonic.s_mov_b64, mask);
+  }
+
+  split(run: Operand): Operand[] {
+    const words: Operand[] = new Array(wordsIn(run));
+    for (let n = 0; n < words.length; n++) words[n] = runAt(unitOf(run) + n, 1);
+    return words;
+  }
+
+  /** The words as one run of `file`: themselves if they already are one. */
+  join(file: File, words: Operand[]): Operand {
+    const [first] = words;
+    if (words.length === 1 && file === File.Vector) return this.toVector(first);
+    if (!isVirtual(first) || this.program.fileOf(first) !== file) return this.copy(file, words);
+    const run = this.program.runs[unitOf(first)];
+    const offset = unitOf(first) - unitOf(run);
+    let isRun =
+      offset + words.length <= wordsIn(run) && (file === File.Vector || offset % Math.min(words.length, 4) === 0);
+    for (let n = 1; n < words.length && isRun; n++) isRun = words[n] === runAt(unitOf(first) + n, 1);
+    return isRun ? runAt(unitOf(first), words.length) : this.copy(file, words);
+  }
+
+  /** A new run with these words. One that is ABSENT stays unwritten. */
+  copy(file: File, words: Operand[]): Operand {
+    const dst = this.program.newRun(file, words.length);
+    this.emit(Pseudo.Copy, dst).imm = this.program.copies.push(words) - 1;
+    return dst;
+  }
+
+  private hasCopy(operand: Operand): boolean {
+    const known = this.vectorCopies.get(operand);
+    return known !== undefined && this.program.instructions.length - known.usedAt <= COPY_REACH;
+  }
+
+  private copyOf(operand: Operand, copies: Emitter["vectorCopies"], move: Mnemonic): Operand {
+    const now = this.program.instructions.length;
+    let known = copies.get(operand);
+    if (!known || now - known.usedAt > COPY_REACH) {
+      known = { copy: move === Mnemonic.v_mov_b32 ? this.newVector() : this.newScalar(), usedAt: now };
+      copies.set(operand, known);
+      this.emit(move, known.copy, operand);
+    }
+    known.usedAt = now;
+    return known.copy;
+  }
+}

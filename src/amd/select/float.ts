@@ -1,0 +1,141 @@
+import { NONE, type Value } from "../../ir/code.ts";
+import { LaneOp, Type } from "../../lane/ops.ts";
+import { ABSENT, type Operand } from "../../machine/program.ts";
+import { SIGN_BIT } from "../../semantics/bits.ts";
+import { Modifier } from "../isa/instruction.ts";
+import { Mnemonic as M } from "../isa/mnemonic.ts";
+import { Reg } from "../isa/registers.ts";
+import { OperandType, Trait } from "../isa/row.ts";
+import { isFloatSource, resultType, traitsOf, Unit, unitOf } from "../isa/table.ts";
+import { isLiteral } from "../machine.ts";
+import { FloatSources } from "./float-sources.ts";
+import type { Selection } from "./selection.ts";
+
+/** The operations that are one instruction: the form for floats, then the one with a double on either side. */
+const DIRECT = new Map<LaneOp, [M, M?]>([
+  [LaneOp.FAdd, [M.v_add_f32, M.v_add_f64]],
+  [LaneOp.FMul, [M.v_mul_f32, M.v_mul_f64]],
+  [LaneOp.FFma, [M.v_fma_f32, M.v_fma_f64]],
+  [LaneOp.FMin, [M.v_min_f32, M.v_min_f64]],
+  [LaneOp.FMax, [M.v_max_f32, M.v_max_f64]],
+  [LaneOp.FRcp, [M.v_rcp_f32, M.v_rcp_f64]],
+  [LaneOp.FSqrt, [M.v_sqrt_f32]],
+  [LaneOp.FRsq, [M.v_rsq_f32, M.v_rsq_f64]],
+  [LaneOp.FFloor, [M.v_floor_f32]],
+  [LaneOp.FCeil, [M.v_ceil_f32]],
+  [LaneOp.FTrunc, [M.v_trunc_f32]],
+  [LaneOp.FRoundEven, [M.v_rndne_f32]],
+  [LaneOp.FFract, [M.v_fract_f32]],
+  [LaneOp.FLdexp, [M.v_ldexp_f32, M.v_ldexp_f64]],
+  [LaneOp.FSignificand, [M.v_frexp_mant_f32, M.v_frexp_mant_f64]],
+  [LaneOp.FExponent, [M.v_frexp_exp_i32_f32, M.v_frexp_exp_i32_f64]],
+  [LaneOp.SToF, [M.v_cvt_f32_i32, M.v_cvt_f64_i32]],
+  [LaneOp.UToF, [M.v_cvt_f32_u32, M.v_cvt_f64_u32]],
+  [LaneOp.FToS, [M.v_cvt_i32_f32, M.v_cvt_i32_f64]],
+  [LaneOp.FToU, [M.v_cvt_u32_f32, M.v_cvt_u32_f64]],
+  [LaneOp.FExp2, [M.v_exp_f32]],
+  [LaneOp.FLog2, [M.v_log_f32]],
+  [LaneOp.FSinTurns, [M.v_sin_f32]],
+  [LaneOp.FCosTurns, [M.v_cos_f32]],
+  [LaneOp.HalfToFloat, [M.v_cvt_f32_f16]],
+  [LaneOp.FloatToHalf, [M.v_cvt_f16_f32]],
+  [LaneOp.PackHalves, [M.v_cvt_pkrtz_f16_f32]],
+  [LaneOp.CubeFace, [M.v_cubeid_f32]],
+  [LaneOp.CubeS, [M.v_cubesc_f32]],
+  [LaneOp.CubeT, [M.v_cubetc_f32]],
+  [LaneOp.CubeMajor, [M.v_cubema_f32]],
+]);
+
+/**
+ * Whether a product should wait for the addition that reads it. `v_mad_f32` rounds after each step, so it gives
+ * what the two would, even where the source forbids contraction. It only cannot keep denormals.
+ */
+export function feedsMultiplyAdd(s: Selection, product: Value): boolean {
+  const { code, uses } = s;
+  let user = uses.soleUser(product);
+  if (code.opcode(user) === LaneOp.FNeg) user = uses.soleUser(user);
+  return code.opcode(user) === LaneOp.FAdd && code.type(product) === Type.Word && !s.shader.floatMode.keepDenormals32;
+}
+
+export function selectFloat(s: Selection, inst: Value, op: LaneOp): Operand {
+  const { code } = s;
+  const x = code.operand(inst, 0);
+  const isWide = code.type(inst) === Type.Pair || code.type(x) === Type.Pair;
+  if (op === LaneOp.FNeg || op === LaneOp.FAbs) return changeSign(s, inst, op === LaneOp.FAbs);
+  if (op === LaneOp.FSaturate) return saturate(s, x, isWide);
+  if (op === LaneOp.FAdd && !isWide) return add(s, x, code.operand(inst, 1));
+  const conversion = code.type(inst) === Type.Pair ? M.v_cvt_f64_f32 : M.v_cvt_f32_f64;
+  const mnemonic = (op === LaneOp.FConvert ? conversion : DIRECT.get(op)?.[+isWide]) as M;
+  const sources = new FloatSources(s);
+  const source = (index: number): Operand => {
+    if (index >= code.operandCount(inst)) return ABSENT;
+    // The sign of a half float is not where FNeg has it.
+    if (isFloatSource(mnemonic, index) && op !== LaneOp.HalfToFloat) return sources.add(code.operand(inst, index));
+    return op === LaneOp.HalfToFloat ? s.toVector(s.source(inst, index)) : s.source(inst, index);
+  };
+  return s.vector(mnemonic, source(0), source(1), source(2), sources.modifiers);
+}
+
+function changeSign(s: Selection, inst: Value, clears: boolean): Operand {
+  const words = s.words(s.code.operand(inst, 0));
+  const top = words[words.length - 1];
+  const bits = s.constant(clears ? ~SIGN_BIT : SIGN_BIT);
+  words[words.length - 1] = s.isVector(top)
+    ? s.vector(clears ? M.v_and_b32 : M.v_xor_b32, bits, top)
+    : s.scalar(clears ? M.s_and_b32 : M.s_xor_b32, top, bits);
+  return words.length === 1 ? words[0] : s.copy(s.program.fileOf(words[1]), words);
+}
+
+function saturate(s: Selection, x: Value, isWide: boolean): Operand {
+  const isOwn = s.uses.soleUser(x) !== NONE && s.opcode(x) >= LaneOp.FAdd && s.opcode(x) <= LaneOp.FCosTurns;
+  const sources = new FloatSources(s);
+  const source = sources.add(x);
+  // The instruction that made the value can clamp it, if it has a long form.
+  const maker = isOwn && sources.modifiers === 0 && s.opcode(x) !== LaneOp.FNeg ? s.recentMaker(source) : undefined;
+  if (maker && unitOf(maker.mnemonic) === Unit.VectorAlu && resultType(maker.mnemonic) === OperandType.Float32) {
+    if (!(traitsOf(maker.mnemonic) & Trait.ShortOnly) && !isLiteral(maker.src0)) {
+      maker.modifiers |= Modifier.Clamp;
+      return source;
+    }
+  }
+  return s.vector(isWide ? M.v_add_f64 : M.v_add_f32, source, Reg.Zero, ABSENT, sources.modifiers | Modifier.Clamp);
+}
+
+/** The product that `term` is, or negates, if it still waits for its addition. */
+function pendingProduct(s: Selection, term: Value): Value {
+  const product = s.opcode(term) === LaneOp.FNeg ? s.code.operand(term, 0) : term;
+  return s.opcode(product) === LaneOp.FMul && s.isPending(product) ? product : NONE;
+}
+
+function add(s: Selection, x: Value, y: Value): Operand {
+  const first = pendingProduct(s, x);
+  const second = pendingProduct(s, y);
+  if (first > second) return multiplyAdd(s, first, first !== x, y);
+  if (second !== NONE) return multiplyAdd(s, second, second !== y, x);
+  const sources = new FloatSources(s);
+  const a = sources.add(x);
+  const b = sources.add(y);
+  if (sources.modifiers === Modifier.Neg1) return s.vector(M.v_sub_f32, a, b);
+  if (sources.modifiers === Modifier.Neg0) return s.vector(M.v_sub_f32, b, a);
+  return s.vector(M.v_add_f32, a, b, ABSENT, sources.modifiers);
+}
+
+function multiplyAdd(s: Selection, product: Value, negates: boolean, addend: Value): Operand {
+  const { code } = s;
+  const factor = s.bitsOf(code.operand(product, 1));
+  const sources = new FloatSources(s);
+  const a = sources.add(code.operand(product, 0), negates && factor === undefined);
+  let b = sources.add(code.operand(product, 1));
+  const c = sources.add(addend);
+  if (negates && factor !== undefined) b = s.constant(factor ^ SIGN_BIT);
+  const { modifiers } = sources;
+  if (isLiteral(a) || (!isLiteral(b) && !isLiteral(c))) return s.vector(M.v_mad_f32, a, b, c, modifiers);
+  if (modifiers === Modifier.Neg2) return s.vector(M.v_sub_f32, s.vector(M.v_mul_f32, a, b), c);
+  if (modifiers !== 0) return s.vector(M.v_mad_f32, a, b, c, modifiers);
+  // The two forms with a literal have no room for another scalar, and need a VGPR as their last source.
+  const dst = s.newVector();
+  if (!isLiteral(c)) s.emit(M.v_madmk_f32, dst, s.offBus(a), b, s.toVector(c));
+  else if (s.isVector(b)) s.emit(M.v_madak_f32, dst, s.offBus(a), b, c);
+  else s.emit(M.v_madak_f32, dst, s.offBus(b), s.toVector(a), c);
+  return dst;
+}

@@ -1,0 +1,187 @@
+import { NONE, type Value } from "../../ir/code.ts";
+import {
+  AtomicOp,
+  ImageAction,
+  ImageDim,
+  ImageFlag,
+  imageActionOf,
+  imageDimOf,
+  imageNeedsQuad,
+  LaneOp,
+  Type,
+} from "../../lane/ops.ts";
+import { ABSENT, File, type Operand, partOf, wordsIn } from "../../machine/program.ts";
+import { countBits } from "../../semantics/integer.ts";
+import { Modifier } from "../isa/instruction.ts";
+import { Mnemonic as M } from "../isa/mnemonic.ts";
+import { Reg } from "../isa/registers.ts";
+import { ONE } from "./conditions.ts";
+import { fromDescriptor, needsLoop, pinnedCopy, withDescriptors } from "./descriptors.ts";
+import { atomicData, type BufferAddress, emitBufferAccess, emitBufferAtomic, withoutHelpers } from "./memory.ts";
+import type { Selection } from "./selection.ts";
+
+/** Each sample in its own fragment. */
+const IDENTITY_SAMPLE_MAP = 0x76543210;
+/** In word 3 of an image descriptor: bit 31 down to 29 are set for multisampled types, and 19:16 hold log2 samples. */
+const MULTISAMPLED_TYPES = 0xe0000000 | 0;
+const LAST_LEVEL_FIELD = (4 << 16) | 16;
+
+export function selectImage(s: Selection, inst: Value): Operand {
+  const { code } = s;
+  const flags = code.flags(inst);
+  const action = imageActionOf(flags);
+  if (flags & ImageFlag.Sparse)
+    s.refuse(inst, "unsupported/instruction", "sparse residency is not supported on this target");
+  if (action === ImageAction.SampleCount)
+    return fromDescriptor(s, code.operand(inst, 0), (words) => sampleCount(s, words));
+  if (imageDimOf(flags) === ImageDim.Buffer) return selectTexelBuffer(s, inst, action);
+  switch (action) {
+    case ImageAction.Write: {
+      const data = writtenChannels(s, code.operand(inst, 3));
+      // The first-level cache of GFX6 can corrupt a store of part of a word.
+      const mnemonic = flags & ImageFlag.Lod ? M.image_store_mip : M.image_store;
+      emitImage(s, inst, mnemonic, (1 << wordsIn(data)) - 1, Modifier.Glc, ABSENT, data);
+      return ABSENT;
+    }
+    case ImageAction.Atomic: {
+      const { data, result } = atomicData(s, inst, code.operand(inst, 3), code.operand(inst, 4));
+      const mnemonic = M.image_atomic_swap + code.immediate(inst) - AtomicOp.Exchange;
+      emitImage(s, inst, mnemonic, (1 << wordsIn(data)) - 1, result === ABSENT ? 0 : Modifier.Glc, result, data);
+      return result;
+    }
+    case ImageAction.SampleMap:
+      return selectSampleMap(s, inst);
+    case ImageAction.Gather: {
+      const dst = s.newVector(4);
+      emitImage(
+        s,
+        inst,
+        gatherMnemonic(flags),
+        flags & ImageFlag.Compare ? 1 : 1 << code.immediate(inst),
+        0,
+        dst,
+        ABSENT,
+      );
+      return dst;
+    }
+    default:
+      return selectChannels(s, inst, action);
+  }
+}
+
+/** The instructions that return only the channels that they are asked for, side by side. */
+function selectChannels(s: Selection, inst: Value, action: ImageAction): Operand {
+  const flags = s.code.flags(inst);
+  // The layers of a 1D array come in the second channel.
+  const movesLayers = action === ImageAction.Size && imageDimOf(flags) === ImageDim.Line;
+  const channelOf = (word: number): number => (movesLayers && word === 2 ? 1 : word);
+  const read = s.uses.wordsRead(inst);
+  const mask = [0, 1, 2, 3].reduce((bits, word) => bits | (((read >> word) & 1) << channelOf(word)), 0);
+  let mnemonic = action === ImageAction.Size ? M.image_get_resinfo : M.image_get_lod;
+  if (action === ImageAction.Sample) mnemonic = sampleMnemonic(flags);
+  if (action === ImageAction.Read) mnemonic = flags & ImageFlag.Lod ? M.image_load_mip : M.image_load;
+  const dst = s.newVector(countBits(mask));
+  emitImage(s, inst, mnemonic, mask, flags & ImageFlag.Coherent ? Modifier.Glc : 0, dst, ABSENT);
+  const wordAt = (word: number): Operand =>
+    (read >> word) & 1 ? partOf(dst, countBits(mask & ((1 << channelOf(word)) - 1))) : Reg.Zero;
+  return mask === 15 ? dst : s.scatter(inst, [0, 1, 2, 3].map(wordAt));
+}
+
+function emitImage(
+  s: Selection,
+  inst: Value,
+  mnemonic: M,
+  mask: number,
+  given: number,
+  dst: Operand,
+  data: Operand,
+): void {
+  const { code } = s;
+  const flags = code.flags(inst);
+  const image = code.operand(inst, 0);
+  const sampler = code.operand(inst, 1);
+  let address = s.vectorRun(code.operand(inst, 2));
+  if (needsLoop(s, image, sampler) && imageNeedsQuad(flags)) address = pinnedCopy(s, address);
+  const isLayered = flags & ImageFlag.Arrayed || imageDimOf(flags) === ImageDim.Cube;
+  const hasTexelAddress = sampler === NONE && mnemonic !== M.image_get_resinfo;
+  withDescriptors(s, image, sampler, (imageWords, samplerWords) => {
+    const emit = (): void => {
+      const access = s.emit(mnemonic, dst, address, imageWords, samplerWords, data);
+      access.mask = mask;
+      // The encoding has no place for the length of the address, but the waits need it.
+      access.imm = wordsIn(address);
+      access.modifiers = given | (isLayered ? Modifier.Da : 0) | (hasTexelAddress ? Modifier.Unorm : 0);
+    };
+    if (data === ABSENT) emit();
+    else withoutHelpers(s, emit);
+  });
+}
+
+/** The mnemonics run through the choices of LOD, then the same with a depth reference, then all that with an offset. */
+function sampleMnemonic(flags: number): M {
+  const clamp = flags & ImageFlag.MinLod ? 1 : 0;
+  let choice = clamp + (flags & ImageFlag.Gradients ? 2 : flags & ImageFlag.Bias ? 5 : 0);
+  if (flags & (ImageFlag.Lod | ImageFlag.LodZero)) choice = flags & ImageFlag.Lod ? 4 : 7;
+  return M.image_sample + choice + (flags & ImageFlag.Compare ? 8 : 0) + (flags & ImageFlag.Offset ? 16 : 0);
+}
+
+function gatherMnemonic(flags: number): M {
+  const choice = flags & ImageFlag.LodZero ? 5 : flags & ImageFlag.Lod ? 2 : flags & ImageFlag.Bias ? 3 : 0;
+  return M.image_gather4 + choice + (flags & ImageFlag.Compare ? 6 : 0) + (flags & ImageFlag.Offset ? 12 : 0);
+}
+
+/** The data of a write, less the channels at its end that the shader left undefined. */
+function writtenChannels(s: Selection, texel: Value): Operand {
+  let count = 4;
+  while (
+    count > 1 &&
+    s.opcode(texel) === LaneOp.Vec &&
+    s.code.opcode(s.code.operand(texel, count - 1)) === LaneOp.Undef
+  )
+    count--;
+  return count === 4 ? s.vectorRun(texel) : s.join(File.Vector, s.words(texel).slice(0, count));
+}
+
+function selectTexelBuffer(s: Selection, inst: Value, action: ImageAction): Operand {
+  const { code } = s;
+  const address: BufferAddress = {
+    descriptor: code.operand(inst, 0),
+    resource: ABSENT,
+    vaddr: s.vgpr(code.operand(inst, 2)),
+    soffset: Reg.Zero,
+    offset: 0,
+    modifiers:
+      Modifier.Idxen | (code.flags(inst) & ImageFlag.Coherent || action === ImageAction.Write ? Modifier.Glc : 0),
+  };
+  if (action === ImageAction.Atomic) {
+    const data = atomicData(s, inst, code.operand(inst, 3), code.operand(inst, 4));
+    emitBufferAtomic(s, code.immediate(inst), code.type(inst) === Type.Pair, address, data);
+    return data.result;
+  }
+  if (action === ImageAction.Write) {
+    const data = writtenChannels(s, code.operand(inst, 3));
+    emitBufferAccess(s, M.buffer_store_format_x + wordsIn(data) - 1, address, ABSENT, data);
+    return ABSENT;
+  }
+  const dst = s.newVector(32 - Math.clz32(s.uses.wordsRead(inst) & 15));
+  emitBufferAccess(s, M.buffer_load_format_x + wordsIn(dst) - 1, address, dst, ABSENT);
+  return dst;
+}
+
+function sampleCount(s: Selection, descriptor: Operand): Operand {
+  const word = partOf(descriptor, 3);
+  const count = s.scalar(M.s_lshl_b32, ONE, s.scalar(M.s_bfe_u32, word, s.constant(LAST_LEVEL_FIELD)));
+  s.scalar(M.s_cmp_ge_u32, word, s.constant(MULTISAMPLED_TYPES));
+  return s.scalar(M.s_cselect_b32, count, ONE);
+}
+
+/** An image that is not compressed has a null descriptor for its map, which reads as zero. */
+function selectSampleMap(s: Selection, inst: Value): Operand {
+  const stored = s.newVector();
+  emitImage(s, inst, M.image_load, 1, 0, stored, ABSENT);
+  const fallback = fromDescriptor(s, s.code.operand(inst, 0), (words) => {
+    s.scalar(M.s_cmp_eq_u32, partOf(words, 1), Reg.Zero);
+    return s.scalar(M.s_cselect_b32, s.constant(IDENTITY_SAMPLE_MAP), Reg.Zero);
+  });
+  return s.vector(M.v_or_b32, fallback, stored);
+}

@@ -1,0 +1,165 @@
+// Instruction selection: one walk over the scheduled Lane IR.
+import { InternalError } from "../../base/errors.ts";
+import type { Value } from "../../ir/code.ts";
+import { Barrier, isControl, LaneOp, Space, spaceOf, Type } from "../../lane/ops.ts";
+import { endOfHelpers } from "../../lane/quads.ts";
+import { ABSENT, type Operand, partOf } from "../../machine/program.ts";
+import { Mnemonic as M } from "../isa/mnemonic.ts";
+import { Reg } from "../isa/registers.ts";
+import { type AmdMachineProgram, AmdPseudo, isLiteral } from "../machine.ts";
+import { WAVE_SIZE } from "../options.ts";
+import { activeLanesWhere, choose, computeMask, isComparison } from "./conditions.ts";
+import { ControlFlow } from "./control.ts";
+import { fromDescriptor, selectDescriptor, selectHandle } from "./descriptors.ts";
+import { feedsMultiplyAdd, selectFloat } from "./float.ts";
+import { selectImage } from "./images.ts";
+import { feedsIntegerMultiplyAdd, selectInteger } from "./integer.ts";
+import { selectAtomic, selectLoad, selectStore } from "./memory.ts";
+import { Selection, type SelectionInput } from "./selection.ts";
+import { selectSharedAtomic, selectSharedLoad, selectSharedStore } from "./shared-memory.ts";
+import { emitPrologue, selectExports, selectSystemValue, selectVarying } from "./stage-io.ts";
+
+/** In the offset of `ds_swizzle_b32`. */
+const QUAD_MODE = 0x8000;
+
+export function selectInstructions(input: SelectionInput): AmdMachineProgram {
+  const s = new Selection(input, compute);
+  const control = new ControlFlow(s);
+  const { code, order, stage } = input.shader;
+  emitPrologue(s);
+  const helpersEnd = stage === "fragment" ? endOfHelpers(code, order) : 0;
+  if (helpersEnd > 0) startHelpers(s);
+  const exports: Value[] = [];
+  for (let i = 0; i < order.length; i++) {
+    const inst = order[i];
+    const op = code.opcode(inst);
+    if (i === helpersEnd) control.dropHelpers();
+    if (isControl(op)) {
+      control.select(inst, op);
+      s.block++;
+      continue;
+    }
+    const escapes = input.divergence.escapes(inst);
+    if (op === LaneOp.Export) exports.push(inst);
+    else if (op !== LaneOp.Phi && !waitsForReader(s, inst, op, escapes)) s.define(inst, compute(s, inst));
+    if (escapes) control.noteEscape(inst);
+  }
+  selectExports(s, exports);
+  control.finish();
+  return s.program;
+}
+
+/** Whole quad mode. The real lanes are kept only if something can tell the difference. */
+function startHelpers(s: Selection): void {
+  const { discards, writesMemory, seesHelpers } = s.input.needs;
+  if (discards || writesMemory || seesHelpers) s.entry.realLanes = s.scalar(M.s_mov_b64, Reg.Exec);
+  s.emit(M.s_wqm_b64, Reg.Exec, Reg.Exec);
+}
+
+function waitsForReader(s: Selection, inst: Value, op: LaneOp, escapes: boolean): boolean {
+  switch (op) {
+    case LaneOp.Vec:
+    case LaneOp.FNeg:
+    case LaneOp.FAbs:
+    case LaneOp.Handle:
+      return true;
+    case LaneOp.Descriptor:
+      return s.isDivergent(inst);
+    case LaneOp.Not:
+      return s.code.type(inst) === Type.Bool;
+    case LaneOp.FMul:
+      return !escapes && feedsMultiplyAdd(s, inst);
+    case LaneOp.IMul:
+      return !escapes && feedsIntegerMultiplyAdd(s, inst);
+    default:
+      return isComparison(op) && (s.isScalar(inst) || s.uses.soleUser(inst) !== 0);
+  }
+}
+
+/** Emits the instruction. Returns its result, or ABSENT if it has none or a scattered one. */
+function compute(s: Selection, inst: Value): Operand {
+  const { code } = s;
+  const op = s.opcode(inst);
+  const type = code.type(inst);
+  if (op <= LaneOp.Undef)
+    return type === Type.Bool ? s.constant(-code.immediate(inst)) : s.constant(code.immediate(inst));
+  if (type === Type.Bool && op < LaneOp.System) return computeMask(s, inst);
+  if (op === LaneOp.Extract) return s.word(code.operand(inst, 0), code.immediate(inst));
+  if (op === LaneOp.Select)
+    return choose(s, code.operand(inst, 0), s.source(inst, 1), s.source(inst, 2), s.isScalar(inst));
+  if (op >= LaneOp.IAdd && op < LaneOp.System)
+    return op < LaneOp.FAdd ? selectInteger(s, inst, op) : selectFloat(s, inst, op);
+  const isShared = op >= LaneOp.Load && op <= LaneOp.Atomic && spaceOf(code.flags(inst)) === Space.Shared;
+  switch (op) {
+    case LaneOp.System:
+      return selectSystemValue(s, code.immediate(inst));
+    case LaneOp.Interpolate:
+    case LaneOp.FlatInput:
+      return selectVarying(s, inst);
+    case LaneOp.Handle:
+      return selectHandle(s, inst);
+    case LaneOp.Descriptor:
+      return selectDescriptor(s, inst);
+    case LaneOp.BufferSize:
+      return fromDescriptor(s, code.operand(inst, 0), (words) => partOf(words, 2));
+    case LaneOp.Load:
+      return isShared ? selectSharedLoad(s, inst) : selectLoad(s, inst);
+    case LaneOp.Store:
+      (isShared ? selectSharedStore : selectStore)(s, inst);
+      return ABSENT;
+    case LaneOp.Atomic:
+      return isShared ? selectSharedAtomic(s, inst) : selectAtomic(s, inst);
+    case LaneOp.Image:
+      return selectImage(s, inst);
+    case LaneOp.Barrier:
+      return selectBarrier(s, code.immediate(inst));
+    default:
+      return selectCrossLane(s, inst, op);
+  }
+}
+
+function selectBarrier(s: Selection, kinds: number): Operand {
+  const [x, y, z] = s.shader.workgroupSize;
+  const hasOtherWaves = x * y * z > WAVE_SIZE;
+  // One wave's accesses to shared memory happen in order anyway.
+  s.emit(AmdPseudo.Fence).imm = hasOtherWaves ? kinds : kinds & Barrier.Device;
+  if (kinds & Barrier.Execution && hasOtherWaves) s.emit(M.s_barrier);
+  return ABSENT;
+}
+
+function selectCrossLane(s: Selection, inst: Value, op: LaneOp): Operand {
+  const { code } = s;
+  switch (op) {
+    case LaneOp.Ballot:
+      return activeLanesWhere(s, code.operand(inst, 0), true);
+    case LaneOp.ReadFirst:
+    case LaneOp.ReadLane: {
+      const value = s.source(inst, 0);
+      if (!s.isVector(value)) return value;
+      // Never shared with an earlier read, for which other lanes may have been active.
+      const given = op === LaneOp.ReadLane ? s.source(inst, 1) : ABSENT;
+      const lane = s.isVector(given)
+        ? s.vector(M.v_readfirstlane_b32, given)
+        : isLiteral(given)
+          ? s.toScalar(given)
+          : given;
+      const dst = s.newScalar();
+      s.emit(lane === ABSENT ? M.v_readfirstlane_b32 : M.v_readlane_b32, dst, value, lane);
+      return dst;
+    }
+    case LaneOp.CountBelow: {
+      const [low, high] = s.words(code.operand(inst, 0));
+      return s.vector(M.v_mbcnt_hi_u32_b32, high, s.vector(M.v_mbcnt_lo_u32_b32, low, Reg.Zero));
+    }
+    case LaneOp.QuadSwizzle: {
+      const value = s.vgpr(code.operand(inst, 0));
+      const dst = s.newVector();
+      s.emit(M.ds_swizzle_b32, dst, value).imm = QUAD_MODE | code.immediate(inst);
+      return dst;
+    }
+    case LaneOp.IsHelper:
+      return s.entry.realLanes === ABSENT ? Reg.Zero : s.scalar(M.s_not_b64, s.entry.realLanes);
+    default:
+      throw new InternalError(`no GFX6 instruction for Lane operation ${op}`);
+  }
+}

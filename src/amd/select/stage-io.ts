@@ -1,0 +1,147 @@
+// The prologue, system values, interpolation and exports.
+import { NONE, type Value } from "../../ir/code.ts";
+import { LaneOp, Space, SystemValue } from "../../lane/ops.ts";
+import { ABSENT, File, type Operand, Pseudo } from "../../machine/program.ts";
+import { InterpolationParameter } from "../isa/formats.ts";
+import { Modifier } from "../isa/instruction.ts";
+import { Mnemonic as M } from "../isa/mnemonic.ts";
+import { Reg } from "../isa/registers.ts";
+import { AmdPseudo, RAW_BUFFER_FORMAT } from "../machine.ts";
+import { MAX_DESCRIPTOR_SETS } from "../options.ts";
+import type { ScalarArgument } from "../program.ts";
+import { scalarLoad } from "./descriptors.ts";
+import type { Selection } from "./selection.ts";
+
+/** In the group info, bits 11:6. */
+const WAVE_INDEX_FIELD = (6 << 16) | 6;
+
+function argument(s: Selection, kind: ScalarArgument["kind"], index = 0): Operand {
+  return s.entry.sgprs[s.input.args.require(kind, index)];
+}
+
+function widePointer(s: Selection, low: Operand): Operand {
+  return s.copy(File.Scalar, [low, s.constant(s.input.addressHigh)]);
+}
+
+export function emitPrologue(s: Selection): void {
+  const { entry, shader } = s;
+  const { args, needs } = s.input;
+  for (let n = 0; n < args.sgprCount; n++) {
+    entry.sgprs.push(s.newScalar());
+    s.emit(Pseudo.Argument, entry.sgprs[n]).imm = n;
+  }
+  for (let n = 0; n < args.vgprCount; n++) {
+    entry.vgprs.push(s.newVector());
+    s.emit(Pseudo.Argument, entry.vgprs[n]).imm = n;
+  }
+  if (needs.interpolates) s.emit(M.s_mov_b32, Reg.M0, argument(s, "primitiveMask"));
+  // M0 limits the addresses of shared memory.
+  if (needs.accesses(Space.Shared)) s.emit(M.s_mov_b32, Reg.M0, Reg.MinusOne);
+  if (needs.vertexBuffers.length > 0) entry.vertexBuffers = widePointer(s, argument(s, "vertexBuffers"));
+  setUpSets(s);
+  if (needs.pushPointer || [...needs.pushWords].some((word) => args.find("pushConstantWord", word) < 0)) {
+    entry.pushConstants = widePointer(s, argument(s, "pushConstants"));
+  }
+  const format = s.constant(RAW_BUFFER_FORMAT);
+  if (needs.accesses(Space.Table)) {
+    const address = s.newScalar(2);
+    s.emit(AmdPseudo.TableAddress, address);
+    entry.table = s.copy(File.Scalar, [...s.split(address), s.constant(4 * shader.table.length), format]);
+  }
+  if (s.input.reachesAddresses) entry.addresses = s.copy(File.Scalar, [Reg.Zero, Reg.Zero, Reg.MinusOne, format]);
+}
+
+function setUpSets(s: Selection): void {
+  const { args, needs } = s.input;
+  let table = ABSENT;
+  for (let set = 0; set < MAX_DESCRIPTOR_SETS && needs.sets >>> set !== 0; set++) {
+    if (!((needs.sets >>> set) & 1)) continue;
+    if (args.find("descriptorSet", set) >= 0 || args.find("descriptorSetTable") < 0) {
+      s.entry.sets[set] = widePointer(s, argument(s, "descriptorSet", set));
+      continue;
+    }
+    if (table === ABSENT) table = widePointer(s, argument(s, "descriptorSetTable"));
+    s.entry.sets[set] = widePointer(s, scalarLoad(s, M.s_load_dword, 1, table, ABSENT, 4 * set));
+  }
+}
+
+export function selectSystemValue(s: Selection, value: SystemValue): Operand {
+  const vgpr = s.entry.vgprs[s.input.args.vgprOf.get(value) ?? 0];
+  switch (value) {
+    case SystemValue.VertexIndex:
+      return s.vector(M.v_add_i32, argument(s, "baseVertex"), vgpr);
+    case SystemValue.InstanceIndex:
+      return s.vector(M.v_add_i32, argument(s, "baseInstance"), vgpr);
+    case SystemValue.BaseVertex:
+      return argument(s, "baseVertex");
+    case SystemValue.BaseInstance:
+      return argument(s, "baseInstance");
+    case SystemValue.DrawIndex:
+      return argument(s, "drawIndex");
+    case SystemValue.ViewIndex:
+      return argument(s, "viewIndex");
+    case SystemValue.GroupIdX:
+    case SystemValue.GroupIdY:
+    case SystemValue.GroupIdZ:
+      return argument(s, "workgroupId", value - SystemValue.GroupIdX);
+    case SystemValue.GroupCountX:
+    case SystemValue.GroupCountY:
+    case SystemValue.GroupCountZ: {
+      const first = s.input.args.require("workgroupCount");
+      const pointer = s.copy(File.Scalar, s.entry.sgprs.slice(first, first + 2));
+      return scalarLoad(s, M.s_load_dword, 1, pointer, ABSENT, 4 * (value - SystemValue.GroupCountX));
+    }
+    case SystemValue.SubgroupId:
+      return s.scalar(M.s_bfe_u32, argument(s, "groupInfo"), s.constant(WAVE_INDEX_FIELD));
+    case SystemValue.FragCoordW:
+      return s.vector(M.v_rcp_f32, vgpr);
+    case SystemValue.FrontFacing:
+      return s.vector(M.v_cmp_ne_u32, Reg.Zero, vgpr);
+    case SystemValue.SampleId:
+      return s.vector(M.v_bfe_u32, vgpr, s.constant(8), s.constant(4));
+    default:
+      return vgpr;
+  }
+}
+
+export function selectVarying(s: Selection, inst: Value): Operand {
+  const word = s.code.immediate(inst);
+  const flat = s.code.opcode(inst) === LaneOp.FlatInput;
+  const { interpolants } = s.input;
+  let index = 0;
+  while (interpolants[index].flat !== flat || !interpolants[index].channels.includes(word)) index++;
+  const place = 4 * index + interpolants[index].channels.indexOf(word);
+  const dst = s.newVector();
+  if (flat) {
+    const move = s.emit(M.v_interp_mov_f32, dst);
+    move.imm = place;
+    move.format = InterpolationParameter.P0;
+    return dst;
+  }
+  const i = s.vgpr(s.code.operand(inst, 0));
+  const j = s.vgpr(s.code.operand(inst, 1));
+  s.emit(M.v_interp_p1_f32, dst, i).imm = place;
+  s.emit(M.v_interp_p2_f32, dst, j).imm = place;
+  return dst;
+}
+
+/** Moves all that a run of exports needs into VGPRs first, since overwriting an export's source means waiting for it. */
+export function selectExports(s: Selection, exports: readonly Value[]): void {
+  const { code } = s;
+  const sources = exports.map((inst) =>
+    [0, 1, 2, 3].map((channel) =>
+      code.operand(inst, channel) === NONE ? ABSENT : s.vgpr(code.operand(inst, channel)),
+    ),
+  );
+  exports.forEach((inst, n) => {
+    const [x, y, z, w] = sources[n];
+    const emitted = s.emit(M.exp, ABSENT, x, y, z, w);
+    const isPacked = (code.flags(inst) & Modifier.Compr) !== 0;
+    emitted.imm = code.immediate(inst);
+    emitted.modifiers = code.flags(inst);
+    emitted.mask = sources[n].reduce(
+      (mask, source, i) => (source === ABSENT ? mask : mask | (isPacked ? 3 << (2 * i) : 1 << i)),
+      0,
+    );
+  });
+}

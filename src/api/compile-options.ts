@@ -1,0 +1,118 @@
+import { type AmdOptions, MAX_DESCRIPTOR_SETS, MAX_USER_SGPRS, MIN_SGPRS, MIN_VGPRS } from "../amd/options.ts";
+import { ShaderError } from "../base/errors.ts";
+import { Field, UINT32_MAX } from "../job/field.ts";
+import { DESCRIPTOR_TYPES } from "../pipeline/state.ts";
+
+export const TARGETS = ["gfx600", "spirv"] as const;
+export type Target = (typeof TARGETS)[number];
+
+export interface CompileOptions<T extends Target = Target> extends AmdOptions {
+  target: T;
+  /** The entry point to compile; all by default. For a linked pipeline, it may name one for each stage. */
+  entry?: string | string[];
+}
+
+const MAX_VERTEX_BINDINGS = 32;
+const MAX_LOCATION = 63;
+const MAX_STRIDE = 2 ** 14 - 1;
+const MAX_BYTES = 2 ** 24;
+const ARGUMENT_KINDS = [
+  "scratch",
+  "vertexBuffers",
+  "baseVertex",
+  "drawIndex",
+  "baseInstance",
+  "viewIndex",
+  "descriptorSet",
+  "descriptorSetTable",
+  "pushConstants",
+  "pushConstantWord",
+  "workgroupCount",
+];
+
+const CHECKS: Record<keyof CompileOptions, (field: Field) => unknown> = {
+  target: (field) => field.oneOf(TARGETS),
+  entry: (field) => (Array.isArray(field.value) ? field.items() : [field]).map((name) => name.string()),
+  descriptors: checkDescriptors,
+  pushConstantBytes: (field) => field.integer(0, MAX_BYTES),
+  vertexInput: checkVertexInput,
+  colorFormats: (field) => field.items(8).map((format) => format.value === null || format.format()),
+  samples: (field) => field.oneOf([1, 2, 4, 8, 16]),
+  specialization: checkSpecialization,
+  addressHigh: (field) => field.integer(0, UINT32_MAX),
+  userSgprs: checkUserSgprs,
+  maxVgprs: (field) => field.integer(MIN_VGPRS, 256),
+  maxSgprs: (field) => field.integer(MIN_SGPRS, 112),
+};
+const KEYS = Object.keys(CHECKS) as (keyof CompileOptions)[];
+
+/** Options may come from a JSON file, so their types are checked too. */
+export function checkCompileOptions(options: CompileOptions): void {
+  const isPlain = typeof options === "object" && TARGETS.includes(options?.target) && Object.keys(options).length === 1;
+  if (isPlain) return;
+  try {
+    const fields = new Field(options, "options").members(KEYS);
+    for (const key of KEYS) if (fields[key].given || key === "target") CHECKS[key](fields[key]);
+  } catch (error) {
+    if (!(error instanceof ShaderError)) throw error;
+    throw new ShaderError({ ...error.diagnostic, code: error.code.replace("job/", "options/") });
+  }
+}
+
+function checkUnique(seen: Set<number>, key: number, field: Field): void {
+  if (seen.has(key)) throw field.error("duplicate", "repeats an earlier entry");
+  seen.add(key);
+}
+
+function checkDescriptors(field: Field): void {
+  const seen = new Set<number>();
+  for (const item of field.items(1 << 16)) {
+    const { set, binding, type, count } = item.members(["set", "binding", "type", "count"]);
+    type.oneOf(DESCRIPTOR_TYPES);
+    count.or(1).integer(0, MAX_BYTES);
+    checkUnique(seen, set.integer(0, MAX_DESCRIPTOR_SETS - 1) * 2 ** 32 + binding.integer(0, UINT32_MAX), item);
+  }
+}
+
+function checkVertexInput(field: Field): void {
+  const { bindings, attributes } = field.members(["bindings", "attributes"]);
+  const numbers = new Set<number>();
+  const locations = new Set<number>();
+  for (const list of [bindings, attributes]) if (!list.given) throw list.expected("an array");
+  for (const item of bindings.items(MAX_VERTEX_BINDINGS)) {
+    const { binding, stride, rate, divisor } = item.members(["binding", "stride", "rate", "divisor"]);
+    checkUnique(numbers, binding.integer(0, MAX_VERTEX_BINDINGS - 1), item);
+    stride.integer(0, MAX_STRIDE);
+    rate.or("vertex").oneOf(["vertex", "instance"]);
+    divisor.or(1).integer(0, UINT32_MAX);
+  }
+  for (const item of attributes.items(MAX_LOCATION + 1)) {
+    const { location, binding, offset, format } = item.members(["location", "binding", "offset", "format"]);
+    checkUnique(locations, location.integer(0, MAX_LOCATION), item);
+    binding.oneOf([...numbers]);
+    offset.integer(0, MAX_BYTES);
+    format.format();
+  }
+}
+
+function checkSpecialization(field: Field): void {
+  for (const [id, constant] of field.entries()) {
+    if (!/^(0|[1-9]\d{0,9})$/.test(id))
+      throw constant.error("unknown-key", "is not the number of a specialization constant");
+    if (!["number", "boolean", "bigint"].includes(typeof constant.value)) {
+      constant.matching(/^-?\d{1,20}$/, "a number, a boolean or a string of digits");
+    }
+  }
+}
+
+function checkUserSgprs(field: Field): void {
+  for (const stage of Object.values(field.members(["vertex", "fragment", "compute"]))) {
+    for (const item of stage.items(MAX_USER_SGPRS)) {
+      const { kind, sgpr, set, word } = item.members(["kind", "sgpr", "set", "word"]);
+      const chosen = kind.oneOf(ARGUMENT_KINDS);
+      if (sgpr.given) sgpr.integer(0, MAX_USER_SGPRS - 1);
+      if (chosen === "descriptorSet") set.integer(0, MAX_DESCRIPTOR_SETS - 1);
+      if (chosen === "pushConstantWord") word.integer(0, MAX_BYTES / 4);
+    }
+  }
+}

@@ -1,0 +1,149 @@
+// Machine IR: a target's instructions in one flat list, over virtual registers.
+//
+// A virtual register is a run of one-word units, and an operand may name any part of a run. So taking a wide result
+// apart is free, and each word dies on its own. A unit is defined once; a later write to it updates it in place.
+//
+// There are two graphs. Vector registers live along the edges that lanes take, and scalar ones along the edges
+// that the wave takes.
+
+/** Below `FIRST_VIRTUAL` an operand is the target's own: a fixed register or a constant. */
+export type Operand = number;
+export const ABSENT: Operand = -1;
+
+const SIZE_BITS = 5;
+const FIRST_UNIT = 32;
+const FIRST_VIRTUAL = FIRST_UNIT << SIZE_BITS;
+
+export function isVirtual(operand: Operand): boolean {
+  return operand >= FIRST_VIRTUAL;
+}
+
+export function unitOf(operand: Operand): number {
+  return operand >> SIZE_BITS;
+}
+
+export function wordsIn(operand: Operand): number {
+  return operand & ((1 << SIZE_BITS) - 1);
+}
+
+export function runAt(unit: number, words: number): Operand {
+  return (unit << SIZE_BITS) | words;
+}
+
+export function partOf(operand: Operand, first: number, words = 1): Operand {
+  return runAt(unitOf(operand) + first, words);
+}
+
+/** Spill slots are register files too, so that one allocator places them and one resolver copies between them. */
+export enum File {
+  Scalar,
+  Vector,
+  ScalarSlot,
+  VectorSlot,
+}
+
+export function followsLanes(file: File): boolean {
+  return (file & 1) !== 0;
+}
+
+/** Opcodes of every target. Its own pseudo-instructions run from -16 down, and its real ones from 0 up. */
+export enum Pseudo {
+  /** The immediate indexes `labels`. No instruction falls into a label: an Edge leads there. */
+  Label = -1,
+  /** The immediate indexes `edges`. */
+  Edge = -2,
+  /** Sets all words of `dst` at once. The immediate indexes `copies`, which has an operand for each word. */
+  Copy = -3,
+  /** Defines `dst` in the register that the immediate gives. These come first. */
+  Argument = -4,
+  /** Nothing runs after it. */
+  End = -5,
+}
+
+export interface MachineInstruction {
+  mnemonic: number;
+  dst: Operand;
+  src0: Operand;
+  src1: Operand;
+  src2: Operand;
+  src3: Operand;
+  imm: number;
+}
+
+export class MachineLabel {
+  /** One-word runs that each incoming lane edge sets. */
+  readonly phis: Operand[] = [];
+  readonly incoming: Edge[] = [];
+  /** Filled by liveness analysis. */
+  liveIn: readonly number[] = [];
+  position = 0;
+  loopEnd = -1;
+
+  constructor(readonly id: number) {}
+}
+
+export class Edge {
+  /** For each phi of `lanes`. */
+  sources: Operand[] = [];
+  /** For a conditional edge with phis: what stays live on the way on, which its copies must not overwrite. */
+  liveOn: readonly number[] = [];
+
+  /** Without `conditional`, nothing goes on to the next instruction. */
+  constructor(
+    readonly lanes: MachineLabel | undefined,
+    readonly wave: MachineLabel | undefined,
+    readonly conditional: boolean,
+  ) {}
+}
+
+export class MachineProgram<Inst extends MachineInstruction> {
+  instructions: Inst[] = [];
+  readonly labels: MachineLabel[] = [];
+  readonly edges: Edge[] = [];
+  readonly copies: Operand[][] = [];
+  /** By unit: its file, and the whole run that it was made in. */
+  readonly files: File[] = new Array(FIRST_UNIT).fill(0);
+  readonly runs: Operand[] = new Array(FIRST_UNIT).fill(0);
+  /** First units of the runs that must stay in registers. */
+  readonly pinned = new Set<number>();
+
+  get unitCount(): number {
+    return this.files.length;
+  }
+
+  newRun(file: File, words: number): Operand {
+    const run = runAt(this.files.length, words);
+    for (let i = 0; i < words; i++) {
+      this.files.push(file);
+      this.runs.push(run);
+    }
+    return run;
+  }
+
+  newLabel(): MachineLabel {
+    const label = new MachineLabel(this.labels.length);
+    this.labels.push(label);
+    return label;
+  }
+
+  fileOf(operand: Operand): File {
+    return this.files[unitOf(operand)];
+  }
+}
+
+/** What the shared passes need to know of a target. */
+export interface MachineTarget<Inst extends MachineInstruction> {
+  create(opcode: number, dst: Operand, imm: number): Inst;
+  /** Of a run of this length in a register file. */
+  alignment(file: File, words: number): number;
+  /** The source whose register the result had better take over, or ABSENT. */
+  preferredSource(inst: Inst): Operand;
+  /** Whether the instruction changes which lanes are active. */
+  changesLanes(inst: Inst): boolean;
+  /** Whether running the instruction again, anywhere that it dominates, is cheaper than a spill slot. */
+  canRepeat(inst: Inst): boolean;
+  /** A repeat of `inst` that gives its result from word `first` on, in `dst`. */
+  repeat(inst: Inst, first: number, dst: Operand): Inst;
+  /** The registers that allocation may use in the Scalar and Vector files, given the spill slots in use so far. */
+  limits(scalarSlots: number, vectorSlots: number): readonly number[];
+}
