@@ -2,17 +2,14 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { AmdStats } from "../src/amd/program.ts";
+import type { compile } from "../src/api/compile.ts";
 import type { Job, RunResult } from "../src/job/job.ts";
 import { checkout } from "../test/support/oracles.ts";
 
 export const TARGET = "gfx600";
 
 export interface Library {
-  compile(
-    input: Uint8Array | Uint8Array[],
-    options: { target: string },
-  ): { stages: { stage: string; stats: AmdStats }[] };
+  compile: typeof compile;
   run(job: Job, options: { on: string }): RunResult;
   ShaderError: new (...parameters: never[]) => Error;
 }

@@ -1,5 +1,6 @@
 // Warm compile times and code quality, beside ACO's.
 import type { AmdStats } from "../src/amd/program.ts";
+import type { CompileResult } from "../src/api/compile.ts";
 import { alignUp } from "../src/semantics/integer.ts";
 import { acoStats, acoTimes } from "../test/support/aco.ts";
 import { cpuMilliseconds, median, printTable, sum } from "./measure.ts";
@@ -22,7 +23,7 @@ export interface Comparison extends Pipeline {
   aco: Side;
 }
 
-function compile(library: Library, inputs: Uint8Array[]): ReturnType<Library["compile"]> {
+function compile(library: Library, inputs: Uint8Array[]): CompileResult<typeof TARGET> {
   return library.compile(inputs.length === 1 ? inputs[0] : inputs, { target: TARGET });
 }
 

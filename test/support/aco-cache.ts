@@ -41,6 +41,7 @@ enum At {
   ClipMask = 276,
   CullMask = 277,
   ParameterCount = 278,
+  ExportsPrimitiveId = 287,
   PositionCount = 292,
   RecordBytes = 1296,
   FullBytes = 1304,
@@ -177,6 +178,7 @@ function vertexRegisters(record: Buffer): Partial<AmdRegisters> {
   const miscVector = positions - 1 - (distanceVectors & 1) - (distanceVectors >> 1);
   return {
     SPI_VS_OUT_CONFIG: (Math.max(record[At.ParameterCount], 1) - 1) << 1,
+    VGT_PRIMITIVEID_EN: record[At.ExportsPrimitiveId],
     SPI_SHADER_POS_FORMAT: 0x4444 >> (4 * (4 - positions)),
     PA_CL_VS_OUT_CNTL: record[At.ClipMask] | (distances << 8) | (miscVector << 21) | (distanceVectors << 22),
   };

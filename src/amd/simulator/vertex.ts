@@ -44,7 +44,7 @@ export class VertexSimulator implements StageUnits {
     this.shader = shader;
     this.wave = new Wave(shader, 0, this);
     this.highestInput = extractUnsigned(PGM_RSRC1, 24, 2);
-    this.loadsPrimitiveId = this.highestInput >= 2;
+    this.loadsPrimitiveId = this.highestInput >= 2 && program.registers.VGT_PRIMITIVEID_EN === 1;
     this.parameterCount = extractUnsigned(SPI_VS_OUT_CONFIG, 1, 5) + 1;
 
     let count = 1 + extractUnsigned(PA_CL_VS_OUT_CNTL, MISC_VECTOR_BIT, 1);
@@ -71,7 +71,8 @@ export class VertexSimulator implements StageUnits {
     shader.launch(wave, batch.count, []);
     wave.inputRow(0).set(batch.vertexIds.subarray(0, LANES));
     for (let input = 1; input <= this.highestInput; input++) {
-      wave.inputRow(input).fill(input === 2 ? PRIMITIVE_ID_TOKEN : batch.instanceId);
+      if (input !== 2) wave.inputRow(input).fill(batch.instanceId);
+      else if (this.loadsPrimitiveId) wave.inputRow(input).fill(PRIMITIVE_ID_TOKEN);
     }
     this.positions = Array.from({ length: batch.count }, () => new Int32Array(4 * POSITION_SLOTS));
     this.parameters = Array.from({ length: batch.count }, () => new Int32Array(4 * this.parameterCount));
