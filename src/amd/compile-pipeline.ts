@@ -1,7 +1,7 @@
 import { Code } from "../ir/code.ts";
 import type { LaneShader, MachineInterface } from "../lane/shader.ts";
-import type { Declarations, EntryPoint } from "../lower/declarations.ts";
 import { lowerEntryPoint, stageOf } from "../lower/entry-point.ts";
+import type { Declarations, EntryPoint } from "../spirv/declarations.ts";
 import { compileStage } from "./compile-stage.ts";
 import { DescriptorLayout } from "./interface/descriptor-layout.ts";
 import { FragmentStage } from "./interface/fragment-stage.ts";

@@ -15,7 +15,7 @@ import type { DescriptorLayout } from "./interface/descriptor-layout.ts";
 import { Needs } from "./interface/needs.ts";
 import type { Interpolant } from "./interface/varyings.ts";
 import { SGPR_COUNT, VGPR_COUNT } from "./isa/registers.ts";
-import { AmdTarget } from "./machine.ts";
+import { AmdTarget, WAVE_VGPRS } from "./machine.ts";
 import { type AmdOptions, WAVE_SIZE } from "./options.ts";
 import { prepare, reachesAddresses } from "./prepare.ts";
 import type { AmdProgram, AmdRegisters } from "./program.ts";
@@ -69,13 +69,13 @@ export function compileStage(
     Math.floor(VGPR_COUNT / Math.ceil(waves / SIMDS_PER_UNIT)) & ~3,
   );
   const sgprLimit = Math.min(SGPR_COUNT, (options.maxSgprs ?? Number.POSITIVE_INFINITY) - VCC_SGPRS);
-  const hasScratchVariables = needs.accesses(Space.Scratch);
-  const assignment = assignRegisters(machine, new AmdTarget(sgprLimit, vgprLimit, hasScratchVariables));
+  const target = new AmdTarget(sgprLimit, vgprLimit - (needs.scans ? WAVE_VGPRS : 0), needs.accesses(Space.Scratch));
+  const assignment = assignRegisters(machine, target);
   if (typeof assignment === "number") {
     const file = assignment === File.Scalar ? `${sgprLimit + VCC_SGPRS} SGPRs` : `${vgprLimit} VGPRs`;
     return refuse(shader, "limit/registers", `does not fit ${file}, even with spilling`);
   }
-  const frame = new Frame(shader, hasScratchVariables, args, assignment);
+  const frame = new Frame(shader, needs, args, assignment);
   const ldsBytes = needs.accesses(Space.Shared) ? alignUp(shader.sharedBytes, LDS_GRANULE) : 0;
   if (ldsBytes > MAX_LDS_BYTES) {
     refuse(

@@ -28,6 +28,8 @@ export enum EdgeFlag {
 export enum Reserved {
   ScratchDescriptor = 512,
   ScratchOffset = 513,
+  /** `WAVE_VGPRS` of them, whose inactive lanes hold nothing. */
+  FirstWaveVgpr = 514,
 }
 
 /** Word 3 of a descriptor of plain 32-bit data. */
@@ -38,6 +40,7 @@ export const MAX_SCALAR_OFFSET = 1020;
 const SCRATCH_SGPRS = 9;
 /** One for the data of a copy between slots, and one for a far address. */
 export const SPILL_VGPRS = 2;
+export const WAVE_VGPRS = 3;
 
 export function newInstruction(
   opcode: number,
@@ -104,7 +107,7 @@ export class AmdTarget implements MachineTarget<Instruction> {
   }
 
   changesLanes(inst: Instruction): boolean {
-    return inst.dst === Reg.Exec || (traitsOf(inst.mnemonic) & Trait.WritesExec) !== 0;
+    return inst.dst === Reg.Exec || inst.dst === Reg.ExecHigh || (traitsOf(inst.mnemonic) & Trait.WritesExec) !== 0;
   }
 
   /** Scalar loads are only ever of memory that stays as it is. */

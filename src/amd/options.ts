@@ -28,4 +28,6 @@ export const GFX6_CAPABILITIES: Capabilities = {
   preciseDoubleRoots: false,
   integerGather: false,
   plainSamples: false,
+  scans: true,
+  swizzleReach: 32,
 };

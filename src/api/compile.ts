@@ -2,8 +2,8 @@ import { compileAlone, compileLinked, type Source } from "../amd/compile-pipelin
 import { listing as listCode } from "../amd/isa/listing.ts";
 import type { AmdProgram } from "../amd/program.ts";
 import { ShaderError } from "../base/errors.ts";
-import { Declarations, type EntryPoint } from "../lower/declarations.ts";
 import { stageOf } from "../lower/entry-point.ts";
+import { Declarations, type EntryPoint } from "../spirv/declarations.ts";
 import { enumerantName } from "../spirv/grammar.ts";
 import { decodeModule, encodeModule } from "../spirv/module.ts";
 import { readShader } from "../spirv/read.ts";

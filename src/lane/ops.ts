@@ -165,6 +165,10 @@ export enum LaneOp {
   CountBelow,
   /** (Word): lane n of each quad reads the lane in bits 2n + 1 and 2n of the immediate. */
   QuadSwizzle,
+  /** (Word): its value in the lane whose number differs in the immediate's bits. See `Capabilities.swizzleReach`. */
+  XorSwizzle,
+  /** (Word, identity): combines the active lanes with the operation in the immediate. The flags are a `ScanKind`. */
+  Scan,
   /** Whether the lane is a helper by now. Helpers write no memory and no outputs. */
   IsHelper,
   /** (condition), which `Branch.Negated` turns around: those lanes become helpers. It may be a constant. */
@@ -209,6 +213,15 @@ export enum Branch {
 /** Which operand of the target's phis a Jump or BranchIf supplies, from its flags. */
 export function edgeOf(flags: number): number {
   return flags >>> Branch.EdgeShift;
+}
+
+export enum ScanKind {
+  Reduce = 0,
+  Inclusive = 1,
+  Exclusive = 2,
+  Mask = 3,
+  /** From here up: the size of the clusters of lanes that are combined. */
+  ClusterShift = 4,
 }
 
 export enum SystemValue {

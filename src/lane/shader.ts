@@ -18,6 +18,10 @@ export interface Capabilities {
   integerGather: boolean;
   /** Multisampled images hold each sample in its own place, with no SampleMap to consult. */
   plainSamples: boolean;
+  /** Scans of Words. Without them, a loop visits each lane. */
+  scans: boolean;
+  /** XorSwizzle takes the masks below this. */
+  swizzleReach: number;
 }
 
 /** For running Lane IR as it stands. */
@@ -30,6 +34,8 @@ export const REFERENCE_CAPABILITIES: Capabilities = {
   preciseDoubleRoots: true,
   integerGather: true,
   plainSamples: true,
+  scans: false,
+  swizzleReach: 0,
 };
 
 /** A descriptor binding, as one variable of the shader sees it. Variables may share a binding. */

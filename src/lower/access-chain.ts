@@ -102,6 +102,9 @@ function advance(cx: Lowering, pointer: Pointer, index: Value, stride: number, m
   const fixed = b.isConstant(word) && !(isGlobal && b.isWide(index)) ? b.code.immediate(word) * stride : -1;
   if (fixed >= 0 && pointer.constant + fixed < MAX_FIXED_OFFSET) {
     pointer.constant += fixed;
+  } else if (isSmallSum(cx, index)) {
+    advance(cx, pointer, b.code.operand(index, 0), stride, false);
+    advance(cx, pointer, b.code.operand(index, 1), stride, false);
   } else if (isGlobal) {
     const isSigned = mayBeNegative && significantBits(b.code, word) === 32;
     const wide = b.isWide(index) ? index : widen(b, index, isSigned);
@@ -113,6 +116,13 @@ function advance(cx: Lowering, pointer: Pointer, index: Value, stride: number, m
     pointer.offset = from === NONE ? step : b.binary(LaneOp.IAdd, from, step);
     if (mayBeNegative) pointer.constant = 0;
   }
+}
+
+/** A constant can leave the index for the instruction's own offset only if the rest is not negative. */
+function isSmallSum({ b }: Lowering, index: Value): boolean {
+  const { code } = b;
+  if (code.opcode(index) !== LaneOp.IAdd || b.isWide(index) || !b.isConstant(code.operand(index, 1))) return false;
+  return significantBits(code, index) < 32;
 }
 
 function scaleAddress(cx: Lowering, index: Value, stride: number): Value {

@@ -5,11 +5,11 @@ import { FlowBuilder } from "../lane/flow.ts";
 import { FloatRule, Type } from "../lane/ops.ts";
 import type { Capabilities, MachineInterface, ShaderInterface } from "../lane/shader.ts";
 import type { Specialization } from "../pipeline/state.ts";
+import type { Declarations } from "../spirv/declarations.ts";
 import type { Op } from "../spirv/enums.generated.ts";
 import { opcodeName } from "../spirv/grammar.ts";
 import { locate, nameOf } from "../spirv/locate.ts";
 import type { Module } from "../spirv/module.ts";
-import type { Declarations } from "./declarations.ts";
 import type { Pointer, Variable } from "./pointer.ts";
 import { Kind, readType, type ShaderType, sameShape } from "./types.ts";
 

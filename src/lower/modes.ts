@@ -1,8 +1,8 @@
 import { FloatRule } from "../lane/ops.ts";
+import type { EntryPoint } from "../spirv/declarations.ts";
 import { BuiltIn, Decoration, ExecutionMode, Op } from "../spirv/enums.generated.ts";
 import { enumerantName } from "../spirv/grammar.ts";
 import type { Lowering } from "./context.ts";
-import type { EntryPoint } from "./declarations.ts";
 import { floatRuleOf } from "./instruction.ts";
 
 const MAX_INVOCATIONS = 1024;

@@ -1,7 +1,7 @@
 // Subgroup reductions and scans.
 import type { Value } from "../ir/code.ts";
 import type { LaneBuilder } from "../lane/builder.ts";
-import { LaneOp } from "../lane/ops.ts";
+import { LaneOp, ScanKind, Type } from "../lane/ops.ts";
 import { GroupOperation, Op } from "../spirv/enums.generated.ts";
 import type { Lowering } from "./context.ts";
 import { integerOp } from "./integers.ts";
@@ -70,6 +70,10 @@ function identity(b: LaneBuilder, op: LaneOp, width: number, like: Value): Value
 
 function scan(cx: Lowering, op: LaneOp, operation: GroupOperation, cluster: number, value: Value, start: Value): Value {
   const { b } = cx;
+  if (b.can.scans && !b.isWide(value)) {
+    const kind = operation === GroupOperation.ClusteredReduce ? ScanKind.Reduce : operation;
+    return b.withOperands(b.row(LaneOp.Scan, Type.Word, op, kind | (cluster << ScanKind.ClusterShift)), [value, start]);
+  }
   const split = (x: Value): Value[] => (b.isWide(x) ? [b.extract(x, 0), b.extract(x, 1)] : [x]);
   const own = laneId(b);
   const includes = (lane: Value): Value => {

@@ -239,6 +239,9 @@ function move(cx: Lowering, opcode: Op, words: readonly Value[], given: Value): 
     case Op.GroupNonUniformShuffle:
       return shuffle(cx, words, given);
     case Op.GroupNonUniformShuffleXor:
+      if (b.isConstant(given) && b.code.immediate(given) >>> 0 < b.can.swizzleReach) {
+        return words.map((word) => b.effect(LaneOp.XorSwizzle, Type.Word, b.code.immediate(given), word));
+      }
       return shuffle(cx, words, b.binary(LaneOp.Xor, laneId(b), given));
     case Op.GroupNonUniformShuffleUp:
       return shuffle(cx, words, b.binary(LaneOp.ISub, laneId(b), given));

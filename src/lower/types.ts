@@ -1,7 +1,7 @@
 import { alignUp } from "../semantics/integer.ts";
+import { WHOLE } from "../spirv/declarations.ts";
 import { Decoration, type Dim, Op, StorageClass } from "../spirv/enums.generated.ts";
 import type { Lowering } from "./context.ts";
-import { WHOLE } from "./declarations.ts";
 
 export enum Kind {
   Void,

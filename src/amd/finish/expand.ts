@@ -69,6 +69,7 @@ export class Expander {
     if (isVirtual(operand))
       return FILE_STARTS[this.program.fileOf(operand)] + this.assignment.registers[unitOf(operand)];
     if (operand < Reserved.ScratchDescriptor) return operand;
+    if (operand >= Reserved.FirstWaveVgpr) return this.frame.firstWaveVgpr + operand - Reserved.FirstWaveVgpr;
     return operand === Reserved.ScratchDescriptor ? this.frame.scratchDescriptor : this.frame.scratchOffset;
   }
 

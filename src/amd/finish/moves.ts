@@ -115,6 +115,7 @@ export class Moves implements Mover {
   private widenLastMove(to: Location, from: Location): boolean {
     const last = this.output.at(-1);
     if (!last || last.mnemonic !== M.s_mov_b32 || to % 2 === 0 || last.dst !== to - 1) return false;
+    if (to >= Reg.Vcc) return false;
     const isPair = isScalarRegister(from) && from % 2 === 1 && last.src0 === from - 1;
     const isSmall = from === Reg.Zero && last.src0 >= Reg.Zero && last.src0 < Reg.MinusOne;
     if (isPair || isSmall) last.mnemonic = M.s_mov_b64;

@@ -26,6 +26,7 @@ export class Needs {
   seesHelpers = false;
   writesMemory = false;
   hasBarrier = false;
+  scans = false;
 
   constructor(shader: LaneShader, layout: DescriptorLayout) {
     const { code, order } = shader;
@@ -41,6 +42,7 @@ export class Needs {
       else if (op === LaneOp.Demote || op === LaneOp.Kill) this.discards = true;
       else if (op === LaneOp.Barrier) this.hasBarrier = true;
       else if (op === LaneOp.IsHelper || op === LaneOp.Ballot || op === LaneOp.ReadFirst) this.seesHelpers = true;
+      else if (op === LaneOp.Scan) this.seesHelpers = this.scans = true;
       if (op < LaneOp.Load || op > LaneOp.Image) continue;
       this.writesMemory ||= writesDeviceMemory(code, inst);
       if (op === LaneOp.Image) continue;

@@ -1,15 +1,15 @@
 // Instruction selection: one walk over the scheduled Lane IR.
-import { InternalError } from "../../base/errors.ts";
-import type { Value } from "../../ir/code.ts";
+import { NONE, type Value } from "../../ir/code.ts";
 import { Barrier, isControl, LaneOp, Space, spaceOf, Type } from "../../lane/ops.ts";
 import { endOfHelpers } from "../../lane/quads.ts";
 import { ABSENT, type Operand, partOf } from "../../machine/program.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
-import { type AmdMachineProgram, AmdPseudo, isLiteral } from "../machine.ts";
+import { type AmdMachineProgram, AmdPseudo } from "../machine.ts";
 import { WAVE_SIZE } from "../options.ts";
-import { activeLanesWhere, choose, computeMask, isComparison } from "./conditions.ts";
+import { choose, computeMask, isComparison } from "./conditions.ts";
 import { ControlFlow } from "./control.ts";
+import { selectCrossLane } from "./cross-lane.ts";
 import { fromDescriptor, selectDescriptor, selectHandle } from "./descriptors.ts";
 import { feedsMultiplyAdd, selectFloat } from "./float.ts";
 import { selectImage } from "./images.ts";
@@ -18,9 +18,6 @@ import { selectAtomic, selectLoad, selectStore } from "./memory.ts";
 import { Selection, type SelectionInput } from "./selection.ts";
 import { selectSharedAtomic, selectSharedLoad, selectSharedStore } from "./shared-memory.ts";
 import { emitPrologue, selectExports, selectSystemValue, selectVarying } from "./stage-io.ts";
-
-/** In the offset of `ds_swizzle_b32`. */
-const QUAD_MODE = 0x8000;
 
 export function selectInstructions(input: SelectionInput): AmdMachineProgram {
   const s = new Selection(input, compute);
@@ -72,7 +69,7 @@ function waitsForReader(s: Selection, inst: Value, op: LaneOp, escapes: boolean)
     case LaneOp.IMul:
       return !escapes && feedsIntegerMultiplyAdd(s, inst);
     default:
-      return isComparison(op) && (s.isScalar(inst) || s.uses.soleUser(inst) !== 0);
+      return isComparison(op) && (s.isScalar(inst) || s.uses.soleUser(inst) !== NONE);
   }
 }
 
@@ -125,41 +122,4 @@ function selectBarrier(s: Selection, kinds: number): Operand {
   s.emit(AmdPseudo.Fence).imm = hasOtherWaves ? kinds : kinds & Barrier.Device;
   if (kinds & Barrier.Execution && hasOtherWaves) s.emit(M.s_barrier);
   return ABSENT;
-}
-
-function selectCrossLane(s: Selection, inst: Value, op: LaneOp): Operand {
-  const { code } = s;
-  switch (op) {
-    case LaneOp.Ballot:
-      return activeLanesWhere(s, code.operand(inst, 0), true);
-    case LaneOp.ReadFirst:
-    case LaneOp.ReadLane: {
-      const value = s.source(inst, 0);
-      if (!s.isVector(value)) return value;
-      // Never shared with an earlier read, for which other lanes may have been active.
-      const given = op === LaneOp.ReadLane ? s.source(inst, 1) : ABSENT;
-      const lane = s.isVector(given)
-        ? s.vector(M.v_readfirstlane_b32, given)
-        : isLiteral(given)
-          ? s.toScalar(given)
-          : given;
-      const dst = s.newScalar();
-      s.emit(lane === ABSENT ? M.v_readfirstlane_b32 : M.v_readlane_b32, dst, value, lane);
-      return dst;
-    }
-    case LaneOp.CountBelow: {
-      const [low, high] = s.words(code.operand(inst, 0));
-      return s.vector(M.v_mbcnt_hi_u32_b32, high, s.vector(M.v_mbcnt_lo_u32_b32, low, Reg.Zero));
-    }
-    case LaneOp.QuadSwizzle: {
-      const value = s.vgpr(code.operand(inst, 0));
-      const dst = s.newVector();
-      s.emit(M.ds_swizzle_b32, dst, value).imm = QUAD_MODE | code.immediate(inst);
-      return dst;
-    }
-    case LaneOp.IsHelper:
-      return s.entry.realLanes === ABSENT ? Reg.Zero : s.scalar(M.s_not_b64, s.entry.realLanes);
-    default:
-      throw new InternalError(`no GFX6 instruction for Lane operation ${op}`);
-  }
 }

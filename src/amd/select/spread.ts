@@ -1,12 +1,26 @@
 // Which instructions the scalar unit runs. Selection follows the spread that results.
 import type { Code, Value } from "../../ir/code.ts";
 import { Spread, type SpreadRule } from "../../lane/divergence.ts";
-import { Access, ImageAction, imageActionOf, LaneOp, Space, SystemValue, spaceOf, Type } from "../../lane/ops.ts";
+import {
+  Access,
+  ImageAction,
+  imageActionOf,
+  LaneOp,
+  ScanKind,
+  Space,
+  SystemValue,
+  spaceOf,
+  Type,
+} from "../../lane/ops.ts";
+import { WAVE_SIZE } from "../options.ts";
+
+const WHOLE_REDUCTION = ScanKind.Reduce | (WAVE_SIZE << ScanKind.ClusterShift);
 
 export function spreadRule(code: Code): SpreadRule {
   return (inst, operands) => {
     const op = code.opcode(inst);
     if (op === LaneOp.Ballot || op === LaneOp.ReadFirst || op === LaneOp.ReadLane) return Spread.Scalar;
+    if (op === LaneOp.Scan) return code.flags(inst) === WHOLE_REDUCTION ? Spread.Scalar : Spread.Divergent;
     if (operands === Spread.Divergent) return operands;
     const least = leastSpread(code, inst, op);
     // These fetch their uniform operands from a lane, if that is where they are.

@@ -1,8 +1,8 @@
 import { ShaderError } from "../base/errors.ts";
-import { HEADER_WORDS } from "../spirv/binary.ts";
-import { AddressingModel, Decoration, type ExecutionModel, Op } from "../spirv/enums.generated.ts";
-import { locate } from "../spirv/locate.ts";
-import type { Module } from "../spirv/module.ts";
+import { HEADER_WORDS } from "./binary.ts";
+import { AddressingModel, Decoration, type ExecutionModel, Op } from "./enums.generated.ts";
+import { locate } from "./locate.ts";
+import type { Module } from "./module.ts";
 
 export interface EntryPoint {
   name: string;
