@@ -23,8 +23,8 @@ export function lastQuadUse(code: Code, order: readonly Value[]): number {
 
 /**
  * Keeps discarded lanes as helpers where later derivatives would miss them. SPIR-V leaves those derivatives undefined,
- * but shaders ported from Direct3D count on them. A lane is kept only if no loop and no device address lies ahead of
- * it, since the discard may be what keeps it from spinning or from a bad pointer.
+ * but shaders ported from Direct3D count on them. A lane is kept only if nothing ahead could go wrong for it, since
+ * the discard may be what keeps it from spinning in a loop, or from a bad pointer or descriptor index.
  */
 export function keepKilledLanesAsHelpers(code: Code, order: readonly Value[]): void {
   const lastUse = lastQuadUse(code, order);
@@ -32,8 +32,13 @@ export function keepKilledLanesAsHelpers(code: Code, order: readonly Value[]): v
     const inst = order[i];
     const op = code.opcode(inst);
     if (op === LaneOp.LoopBack || (op === LaneOp.Load && spaceOf(code.flags(inst)) === Space.Global)) return;
+    if (op === LaneOp.Descriptor && !isFixedHandle(code, code.operand(inst, 0))) return;
     if (op === LaneOp.Kill && i < lastUse && code.operand(inst, 0) !== NONE) code.setOpcode(inst, LaneOp.Demote);
   }
+}
+
+function isFixedHandle(code: Code, handle: Value): boolean {
+  return code.opcode(handle) === LaneOp.Handle && code.opcode(code.operand(handle, 0)) === LaneOp.Const;
 }
 
 /**
