@@ -1,0 +1,139 @@
+import { compileAlone, compileLinked, type Source } from "../amd/compile-pipeline.ts";
+import type { AmdOptions } from "../amd/options.ts";
+import type { AmdProgram } from "../amd/program.ts";
+import { simulateCompute, simulateDraw } from "../amd/simulator/engine.ts";
+import { ShaderError } from "../base/errors.ts";
+import { interpretCompute, interpretDraw } from "../interpret/engine.ts";
+import { checkDrawInterface, checkResources } from "../job/check-shader.ts";
+import { draw } from "../job/draw.ts";
+import { type ComputeEngine, type DrawEngine, type Environment, resourcesAt } from "../job/engine.ts";
+import { Field, jobError } from "../job/field.ts";
+import type { Job, ReadFile, RunResult } from "../job/job.ts";
+import { collectResult, type JobShader, type LoadedDispatch, type LoadedDraw, loadJob } from "../job/load.ts";
+import { type LaneShader, REFERENCE_CAPABILITIES } from "../lane/shader.ts";
+import { Declarations } from "../lower/declarations.ts";
+import { lowerEntryPoint, stageOf } from "../lower/entry-point.ts";
+import type { DescriptorBinding, Specialization } from "../pipeline/state.ts";
+import { decodeModule } from "../spirv/module.ts";
+import { readShader } from "../spirv/read.ts";
+
+export type * from "../job/job.ts";
+export { encodePng } from "../job/png.ts";
+
+export const ENGINES = ["cpu", "gfx600"] as const;
+export type EngineName = (typeof ENGINES)[number];
+
+export interface RunOptions {
+  /** `cpu`, the interpreter, by default. A target's name compiles for it and runs the bytes in its simulator. */
+  on?: EngineName;
+  /** Gives the bytes of a path in the job. */
+  readFile?: ReadFile;
+}
+
+/** A job's shader: the entry point that it picks, and that in reference Lane IR. */
+interface Stage {
+  source: Source;
+  shader: LaneShader;
+}
+
+/** What runs a job's shaders. */
+export interface Backend {
+  compute(stage: Stage, dispatch: LoadedDispatch): ComputeEngine;
+  draw(vertex: Stage, fragment: Stage, draw: LoadedDraw): DrawEngine<unknown>;
+}
+
+/** Runs the job's dispatch and then its draws. The job is left as it was. */
+export function run(job: Job, options: RunOptions = {}): RunResult {
+  const { on, readFile } = new Field(options, "options").members(["on", "readFile"]);
+  if (readFile.given && typeof readFile.value !== "function") throw readFile.expected("a function");
+  return runOn(on.or("cpu").oneOf(ENGINES) === "cpu" ? INTERPRETER : simulator(), job, options.readFile);
+}
+
+export function runOn(backend: Backend, job: Job, readFile?: ReadFile): RunResult {
+  const loaded = loadJob(job, readFile);
+  const { dispatch } = loaded;
+  if (dispatch) backend.compute(prepare(dispatch.shader, dispatch), dispatch).dispatch(dispatch.groups);
+  for (const call of loaded.draws) {
+    const vertex = prepare(call.vertex, call);
+    const fragment = prepare(call.fragment, call);
+    checkDrawInterface(vertex.shader, fragment.shader, call);
+    draw(call.state, backend.draw(vertex, fragment, call));
+  }
+  return collectResult(loaded);
+}
+
+const INTERPRETER: Backend = {
+  compute: ({ shader }, { environment }) => interpretCompute(shader, environment),
+  draw: (vertex, fragment, { environment }) => interpretDraw(vertex.shader, fragment.shader, environment),
+};
+
+/** Compiles with `options` on top of the job's state. `replace` may swap the programs for others. */
+export function simulator(
+  options: AmdOptions = {},
+  replace = (programs: AmdProgram[]): AmdProgram[] => programs,
+): Backend {
+  return {
+    compute({ source, shader }, { environment, specialization }) {
+      const descriptors = layoutOf([shader], environment);
+      const [program] = replace([compileAlone(source, { descriptors, specialization, ...options })]);
+      return simulateCompute(program, environment);
+    },
+    draw(vertex, fragment, { environment, specialization, state }) {
+      const programs = compileLinked(vertex.source, fragment.source, {
+        descriptors: layoutOf([vertex.shader, fragment.shader], environment),
+        specialization,
+        vertexInput: environment.vertexInput,
+        colorFormats: state.colors.map((target) => target?.texture.view.format.name ?? null),
+        samples: 1,
+        ...options,
+      });
+      const [vertexProgram, fragmentProgram] = replace(programs);
+      return simulateDraw(vertexProgram, fragmentProgram, environment);
+    },
+  };
+}
+
+/** The compiler derives the layout by itself, unless only the job knows the length of a descriptor array. */
+function layoutOf(shaders: readonly LaneShader[], environment: Environment): DescriptorBinding[] | undefined {
+  const resources = shaders.flatMap((shader) => shader.resources);
+  if (resources.every(({ count }) => count > 0)) return undefined;
+  const layout = new Map<string, DescriptorBinding>();
+  for (const { set, binding, type, count } of resources) {
+    const elements = resourcesAt(environment, set, binding);
+    const last = elements.at(-1);
+    const isCombined = last?.image && last.sampler && (type === "sampler" || type === "sampledImage");
+    const length = Math.max(count, elements.length, 1);
+    layout.set(`${set} ${binding}`, { set, binding, type: isCombined ? "combinedImageSampler" : type, count: length });
+  }
+  return [...layout.values()];
+}
+
+function prepare(
+  given: JobShader,
+  { specialization, environment }: { specialization: Specialization; environment: Environment },
+): Stage {
+  const declarations = naming(given, () => new Declarations(decodeModule(readShader(given.bytes))));
+  const ofStage = declarations.entryPoints.filter((entry) => stageOf(entry) === given.stage);
+  const matches = ofStage.filter(({ name }) => name === (given.entry ?? name));
+  if (matches.length !== 1) {
+    const names = ofStage.map(({ name }) => JSON.stringify(name)).join(", ");
+    const key = given.stage === "compute" ? "entry" : `${given.stage}Entry`;
+    const named = given.entry === undefined ? "" : ` named ${JSON.stringify(given.entry)}`;
+    const problem = `has ${matches.length > 1 ? "several" : "no"} ${given.stage} entry points${named}`;
+    throw jobError("entry-point", given.path, problem, names ? `Set ${key} to one of ${names}.` : undefined);
+  }
+  const options = { capabilities: REFERENCE_CAPABILITIES, specialization, samples: 1 };
+  const shader = naming(given, () => lowerEntryPoint(declarations, matches[0], options));
+  checkResources(shader, given, environment);
+  return { source: { declarations, entry: matches[0] }, shader };
+}
+
+/** Says in a refusal which of the job's shaders it is about. */
+function naming<Result>({ path }: JobShader, action: () => Result): Result {
+  try {
+    return action();
+  } catch (error) {
+    if (!(error instanceof ShaderError)) throw error;
+    throw new ShaderError({ ...error.diagnostic, message: `${path}: ${error.diagnostic.message}` });
+  }
+}

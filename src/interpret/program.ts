@@ -1,0 +1,169 @@
+// Lane IR, decoded once for running. Every word of every value gets a register of 64 lanes.
+import { NONE, type Value } from "../ir/code.ts";
+import { LANES } from "../job/engine.ts";
+import { Access, Barrier, edgeOf, imageNeedsQuad, isArithmetic, LaneOp, Space, spaceOf, Type } from "../lane/ops.ts";
+import type { LaneShader } from "../lane/shader.ts";
+
+/** An index into a subgroup's registers: lane `n` of word `w` is at `register + w * LANES + n`. */
+export type Register = number;
+
+/** Reads as zero, and stands for an absent operand. It is as long as the longest operand. */
+export const ZERO: Register = 0;
+const ZERO_WORDS = 4;
+
+export class Step {
+  readonly op: LaneOp;
+  readonly type: Type;
+  readonly immediate: number;
+  readonly flags: number;
+  readonly origin: number;
+  readonly result: Register;
+  /** At least five, padded with ZERO. */
+  readonly operands: Register[] = [];
+  /** The words in each of them; 0 for an absent one. */
+  readonly operandWords: number[] = [];
+  /** For a Loop, LoopBack, Jump or BranchIf: a target and a source register for each word of the phis on its edge. */
+  moves: Register[] = [];
+  /** The index of the Loop that a LoopBack returns to. */
+  loop = 0;
+  /** The index of the next Label, where running goes on once no lane is active. */
+  nextLabel = 0;
+
+  constructor({ code }: LaneShader, inst: Value, result: Register) {
+    this.op = code.opcode(inst);
+    this.type = code.type(inst);
+    this.immediate = code.immediate(inst);
+    this.flags = code.flags(inst);
+    this.origin = code.origin(inst);
+    this.result = result;
+  }
+}
+
+export function wordsOf(type: Type): number {
+  return type === Type.Bool ? 1 : type;
+}
+
+export class Program {
+  readonly shader: LaneShader;
+  readonly constants: { register: Register; bits: number }[] = [];
+  /** What is the same for all invocations, and cannot fail. It runs once. */
+  readonly prologue: Step[] = [];
+  readonly body: Step[] = [];
+  /** The register that ends up holding each output word, by slot * 4 + component. */
+  readonly outputs = new Map<number, Register>();
+  /** The length of a subgroup's registers. */
+  length = ZERO_WORDS * LANES;
+  hasBarrier = false;
+  needsHelpers = false;
+  writesMemory = false;
+  private readonly registers: Int32Array;
+  private readonly isInvariant: Uint8Array;
+
+  constructor(shader: LaneShader) {
+    const { code, order } = shader;
+    this.shader = shader;
+    this.registers = new Int32Array(code.length);
+    this.isInvariant = new Uint8Array(code.length);
+    const phis: Value[][] = [];
+    let label = 0;
+    for (const inst of order) {
+      const op = code.opcode(inst);
+      if (op === LaneOp.Label || op === LaneOp.Loop) {
+        label = code.immediate(inst);
+        phis[label] = [];
+      }
+      if (op === LaneOp.Phi) phis[label].push(inst);
+      else this.add(inst);
+    }
+    this.link(phis);
+  }
+
+  /** A value that only renames another, or a word of it, shares its register. */
+  private registerOf(value: Value): Register {
+    const { code } = this.shader;
+    const op = code.opcode(value);
+    if (value === NONE || op === LaneOp.Undef) return ZERO;
+    if (this.registers[value] !== 0) return this.registers[value];
+    if (op === LaneOp.Descriptor || op === LaneOp.Copy) return this.registerOf(code.operand(value, 0));
+    if (op === LaneOp.Extract) return this.registerOf(code.operand(value, 0)) + code.immediate(value) * LANES;
+    const register = this.allocate(wordsOf(code.type(value)));
+    this.registers[value] = register;
+    if (op === LaneOp.Const) this.constants.push({ register, bits: code.immediate(value) });
+    return register;
+  }
+
+  private allocate(words: number): Register {
+    this.length += words * LANES;
+    return this.length - words * LANES;
+  }
+
+  private add(inst: Value): void {
+    const { code } = this.shader;
+    const step = new Step(this.shader, inst, this.registerOf(inst));
+    const { op, flags } = step;
+    let isInvariant = isArithmetic(op) || (op >= LaneOp.Handle && op <= LaneOp.BufferSize) || isConstantLoad(step);
+    for (let index = 0; index < Math.max(code.operandCount(inst), 5); index++) {
+      const operand = index < code.operandCount(inst) ? code.operand(inst, index) : NONE;
+      step.operands.push(this.registerOf(operand));
+      step.operandWords.push(operand === NONE ? 0 : wordsOf(code.type(operand)));
+      isInvariant &&= code.opcode(operand) <= LaneOp.Undef || this.isInvariant[operand] === 1;
+    }
+    this.isInvariant[inst] = Number(isInvariant);
+    this.hasBarrier ||= op === LaneOp.Barrier && (step.immediate & Barrier.Execution) !== 0;
+    this.needsHelpers ||= op === LaneOp.QuadSwizzle || (op === LaneOp.Image && imageNeedsQuad(flags));
+    this.writesMemory ||= writesDeviceMemory(step);
+    if (op === LaneOp.Output) this.outputs.set(step.immediate, step.operands[0]);
+    else if (op > LaneOp.Copy && op !== LaneOp.Extract && op !== LaneOp.Descriptor) {
+      (isInvariant ? this.prologue : this.body).push(step);
+    }
+  }
+
+  private link(phis: readonly Value[][]): void {
+    const { body } = this;
+    const loops: number[] = [];
+    body.forEach((step, index) => {
+      if (step.op <= LaneOp.Label) return;
+      if (step.op === LaneOp.Loop) loops[step.immediate] = index;
+      if (step.op === LaneOp.LoopBack) step.loop = loops[step.immediate];
+      const edge = step.op === LaneOp.Loop ? 0 : step.op === LaneOp.LoopBack ? 1 : edgeOf(step.flags);
+      step.moves = this.movesOf(phis[step.immediate], edge);
+    });
+    let nextLabel = body.length;
+    for (let index = body.length - 1; index >= 0; index--) {
+      body[index].nextLabel = nextLabel;
+      if (body[index].op === LaneOp.Label) nextLabel = index;
+    }
+  }
+
+  /** Phis change together, so a source that is itself one of them is saved first. */
+  private movesOf(phis: readonly Value[], edge: number): Register[] {
+    const { code } = this.shader;
+    const pairs = phis.flatMap((phi) =>
+      Array.from({ length: wordsOf(code.type(phi)) }, (_, word) => ({
+        target: this.registerOf(phi) + word * LANES,
+        source: this.registerOf(code.operand(phi, edge)) + word * LANES,
+      })),
+    );
+    const changing = pairs.filter(({ target, source }) => target !== source);
+    const targets = new Set(changing.map(({ target }) => target));
+    const saves: Register[] = [];
+    const moves = changing.flatMap(({ target, source }) => {
+      if (!targets.has(source)) return [target, source];
+      const saved = this.allocate(1);
+      saves.push(saved, source);
+      return [target, saved];
+    });
+    return saves.concat(moves);
+  }
+}
+
+function isConstantLoad({ op, flags }: Step): boolean {
+  const space = spaceOf(flags);
+  if (op !== LaneOp.Load) return false;
+  return space === Space.Push || space === Space.Table || (space === Space.Buffer && (flags & Access.Constant) !== 0);
+}
+
+function writesDeviceMemory({ op, flags, operandWords }: Step): boolean {
+  if (op === LaneOp.Image) return operandWords[3] > 0;
+  return (op === LaneOp.Store || op === LaneOp.Atomic) && spaceOf(flags) <= Space.Global;
+}

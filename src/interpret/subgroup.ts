@@ -1,0 +1,201 @@
+// Runs Lane IR from top to bottom for up to 64 lanes, as src/lane/ops.ts lays down.
+import { InternalError, ShaderError } from "../base/errors.ts";
+import { type Environment, LANES } from "../job/engine.ts";
+import { Barrier, Branch, LAST_ARITHMETIC, LaneOp } from "../lane/ops.ts";
+import { countBits } from "../semantics/integer.ts";
+import { runArithmetic } from "./arithmetic.ts";
+import type { DescriptorTable } from "./descriptors.ts";
+import { runImage } from "./images.ts";
+import { copyLanes, fillLanes, LaneList } from "./lanes.ts";
+import { runAtomic, runLoad, runStore } from "./memory.ts";
+import type { Program, Step } from "./program.ts";
+
+/** What differs between stages. */
+export interface StageInputs {
+  /** Runs a System, Attribute, Interpolate or FlatInput. */
+  read(group: Subgroup, step: Step): void;
+  /** The invocation that a lane is, for messages. */
+  describe(group: Subgroup, lane: number): string;
+}
+
+const NO_SHARED_MEMORY = new DataView(new ArrayBuffer(0));
+
+export class Subgroup {
+  readonly words: Int32Array;
+  readonly floats: Float32Array;
+  readonly active = new LaneList();
+  /** By lane. A lane that was killed counts as one too. */
+  readonly isHelper = new Uint8Array(LANES);
+  readonly scratch: DataView;
+  readonly pushConstants: DataView;
+  readonly constantTable: DataView;
+  /** Its place in the workgroup. */
+  index = 0;
+  /** Two words for each label: the lanes that wait there. */
+  private readonly waiting: Int32Array;
+  private readonly taken = new LaneList();
+  private position = 0;
+  private stepsLeft = 0;
+
+  constructor(
+    readonly program: Program,
+    readonly environment: Environment,
+    readonly table: DescriptorTable,
+    private readonly inputs: StageInputs,
+    readonly shared: DataView = NO_SHARED_MEMORY,
+  ) {
+    const { shader } = program;
+    const { buffer, byteOffset, length } = environment.pushConstants;
+    this.words = new Int32Array(program.length);
+    this.floats = new Float32Array(this.words.buffer);
+    this.waiting = new Int32Array(shader.labelCount * 2);
+    this.scratch = new DataView(new ArrayBuffer(shader.scratchBytes * LANES));
+    this.pushConstants = new DataView(buffer, byteOffset, length);
+    this.constantTable = new DataView(new Int32Array(shader.table).buffer);
+    this.active.setFirst(LANES);
+    for (const { register, bits } of program.constants) fillLanes(this.words, this.active, register, bits);
+    for (const step of program.prologue) this.execute(step);
+  }
+
+  /** Goes back to the top. The caller sets `active` and `isHelper`. */
+  restart(): void {
+    this.position = 0;
+    this.stepsLeft = this.environment.stepLimit;
+    if (this.scratch.byteLength > 0) new Uint8Array(this.scratch.buffer).fill(0);
+  }
+
+  /** Runs to the next workgroup barrier or to the end. Returns whether there is more to run. */
+  run(): boolean {
+    const { body } = this.program;
+    while (this.position < body.length) {
+      const step = body[this.position++];
+      this.stepsLeft--;
+      if (step.op >= LaneOp.Demote) this.control(step);
+      else if (step.op !== LaneOp.Barrier) this.execute(step);
+      else if (step.immediate & Barrier.Execution) return true;
+    }
+    return false;
+  }
+
+  /** An error of the shader's, located at the instruction. */
+  fault(step: Step, code: string, problem: string, lane: number, hint?: string): ShaderError {
+    const { shader } = this.program;
+    const who = this.inputs.describe(this, lane);
+    return new ShaderError({ code: `run/${code}`, message: `${who} ${problem}`, at: shader.locate(step.origin), hint });
+  }
+
+  private execute(step: Step): void {
+    const { op } = step;
+    if (op <= LAST_ARITHMETIC) runArithmetic(this, this.active, step);
+    else if (op <= LaneOp.FlatInput) this.inputs.read(this, step);
+    else if (op === LaneOp.Load) runLoad(this, step);
+    else if (op === LaneOp.Store) runStore(this, step);
+    else if (op === LaneOp.Atomic) runAtomic(this, step);
+    else if (op === LaneOp.Image) runImage(this, step);
+    else if (op === LaneOp.Ballot) this.ballot(step);
+    else {
+      const { lanes, count } = this.active;
+      for (let i = 0; i < count; i++) this.words[step.result + lanes[i]] = this.valueOf(step, lanes[i]);
+    }
+  }
+
+  /** The operations that give a word from the state of the subgroup. */
+  private valueOf({ op, operands, immediate }: Step, lane: number): number {
+    const { words } = this;
+    const source = operands[0];
+    switch (op) {
+      case LaneOp.Handle:
+        return this.table.handleOf(immediate, words[source + lane]);
+      case LaneOp.BufferSize: {
+        const { texture, size } = this.table.at(words[source + lane]);
+        return texture ? texture.view.width : size;
+      }
+      case LaneOp.ReadFirst:
+        return words[source + this.active.lanes[0]];
+      case LaneOp.ReadLane:
+        return words[source + (words[operands[1] + this.active.lanes[0]] & (LANES - 1))];
+      case LaneOp.CountBelow: {
+        const below = ~(-1 << lane);
+        if (lane < 32) return countBits(words[source + lane] & below);
+        return countBits(words[source + lane]) + countBits(words[source + LANES + lane] & below);
+      }
+      case LaneOp.QuadSwizzle:
+        return words[source + (lane & ~3) + ((immediate >> (2 * (lane & 3))) & 3)];
+      case LaneOp.IsHelper:
+        return this.isHelper[lane];
+      default:
+        throw new InternalError(`the interpreter cannot run Lane operation ${op}`);
+    }
+  }
+
+  private ballot({ operands, result }: Step): void {
+    const { words, active } = this;
+    const halves = [0, 0];
+    for (let i = 0; i < active.count; i++) {
+      const lane = active.lanes[i];
+      halves[lane >> 5] |= words[operands[0] + lane] << lane;
+    }
+    fillLanes(words, active, result, halves[0]);
+    fillLanes(words, active, result + LANES, halves[1]);
+  }
+
+  private control(step: Step): void {
+    const { op } = step;
+    const { active, taken, waiting } = this;
+    if (op === LaneOp.Label) {
+      this.join(step.immediate * 2);
+    } else if (op === LaneOp.Loop || op === LaneOp.LoopBack) {
+      this.movePhis(step, active);
+      if (op === LaneOp.LoopBack) this.position = step.loop + 1;
+      if (this.stepsLeft < 0) throw this.endlessLoop(op === LaneOp.Loop ? step : this.program.body[step.loop]);
+    } else {
+      this.takeLanes(step, op === LaneOp.Demote && this.program.needsHelpers);
+      this.movePhis(step, taken);
+      for (let i = 0; i < taken.count; i++) {
+        const lane = taken.lanes[i];
+        if (op <= LaneOp.Kill) this.isHelper[lane] = 1;
+        else waiting[step.immediate * 2 + (lane >> 5)] |= 1 << lane;
+      }
+    }
+    if (active.count === 0) this.position = step.nextLabel;
+  }
+
+  /** Lists in `taken` the active lanes that meet the step's condition. They leave `active` unless they `stay`. */
+  private takeLanes({ operands, operandWords, flags }: Step, stay: boolean): void {
+    const { active, taken, words } = this;
+    const { count } = active;
+    // An absent condition reads as zero, and takes every lane.
+    const wanted = operandWords[0] === 0 || flags & Branch.Negated ? 0 : 1;
+    active.count = 0;
+    taken.count = 0;
+    for (let i = 0; i < count; i++) {
+      const lane = active.lanes[i];
+      const isTaken = words[operands[0] + lane] === wanted;
+      if (isTaken) taken.add(lane);
+      if (stay || !isTaken) active.add(lane);
+    }
+  }
+
+  /** Adds the lanes in the two words at `first` of `waiting` to the active ones, keeping them in order. */
+  private join(first: number): void {
+    const { active, waiting } = this;
+    if ((waiting[first] | waiting[first + 1]) === 0) return;
+    for (let i = 0; i < active.count; i++) waiting[first + (active.lanes[i] >> 5)] |= 1 << active.lanes[i];
+    active.count = 0;
+    for (let half = 0; half < 2; half++) {
+      for (let bits = waiting[first + half]; bits !== 0; bits &= bits - 1) {
+        active.add(half * 32 + 31 - Math.clz32(bits & -bits));
+      }
+      waiting[first + half] = 0;
+    }
+  }
+
+  private movePhis({ moves }: Step, lanes: LaneList): void {
+    for (let i = 0; i < moves.length; i += 2) copyLanes(this.words, lanes, moves[i], moves[i + 1]);
+  }
+
+  private endlessLoop(loop: Step): ShaderError {
+    const problem = `is still in a loop after ${this.environment.stepLimit} steps, so the loop may be endless`;
+    return this.fault(loop, "step-limit", problem, this.active.lanes[0], "If it does end, raise the job's stepLimit.");
+  }
+}
