@@ -11,7 +11,7 @@ export function printDrawTimes(library: Library): void {
   const { draw, ...resources } = referenceJob(SIZE);
   const shaders = { vertex: compileGlsl(REFERENCE_VERTEX, "vert"), fragment: compileGlsl(REFERENCE_FRAGMENT, "frag") };
   const job = { ...resources, draws: [{ ...draw, ...shaders }] };
-  const rows = Object.entries({ simulator: TARGET, interpreter: "cpu" }).map(([name, on]) => {
+  const rows = Object.entries({ simulator: TARGET, interpreter: "cpu" } as const).map(([name, on]) => {
     const [first, ...later] = Array.from({ length: RUNS }, () => cpuMilliseconds(() => library.run(job, { on })));
     return [name, first.toFixed(0), median(later).toFixed(0)];
   });

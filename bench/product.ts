@@ -3,15 +3,16 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { compile } from "../src/api/compile.ts";
-import type { Job, RunResult } from "../src/job/job.ts";
+import type { run } from "../src/api/run.ts";
+import type { ShaderError } from "../src/base/errors.ts";
 import { checkout } from "../test/support/oracles.ts";
 
 export const TARGET = "gfx600";
 
 export interface Library {
   compile: typeof compile;
-  run(job: Job, options: { on: string }): RunResult;
-  ShaderError: new (...parameters: never[]) => Error;
+  run: typeof run;
+  ShaderError: typeof ShaderError;
 }
 
 const manifest = JSON.parse(readFileSync(join(checkout, "package.json"), "utf8"));

@@ -53,15 +53,17 @@ export function compare(library: Library, pipelines: Pipeline[], rounds: number)
   console.log(`Of ${pipelines.length} pipelines we compile ${counts[0]}, ACO ${counts[1]}, and both ${both.length}.\n`);
 
   const inputs = both.map(inputsOf);
-  const ourRound = (): number[] => inputs.map((input) => cpuMilliseconds(() => compile(library, input)));
-  for (let round = 0; round < WARM_UP_ROUNDS; round++) ourRound();
+  for (let round = 0; round < WARM_UP_ROUNDS; round++) for (const input of inputs) compile(library, input);
   for (let round = 0; round < rounds; round++) {
     // The driver starts afresh each time, so its first pass only warms it up.
     const [, acoRound] = acoTimes(inputs, 2);
-    ourRound().forEach((time, index) => {
-      both[index].ours.times.push(time);
+    // Each round starts elsewhere, or garbage collections would fall on the same pipelines every time.
+    const first = Math.floor((round * inputs.length) / rounds);
+    for (let turn = 0; turn < inputs.length; turn++) {
+      const index = (first + turn) % inputs.length;
+      both[index].ours.times.push(cpuMilliseconds(() => compile(library, inputs[index])));
       both[index].aco.times.push(acoRound[index]);
-    });
+    }
   }
   return both;
 }
