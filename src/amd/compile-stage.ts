@@ -1,6 +1,5 @@
-import { ShaderError } from "../base/errors.ts";
 import { Space, SystemValue } from "../lane/ops.ts";
-import type { LaneShader } from "../lane/shader.ts";
+import { entryPointError, type LaneShader } from "../lane/shader.ts";
 import { File } from "../machine/program.ts";
 import { assignRegisters } from "../machine/registers.ts";
 import { alignUp } from "../semantics/integer.ts";
@@ -15,7 +14,7 @@ import type { DescriptorLayout } from "./interface/descriptor-layout.ts";
 import { Needs } from "./interface/needs.ts";
 import type { Interpolant } from "./interface/varyings.ts";
 import { SGPR_COUNT, VGPR_COUNT } from "./isa/registers.ts";
-import { AmdTarget, WAVE_VGPRS } from "./machine.ts";
+import { AmdTarget, MAX_SCRATCH_BYTES_PER_LANE, WAVE_VGPRS } from "./machine.ts";
 import { type AmdOptions, WAVE_SIZE } from "./options.ts";
 import { prepare, reachesAddresses } from "./prepare.ts";
 import type { AmdProgram, AmdRegisters } from "./program.ts";
@@ -29,8 +28,6 @@ const SIMDS_PER_UNIT = 4;
 const LDS_PER_UNIT = 65536;
 const MAX_LDS_BYTES = 32768;
 const LDS_GRANULE = 256;
-/** What the 13 bits of the wave size, in KiB, can say. */
-const MAX_SCRATCH_BYTES_PER_LANE = (8191 * 1024) / WAVE_SIZE;
 
 export interface CompiledCode {
   /** Still without the parts that depend on the stage. */
@@ -50,6 +47,15 @@ export function compileStage(
   const args = new Arguments(shader, needs, options);
   const addressHigh = options.addressHigh ?? 0;
   checkPushConstants(shader, needs, layout);
+  if (needs.accesses(Space.Scratch)) checkScratch(shader, shader.scratchBytes);
+  const ldsBytes = needs.accesses(Space.Shared) ? alignUp(shader.sharedBytes, LDS_GRANULE) : 0;
+  if (ldsBytes > MAX_LDS_BYTES) {
+    refuse(
+      shader,
+      "unsupported/hardware",
+      `needs ${shader.sharedBytes} bytes of shared memory, and GFX6 has ${MAX_LDS_BYTES}`,
+    );
+  }
   const divergence = prepare(shader, args);
   const machine = selectInstructions({
     shader,
@@ -76,21 +82,7 @@ export function compileStage(
     return refuse(shader, "limit/registers", `does not fit ${file}, even with spilling`);
   }
   const frame = new Frame(shader, needs, args, assignment);
-  const ldsBytes = needs.accesses(Space.Shared) ? alignUp(shader.sharedBytes, LDS_GRANULE) : 0;
-  if (ldsBytes > MAX_LDS_BYTES) {
-    refuse(
-      shader,
-      "unsupported/hardware",
-      `needs ${shader.sharedBytes} bytes of shared memory, and GFX6 has ${MAX_LDS_BYTES}`,
-    );
-  }
-  if (frame.scratchBytes > MAX_SCRATCH_BYTES_PER_LANE) {
-    refuse(
-      shader,
-      "limit/scratch",
-      `needs ${frame.scratchBytes} bytes for each invocation, and GFX6 has ${MAX_SCRATCH_BYTES_PER_LANE}`,
-    );
-  }
+  checkScratch(shader, frame.scratchBytes);
 
   const expander = new Expander(machine, assignment, frame);
   if (frame.scratchBytes > 0) expander.setUpScratch(args.require("scratch"), shader.stage !== "compute");
@@ -135,7 +127,16 @@ export function compileStage(
 }
 
 function refuse(shader: LaneShader, code: string, cause: string): never {
-  throw new ShaderError({ code, message: `the ${shader.stage} shader ${JSON.stringify(shader.entry)} ${cause}` });
+  throw entryPointError(shader, code, cause);
+}
+
+function checkScratch(shader: LaneShader, bytes: number): void {
+  if (bytes <= MAX_SCRATCH_BYTES_PER_LANE) return;
+  refuse(
+    shader,
+    "limit/scratch",
+    `needs ${bytes} bytes for each invocation, and GFX6 has ${MAX_SCRATCH_BYTES_PER_LANE}`,
+  );
 }
 
 function checkPushConstants(shader: LaneShader, needs: Needs, { pushConstantBytes }: DescriptorLayout): void {

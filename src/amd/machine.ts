@@ -2,7 +2,7 @@
 import { ABSENT, File, MachineProgram, type MachineTarget, type Operand, wordsIn } from "../machine/program.ts";
 import { Instruction } from "./isa/instruction.ts";
 import { Mnemonic } from "./isa/mnemonic.ts";
-import { inlineConstant, Reg } from "./isa/registers.ts";
+import { inlineConstant, Reg, VGPR_COUNT } from "./isa/registers.ts";
 import { Trait } from "./isa/row.ts";
 import { traitsOf, Unit, unitOf } from "./isa/table.ts";
 import { WAVE_SIZE } from "./options.ts";
@@ -36,6 +36,8 @@ export enum Reserved {
 export const RAW_BUFFER_FORMAT = 0x00027fac;
 export const MAX_BUFFER_OFFSET = 4095;
 export const MAX_SCALAR_OFFSET = 1020;
+/** What the 13 bits of the wave size, in KiB, can say. */
+export const MAX_SCRATCH_BYTES_PER_LANE = (8191 * 1024) / WAVE_SIZE;
 /** Four for the descriptor, up to three to align it, one for the wave's offset and one to copy through. */
 const SCRATCH_SGPRS = 9;
 /** One for the data of a copy between slots, and one for a far address. */
@@ -83,6 +85,8 @@ export class AmdMachineProgram extends MachineProgram<Instruction> {
 }
 
 export class AmdTarget implements MachineTarget<Instruction> {
+  readonly mostLive = [(VGPR_COUNT / 2) * WAVE_SIZE, VGPR_COUNT + MAX_SCRATCH_BYTES_PER_LANE / 4];
+
   /** The limits are what the code may use in all, without VCC. */
   constructor(
     private readonly sgprLimit: number,

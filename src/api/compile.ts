@@ -57,10 +57,18 @@ export function listing(stage: AmdProgram): string {
   return listCode(stage.code, stage.stats.codeBytes);
 }
 
-function declarationsOf(bytes: Uint8Array): Declarations {
-  if (!(bytes instanceof Uint8Array))
-    throw new ShaderError({ code: "options/module", message: "a module must be a Uint8Array" });
-  return new Declarations(decodeModule(readShader(bytes)));
+function declarationsOf(bytes: Uint8Array, index: number, all: readonly Uint8Array[]): Declarations {
+  const module = all.length > 1 ? index : undefined;
+  try {
+    if (!(bytes instanceof Uint8Array))
+      throw new ShaderError({ code: "options/module", message: "a module must be a Uint8Array" });
+    const declarations = new Declarations(decodeModule(readShader(bytes)), module);
+    if (declarations.entryPoints.length > 0) return declarations;
+    throw new ShaderError({ code: "invalid/entry-point", message: "the module has no entry point" });
+  } catch (error) {
+    if (!(error instanceof ShaderError) || module === undefined) throw error;
+    throw new ShaderError({ ...error.diagnostic, at: { module, ...error.diagnostic.at } });
+  }
 }
 
 function stageName(entry: EntryPoint): string {
@@ -74,9 +82,7 @@ function quotedNames(sources: readonly Source[]): string {
 /** By module. One that has none of the names keeps all its entry points, since its stage needed no choosing. */
 function chooseEntryPoints(modules: readonly Declarations[], entry: CompileOptions["entry"]): Source[][] {
   const all = modules.map((declarations) => declarations.entryPoints.map((point) => ({ declarations, entry: point })));
-  if (all.length === 0 || all.some((sources) => sources.length === 0)) {
-    throw new ShaderError({ code: "invalid/entry-point", message: "the module has no entry point" });
-  }
+  if (all.length === 0) throw new ShaderError({ code: "options/module", message: "a pipeline needs a module" });
   if (entry === undefined) return all;
   const names = [entry].flat();
   const missing = names.find((name) => !all.flat().some((source) => source.entry.name === name));

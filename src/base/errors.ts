@@ -1,5 +1,7 @@
 /** Where in a module a diagnostic points. */
 export interface Place {
+  /** Which of a pipeline's modules, counted from 0. */
+  module?: number;
   /** Offset of the instruction from the start of the binary, in words. */
   word?: number;
   /** The instruction, such as `%12 = OpLoad`. */
@@ -39,6 +41,7 @@ export class InternalError extends Error {
 
 function describe({ message, at, hint }: Diagnostic): string {
   const parts: string[] = [];
+  if (at?.module !== undefined) parts.push(`input ${at.module + 1}`);
   if (at?.instruction !== undefined) parts.push(at.instruction);
   if (at?.word !== undefined) parts.push(`word ${at.word}`);
   if (at?.line !== undefined) {
@@ -46,5 +49,13 @@ function describe({ message, at, hint }: Diagnostic): string {
     parts.push(at.file ? `${at.file}:${at.line}${column}` : `line ${at.line}${column}`);
   }
   const place = parts.length > 0 ? ` (at ${parts.join(", ")})` : "";
-  return hint ? `${message}${place}. ${hint}` : `${message}${place}`;
+  return oneLine(hint ? `${message}${place}. ${hint}` : `${message}${place}`);
+}
+
+/** Names come from the user's file, and must neither break the line nor steer a terminal. */
+function oneLine(text: string): string {
+  return text.replace(
+    /[\p{Cc}\u2028\u2029]/gu,
+    (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }

@@ -94,7 +94,7 @@ export class Variables {
   }
 
   /** Moves to the last state that all of `states` share. The caller then writes each differing slot. */
-  join(states: readonly State[]): Differences {
+  join(states: readonly State[], spend?: (steps: number) => void): Differences {
     const slots: number[] = [];
     const last = states.length - 1;
     this.joins++;
@@ -104,6 +104,7 @@ export class Variables {
       const shared = this.restore(states[i], slots);
       if (shared < common) common = shared;
     }
+    spend?.(slots.length * states.length);
     const values: Value[][] = slots.map(() => []);
     for (const state of states) {
       this.restore(state);

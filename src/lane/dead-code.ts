@@ -32,7 +32,8 @@ function bypassTrivialPhis(code: Code): void {
   for (let inst = 1; inst < code.length; inst++) if (code.opcode(inst) === LaneOp.Phi) phis.push(inst);
   for (let before = 0; before !== phis.length; ) {
     before = phis.length;
-    phis = phis.filter((phi) => !bypassIfTrivial(code, phi));
+    // Turning around each time lets a chain fall in one round, whichever way it runs.
+    phis = phis.filter((phi) => !bypassIfTrivial(code, phi)).reverse();
   }
 }
 

@@ -33,7 +33,11 @@ export class FlowBuilder {
   /** By label number: the branch, if it is the only one that leads there. */
   private readonly soleBranch: Value[] = [];
 
-  constructor(private readonly b: LaneBuilder) {}
+  /** @param spend Is told of work before it is done, and may refuse it by throwing. */
+  constructor(
+    private readonly b: LaneBuilder,
+    private readonly spend?: (steps: number) => void,
+  ) {}
 
   get labelCount(): number {
     return this.soleBranch.length;
@@ -162,7 +166,7 @@ export class FlowBuilder {
 
   private bindJoin(label: Label): void {
     const { b, variables } = this;
-    const differences = variables.join(label.states);
+    const differences = variables.join(label.states, this.spend);
     const dominator = b.dominators.commonDominator(label.blocks);
     if (label.branches.length === 2 && this.flatten(label, dominator, differences)) return;
     b.dominators.enterChildOf(dominator);

@@ -1,4 +1,4 @@
-import type { Place } from "../base/errors.ts";
+import { type Place, ShaderError } from "../base/errors.ts";
 import type { Code, Value } from "../ir/code.ts";
 import type { DescriptorBinding, Stage } from "../pipeline/state.ts";
 import type { LaneBuilder } from "./builder.ts";
@@ -71,6 +71,8 @@ export interface FloatMode {
 export interface ShaderInterface {
   stage: Stage;
   entry: string;
+  /** Of the entry point's declaration. */
+  origin: number;
   /** Indexed by the immediate of a Handle. Some may have lost their last use to dead-code removal. */
   resources: Resource[];
   pushConstantBytes: number;
@@ -92,6 +94,12 @@ export interface ShaderInterface {
   dependsOnSampleCount: boolean;
   /** The place in the source module of an instruction's origin. */
   locate(origin: number): Place;
+}
+
+/** A refusal that concerns the entry point as a whole. `cause` follows its name in the sentence. */
+export function entryPointError(shader: ShaderInterface, code: string, cause: string, hint?: string): ShaderError {
+  const message = `the ${shader.stage} shader ${JSON.stringify(shader.entry)} ${cause}`;
+  return new ShaderError({ code, message, hint, at: shader.locate(shader.origin) });
 }
 
 /** Lets a back end spell out its vertex fetch and its exports in Lane IR, where they are optimized with the rest. */

@@ -13,6 +13,7 @@ const SHARED_WITH_OTHERS =
 
 export function lowerLoad(cx: Lowering): void {
   const pointer = pointerOf(cx, cx.pointerAt(3));
+  cx.checkValueSize(pointer.type);
   if (!sameShape(pointer.type, cx.resultType)) cx.wrongResultType();
   cx.define(load(cx, pointer, cx.hasWord(4) ? cx.word(4) : 0));
 }
@@ -44,7 +45,6 @@ function accessOf({ access }: Pointer, mask: MemoryAccess): number {
 }
 
 function load(cx: Lowering, pointer: Pointer, mask: MemoryAccess): readonly Value[] {
-  cx.checkValueSize(pointer.type);
   switch (pointer.target) {
     case Target.Slots:
       return loadSlots(cx, pointer);

@@ -36,6 +36,9 @@ interface BlockState {
   switches: OpenSwitch[];
 }
 
+/** In words. The inputs of a longer phi are indexed rather than searched. */
+const LONG_PHI = 35;
+
 /** Inlines a call. Returns the parts of its result, unless no path returns. */
 export function lowerCall(
   cx: Lowering,
@@ -70,6 +73,7 @@ class Body {
     private readonly functions: Functions,
     private readonly graph: FunctionGraph,
   ) {
+    cx.spend(graph.order.length);
     this.states = new Array(graph.order.length);
     this.exit = cx.flow.label();
     this.returnType = cx.type(graph.returnType);
@@ -239,15 +243,23 @@ class Body {
     let slot = state.firstPhiSlot;
     for (const at of to.phis) {
       cx.seek(at);
-      let word = 4;
-      while (cx.hasWord(word) && cx.word(word) !== from.label) word += 2;
-      cx.spend(word >> 4);
-      if (!cx.hasWord(word)) cx.invalid(`the phi has no value for the edge from ${cx.name(from.label)}`);
-      this.writeSlots(slot, cx.word(word - 1), cx.resultType);
+      this.writeSlots(slot, this.phiInput(from.label), cx.resultType);
       slot += cx.resultType.parts;
     }
     cx.seek(from.terminator);
     return to.index > from.index ? state.label : (state.latch ?? cx.invalid("the branch goes back to no loop"));
+  }
+
+  /** The id that the phi at hand takes from a block. */
+  private phiInput(from: number): number {
+    const { cx } = this;
+    if (cx.end - cx.at <= LONG_PHI) {
+      for (let word = 4; cx.hasWord(word); word += 2) if (cx.word(word) === from) return cx.word(word - 1);
+    } else {
+      const id = this.functions.inputsOfPhi().get(from);
+      if (id !== undefined) return id;
+    }
+    return cx.invalid(`the phi has no value for the edge from ${cx.name(from)}`);
   }
 
   private beginSwitch(header: Block): void {

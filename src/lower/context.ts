@@ -8,10 +8,10 @@ import type { Specialization } from "../pipeline/state.ts";
 import type { Declarations } from "../spirv/declarations.ts";
 import type { Op } from "../spirv/enums.generated.ts";
 import { opcodeName } from "../spirv/grammar.ts";
-import { locate, nameOf } from "../spirv/locate.ts";
+import { nameOf } from "../spirv/locate.ts";
 import type { Module } from "../spirv/module.ts";
 import type { Pointer, Variable } from "./pointer.ts";
-import { Kind, readType, type ShaderType, sameShape } from "./types.ts";
+import { Kind, MAX_VALUE_PARTS, readType, type ShaderType, sameShape } from "./types.ts";
 
 export interface LoweringOptions {
   capabilities: Capabilities;
@@ -31,13 +31,13 @@ export interface Operand {
   block: number;
 }
 
-/** Parts in one value, such as a whole array that is loaded or stored. */
-export const MAX_VALUE_PARTS = 1 << 18;
 /** Instructions lowered and parts copied for one entry point, after inlining. */
 const MAX_STEPS = 1 << 24;
 const MAX_LANE_INSTRUCTIONS = 1 << 21;
 /** Types and constants that are defined in terms of one another. */
 const MAX_DEFINITION_DEPTH = 512;
+const LONGEST_NAME = 80;
+const FEW_ENTRY_POINTS = 16;
 
 const MISSING_HARDWARE: [RegExp, string][] = [
   [/RayQuery|AccelerationStructure|HitObject|TraceRay/, "ray tracing"],
@@ -93,9 +93,11 @@ export class Lowering {
     this.module = declarations.module;
     this.words = this.module.words;
     this.b = new LaneBuilder(code, options.capabilities);
-    this.flow = new FlowBuilder(this.b);
-    this.operands = new Array(this.module.bound);
-    this.types = new Array(this.module.bound);
+    this.flow = new FlowBuilder(this.b, (steps) => this.spend(steps));
+    // Each of many entry points touches few ids, which sparse arrays hold at less cost.
+    const size = declarations.entryPoints.length > FEW_ENTRY_POINTS ? 0 : this.module.bound;
+    this.operands = new Array(size);
+    this.types = new Array(size);
   }
 
   /** Makes the instruction at `at` the current one, and returns its opcode. */
@@ -219,11 +221,12 @@ export class Lowering {
   }
 
   name(id: number): string {
-    return nameOf(this.module, id);
+    const name = nameOf(this.module, id);
+    return name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME)}…` : name;
   }
 
   fail(code: string, message: string, hint?: string): never {
-    throw new ShaderError({ code, message, hint, at: locate(this.module, this.at) });
+    throw new ShaderError({ code, message, hint, at: this.declarations.locate(this.at) });
   }
 
   invalid(message: string): never {
@@ -249,7 +252,7 @@ export class Lowering {
     if (/Untyped|BufferEXT|BufferPointerEXT|SizeOfEXT/.test(name)) {
       this.fail("unsupported/untyped-pointers", "untyped pointers and descriptor heaps are not supported");
     }
-    return this.fail("unsupported/instruction", `${name} is not supported here`);
+    return this.fail("unsupported/instruction", `${name} is not supported`);
   }
 
   private defineType(id: number): ShaderType {

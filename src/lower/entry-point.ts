@@ -9,7 +9,6 @@ import type { Stage } from "../pipeline/state.ts";
 import type { Declarations, EntryPoint } from "../spirv/declarations.ts";
 import { BuiltIn, Decoration, ExecutionModel, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { enumerantName } from "../spirv/grammar.ts";
-import { locate } from "../spirv/locate.ts";
 import { lowerCall } from "./body.ts";
 import { lowerGlobal } from "./constants.ts";
 import { Lowering, type LoweringOptions } from "./context.ts";
@@ -50,19 +49,20 @@ export function lowerEntryPoint(
   }
 }
 
-function emptyInterface({ module }: Declarations, entry: EntryPoint): ShaderInterface {
+function emptyInterface(declarations: Declarations, entry: EntryPoint): ShaderInterface {
   const stage = stageOf(entry);
   if (!stage) {
     const model = enumerantName("ExecutionModel", entry.model);
     throw new ShaderError({
       code: "unsupported/stage",
-      message: `${JSON.stringify(entry.name)} is a ${model} shader; only vertex, fragment and compute shaders are supported`,
-      at: locate(module, entry.at),
+      message: `${JSON.stringify(entry.name)} has the execution model ${model}; only vertex, fragment and compute shaders are supported`,
+      at: declarations.locate(entry.at),
     });
   }
   return {
     stage,
     entry: entry.name,
+    origin: entry.at,
     resources: [],
     pushConstantBytes: 0,
     sharedBytes: 0,
@@ -83,18 +83,20 @@ function emptyInterface({ module }: Declarations, entry: EntryPoint): ShaderInte
     depthChange: "any",
     perSample: false,
     dependsOnSampleCount: false,
-    locate: (origin) => locate(module, origin),
+    locate: (origin) => declarations.locate(origin),
   };
 }
 
 function walk(cx: Lowering, entry: EntryPoint): void {
   const listed = cx.words.subarray(entry.interfaceStart, entry.interfaceEnd);
+  let known: Set<number> | undefined;
   const listsAllVariables = cx.module.version >= 0x10400;
   applyExecutionModes(cx, entry);
   if (cx.shader.stage !== "compute") declareInputs(cx, listed);
-  initializeGlobals(cx, (id, storage) =>
-    listsAllVariables || storage === StorageClass.Output ? listed.includes(id) : true,
-  );
+  initializeGlobals(cx, (id, storage) => {
+    known ??= new Set(listed);
+    return known.has(id) || !(listsAllVariables || storage === StorageClass.Output);
+  });
   cx.seek(entry.at);
   if (lowerCall(cx, new Functions(cx), entry.functionId, [])) emitOutputs(cx);
 }

@@ -31,6 +31,9 @@ export interface FunctionGraph {
   blocks: Map<number, Block>;
 }
 
+/** SPIR-V's own limit. */
+const MAX_NESTING = 1023;
+
 export function readFunction(cx: Lowering, id: number): FunctionGraph {
   const { words } = cx;
   const start = cx.module.definitions[id] ?? 0;
@@ -166,6 +169,17 @@ function arrange(cx: Lowering, graph: FunctionGraph): void {
   graph.order = postorder.reverse();
   for (let i = 0; i < graph.order.length; i++) graph.order[i].index = i;
   if (graph.order.length > 1 || entry.targets.length > 0) findLoops(cx, graph);
+  if (graph.order.length > MAX_NESTING) checkNesting(cx, graph);
+}
+
+function checkNesting(cx: Lowering, graph: FunctionGraph): void {
+  const merges: number[] = [];
+  for (const block of graph.order) {
+    while (merges.length > 0 && merges[merges.length - 1] <= block.index) merges.pop();
+    if (block.declared === 0 || merges.push(blockOf(cx, graph, block, block.targets[0]).index) <= MAX_NESTING) continue;
+    cx.seek(block.terminator);
+    cx.fail("limit/nesting", `control flow nests more than ${MAX_NESTING} deep`);
+  }
 }
 
 function findLoops(cx: Lowering, graph: FunctionGraph): void {

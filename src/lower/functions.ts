@@ -3,7 +3,7 @@ import type { Lowering } from "./context.ts";
 import { type Block, type FunctionGraph, readFunction } from "./function-graph.ts";
 import { Target } from "./pointer.ts";
 
-export const MAX_CALL_DEPTH = 256;
+const MAX_CALL_DEPTH = 256;
 
 /** The functions of a module, each read once, and what they write. */
 export class Functions {
@@ -11,6 +11,7 @@ export class Functions {
   readonly callStack: number[] = [];
   readonly setNames = new Map<number, string>();
   private readonly graphs = new Map<number, FunctionGraph>();
+  private readonly phiInputs = new Map<number, Map<number, number>>();
   private readonly globalsWritten = new Map<number, ReadonlySet<number>>();
 
   constructor(private readonly cx: Lowering) {}
@@ -22,6 +23,18 @@ export class Functions {
       this.graphs.set(id, graph);
     }
     return graph;
+  }
+
+  /** Of the phi at hand, by the block that they come from. */
+  inputsOfPhi(): ReadonlyMap<number, number> {
+    const { cx } = this;
+    let inputs = this.phiInputs.get(cx.at);
+    if (!inputs) {
+      inputs = new Map();
+      for (let word = 4; cx.hasWord(word); word += 2) inputs.set(cx.word(word), cx.word(word - 1));
+      this.phiInputs.set(cx.at, inputs);
+    }
+    return inputs;
   }
 
   enter(id: number): void {

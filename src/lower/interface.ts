@@ -57,7 +57,7 @@ function checkPlace(cx: Lowering, location: number, words: number, type: ShaderT
   if (location < 0) cx.fail("invalid/location", `${cx.name(cx.resultId)} has no Location decoration`);
   if (words > (type.width === 64 ? 8 : 4)) cx.fail("invalid/location", "the components run past their location");
   if (location * 4 + words > Slot.Position * 4) {
-    cx.fail("limit/locations", `location ${location} is beyond the ${Slot.Position} that are supported`);
+    cx.fail("limit/locations", `location ${location} runs past the last that is supported, ${Slot.Position - 1}`);
   }
 }
 

@@ -12,9 +12,9 @@ export function applyExecutionModes(cx: Lowering, entry: EntryPoint): void {
   const { shader, declarations } = cx;
   cx.hasQuads = shader.stage === "fragment";
   if (declarations.hasInvariant) cx.defaultFloatRule = FloatRule.Exact;
-  for (const at of declarations.executionModes) {
+  for (const at of declarations.executionModes.get(entry.functionId) ?? []) {
     cx.seek(at);
-    if (cx.word(1) === entry.functionId) applyMode(cx, cx.word(2));
+    applyMode(cx, cx.word(2));
   }
   const { flushDenormals32, flushDenormals64, towardZero32, towardZero64 } = shader.floatMode;
   cx.b.foldsFloats = !(flushDenormals32 || flushDenormals64 || towardZero32 || towardZero64);
@@ -82,7 +82,9 @@ function refuse(cx: Lowering, mode: ExecutionMode): never {
   const name = enumerantName("ExecutionMode", mode);
   if (/Interlock/.test(name)) cx.lacksHardware("fragment interlock");
   if (mode === ExecutionMode.PostDepthCoverage) cx.lacksHardware("post-depth coverage");
-  return cx.fail("unsupported/execution-mode", `the execution mode ${name} is not supported`);
+  const isOpenGl = mode === ExecutionMode.OriginLowerLeft || mode === ExecutionMode.PixelCenterInteger;
+  const hint = isOpenGl ? "It is OpenGL's; compile the shader for Vulkan." : undefined;
+  return cx.fail("unsupported/execution-mode", `the execution mode ${name} is not supported`, hint);
 }
 
 function applyFloatControl(cx: Lowering, mode: ExecutionMode, width: number): void {

@@ -89,6 +89,8 @@ export interface ImageTraits {
 
 const NO_MEMBERS: readonly Member[] = [];
 const MAX_TYPE_DEPTH = 256;
+/** Parts in one value, such as a whole array that is loaded or stored. */
+export const MAX_VALUE_PARTS = 1 << 16;
 
 /** A value of a type is a flat list of parts: Bools and Words. A 64-bit scalar is two parts, low word first. */
 export class ShaderType {
@@ -108,6 +110,8 @@ export class ShaderType {
   packedBytes = 0;
   packedAlignment = 4;
   depth = 0;
+  /** Whether it is or holds a runtime array. */
+  unsized = false;
   /** Of a pointer. The pointee is looked up on use, since it may hold this very pointer type. */
   storage = StorageClass.Function;
   pointeeId = 0;
@@ -131,7 +135,7 @@ export class ShaderType {
 /** Whether values of the two types have the same parts with the same widths. */
 export function sameShape(a: ShaderType, b: ShaderType): boolean {
   if (a === b) return true;
-  if (a.parts !== b.parts || a.length !== b.length) return false;
+  if (a.parts !== b.parts || a.length !== b.length || a.parts > MAX_VALUE_PARTS) return false;
   if (a.isNumeric || b.isNumeric) return a.isNumeric && b.isNumeric && a.width === b.width;
   if (a.kind !== b.kind) return false;
   if (a.kind === Kind.Struct) return a.parts === 0 || a.members.every((m, i) => sameShape(m.type, b.members[i].type));
@@ -251,8 +255,9 @@ function sequence(cx: Lowering, id: number, kind: Kind, length: number): ShaderT
   }
   type.element = element;
   type.length = length;
-  type.parts = element.parts * length;
-  type.packedBytes = element.packedBytes * length;
+  type.unsized = element.unsized || kind === Kind.RuntimeArray;
+  type.parts = length && element.parts * length;
+  type.packedBytes = length && element.packedBytes * length;
   type.packedAlignment = element.packedAlignment;
   type.depth = element.depth + 1;
   return type;
@@ -266,6 +271,7 @@ function struct(cx: Lowering, id: number): ShaderType {
     const packedOffset = alignUp(type.packedBytes, member.packedAlignment);
     members.push({ type: member, decorated: new Decorated(), firstPart: type.parts, packedOffset });
     type.parts += member.parts;
+    type.unsized ||= member.unsized;
     type.packedBytes = packedOffset + member.packedBytes;
     type.packedAlignment = Math.max(type.packedAlignment, member.packedAlignment);
     type.depth = Math.max(type.depth, member.depth + 1);

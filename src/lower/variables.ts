@@ -9,15 +9,15 @@ import { localIndex } from "./built-ins.ts";
 import { type Lowering, NO_PARTS } from "./context.ts";
 import { describeInterface, type InterfacePart } from "./interface.ts";
 import { enterElement, enterMember, memoryPointer, Pointer, partsOf, strideOf, Target } from "./pointer.ts";
-import { type Decorated, decorationsOf, Kind, type ShaderType } from "./types.ts";
+import { type Decorated, decorationsOf, Kind, MAX_VALUE_PARTS, type ShaderType } from "./types.ts";
 
-/** A larger variable goes to scratch memory whatever its indices. */
-const MAX_SLOTS = 1 << 16;
 const MAX_MEMORY_BYTES = 1 << 24;
+const BOUND_STORAGE = [StorageClass.Uniform, StorageClass.UniformConstant, StorageClass.StorageBuffer];
 const NOT_INTERFACE: readonly InterfacePart[] = [];
 
 /** Declares the OpVariable at hand, in a function. */
 export function declareLocal(cx: Lowering): Pointer {
+  if (cx.word(3) !== StorageClass.Function) cx.invalid("a variable in a function must have Function storage");
   const type = pointeeType(cx);
   const pointer = declarePrivate(cx, type, undefined);
   cx.bind(cx.resultId, cx.resultType, NO_PARTS, pointer);
@@ -32,7 +32,10 @@ export function declareGlobal(cx: Lowering): void {
 
 function pointeeType(cx: Lowering): ShaderType {
   if (cx.resultType.kind !== Kind.Pointer) cx.wrongResultType();
-  return cx.type(cx.resultType.pointeeId);
+  const type = cx.type(cx.resultType.pointeeId);
+  if (type.unsized && !BOUND_STORAGE.includes(cx.word(3)))
+    cx.invalid("only a buffer or a descriptor array can have no length");
+  return type;
 }
 
 function initializer(cx: Lowering, type: ShaderType): readonly Value[] {
@@ -67,13 +70,15 @@ function globalPointer(cx: Lowering, storage: StorageClass): Pointer {
     case StorageClass.StorageBuffer:
       return declareResource(cx, type, storage);
     default:
-      return cx.fail("unsupported/storage", `${enumerantName("StorageClass", storage)} variables are not supported`);
+      return cx.fail(
+        "unsupported/storage",
+        `the storage class ${enumerantName("StorageClass", storage)} is not supported`,
+      );
   }
 }
 
 function declarePrivate(cx: Lowering, type: ShaderType, initial: readonly Value[] | undefined): Pointer {
-  if (type.kind === Kind.RuntimeArray) cx.invalid("only a buffer can hold a runtime array");
-  if (type.parts > MAX_SLOTS) cx.inMemory.add(cx.resultId);
+  if (type.parts > MAX_VALUE_PARTS) cx.inMemory.add(cx.resultId);
   if (!cx.inMemory.has(cx.resultId)) return inSlots(cx, type, initial, NOT_INTERFACE);
   // A callee's variables share a place from call to call, since two calls of one function never overlap.
   let start = cx.scratchPlaces.get(cx.resultId);

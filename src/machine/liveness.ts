@@ -1,13 +1,12 @@
 // Liveness in one backward walk, or two where there are loops: what is live into a loop's header is live all through
 // the loop, so no further iteration is needed.
-import { InternalError } from "../base/errors.ts";
+import { InternalError, ShaderError } from "../base/errors.ts";
 import { Scratch } from "../base/scratch.ts";
 import {
   type Edge,
   followsLanes,
   isVirtual,
   type MachineInstruction,
-  type MachineLabel,
   type MachineProgram,
   type MachineTarget,
   type Operand,
@@ -15,6 +14,9 @@ import {
   unitOf,
   wordsIn,
 } from "./program.ts";
+
+/** Live units, summed over all labels. The largest real shaders stay below a hundredth of this. */
+const MAX_RECORDED = 1 << 25;
 
 const definitionSpace = new Scratch();
 const memberSpace = new Scratch();
@@ -40,6 +42,7 @@ export class Liveness<Inst extends MachineInstruction> {
   private size = 0;
   private readonly counts = [0, 0, 0, 0];
   private position = 0;
+  private recorded = 0;
 
   constructor(
     private readonly program: MachineProgram<Inst>,
@@ -89,7 +92,8 @@ export class Liveness<Inst extends MachineInstruction> {
 
   private walk(): void {
     const { instructions, labels, edges, copies } = this.program;
-    const loops: MachineLabel[] = [];
+    // For each loop around the position: what is live all through it.
+    const loops: (readonly number[])[] = [];
     this.deaths.length = 0;
     this.clear();
     for (let i = instructions.length - 1; i >= 0; i--) {
@@ -126,13 +130,14 @@ export class Liveness<Inst extends MachineInstruction> {
     }
   }
 
-  private follow(edge: Edge, loops: MachineLabel[]): void {
+  private follow(edge: Edge, loops: (readonly number[])[]): void {
     const { lanes, wave, sources } = edge;
     if (!edge.conditional) this.clear();
     else if (sources.length > 0) edge.liveOn = this.snapshot();
     if (lanes && lanes.position < this.position) {
-      loops.push(lanes);
-      for (const loop of loops) this.addAll(loop.liveIn, true, true);
+      this.addAll(lanes.liveIn, true, true);
+      this.addAll(loops.at(-1) ?? [], true, true);
+      loops.push(this.snapshot());
     } else {
       if (lanes) this.addAll(lanes.liveIn, true, lanes === wave);
       if (wave && wave !== lanes) this.addAll(wave.liveIn, false, true);
@@ -211,6 +216,13 @@ export class Liveness<Inst extends MachineInstruction> {
   }
 
   private snapshot(): number[] {
+    this.recorded += this.size;
+    if (this.recorded > MAX_RECORDED) {
+      throw new ShaderError({
+        code: "limit/code-size",
+        message: "the shader keeps too many values live across too many branches",
+      });
+    }
     const units: number[] = new Array(this.size);
     for (let n = 0; n < units.length; n++) units[n] = this.members[n];
     return units;

@@ -133,6 +133,8 @@ export class MachineProgram<Inst extends MachineInstruction> {
 
 /** What the shared passes need to know of a target. */
 export interface MachineTarget<Inst extends MachineInstruction> {
+  /** For the Scalar and Vector files: the live words beyond which not even spilling can help. */
+  readonly mostLive: readonly number[];
   create(opcode: number, dst: Operand, imm: number): Inst;
   /** Of a run of this length in a register file. */
   alignment(file: File, words: number): number;

@@ -24,6 +24,8 @@ export function assignRegisters<Inst extends MachineInstruction>(
   for (;;) {
     const liveness = new Liveness(program, target);
     const { peak } = liveness;
+    if (peak[File.Scalar] > target.mostLive[File.Scalar]) return File.Scalar;
+    if (peak[File.Vector] > target.mostLive[File.Vector]) return File.Vector;
     scalarSlots = Math.max(scalarSlots, peak[File.ScalarSlot]);
     const limits = target.limits(scalarSlots, peak[File.VectorSlot]);
     let full: File = peak[File.Scalar] > limits[File.Scalar] ? File.Scalar : File.Vector;

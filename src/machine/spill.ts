@@ -23,6 +23,9 @@ const ROOMY_FILE = 40;
 const LOOP_WEIGHT = 4;
 const MAX_LOOP_WEIGHT = 256;
 
+/** Up to this many victims are quicker to pick one by one than by sorting. */
+const FEW = 8;
+
 /** Brings the pressure in `file` down to `limit`. Returns how many units went to slots, or -1 if none could go. */
 export function spill<Inst extends MachineInstruction>(
   program: MachineProgram<Inst>,
@@ -125,16 +128,19 @@ function chooseVictims<Inst extends MachineInstruction>(
     if (live.size + needed <= limit) return;
     const operands = inst.mnemonic === Pseudo.Copy ? [] : [inst.dst, inst.src0, inst.src1, inst.src2, inst.src3];
     const inUse = operands.filter(isVirtual).map((operand) => firstUnitOf(program, operand));
-    while (live.size + needed > limit) {
-      let best = 0;
-      for (const unit of live) {
-        const first = unitOf(runs[unit]);
-        benefits[first] ||= pinned.has(first) ? -1 : costs.benefit(first);
-        if (benefits[first] > benefits[best] && !inUse.includes(first)) best = first;
-      }
-      if (best === 0) return;
-      victims.add(best);
-      for (let n = 0; n < wordsIn(runs[best]); n++) live.delete(best + n);
+    const candidates: number[] = [];
+    for (const unit of live) {
+      const first = unitOf(runs[unit]);
+      benefits[first] ||= pinned.has(first) ? -1 : costs.benefit(first);
+      if (benefits[first] > 0 && !inUse.includes(first)) candidates.push(first);
+    }
+    const isSorted = live.size + needed - limit > FEW;
+    if (isSorted) candidates.sort((a, b) => benefits[a] - benefits[b]);
+    while (live.size + needed > limit && candidates.length > 0) {
+      const best = isSorted ? candidates.length - 1 : indexOfBest(candidates, benefits);
+      const [first] = candidates.splice(best, 1);
+      victims.add(first);
+      for (let n = 0; n < wordsIn(runs[first]); n++) live.delete(first + n);
     }
   };
   const reloadWords = (operand: Operand): number =>
@@ -155,6 +161,12 @@ function chooseVictims<Inst extends MachineInstruction>(
     for (let n = deathEnd[i + 1]; n < deathEnd[i]; n++) live.delete(deaths[n]);
   });
   return victims;
+}
+
+function indexOfBest(candidates: readonly number[], benefits: Float64Array): number {
+  let best = 0;
+  for (let n = 1; n < candidates.length; n++) if (benefits[candidates[n]] > benefits[candidates[best]]) best = n;
+  return best;
 }
 
 class Rewriter<Inst extends MachineInstruction> {

@@ -1,4 +1,4 @@
-import { ShaderError } from "../base/errors.ts";
+import { type Place, ShaderError } from "../base/errors.ts";
 import { HEADER_WORDS } from "./binary.ts";
 import { AddressingModel, Decoration, type ExecutionModel, Op } from "./enums.generated.ts";
 import { locate } from "./locate.ts";
@@ -24,13 +24,13 @@ export interface DecorationUse {
 
 export const WHOLE = -1;
 /** Groups multiply decorations, so their total has a limit of its own. */
-const MAX_DECORATIONS = 1 << 22;
+const MAX_DECORATIONS = 1 << 20;
 
 /** What a module says before its functions, gathered in one walk and shared by its entry points. */
 export class Declarations {
   readonly entryPoints: EntryPoint[] = [];
-  /** Word offsets of the OpExecutionMode and OpExecutionModeId instructions. */
-  readonly executionModes: number[] = [];
+  /** By function: word offsets of its OpExecutionMode and OpExecutionModeId instructions. */
+  readonly executionModes = new Map<number, number[]>();
   /** Ids of the module-level variables that have an initializer. */
   readonly initializedVariables: number[] = [];
   /** Ids that a BuiltIn decoration names. */
@@ -39,7 +39,11 @@ export class Declarations {
   private readonly decorations: (DecorationUse | undefined)[];
   private decorationCount = 0;
 
-  constructor(readonly module: Module) {
+  /** @param index Its place among the modules of a pipeline, if there are several. */
+  constructor(
+    readonly module: Module,
+    private readonly index?: number,
+  ) {
     const { words } = module;
     this.decorations = new Array(module.bound);
     for (let at = HEADER_WORDS; at < module.firstFunction; ) {
@@ -47,6 +51,10 @@ export class Declarations {
       this.read(words[at] & 0xffff, at, end);
       at = end;
     }
+  }
+
+  locate(at: number): Place {
+    return this.index === undefined ? locate(this.module, at) : { module: this.index, ...locate(this.module, at) };
   }
 
   /** The head of the list of decorations on `id` and its members. */
@@ -87,9 +95,12 @@ export class Declarations {
         if (end > at + 4) this.initializedVariables.push(words[at + 2]);
         break;
       case Op.ExecutionMode:
-      case Op.ExecutionModeId:
-        this.executionModes.push(at);
+      case Op.ExecutionModeId: {
+        const modes = this.executionModes.get(words[at + 1]);
+        if (modes) modes.push(at);
+        else this.executionModes.set(words[at + 1], [at]);
         break;
+      }
       case Op.EntryPoint:
         this.entryPoints.push({
           name: module.string(at + 3, end),
@@ -117,13 +128,14 @@ export class Declarations {
       throw this.error(at, "limit/decorations", `the module has more than ${MAX_DECORATIONS} decorations`);
     }
     const kind: Decoration = this.module.words[parameterAt - 1];
-    if (kind === Decoration.RelaxedPrecision) return;
+    // Dropping repeats keeps the lists that are searched for each instruction short.
+    if (kind === Decoration.RelaxedPrecision || (member === WHOLE && this.has(id, kind))) return;
     if (kind === Decoration.Invariant) this.hasInvariant = true;
     if (kind === Decoration.BuiltIn && member === WHOLE) this.builtIns.push(id);
     this.decorations[id] = { kind, member, at: parameterAt, next: this.decorations[id] };
   }
 
   private error(at: number, code: string, message: string): ShaderError {
-    return new ShaderError({ code, message, at: locate(this.module, at) });
+    return new ShaderError({ code, message, at: this.locate(at) });
   }
 }

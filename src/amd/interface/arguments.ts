@@ -1,7 +1,6 @@
 // Which registers hold what when a wave starts. The default order is RADV's.
-import { ShaderError } from "../../base/errors.ts";
 import { SystemValue } from "../../lane/ops.ts";
-import type { ShaderInterface } from "../../lane/shader.ts";
+import { entryPointError, type ShaderInterface } from "../../lane/shader.ts";
 import { type AmdOptions, MAX_DESCRIPTOR_SETS, MAX_USER_SGPRS } from "../options.ts";
 import type { ScalarArgument, SystemArgument, UserArgument, VectorArgument } from "../program.ts";
 import type { Needs } from "./needs.ts";
@@ -172,6 +171,6 @@ export class Arguments {
   }
 
   private refuse(cause: string): never {
-    throw new ShaderError({ code: "pipeline/user-sgprs", message: `the ${this.shader.stage} stage ${cause}` });
+    throw entryPointError(this.shader, "pipeline/user-sgprs", cause);
   }
 }

@@ -102,7 +102,7 @@ function derive(shaders: readonly ShaderInterface[]): DescriptorBinding[] {
   for (const shader of shaders) {
     for (const { set, binding, type, count, origin } of shader.resources) {
       if (set >= MAX_DESCRIPTOR_SETS) {
-        const message = `descriptor set ${set} is beyond the ${MAX_DESCRIPTOR_SETS} that are supported`;
+        const message = `descriptor set ${set} is past the last that is supported, ${MAX_DESCRIPTOR_SETS - 1}`;
         throw new ShaderError({ code: "limit/descriptors", message, at: shader.locate(origin) });
       }
       const own = { set, binding, type, count };

@@ -1,8 +1,8 @@
-import { InternalError, ShaderError } from "../../base/errors.ts";
+import { InternalError } from "../../base/errors.ts";
 import type { Value } from "../../ir/code.ts";
 import type { LaneBuilder } from "../../lane/builder.ts";
 import { LaneOp, Slot } from "../../lane/ops.ts";
-import type { MachineInterface, ShaderInterface } from "../../lane/shader.ts";
+import { entryPointError, type MachineInterface, type ShaderInterface } from "../../lane/shader.ts";
 import { type Format, isIntegerFormat, parseFormat } from "../../pipeline/formats.ts";
 import { ExportTarget } from "../isa/formats.ts";
 import { Modifier } from "../isa/instruction.ts";
@@ -88,8 +88,8 @@ export class FragmentStage implements MachineInterface {
     const formats = this.colorFormats(shader);
     for (const { location, wide } of shader.colors.toSorted((p, q) => p.location - q.location)) {
       if (location >= MAX_COLOR_TARGETS || wide) {
-        const message = `colour output ${location} must be below ${MAX_COLOR_TARGETS}, with components of at most 32 bits`;
-        throw new ShaderError({ code: "limit/locations", message, at: shader.locate(b.origin) });
+        const cause = wide ? "which has 64-bit components" : `but the last is ${MAX_COLOR_TARGETS - 1}`;
+        throw entryPointError(shader, "limit/locations", `writes colour target ${location}, ${cause}`);
       }
       const format = formats[shader.dualSource ? 0 : location];
       const values = [0, 1, 2, 3].map((channel) => words.get(4 * location + channel));

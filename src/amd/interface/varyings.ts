@@ -1,7 +1,6 @@
 // Where varyings travel: in which parameter export of the vertex stage, and which interpolant of the fragment stage.
-import { ShaderError } from "../../base/errors.ts";
 import { LaneOp, Slot } from "../../lane/ops.ts";
-import type { LaneShader, ShaderInterface } from "../../lane/shader.ts";
+import { entryPointError, type LaneShader, type ShaderInterface } from "../../lane/shader.ts";
 import type { VaryingPlace } from "../program.ts";
 
 export const MAX_PARAMETERS = 32;
@@ -42,7 +41,7 @@ export function planInterpolants(shader: LaneShader, pack: boolean): Interpolant
     const flat = (read & 1) !== 0;
     // The rasterizer makes point coordinates, in the first two channels of an interpolant of their own.
     const slot = pack && word >> 2 !== Slot.PointCoord ? -1 : word >> 2;
-    if (slot >= MAX_PARAMETERS && slot < Slot.Position) tooManyVaryings(shader);
+    if (slot >= MAX_PARAMETERS && slot < Slot.Position) tooManyVaryings(shader, pack);
     let interpolant = interpolants.findLast((other) => other.slot === slot && other.flat === flat);
     if (!interpolant || (slot < 0 && interpolant.channels.length === 4)) {
       interpolant = { channels: [], flat, slot };
@@ -50,17 +49,14 @@ export function planInterpolants(shader: LaneShader, pack: boolean): Interpolant
     }
     interpolant.channels[slot < 0 ? interpolant.channels.length : word & 3] = word;
   }
-  if (interpolants.length > MAX_PARAMETERS) tooManyVaryings(shader);
+  if (interpolants.length > MAX_PARAMETERS) tooManyVaryings(shader, pack);
   // The others then have the numbers of the parameters that feed them.
   return interpolants.sort((a, b) => +(a.slot === Slot.PointCoord) - +(b.slot === Slot.PointCoord));
 }
 
-export function tooManyVaryings(shader: ShaderInterface): never {
-  throw new ShaderError({
-    code: "limit/varyings",
-    message: `the varyings of ${JSON.stringify(shader.entry)} need more than ${MAX_PARAMETERS} locations`,
-    hint: "Linking the vertex and fragment stages packs them.",
-  });
+export function tooManyVaryings(shader: ShaderInterface, isLinked: boolean): never {
+  const hint = isLinked ? undefined : "Linking the vertex and fragment stages packs them.";
+  throw entryPointError(shader, "limit/varyings", `has varyings that need more than ${MAX_PARAMETERS} locations`, hint);
 }
 
 export function describeVaryings(slots: readonly (Channels | undefined)[]): VaryingPlace[] {

@@ -1,8 +1,7 @@
-import { ShaderError } from "../../base/errors.ts";
 import type { Value } from "../../ir/code.ts";
 import type { LaneBuilder } from "../../lane/builder.ts";
 import { Slot, SystemValue } from "../../lane/ops.ts";
-import type { MachineInterface, ShaderInterface } from "../../lane/shader.ts";
+import { entryPointError, type MachineInterface, type ShaderInterface } from "../../lane/shader.ts";
 import type { VertexInput } from "../../pipeline/state.ts";
 import { ExportTarget } from "../isa/formats.ts";
 import { Modifier } from "../isa/instruction.ts";
@@ -59,7 +58,7 @@ export class VertexStage implements MachineInterface {
     });
     const fed = this.consumer?.filter(({ slot }) => slot !== Slot.PointCoord);
     this.parameters = fed?.map(({ channels }) => channels) ?? parametersByLocation(words);
-    if (this.parameters.length > MAX_PARAMETERS) tooManyVaryings(shader);
+    if (this.parameters.length > MAX_PARAMETERS) tooManyVaryings(shader, fed !== undefined);
     this.parameters.forEach((channels, n) => {
       const values = channels?.map((word) =>
         word === undefined ? word : (words.get(word) ?? this.unwritten(b, word)),
@@ -125,8 +124,7 @@ export class VertexStage implements MachineInterface {
     const clips = written(Slot.ClipDistance);
     const distances = [...clips, ...written(Slot.CullDistance)];
     if (distances.length > MAX_DISTANCES) {
-      const message = `${JSON.stringify(shader.entry)} writes more than ${MAX_DISTANCES} clip and cull distances`;
-      throw new ShaderError({ code: "limit/distances", message });
+      throw entryPointError(shader, "limit/distances", `writes more than ${MAX_DISTANCES} clip and cull distances`);
     }
     this.clipMask = (1 << clips.length) - 1;
     this.cullMask = ((1 << distances.length) - 1) & ~this.clipMask;
