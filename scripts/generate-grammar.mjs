@@ -46,6 +46,8 @@ const SHORT_KINDS = {
   PairIdRefIdRef: "ii",
 };
 
+const GENERATOR = /<id value="(\d+)"\s+vendor="([^"]*)"(?:\s+tool="([^"]*)")?/g;
+
 const withoutOp = (name) => name.replace(/^Op(?=[A-Z])/, "");
 const enumerations = (grammar) => (grammar.operand_kinds ?? []).filter((kind) => kind.enumerants);
 const instructionEntries = (grammar) =>
@@ -125,6 +127,9 @@ write("shapes", shapesSource());
 const setsSource = EXTENDED_SETS.map(
   ({ name, grammar }) => `"${name}": [${rowsSource(instructionEntries(grammar))}, ${kindsSource(grammar)}],\n`,
 );
+const generators = [...readFileSync(join(folder, "../spir-v.xml"), "utf8").matchAll(GENERATOR)].map(
+  ([, value, vendor, tool]) => `  ${value}: ${JSON.stringify(tool ? `${vendor} ${tool}` : vendor)},\n`,
+);
 const kindNames = enumerations(core).map((kind) => `"${kind.kind}"`);
 write(
   "tables",
@@ -141,5 +146,8 @@ export const KINDS: Record<string, KindSource> = ${kindsSource(core)};
 
 /** By import name: the set's instructions, and the operand kinds that it adds. */
 export const EXTENDED_SETS: Record<string, readonly [string, Record<string, KindSource>]> = {\n${setsSource.join("")}};
+
+/** The registered tools, by the upper half of the header's generator word. */
+export const GENERATORS: Record<number, string> = {\n${generators.join("")}};
 `,
 );

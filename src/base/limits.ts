@@ -5,3 +5,6 @@ export const MAX_MODULE_BYTES = 64 * 2 ** 20;
 
 /** A file in any form, such as assembly text or a hex dump. */
 export const MAX_INPUT_BYTES = 128 * 2 ** 20;
+
+/** A disassembly, in characters. JavaScript engines stop at about twice this. */
+export const MAX_TEXT_LENGTH = 256 * 2 ** 20;

@@ -77,7 +77,7 @@ export class Module {
     for (let at = HEADER_WORDS; at < length; ) {
       const count = words[at] >>> 16;
       const opcode = words[at] & 0xffff;
-      const shape = shapes[opcode < unknownOpcode ? opcode : unknownOpcode];
+      const shape = shapes[Math.min(opcode, unknownOpcode)];
       if (count < shape >> 2 || at + count > length) throw badWordCount(words, at);
       if ((shape & 3) !== 0) {
         const id = words[at + (shape & 3)];

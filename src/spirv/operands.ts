@@ -111,6 +111,11 @@ export class OperandReader {
     return this.understood && this.at === this.instructionEnd && this.expected.required() === undefined;
   }
 
+  /** After the last `next`: whether it stopped at an enumerant or an operation that the grammar lacks. */
+  metUnknownValue(): boolean {
+    return !this.understood && this.kind >= OperandKind.Opcode;
+  }
+
   private follow(operand: Operand): boolean {
     const { words, at, expected } = this;
     this.table = operand.table;

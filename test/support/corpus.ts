@@ -1,8 +1,8 @@
 /** Other people's shaders and the trap cases, read in place from ../shared. The lists are empty when it is absent. */
-import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { required, sharedFolder, tools } from "./oracles.ts";
+import { assembleText } from "../../src/spirv/text/assemble.ts";
+import { sharedFolder } from "./oracles.ts";
 
 export interface CorpusModule {
   /** Relative to the corpus, such as `naga/boids.spvasm`. */
@@ -41,8 +41,7 @@ const listOf = (field: string): string[] => (field === "-" || field === "" ? [] 
 
 function readModule(path: string, textVersion: string | undefined): Uint8Array {
   if (textVersion === undefined) return new Uint8Array(readFileSync(path));
-  const options = ["--target-env", `spv${textVersion}`, path, "-o", "-"];
-  return new Uint8Array(execFileSync(required(tools.spirvAs, "spirv-as"), options));
+  return assembleText(readFileSync(path, "utf8"), { version: textVersion });
 }
 
 /** Every SPIR-V module of the corpus, binary or text, in the manifest's order. Test scripts are left out. */

@@ -1,0 +1,67 @@
+/** Binaries written out as numbers: C arrays, `glslang -x`, `glslc -mfmt`, `xxd -i`, and words pasted from a log. */
+import { ShaderError } from "../base/errors.ts";
+import { byteOrderOf, bytesOf, MAGIC, SWAPPED_MAGIC } from "./binary.ts";
+
+/** C comments and preprocessor lines. */
+const COMMENT = /\/\/.*|\/\*[\s\S]*?(?:\*\/|$(?![\s\S]))|^[ \t]*#.*/gm;
+const NUMBER = /^(0x)?([\da-f]{1,16})(?:u|ul)?$/i;
+
+/** `bareRadix` is that of a number without `0x`. Gives NaN for a token that is no number. */
+function parseValue(token: string, bareRadix: number): number {
+  const match = NUMBER.exec(token);
+  if (match === null) return Number.NaN;
+  return match[1] || bareRadix === 16 ? Number.parseInt(match[2], 16) : Number(match[2]);
+}
+
+interface Encoding {
+  unit: "byte" | "word";
+  bareRadix: number;
+}
+
+/** How the numbers must be read for them to start with the magic number, if they can be. */
+function encodingOf(numbers: string, inBraces: boolean): Encoding | undefined {
+  const tokens = numbers.trimStart().split(/[\s,}]+/, 4);
+  for (const bareRadix of inBraces ? [10, 16] : [16, 10]) {
+    const values = tokens.map((token) => parseValue(token, bareRadix));
+    if (values[0] === MAGIC || values[0] === SWAPPED_MAGIC) return { unit: "word", bareRadix };
+    if (values.every((value) => value < 256) && byteOrderOf(Uint8Array.from(values)))
+      return { unit: "byte", bareRadix };
+  }
+  return undefined;
+}
+
+function refusal(message: string, code: string, position: number, word?: number): ShaderError {
+  let line = 1;
+  for (let at = code.indexOf("\n"); at >= 0 && at < position; at = code.indexOf("\n", at + 1)) line++;
+  return new ShaderError({ code: "input/hex-dump", message, at: { word, line } });
+}
+
+/** The binary that the text spells, or undefined if its numbers do not start as SPIR-V does. */
+export function readHexDump(text: string): Uint8Array | undefined {
+  // Comments keep their line breaks, so that messages name the right line.
+  const code = text.replace(COMMENT, (comment) => ` ${comment.replace(/.+/g, "")}`);
+  const open = code.indexOf("{");
+  const close = open < 0 ? code.length : code.indexOf("}", open);
+  const numbers = code.slice(open + 1, close < 0 ? code.length : close);
+  const encoding = encodingOf(numbers, open >= 0);
+  if (encoding === undefined) return undefined;
+
+  const isBytes = encoding.unit === "byte";
+  // A number and its separator take two characters at least.
+  const values = new (isBytes ? Uint8Array : Uint32Array)((numbers.length + 1) >>> 1);
+  let count = 0;
+  const wordsSoFar = (): number => (isBytes ? count >>> 2 : count);
+  for (const match of numbers.matchAll(/[^\s,]+/g)) {
+    const value = parseValue(match[0], encoding.bareRadix);
+    values[count] = value;
+    if (values[count] !== value) {
+      const message = `${JSON.stringify(match[0].slice(0, 40))} is not a ${encoding.unit} of the dump`;
+      throw refusal(message, code, open + 1 + match.index, wordsSoFar());
+    }
+    count++;
+  }
+  if (close < 0) throw refusal("the array is cut short: it has no closing brace", code, code.length, wordsSoFar());
+  const second = code.indexOf("{", close);
+  if (second >= 0) throw refusal("the file holds more than one array, and can hold only one module", code, second);
+  return values instanceof Uint8Array ? values.slice(0, count) : bytesOf(values.subarray(0, count));
+}
