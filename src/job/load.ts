@@ -69,6 +69,7 @@ export function loadJob(job: unknown, readFile?: ReadFile): LoadedJob {
   const { memory, bindings, buffers, images } = resources;
   const stepLimit = fields.stepLimit.or(DEFAULT_STEP_LIMIT).integer(1, Number.MAX_SAFE_INTEGER);
   const pushConstants = readPushConstants(fields.pushConstants, readFile);
+  for (const field of fields.addresses.items()) writeAddress(field, buffers, pushConstants);
   const specialization = readSpecialization(fields.specialization);
   const environment = { memory, bindings, pushConstants, stepLimit };
   const readShader = (stage: Stage, source: Field, entry: Field): JobShader => {
@@ -141,7 +142,6 @@ class JobResources {
     for (const [name, field] of fields.buffers.entries()) this.addBuffer(name, field, readFile);
     for (const [name, field] of fields.samplers.entries()) this.addSampler(name, field);
     for (const [name, field] of fields.images.entries()) this.addImage(name, field, readFile);
-    for (const field of fields.addresses.items()) this.writeAddress(field);
   }
 
   private addBuffer(name: string, field: Field, readFile: ReadFile | undefined): void {
@@ -168,14 +168,6 @@ class JobResources {
     this.images.set(name, texture);
     const sampler = fields.sampler.given ? fields.sampler.lookUp(this.samplers, "samplers") : undefined;
     this.bind(field, fields, { image: texture.view, sampler });
-  }
-
-  private writeAddress(field: Field): void {
-    const fields = field.members(["in", "offset", "of"]);
-    const holder = fields.in.lookUp(this.buffers, "buffers");
-    if (holder.bytes.length < 8) throw fields.in.error("wrong-size", "names a buffer too small for an address");
-    const offset = fields.offset.integer(0, holder.bytes.length - 8);
-    holder.view.setBigUint64(offset, BigInt(fields.of.lookUp(this.buffers, "buffers").address), true);
   }
 
   private allocate(field: Field, size: number): Region {
@@ -215,6 +207,15 @@ export function describeResource({ buffer, image, sampler }: Resource): string {
   if (buffer) return buffer.format ? "a buffer with a format" : "a buffer";
   if (image) return sampler ? "an image with a sampler" : "an image";
   return "a sampler";
+}
+
+function writeAddress(field: Field, buffers: ReadonlyMap<string, Region>, pushConstants: Uint8Array): void {
+  const fields = field.members(["in", "offset", "of"]);
+  const isPushed = fields.in.value === "pushConstants" && !buffers.has("pushConstants");
+  const holder = isPushed ? pushConstants : fields.in.lookUp(buffers, "buffers").bytes;
+  if (holder.length < 8) throw fields.in.error("wrong-size", "has no room for an address, which takes 8 bytes");
+  const offset = fields.offset.integer(0, holder.length - 8);
+  new DataView(holder.buffer).setBigUint64(offset, BigInt(fields.of.lookUp(buffers, "buffers").address), true);
 }
 
 function readGroups(field: Field): [number, number, number] {
