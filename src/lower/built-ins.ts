@@ -58,6 +58,10 @@ const DIRECT = new Map<BuiltIn, [Stage, SystemValue, number]>([
 
 export function readBuiltIn(cx: Lowering, part: InterfacePart): Value {
   const { stage } = cx.shader;
+  if (cx.hasOpenGlCoordinates && (part.builtIn === BuiltIn.FragCoord || part.builtIn === BuiltIn.SamplePosition)) {
+    const message = "the shader asks for OpenGL's pixel coordinates, and only Vulkan's are supported";
+    cx.fail("unsupported/execution-mode", message, "Compile it for Vulkan.");
+  }
   const direct = DIRECT.get(part.builtIn);
   let value: Value;
   if (direct?.[0] === stage) value = part.word < direct[2] ? cx.b.system(direct[1] + part.word) : wrongShape(cx, part);

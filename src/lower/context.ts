@@ -62,6 +62,7 @@ export class Lowering {
   defaultFloatRule = FloatRule.None;
   halfMode = { towardZero: false, flushDenormals: false };
   hasQuads = false;
+  hasOpenGlCoordinates = false;
   /** Each group of four compute invocations is a 2 x 2 square of local ids. */
   quadsAreSquare = false;
   /** A variable pointer or an image handle forgets its variable, so these hold for all once they hold for one. */

@@ -34,6 +34,10 @@ function applyMode(cx: Lowering, mode: ExecutionMode): void {
     case ExecutionMode.EarlyFragmentTests:
       shader.earlyFragmentTests = true;
       return;
+    case ExecutionMode.OriginLowerLeft:
+    case ExecutionMode.PixelCenterInteger:
+      cx.hasOpenGlCoordinates = true;
+      return;
     case ExecutionMode.DepthGreater:
     case ExecutionMode.DepthLess:
       shader.depthChange = mode === ExecutionMode.DepthLess ? "less" : "greater";
@@ -82,9 +86,7 @@ function refuse(cx: Lowering, mode: ExecutionMode): never {
   const name = enumerantName("ExecutionMode", mode);
   if (/Interlock/.test(name)) cx.lacksHardware("fragment interlock");
   if (mode === ExecutionMode.PostDepthCoverage) cx.lacksHardware("post-depth coverage");
-  const isOpenGl = mode === ExecutionMode.OriginLowerLeft || mode === ExecutionMode.PixelCenterInteger;
-  const hint = isOpenGl ? "It is OpenGL's; compile the shader for Vulkan." : undefined;
-  return cx.fail("unsupported/execution-mode", `the execution mode ${name} is not supported`, hint);
+  return cx.fail("unsupported/execution-mode", `the execution mode ${name} is not supported`);
 }
 
 function applyFloatControl(cx: Lowering, mode: ExecutionMode, width: number): void {

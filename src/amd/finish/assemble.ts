@@ -12,6 +12,9 @@ const BRANCH_REACH = 0x7fff;
 /** Half the reach, which leaves room for the relays themselves. */
 const RELAY_SPACING = 0x4000;
 
+/** In words. An assembler would shorten the literal of a nearer table, and so change the distance. */
+const NEAREST_TABLE = 17;
+
 const placeSpace = new Scratch();
 
 export interface Assembled {
@@ -31,18 +34,27 @@ export function assemble(given: readonly Instruction[], labelCount: number, tabl
     places = placeSpace.take(relayed.labelCount);
     length = layOut(instructions, places);
   }
-  const words = new Int32Array(length + table.length);
+  const tableStart = table.length > 0 ? Math.max(length, placeOfTableAddress(instructions) + NEAREST_TABLE) : length;
+  const words = new Int32Array(tableStart + table.length);
   let count = 0;
   for (let i = 0, at = 0; i < instructions.length; i++) {
     const inst = instructions[i];
     if (isLabel(inst)) continue;
     if (isBranch(inst)) inst.imm = places[inst.imm] - at - 1;
-    else if (inst.mnemonic === M.s_add_u32 && inst.format === TABLE_DISTANCE) inst.literal = 4 * (length - at);
+    else if (addsTableDistance(inst)) inst.literal = 4 * (tableStart - at);
     at = encode(inst, words, at);
     count++;
   }
-  if (table.length > 0) words.set(table, length);
+  if (table.length > 0) words.set(table, tableStart);
   return { code: new Uint8Array(words.buffer), codeBytes: 4 * length, instructions: count };
+}
+
+function addsTableDistance(inst: Instruction): boolean {
+  return inst.mnemonic === M.s_add_u32 && inst.format === TABLE_DISTANCE;
+}
+
+function placeOfTableAddress(instructions: readonly Instruction[]): number {
+  return instructions.slice(0, instructions.findIndex(addsTableDistance)).reduce((at, inst) => at + sizeOf(inst), 0);
 }
 
 /** Fills in the labels' word offsets, and returns the length. */
