@@ -89,7 +89,8 @@ function checkVertexInput(field: Field): void {
   for (const item of attributes.items(MAX_LOCATION + 1)) {
     const { location, binding, offset, format } = item.members(["location", "binding", "offset", "format"]);
     checkUnique(locations, location.integer(0, MAX_LOCATION), item);
-    binding.oneOf([...numbers]);
+    if (!numbers.has(binding.integer(0, MAX_VERTEX_BINDINGS - 1)))
+      throw binding.error("unknown-name", "is not among the bindings");
     offset.integer(0, MAX_BYTES);
     format.format();
   }

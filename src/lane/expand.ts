@@ -84,7 +84,9 @@ function unlessNaN(b: LaneBuilder, refined: Value, estimate: Value): Value {
 function divideDoubles(b: LaneBuilder, x: Value, y: Value): Value {
   const inverse = b.unary(LaneOp.FRcp, y);
   const quotient = b.fmul(x, inverse);
-  return unlessNaN(b, fma(b, fma(b, b.fneg(y), quotient, x), inverse, quotient), quotient);
+  const refined = fma(b, fma(b, b.fneg(y), quotient, x), inverse, quotient);
+  // Refining would lose the sign of a zero, and turn an infinity into NaN.
+  return b.select(b.binary(LaneOp.FLessOrGreater, refined, b.float(0, x)), refined, quotient);
 }
 
 /** Two Newton steps take an estimate of single precision to double precision. */

@@ -130,8 +130,9 @@ export function mapFloats(cx: Lowering, count: number, apply: FloatFunction): vo
   const z = count > 2 ? floatsAt(cx, 7, type) : x;
   const results = x.map((_, i) => apply(b, x[i], y[i], z[i]));
   // Minimum and maximum hand a denormal on, and a multiplication flushes it.
-  const mustFlush = cx.shader.floatMode.flushDenormals32 && type.width === 32;
-  defineFloats(cx, mustFlush ? scale(b, results, b.float(1)) : results);
+  const { flushDenormals32, flushDenormals64 } = cx.shader.floatMode;
+  const mustFlush = type.width === 32 ? flushDenormals32 : type.width === 64 && flushDenormals64;
+  defineFloats(cx, mustFlush ? scale(b, results, b.float(1, x[0])) : results);
 }
 
 function lowerInteger(cx: Lowering, instruction: Glsl): boolean {

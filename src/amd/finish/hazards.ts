@@ -1,3 +1,60 @@
+// Inserts the wait states that GFX6 leaves to software. A wait state is any one instruction in between.
+import type { Instruction } from "../isa/instruction.ts";
+import { Mnemonic as M } from "../isa/mnemonic.ts";
+import { isScalarRegister, Reg } from "../isa/registers.ts";
+import { Trait } from "../isa/row.ts";
+import { traitsOf, Unit, unitOf } from "../isa/table.ts";
+import { newInstruction } from "../machine.ts";
+import { isBranch, isLabel } from "./branches.ts";
+
+const LONGEST = 5;
+
+/** An instruction that ran, on some path, so many wait states ago. */
+interface Earlier {
+  inst: Instruction;
+  distance: number;
+}
+
+function overlaps(writer: Instruction, first: number, words: number): boolean {
+  if (first === Reg.None) return false;
+  const carries = writer.sdst !== Reg.None && writer.sdst < first + words && first < writer.sdst + 2;
+  return (
+    carries || (writer.dst !== Reg.None && writer.dst < first + words && first < writer.dst + writer.resultWords())
+  );
+}
+
+function writesScalarSource(writer: Instruction, reader: Instruction): boolean {
+  for (let n = 0; n < 3; n++) {
+    if (isScalarRegister(reader.source(n)) && overlaps(writer, reader.source(n), reader.sourceWords(n))) return true;
+  }
+  return false;
+}
+
+function isSensitive({ mnemonic }: Instruction): boolean {
+  const unit = unitOf(mnemonic);
+  if (unit === Unit.VectorMemory || unit === Unit.ScalarMemory) return true;
+  return mnemonic === M.v_readfirstlane_b32 || (traitsOf(mnemonic) & Trait.OneLane) !== 0;
+}
+
+/** The wait states that must lie between the two. */
+function distanceNeeded(writer: Instruction, reader: Instruction): number {
+  const from = unitOf(writer.mnemonic);
+  const to = unitOf(reader.mnemonic);
+  if (from === Unit.ScalarAlu) {
+    const readsDescriptor = to === Unit.ScalarMemory && reader.mnemonic >= M.s_buffer_load_dword;
+    return readsDescriptor && overlaps(writer, reader.src0, 4) ? 4 : 0;
+  }
+  if (from === Unit.Interpolator) return to === Unit.VectorAlu && overlaps(writer, reader.src0, 1) ? 1 : 0;
+  if (from !== Unit.VectorAlu) return 0;
+  if (to === Unit.VectorAlu) return isScalarRegister(reader.src1) && overlaps(writer, reader.src1, 1) ? 4 : 0;
+  if (!writesScalarSource(writer, reader)) return 0;
+  return to === Unit.VectorMemory ? 5 : 4;
+}
+
+function statesOf(inst: Instruction): number {
+  return inst.mnemonic === M.s_nop ? inst.imm + 1 : 1;
+}
+
 /** The most wait states that anything could need after the instruction. */
 function worstCase({ mnemonic, dst }: Instruction): number {
   const unit = unitOf(mnemonic);
