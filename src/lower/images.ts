@@ -318,6 +318,7 @@ function storedFragment(cx: Lowering, image: ImageOperand, coordinates: readonly
 
 function lowerRead(cx: Lowering, isSparse: boolean): void {
   const image = imageAt(cx, 3);
+  if (isSparse && image.dim === ImageDim.Buffer) cx.invalid("a texel buffer has no residency to ask for");
   const [flags, address] = texelAddress(cx, image, 4, optionalOperands(cx, 5));
   const action = ImageAction.Read | (isSparse ? ImageFlag.Sparse : 0);
   const texel = emitImage(cx, flags | action, isSparse ? SPARSE_TEXEL : TEXEL, 0, [

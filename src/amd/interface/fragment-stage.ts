@@ -61,6 +61,7 @@ export interface FragmentUsage {
 
 /** The exports of a fragment shader, and what the driver must know of them. */
 export class FragmentStage implements MachineInterface {
+  private colorCount = 0;
   private colorFormat = 0;
   private colorMask = 0;
   /** Depth, stencil and sample mask. */
@@ -81,7 +82,7 @@ export class FragmentStage implements MachineInterface {
 
   writeOutputs(b: LaneBuilder, shader: ShaderInterface, words: ReadonlyMap<number, Value>): void {
     const exports: Export[] = [];
-    this.colorFormat = this.colorMask = 0;
+    this.colorCount = this.colorFormat = this.colorMask = 0;
     this.depthValues = [Slot.Depth, Slot.Stencil, Slot.SampleMask].map((slot) => words.get(4 * slot));
     if (this.depthValues.some(Boolean))
       exports.push({ target: ExportTarget.Depth, values: this.depthValues, modifiers: 0 });
@@ -128,11 +129,6 @@ export class FragmentStage implements MachineInterface {
         : depth
           ? ExportFormat.R32
           : ExportFormat.None;
-    let { colorFormat } = this;
-    // A gap among the formats hangs the chip, and with no export memory at all it ignores discards.
-    for (let shift = 0; shift < 32 && colorFormat >>> shift !== 0; shift += 4) {
-      if (((colorFormat >>> shift) & 15) === 0) colorFormat |= ExportFormat.R32 << shift;
-    }
     const runsLate = usage.writesMemory && !shader.earlyFragmentTests;
     return {
       SPI_PS_INPUT_ENA: usage.inputEnable,
@@ -143,7 +139,8 @@ export class FragmentStage implements MachineInterface {
         inputControl(interpolant, usage.isLinked ? n : undefined),
       ),
       SPI_SHADER_Z_FORMAT: depthFormat,
-      SPI_SHADER_COL_FORMAT: (colorFormat || (depthFormat ? 0 : ExportFormat.R32)) >>> 0,
+      // With no export memory at all, the hardware would ignore discards.
+      SPI_SHADER_COL_FORMAT: (this.colorFormat || (depthFormat ? 0 : ExportFormat.R32)) >>> 0,
       CB_SHADER_MASK: this.colorMask >>> 0,
       DB_SHADER_CONTROL:
         (depth ? DepthControl.ExportsDepth : 0) |
@@ -156,11 +153,13 @@ export class FragmentStage implements MachineInterface {
     };
   }
 
-  private colorExport(b: LaneBuilder, target: number, format: Format, values: (Value | undefined)[]): Export {
+  /** A gap among the exports would hang the chip, so they are numbered in turn, and the mask says where they go. */
+  private colorExport(b: LaneBuilder, location: number, format: Format, values: (Value | undefined)[]): Export {
     const code = exportFormatOf(format, values[3] !== undefined);
     const channels = [0, 0b0001, 0b0011, 0b1001][code] ?? 0b1111;
+    const target = this.colorCount++;
     this.colorFormat |= code << (4 * target);
-    this.colorMask |= channels << (4 * target);
+    this.colorMask |= channels << (4 * location);
     if (code < ExportFormat.Half || code === ExportFormat.RGBA32) {
       return { target, values: values.map((value, i) => ((channels >> i) & 1 ? value : undefined)), modifiers: 0 };
     }

@@ -24,14 +24,14 @@ import type { Selection } from "./selection.ts";
 const IDENTITY_SAMPLE_MAP = 0x76543210;
 /** In word 3 of an image descriptor: bit 31 down to 29 are set for multisampled types, and 19:16 hold log2 samples. */
 const MULTISAMPLED_TYPES = 0xe0000000 | 0;
+const RESIDENCY_WORD = 4;
 const LAST_LEVEL_FIELD = (4 << 16) | 16;
 
 export function selectImage(s: Selection, inst: Value): Operand {
   const { code } = s;
   const flags = code.flags(inst);
   const action = imageActionOf(flags);
-  if (flags & ImageFlag.Sparse)
-    s.refuse(inst, "unsupported/instruction", "sparse residency is not supported on this target");
+
   if (action === ImageAction.SampleCount)
     return fromDescriptor(s, code.operand(inst, 0), (words) => sampleCount(s, words));
   if (imageDimOf(flags) === ImageDim.Buffer) return selectTexelBuffer(s, inst, action);
@@ -52,7 +52,7 @@ export function selectImage(s: Selection, inst: Value): Operand {
     case ImageAction.SampleMap:
       return selectSampleMap(s, inst);
     case ImageAction.Gather: {
-      const dst = s.newVector(4);
+      const dst = resultRun(s, inst, 4);
       emitImage(
         s,
         inst,
@@ -76,15 +76,21 @@ function selectChannels(s: Selection, inst: Value, action: ImageAction): Operand
   const movesLayers = action === ImageAction.Size && imageDimOf(flags) === ImageDim.Line;
   const channelOf = (word: number): number => (movesLayers && word === 2 ? 1 : word);
   const read = s.uses.wordsRead(inst);
-  const mask = [0, 1, 2, 3].reduce((bits, word) => bits | (((read >> word) & 1) << channelOf(word)), 0);
+  const mask = [0, 1, 2, 3].reduce((bits, word) => bits | (((read >> word) & 1) << channelOf(word)), 0) || 1;
   let mnemonic = action === ImageAction.Size ? M.image_get_resinfo : M.image_get_lod;
   if (action === ImageAction.Sample) mnemonic = sampleMnemonic(flags);
   if (action === ImageAction.Read) mnemonic = flags & ImageFlag.Lod ? M.image_load_mip : M.image_load;
-  const dst = s.newVector(countBits(mask));
+  const dst = resultRun(s, inst, countBits(mask));
   emitImage(s, inst, mnemonic, mask, flags & ImageFlag.Coherent ? Modifier.Glc : 0, dst, ABSENT);
   const wordAt = (word: number): Operand =>
     (read >> word) & 1 ? partOf(dst, countBits(mask & ((1 << channelOf(word)) - 1))) : Reg.Zero;
-  return mask === 15 ? dst : s.scatter(inst, [0, 1, 2, 3].map(wordAt));
+  return mask === 15 ? dst : s.scatter(inst, [0, 1, 2, 3, RESIDENCY_WORD].map(wordAt));
+}
+
+/** A sparse access adds a word for residency, and writes nothing where the texel is not resident. */
+function resultRun(s: Selection, inst: Value, channels: number): Operand {
+  if (!(s.code.flags(inst) & ImageFlag.Sparse)) return s.newVector(channels);
+  return s.copy(File.Vector, new Array(channels + 1).fill(Reg.Zero));
 }
 
 function emitImage(
@@ -111,6 +117,7 @@ function emitImage(
       // The encoding has no place for the length of the address, but the waits need it.
       access.imm = wordsIn(address);
       access.modifiers = given | (isLayered ? Modifier.Da : 0) | (hasTexelAddress ? Modifier.Unorm : 0);
+      if (flags & ImageFlag.Sparse) access.modifiers |= Modifier.Tfe;
     };
     if (data === ABSENT) emit();
     else withoutHelpers(s, emit);

@@ -1,4 +1,3 @@
-import { ShaderError } from "../../base/errors.ts";
 import { Scratch } from "../../base/scratch.ts";
 import type { Code, Value } from "../../ir/code.ts";
 import { type Divergence, Spread } from "../../lane/divergence.ts";
@@ -193,9 +192,5 @@ export class Selection extends Emitter {
       this.scattered.set(value, this.split(run));
     }
     return run;
-  }
-
-  refuse(inst: Value, code: string, message: string): never {
-    throw new ShaderError({ code, message, at: this.shader.locate(this.code.origin(inst)) });
   }
 }
