@@ -1,0 +1,60 @@
+import { describe, expect, test } from "vitest";
+import { corpusPipelines } from "../../bench/pipelines.ts";
+import { SHAPES } from "../../bench/shapes.ts";
+import { listing } from "../../src/api/compile.ts";
+import { attempt, compileAmd, FEWEST_REGISTERS } from "../api/modules.ts";
+import { kernel } from "../lower/kernel.ts";
+import { corpusModules, hasCorpus, trapCases } from "../support/corpus.ts";
+import { assembleListings, hasLlvmMc } from "../support/llvm-mc.ts";
+
+const named = (name, { stages = [] }) => stages.map((program) => ({ name, program }));
+
+function expectExactListings(compiled) {
+  const texts = compiled.map(({ program }) => listing(program));
+  const assembled = assembleListings(texts);
+  const namesWhere = (isWrong) => compiled.filter(({ program }, i) => isWrong(program, i)).map(({ name }) => name);
+  expect(namesWhere(({ code }, i) => Buffer.compare(code, assembled[i]) !== 0)).toEqual([]);
+  // Raw words assemble whatever they hold, so only the constant data may be listed that way.
+  const spelled = texts.map((text) => text.match(/^ +[a-z]/gm).length);
+  expect(namesWhere(({ stats }, i) => spelled[i] !== stats.instructions)).toEqual([]);
+}
+
+describe.skipIf(!hasLlvmMc)("llvm-mc assembles our listings to our bytes", { timeout: 120_000 }, () => {
+  let cache = null;
+  const alone = () => {
+    cache ??= [...corpusModules(), ...trapCases()].map(({ name, bytes }) => ({ name, bytes, outcome: attempt(bytes) }));
+    return cache;
+  };
+
+  test.skipIf(!hasCorpus)("each module alone", () => {
+    const compiled = alone().flatMap(({ name, outcome }) => named(name, outcome));
+    expect(compiled.length).toBeGreaterThan(1500);
+    expectExactListings(compiled);
+  });
+
+  test.skipIf(!hasCorpus)("linked pairs", () => {
+    const compiles = new Set(alone().flatMap(({ name, outcome }) => (outcome.stages ? [name] : [])));
+    const compiled = corpusPipelines()
+      .filter(({ modules }) => modules.length === 2 && modules.every(({ name }) => compiles.has(name)))
+      .flatMap(({ modules }) => named(modules[0].name, compileAmd(modules.map(({ bytes }) => bytes))));
+    expect(compiled.length).toBeGreaterThan(800);
+    expectExactListings(compiled);
+  });
+
+  test.skipIf(!hasCorpus)("with the fewest registers", () => {
+    const exceeds = ({ stats }) => stats.vgprs > FEWEST_REGISTERS.maxVgprs || stats.sgprs > FEWEST_REGISTERS.maxSgprs;
+    const compiled = alone()
+      .filter(({ outcome }) => outcome.stages)
+      .flatMap(({ name, bytes }) => named(name, compileAmd(bytes, FEWEST_REGISTERS)));
+    expect(compiled.filter(({ program }) => exceeds(program)).map(({ name }) => name)).toEqual([]);
+    expect(compiled.filter(({ program }) => program.stats.spilledVgprs > 0).length).toBeGreaterThan(100);
+    expectExactListings(compiled);
+  });
+
+  test("generated shaders, with far branches and far spill slots", () => {
+    const sizes = { breaks: 5000, "live vector values": 1500 };
+    expectExactListings(
+      Object.entries(SHAPES).flatMap(([name, { make }]) => named(name, compileAmd(kernel(make(sizes[name] ?? 70))))),
+    );
+  });
+});
