@@ -8,6 +8,7 @@ export const MAGIC = 0x07230203;
 export const SWAPPED_MAGIC = 0x03022307;
 export const HEADER_WORDS = 5;
 export const LATEST_MINOR_VERSION = 6;
+export const LATEST_VERSION = `1.${LATEST_MINOR_VERSION}`;
 
 export type ByteOrder = "little" | "big";
 
@@ -43,7 +44,7 @@ export function wordsOf(bytes: Uint8Array): Uint32Array {
   }
   const version = words[1];
   if ((version & 0xffff00ff) !== 0x10000 || version > 0x10000 + (LATEST_MINOR_VERSION << 8)) {
-    const known = `SPIR-V 1.0 to 1.${LATEST_MINOR_VERSION}`;
+    const known = `SPIR-V 1.0 to ${LATEST_VERSION}`;
     throw damaged("version", `the version word 0x${version.toString(16).padStart(8, "0")} is none of ${known}`, 1);
   }
   return words;

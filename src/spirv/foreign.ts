@@ -20,7 +20,7 @@ function containerParts(bytes: Uint8Array): string[] {
 export function foreignBinary(bytes: Uint8Array): ShaderError | undefined {
   if (ascii(bytes, 0, 12) === "\x81FOSSILIZEDB") {
     const message = "this is a Fossilize archive, which cannot be read yet";
-    return new ShaderError({ code: "input/archive", message, hint: "Extract its modules with fossilize-disasm." });
+    return new ShaderError({ code: "input/archive", message, hint: "Extract its modules to a folder first." });
   }
   if (ascii(bytes, 0, 4) !== "DXBC") return undefined;
   const parts = containerParts(bytes);

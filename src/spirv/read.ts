@@ -1,10 +1,11 @@
 /** Takes a shader in whatever form a user has it. The content decides, never a file's name. */
 import { ShaderError } from "../base/errors.ts";
 import { MAX_INPUT_BYTES } from "../base/limits.ts";
-import { byteOrderOf, damaged, MAGIC, SWAPPED_MAGIC } from "./binary.ts";
+import { byteOrderOf, damaged, HEADER_WORDS, LATEST_VERSION, MAGIC, SWAPPED_MAGIC, stringEnd } from "./binary.ts";
+import { Op, StorageClass } from "./enums.generated.ts";
 import { foreignBinary, foreignText } from "./foreign.ts";
 import { readHexDump } from "./hex-dump.ts";
-import { type AssembleOptions, assembleText } from "./text/assemble.ts";
+import { assembleText } from "./text/assemble.ts";
 
 /** UTF-8, or the UTF-16 that its byte order mark shows. The mark is dropped. */
 export function decodeText(bytes: Uint8Array): string {
@@ -38,22 +39,41 @@ function damagedMagic(bytes: Uint8Array): ShaderError | undefined {
 }
 
 /**
- * The SPIR-V binary that the bytes are or spell, not yet checked. A binary comes back as it is.
- * By default, ids that a text writes as numbers keep them, so that messages name them as the user does.
+ * From SPIR-V 1.4 an entry point lists every global that it uses, and before that only inputs and outputs.
+ * A text that names no version gets one under which its lists are right.
  */
-export function readShader(bytes: Uint8Array, options: AssembleOptions = PRESERVE_IDS): Uint8Array {
-  return byteOrderOf(bytes) === undefined ? readOtherForm(bytes, options) : bytes;
+function versionByInterface(words: Uint32Array): string {
+  const listed = new Set<number>();
+  let hasOtherGlobals = false;
+  for (let at = HEADER_WORDS, end = at; at < words.length; at = end) {
+    const opcode = words[at] & 0xffff;
+    end = Math.min(at + (words[at] >>> 16), words.length);
+    if (opcode === Op.Function || end === at) break;
+    if (opcode === Op.EntryPoint) {
+      for (const id of words.subarray(stringEnd(words, at + 3, end), end)) listed.add(id);
+    } else if (opcode === Op.Variable || opcode === Op.UntypedVariableKHR) {
+      if (words[at + 3] === StorageClass.Input || words[at + 3] === StorageClass.Output) continue;
+      if (listed.has(words[at + 2])) return LATEST_VERSION;
+      hasOtherGlobals = true;
+    }
+  }
+  return hasOtherGlobals ? "1.3" : LATEST_VERSION;
 }
 
-const PRESERVE_IDS: AssembleOptions = { preserveIds: true };
+/** Ids that the text writes as numbers keep them, so that messages name them as the user does. */
+function assembleAsWritten(text: string): Uint8Array {
+  return assembleText(text, { preserveIds: true }, versionByInterface);
+}
 
-function readOtherForm(bytes: Uint8Array, options: AssembleOptions): Uint8Array {
+/** The SPIR-V binary that the bytes are or spell, not yet checked. A binary comes back as it is. */
+export function readShader(bytes: Uint8Array, assemble: (text: string) => Uint8Array = assembleAsWritten): Uint8Array {
+  if (byteOrderOf(bytes) !== undefined) return bytes;
   checkInputSize(bytes.length);
   const refusal = bytes.length === 0 ? undefined : (foreignBinary(bytes) ?? damagedMagic(bytes));
   if (refusal !== undefined) throw refusal;
   const text = decodeText(bytes);
   if (!/\S/.test(text)) throw new ShaderError({ code: "input/empty", message: "the input is empty" });
-  if (isAssembly(text)) return assembleText(text, options);
+  if (isAssembly(text)) return assemble(text);
   const binary = readHexDump(text);
   if (binary === undefined) throw foreignText(text);
   return binary;

@@ -1,7 +1,15 @@
 /** Assembly text to a binary, with the same words as spirv-as gives. */
 import { ShaderError } from "../../base/errors.ts";
 import { MAX_MODULE_BYTES } from "../../base/limits.ts";
-import { bytesOf, HEADER_WORDS, LATEST_MINOR_VERSION, MAGIC, resultPosition, stringAt } from "../binary.ts";
+import {
+  bytesOf,
+  HEADER_WORDS,
+  LATEST_MINOR_VERSION,
+  LATEST_VERSION,
+  MAGIC,
+  resultPosition,
+  stringAt,
+} from "../binary.ts";
 import { Op } from "../enums.generated.ts";
 import { coreInstructions, extendedInstructions, type Operand, OperandKind, type Row, type Table } from "../grammar.ts";
 import { ExpectedOperands, isSpecConstantOperation } from "../operands.ts";
@@ -302,7 +310,7 @@ function describeOperand({ kind, table }: Operand): string {
 function versionWord(version: string): number {
   const minor = /^1\.\d$/.test(version) ? Number(version[2]) : Infinity;
   if (minor <= LATEST_MINOR_VERSION) return 0x10000 | (minor << 8);
-  const message = `SPIR-V version ${version} is not one of 1.0 to 1.${LATEST_MINOR_VERSION}`;
+  const message = `SPIR-V version ${version} is not one of 1.0 to ${LATEST_VERSION}`;
   throw new ShaderError({ code: "text/version", message });
 }
 
@@ -312,16 +320,24 @@ function withoutBomAndCrlf(text: string): string {
   return (crlf ? text.replaceAll("\r\n", "\n") : text).slice(text.startsWith("\ufeff") ? 1 : 0);
 }
 
-/** Checks the syntax and nothing more, so it also assembles invalid modules. */
-export function assembleText(text: string, options: AssembleOptions = {}): Uint8Array {
+/**
+ * Checks the syntax and nothing more, so it also assembles invalid modules.
+ * `chooseVersion` is asked for a text whose version is neither given nor stated.
+ */
+export function assembleText(
+  text: string,
+  options: AssembleOptions = {},
+  chooseVersion: (words: Uint32Array) => string = () => LATEST_VERSION,
+): Uint8Array {
   const lexer = new Lexer(withoutBomAndCrlf(text));
   if (lexer.first === 0) throw lexer.error("empty", "the text holds no instructions");
   const header = parseHeader(lexer.text.slice(0, lexer.start));
-  const version = versionWord(options.version ?? header.version ?? `1.${LATEST_MINOR_VERSION}`);
   const assembler = new Assembler(lexer, options.preserveIds ?? false);
   while (lexer.first !== 0) assembler.assembleInstruction();
 
-  const { words, ids, idWords } = assembler;
+  const { ids, idWords } = assembler;
+  const words = assembler.words.subarray(0, assembler.length);
+  const version = versionWord(options.version ?? header.version ?? chooseVersion(words));
   words.set([MAGIC, version, GENERATOR, ids.definitions.length]);
   if (idWords !== undefined) {
     const numbers = ids.preservedNumbers();
@@ -329,5 +345,5 @@ export function assembleText(text: string, options: AssembleOptions = {}): Uint8
     words[2] = header.generator ?? GENERATOR;
     words[3] = numbers.reduce((bound, id) => Math.max(bound, id + 1), header.bound ?? 1);
   }
-  return bytesOf(words.subarray(0, assembler.length));
+  return bytesOf(words);
 }

@@ -1,0 +1,75 @@
+// Builds dist/: the library as one ES module with its types, and the command line.
+import { execFileSync } from "node:child_process";
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+process.chdir(fileURLToPath(new URL("..", import.meta.url)));
+const dist = process.argv[2] ?? "dist";
+
+const buildLibrary = () =>
+  build({
+    entryPoints: ["src/index.ts"],
+    outfile: join(dist, "index.js"),
+    bundle: true,
+    packages: "external",
+    format: "esm",
+    target: "es2022",
+  });
+
+/** Leaves each command out of the main bundle, so that Node parses only the one that is run. */
+const separateCommands = {
+  name: "separate-commands",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\/commands\// }, ({ path }) => ({
+      path: `./${basename(path, ".ts")}.cjs`,
+      external: true,
+    }));
+  },
+};
+
+/** CommonJS with the dependencies inside, since that starts fastest. Names are kept, for profiles and bug reports. */
+const buildCommandLine = (entryPoints, more) =>
+  build({
+    entryPoints,
+    outdir: join(dist, "cli"),
+    outExtension: { ".js": ".cjs" },
+    bundle: true,
+    platform: "node",
+    format: "cjs",
+    target: "node20",
+    supported: { "dynamic-import": false },
+    minifyWhitespace: true,
+    minifySyntax: true,
+    metafile: true,
+    ...more,
+  });
+
+function writeLicences(builds) {
+  const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+  const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
+  const licences = [...folders].sort().map((folder) => {
+    const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
+    return `${folder.replace(/^.*node_modules\//, "")}\n\n${readFileSync(join(folder, file), "utf8")}`;
+  });
+  writeFileSync(join(dist, "cli/THIRD-PARTY-LICENSES.txt"), licences.join("\n\n"));
+}
+
+function writeTypes() {
+  const manifest = createRequire(import.meta.url).resolve("typescript/package.json");
+  const tsc = join(dirname(manifest), JSON.parse(readFileSync(manifest, "utf8")).bin.tsc);
+  const options = ["-p", "tsconfig.types.json", "--outDir", join(dist, "types")];
+  execFileSync(process.execPath, [tsc, ...options], { stdio: "inherit" });
+}
+
+for (const part of ["cli", "types"]) rmSync(join(dist, part), { recursive: true, force: true });
+const [, ...commandLine] = await Promise.all([
+  buildLibrary(),
+  buildCommandLine(["src/cli/main.ts"], { plugins: [separateCommands], banner: { js: "#!/usr/bin/env node" } }),
+  buildCommandLine(["src/cli/commands/*.ts"]),
+]);
+chmodSync(join(dist, "cli/main.cjs"), 0o755);
+writeLicences(commandLine);
+writeTypes();

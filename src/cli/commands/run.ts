@@ -1,0 +1,85 @@
+import { dirname, resolve } from "node:path";
+import { ENGINES, encodePng, type Job, type RunResult, run } from "../../api/run.ts";
+import { ShaderError } from "../../base/errors.ts";
+import { Batch, type CommonOptions } from "../batch.ts";
+import { isFolder, parseJsonObject, readFile, readInput } from "../inputs.ts";
+import { Destination, fileNamePart } from "../outputs.ts";
+import { Exit, oneLine, print, UsageError } from "../terminal.ts";
+
+export interface RunFlags extends CommonOptions {
+  on: string;
+}
+
+const WORDS_PER_ROW = 8;
+
+export function runCommand(path: string, flags: RunFlags): Exit {
+  const on = ENGINES.find((engine) => engine === flags.on);
+  if (on === undefined) throw new UsageError(`--on takes ${ENGINES.join(" or ")}, not ${JSON.stringify(flags.on)}`);
+  if (isFolder(path)) throw new UsageError(`run takes a job file, and ${path} is a folder`);
+  const batch = new Batch([path], flags);
+  let sawFaults = false;
+  const status = batch.forEach((input) => {
+    const job = parseJsonObject(readInput(input), "a job") as Job;
+    const filesRead = [path];
+    const result = run(job, {
+      on,
+      readFile(relative) {
+        const file = resolve(dirname(path), relative);
+        filesRead.push(file);
+        return readFile(file);
+      },
+    });
+    const outputs = flags.output === undefined ? undefined : save(result, flags.output, filesRead);
+    if (!batch.json) printResult(result, outputs);
+    sawFaults = result.faults.length > 0;
+    return { fields: { ...withoutPixels(result), outputs } };
+  });
+  return status === Exit.Fine && sawFaults ? Exit.Faults : status;
+}
+
+function withoutPixels(result: RunResult): object {
+  const images = Object.entries(result.images).map(([name, image]) => [name, { ...image, bytes: undefined }]);
+  return { ...result, images: Object.fromEntries(images) };
+}
+
+/** A file gets the job's picture, and a folder every image. A job with no images gives its results as JSON. */
+function save(result: RunResult, path: string, filesRead: string[]): string[] {
+  const destination = new Destination(path, filesRead);
+  const names = result.output === undefined || destination.isFolder() ? Object.keys(result.images) : [result.output];
+  if (names.length === 0) {
+    if (/\.png$/i.test(path)) {
+      throw new ShaderError({ code: "job/no-picture", message: `the job has no image to write to ${path}` });
+    }
+    const files = [{ extension: ".json", data: `${JSON.stringify(withoutPixels(result))}\n` }];
+    return destination.write([{ stem: "result", files }], false).flat();
+  }
+  const outputs = names.map((name) => ({
+    stem: fileNamePart(name),
+    files: [{ extension: ".png", data: encodePng(result.images[name]) }],
+  }));
+  return destination.write(outputs, outputs.length > 1).flat();
+}
+
+/** With outputs, only their paths and the faults are printed. */
+function printResult({ buffers, images, faults }: RunResult, outputs: string[] | undefined): void {
+  if (outputs?.includes("-")) return;
+  for (const path of outputs ?? []) print(`wrote ${oneLine(path)}\n`);
+  for (const [name, { u32 }] of outputs ? [] : Object.entries(buffers)) {
+    print(`buffer ${oneLine(name)}: ${u32.length} ${u32.length === 1 ? "word" : "words"}\n${hexRows(u32)}`);
+  }
+  for (const [name, { width, height, format }] of outputs ? [] : Object.entries(images)) {
+    print(`image ${oneLine(name)}: ${width} by ${height}, ${format}\n`);
+  }
+  for (const { kind, count, line } of faults) {
+    print(`${kind} fault${line === undefined ? "" : ` at line ${line}`}, count ${count}\n`);
+  }
+}
+
+function hexRows(words: readonly number[]): string {
+  let text = "";
+  for (let at = 0; at < words.length; at += WORDS_PER_ROW) {
+    const row = words.slice(at, at + WORDS_PER_ROW).map((word) => word.toString(16).padStart(8, "0"));
+    text += `${String(at).padStart(8)}: ${row.join(" ")}\n`;
+  }
+  return text;
+}

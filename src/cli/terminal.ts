@@ -1,0 +1,69 @@
+/** The standard streams, written synchronously so that memory stays flat over a large folder. */
+import { writeSync } from "node:fs";
+
+export enum Exit {
+  Fine = 0,
+  Refused = 1,
+  Usage = 2,
+  Faults = 3,
+  Bug = 70,
+}
+
+/** Wrong usage. Each command is bundled with its own copy of the class, so it is told by its name. */
+export class UsageError extends Error {
+  override readonly name = "UsageError";
+}
+
+export function systemCode(error: unknown): string | undefined {
+  return error instanceof Error && "syscall" in error && "code" in error ? String(error.code) : undefined;
+}
+
+/** Another process may have left a shared descriptor non-blocking. Repeats a read or a write until it goes through. */
+export function blocking(transfer: () => number): number {
+  for (;;) {
+    try {
+      return transfer();
+    } catch (error) {
+      if (systemCode(error) !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    }
+  }
+}
+
+const STDOUT = 1;
+const STDERR = 2;
+const closed = new Set<number>();
+
+function write(descriptor: number, data: string | Uint8Array): void {
+  const bytes = typeof data === "string" ? Buffer.from(data) : data;
+  try {
+    for (let at = 0; at < bytes.length && !closed.has(descriptor); ) {
+      at += blocking(() => writeSync(descriptor, bytes, at));
+    }
+  } catch (error) {
+    closed.add(descriptor);
+    if (descriptor === STDOUT && systemCode(error) !== "EPIPE") throw error;
+  }
+}
+
+/** Once the reader has gone, as `head` does, the rest is dropped. */
+export function print(data: string | Uint8Array): void {
+  write(STDOUT, data);
+}
+
+export function isStdoutClosed(): boolean {
+  return closed.has(STDOUT);
+}
+
+/** Escapes what would break a line or drive the terminal. Paths and names may hold anything. */
+export function oneLine(text: string): string {
+  return text.replace(/[\p{Cc}\u2028\u2029]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+export function warn(message: string): void {
+  write(STDERR, `${oneLine(message)}\n`);
+}
+
+export function describeBug(error: unknown): string {
+  return `internal error, which is a bug in shaderwright: ${error instanceof Error ? error.message : error}`;
+}
