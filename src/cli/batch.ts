@@ -52,7 +52,7 @@ export class Batch {
   }
 
   /** Calls `action` for each input, going on past failures. */
-  forEach(action: (input: Input) => Outcome): Exit {
+  processEach(action: (input: Input) => Outcome): Exit {
     for (const input of this.inputs) {
       if (isStdoutClosed() && this.destination === undefined) return this.status();
       this.attempt([input], () => action(input));

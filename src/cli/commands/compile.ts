@@ -33,7 +33,7 @@ export function compileCommand(paths: string[], flags: CompileFlags): Exit {
       return batch.status();
     }
   }
-  if (!flags.link) return batch.forEach((input) => compileModule(batch, input, options));
+  if (!flags.link) return batch.processEach((input) => compileModule(batch, input, options));
   batch.attempt(batch.inputs, () => compilePipeline(batch, options));
   return batch.status();
 }

@@ -18,7 +18,7 @@ export function runCommand(path: string, flags: RunFlags): Exit {
   if (isFolder(path)) throw new UsageError(`run takes a job file, and ${path} is a folder`);
   const batch = new Batch([path], flags);
   let sawFaults = false;
-  const status = batch.forEach((input) => {
+  const status = batch.processEach((input) => {
     const job = parseJsonObject(readInput(input), "a job") as Job;
     const filesRead = [path];
     const result = run(job, {

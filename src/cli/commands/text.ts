@@ -18,7 +18,7 @@ export interface AsmOptions extends CommonOptions {
 
 export function disCommand(paths: string[], options: DisOptions): Exit {
   const batch = new Batch(paths, options);
-  return batch.forEach((input) => {
+  return batch.processEach((input) => {
     const text = disassemble(readInput(input), { rawIds: options.rawId });
     if (batch.destination !== undefined) {
       const output = { stem: stemOf(input), files: [{ extension: ".spvasm", data: text }] };
@@ -35,7 +35,7 @@ export function asmCommand(paths: string[], options: AsmOptions): Exit {
   if (printsBinary && (batch.several || (fstatSync(1).isCharacterDevice() && process.stdout.isTTY))) {
     throw new UsageError("asm writes binaries: say where with -o");
   }
-  return batch.forEach((input) => {
+  return batch.processEach((input) => {
     let assembled: Uint8Array | undefined;
     const binary = readShader(readInput(input), (text) => {
       assembled = assemble(text, { version: options.spirvVersion, preserveIds: options.preserveNumericIds });

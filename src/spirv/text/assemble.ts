@@ -235,7 +235,7 @@ class Assembler {
     }
     const text = lexer.token().slice(skip);
     const value = text.length > MAX_NUMBER_LENGTH ? undefined : parseNumber(text, format);
-    if (value === undefined) throw lexer.error("number", `${lexer.quoted()} is not a ${describeFormat(format)}`);
+    if (value === undefined) throw lexer.error("number", `${lexer.quoted()} is not a valid ${describeFormat(format)}`);
     this.emit(Number(value & 0xffffffffn));
     if (format.width > 32) this.emit(Number((value >> 32n) & 0xffffffffn));
   }
