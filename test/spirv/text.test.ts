@@ -56,6 +56,12 @@ describe("text reads back as the same words", () => {
     expect(differ(roundTrip(bytes), bytes)).toBe(false);
   });
 
+  test("for a float in a decoration, which spirv-dis 2026.2 leaves out", () => {
+    const bytes = assemble("%t = OpTypeVoid OpDecorate %t FPMaxErrorDecorationINTEL 0.25");
+    expect(wordsIn(bytes).at(-1)).toBe(0x3e800000);
+    expect(roundTrip(bytes)).toEqual(bytes);
+  });
+
   test("for any string", () => {
     const property = fc.property(fc.string({ unit: "binary" }), fc.string(), (wide, ascii) => {
       const name = `${wide}\r\n${ascii}`.replaceAll("\0", "").replace(/["\\]/g, "\\$&");
@@ -121,7 +127,6 @@ describe.skipIf(!hasTools)("we agree with SPIRV-Tools", () => {
       %e = OpImageSampleExplicitLod %f32 %a %b ConstOffset|Grad %a %b %c
       %f = OpSDotKHR %i32 %a %b PackedVectorFormat4x8BitKHR
       OpCopyMemory %a %b Aligned|Volatile 4 MakePointerVisible %c
-      OpDecorate %a FPMaxErrorDecorationINTEL 0.25
       OpGroupMemberDecorate %a %b 1 %c 2
       OpSwitch %c0 %a -1 %b 0x100000000 %c
       OpSwitch %c1 %a -1 %b
