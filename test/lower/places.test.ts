@@ -80,14 +80,13 @@ describe.each([
 
 test.skipIf(!tools.glslang).each(["-g", "-gV"])("the back end names the line of glslang's %s output", (flag) => {
   const source = `#version 450
-    #extension GL_ARB_sparse_texture2 : require
-    layout(binding = 0) uniform sampler2D image;
-    layout(location = 0) out vec4 color;
+    layout(location = 0) in vec4 position;
     void main() {
-      vec2 place = gl_FragCoord.xy;
-      int residency = sparseTextureARB(image, place, color);
-      if (!sparseTexelsResidentARB(residency)) discard;
+      gl_PointSize = 1.0;
+      gl_Position = position;
     }`;
-  const { code, diagnostic } = attempt(compileGlsl(source, "frag", [flag]));
-  expect([code, diagnostic.at.line]).toEqual([expect.stringMatching(/^unsupported\//), 7]);
+  const { code, diagnostic } = attempt(compileGlsl(source, "vert", [flag]), {
+    vertexInput: { bindings: [], attributes: [] },
+  });
+  expect([code, diagnostic.at.line]).toEqual(["pipeline/vertex-input", 5]);
 });
