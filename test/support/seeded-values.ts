@@ -1,7 +1,7 @@
 /** Seeded contents for blocks of memory, chosen by type so that shaders do ordinary work on them. */
 import { halfBits } from "../../src/semantics/bits.ts";
 import { Decoration, Op } from "../../src/spirv/enums.generated.ts";
-import { isArray, type ModuleFacts, numericKind, type Varying } from "./module-facts.ts";
+import { type Definition, isArray, type ModuleFacts, numericKind, type Varying } from "./module-facts.ts";
 
 /** Gives numbers in [0, 1). */
 export type Random = () => number;
@@ -43,10 +43,17 @@ export class Block {
   }
 
   /** Matrices are near the identity, so that what they transform stays in view. */
+  private nearIdentity(isDiagonal: boolean): number {
+    return Number(isDiagonal) + (this.random() - 0.5) / 5;
+  }
+
   fill(facts: ModuleFacts, typeId: number, offset = 0, matrix = { stride: 16, rowMajor: false }): this {
     const type = facts.definition(typeId);
     const { op, operands } = type;
-    if (op === Op.TypeStruct) {
+    if (isSpelledOutMatrix(facts, type)) {
+      for (let cell = 0; cell < 16; cell++)
+        this.number(offset + cell * 4, "sfloat", 32, this.nearIdentity(cell % 5 === 0));
+    } else if (op === Op.TypeStruct) {
       operands.subarray(1).forEach((member, index) => {
         const [start = 0, stride = 16, rowMajor] = [
           Decoration.Offset,
@@ -72,7 +79,7 @@ export class Block {
           offset + major * matrix.stride + (minor * width) / 8,
           "sfloat",
           width,
-          Number(row === column) + (this.random() - 0.5) / 5,
+          this.nearIdentity(row === column),
         );
       }
     } else if (op === Op.TypeVector) {
@@ -87,4 +94,15 @@ export class Block {
     }
     return this;
   }
+}
+
+/** Slang and rust-gpu keep a 4 by 4 matrix as an array or a struct of four vectors. */
+function isSpelledOutMatrix(facts: ModuleFacts, type: Definition): boolean {
+  const members = [...type.operands.subarray(1)];
+  const isFour =
+    type.op === Op.TypeStruct ? members.length === 4 && new Set(members).size === 1 : facts.arrayLength(type, 0) === 4;
+  if (!isFour) return false;
+  const { op, operands } = facts.definition(members[0]);
+  const scalar = op === Op.TypeVector && operands[2] === 4 ? facts.definition(operands[1]) : undefined;
+  return scalar?.op === Op.TypeFloat && scalar.operands[1] === 32;
 }
