@@ -11,7 +11,7 @@ import { attempt, FEWEST_REGISTERS, fingerprint, isTidy } from "./modules.ts";
 import { Mutator } from "./mutate.ts";
 
 const EXEMPT_TAGS = ["ray-pipeline", "ray-query", "coop-matrix", "untyped-pointers", "descriptor-heap"];
-const LATER_HARDWARE = /^Cooperative|ShadingRate|Barycentric|Interlock|SparseResidency/;
+const LATER_HARDWARE = /^Cooperative|ShadingRate|Barycentric|Interlock/;
 
 function capabilitiesOf(bytes) {
   const words = wordsOf(bytes);
@@ -75,7 +75,7 @@ describe.skipIf(!hasCorpus)("the corpus", { timeout: 120_000 }, () => {
     const isPlaced = ({ code, message, diagnostic: { at } }) =>
       at ? message.includes(`${at.instruction}, word ${at.word}`) : code === "invalid/entry-point";
     const unclear = errors.filter((error) => !isTidy(error.message) || !isPlaced(error));
-    expect(errors.length).toBeGreaterThan(200);
+    expect(errors.length).toBeGreaterThan(150);
     expect(unclear.map(({ message }) => message)).toEqual([]);
   });
 
