@@ -75,7 +75,12 @@ export function compileStage(
     Math.floor(VGPR_COUNT / Math.ceil(waves / SIMDS_PER_UNIT)) & ~3,
   );
   const sgprLimit = Math.min(SGPR_COUNT, (options.maxSgprs ?? Number.POSITIVE_INFINITY) - VCC_SGPRS);
-  const target = new AmdTarget(sgprLimit, vgprLimit - (needs.scans ? WAVE_VGPRS : 0), needs.accesses(Space.Scratch));
+  const target = new AmdTarget(
+    shader,
+    sgprLimit,
+    vgprLimit - (needs.scans ? WAVE_VGPRS : 0),
+    needs.accesses(Space.Scratch),
+  );
   const assignment = assignRegisters(machine, target);
   if (typeof assignment === "number") {
     const file = assignment === File.Scalar ? `${sgprLimit + VCC_SGPRS} SGPRs` : `${vgprLimit} VGPRs`;

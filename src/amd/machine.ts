@@ -1,4 +1,5 @@
 // GFX6 in Machine IR. An `Instruction` holds virtual operands until registers are assigned.
+import { entryPointError, type ShaderInterface } from "../lane/shader.ts";
 import { ABSENT, File, MachineProgram, type MachineTarget, type Operand, wordsIn } from "../machine/program.ts";
 import { Instruction } from "./isa/instruction.ts";
 import { Mnemonic } from "./isa/mnemonic.ts";
@@ -89,10 +90,15 @@ export class AmdTarget implements MachineTarget<Instruction> {
 
   /** The limits are what the code may use in all, without VCC. */
   constructor(
+    private readonly shader: ShaderInterface,
     private readonly sgprLimit: number,
     private readonly vgprLimit: number,
     private readonly hasScratchVariables: boolean,
   ) {}
+
+  refuse(code: string, cause: string): never {
+    throw entryPointError(this.shader, code, cause);
+  }
 
   create(opcode: number, dst: Operand, imm: number): Instruction {
     const inst = newInstruction(opcode, dst);

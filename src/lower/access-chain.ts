@@ -106,9 +106,7 @@ function advance(cx: Lowering, pointer: Pointer, index: Value, stride: number, m
     advance(cx, pointer, b.code.operand(index, 0), stride, false);
     advance(cx, pointer, b.code.operand(index, 1), stride, false);
   } else if (isGlobal) {
-    const isSigned = mayBeNegative && significantBits(b.code, word) === 32;
-    const wide = b.isWide(index) ? index : widen(b, index, isSigned);
-    pointer.base = b.binary(LaneOp.IAdd, pointer.base, scaleAddress(cx, wide, stride));
+    pointer.base = b.binary(LaneOp.IAdd, pointer.base, scaleAddress(cx, index, stride));
   } else {
     // Hardware may check the run-time offset alone, so one that can be negative takes the fixed part along.
     const step = b.withConstant(LaneOp.IMul, word, stride);
@@ -125,12 +123,14 @@ function isSmallSum({ b }: Lowering, index: Value): boolean {
   return significantBits(code, index) < 32;
 }
 
-function scaleAddress(cx: Lowering, index: Value, stride: number): Value {
-  const { b } = cx;
-  const low = b.extract(index, 0);
-  const fitsWord = b.holds(b.extract(index, 1), 0) && 2 ** significantBits(b.code, low) * stride <= 2 ** 32;
-  if (fitsWord) return widen(b, b.withConstant(LaneOp.IMul, low, stride), false);
-  return integerOp(b, LaneOp.IMul, index, widen(b, b.constant(stride), false));
+function scaleAddress({ b }: Lowering, index: Value, stride: number): Value {
+  const bits = b.isWide(index) ? 64 : significantBits(b.code, index);
+  if (bits < 32 && 2 ** bits * stride <= 2 ** 32) return widen(b, b.withConstant(LaneOp.IMul, index, stride), false);
+  if (bits <= 32 && stride < 2 ** 31 && (stride & (stride - 1)) !== 0) {
+    return b.pair(b.withConstant(LaneOp.IMul, index, stride), b.withConstant(LaneOp.SMulHigh, index, stride));
+  }
+  const wide = bits === 64 ? index : widen(b, index, bits === 32);
+  return integerOp(b, LaneOp.IMul, wide, widen(b, b.constant(stride), false));
 }
 
 export function lowerArrayLength(cx: Lowering): void {

@@ -194,7 +194,7 @@ export function initializeGlobals(cx: Lowering, isInInterface: (id: number, stor
   for (const id of cx.declarations.initializedVariables) {
     cx.seek(cx.module.definitions[id]);
     const storage: StorageClass = cx.word(3);
-    if (!isInInterface(id, storage)) continue;
+    if (storage !== StorageClass.Private && !isInInterface(id, storage)) continue;
     if (storage === StorageClass.Output) {
       cx.operand(id);
     } else if (storage === StorageClass.Workgroup && cx.shader.stage === "compute") {

@@ -1,6 +1,6 @@
 // Liveness in one backward walk, or two where there are loops: what is live into a loop's header is live all through
 // the loop, so no further iteration is needed.
-import { InternalError, ShaderError } from "../base/errors.ts";
+import { InternalError } from "../base/errors.ts";
 import { Scratch } from "../base/scratch.ts";
 import {
   type Edge,
@@ -217,12 +217,8 @@ export class Liveness<Inst extends MachineInstruction> {
 
   private snapshot(): number[] {
     this.recorded += this.size;
-    if (this.recorded > MAX_RECORDED) {
-      throw new ShaderError({
-        code: "limit/code-size",
-        message: "the shader keeps too many values live across too many branches",
-      });
-    }
+    if (this.recorded > MAX_RECORDED)
+      this.target.refuse("limit/code-size", "keeps too many values live across too many branches");
     const units: number[] = new Array(this.size);
     for (let n = 0; n < units.length; n++) units[n] = this.members[n];
     return units;

@@ -135,6 +135,8 @@ export class MachineProgram<Inst extends MachineInstruction> {
 export interface MachineTarget<Inst extends MachineInstruction> {
   /** For the Scalar and Vector files: the live words beyond which not even spilling can help. */
   readonly mostLive: readonly number[];
+  /** Throws. `cause` follows the shader's name in the sentence. */
+  refuse(code: string, cause: string): never;
   create(opcode: number, dst: Operand, imm: number): Inst;
   /** Of a run of this length in a register file. */
   alignment(file: File, words: number): number;
