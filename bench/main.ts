@@ -1,4 +1,4 @@
-// npm run bench -- [--csv FILE] [--rounds N] [--only warm|cold|memory|draw]...
+// npm run bench -- [--csv FILE] [--rounds N] [--only warm|cold|memory|draw|scaling]...
 import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
@@ -9,6 +9,7 @@ import { printColdStart, printPeakMemory } from "./cold.ts";
 import { printDrawTimes } from "./draw.ts";
 import { corpusPipelines } from "./pipelines.ts";
 import { loadLibrary } from "./product.ts";
+import { printScaling } from "./scaling.ts";
 import { compare, printCode, printTimes, toCsv } from "./warm.ts";
 
 const { values: options } = parseArgs({
@@ -35,6 +36,7 @@ const parts: Record<string, { print(): void; needs: Record<string, unknown> }> =
   cold: { print: printColdStart, needs: corpus },
   memory: { print: printPeakMemory, needs: corpus },
   draw: { print: () => printDrawTimes(library), needs: { glslang: tools.glslang } },
+  scaling: { print: () => printScaling(library), needs: {} },
 };
 
 console.log(`Node ${process.version} on ${cpus()[0].model}\n`);
