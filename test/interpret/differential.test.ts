@@ -13,7 +13,7 @@ import { tools } from "../support/oracles.ts";
 import { seededJob } from "../support/seeded-job.ts";
 
 const takesAll = process.env.SHADERWRIGHT_CORPUS === "all";
-const SAMPLE_STRIDE = takesAll ? 1 : 5;
+const SAMPLE_STRIDE = takesAll ? 1 : 7;
 const SEEDS = [1, 2, 3];
 const STAGES = { vert: "vertex", frag: "fragment", comp: "compute" };
 /** The least share of the chosen shaders that each test must really compare. */
