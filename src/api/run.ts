@@ -11,9 +11,9 @@ import { Field, jobError } from "../job/field.ts";
 import type { Job, ReadFile, RunResult } from "../job/job.ts";
 import { collectResult, type JobShader, type LoadedDispatch, type LoadedDraw, loadJob } from "../job/load.ts";
 import { type LaneShader, REFERENCE_CAPABILITIES } from "../lane/shader.ts";
-import { Declarations } from "../spirv/declarations.ts";
 import { lowerEntryPoint, stageOf } from "../lower/entry-point.ts";
 import type { DescriptorBinding, Specialization } from "../pipeline/state.ts";
+import { Declarations } from "../spirv/declarations.ts";
 import { decodeModule } from "../spirv/module.ts";
 import { readShader } from "../spirv/read.ts";
 
