@@ -3,6 +3,7 @@ import { NONE, type Value } from "../ir/code.ts";
 import { LANES } from "../job/engine.ts";
 import { Access, Barrier, edgeOf, imageNeedsQuad, isArithmetic, LaneOp, Space, spaceOf, Type } from "../lane/ops.ts";
 import type { LaneShader } from "../lane/shader.ts";
+import { checkFloatMode, flushes } from "./float-mode.ts";
 
 /** An index into a subgroup's registers: lane `n` of word `w` is at `register + w * LANES + n`. */
 export type Register = number;
@@ -18,6 +19,7 @@ export class Step {
   readonly flags: number;
   readonly origin: number;
   readonly result: Register;
+  readonly flushesDenormals: boolean;
   /** At least five, padded with ZERO. */
   readonly operands: Register[] = [];
   /** The words in each of them; 0 for an absent one. */
@@ -29,13 +31,14 @@ export class Step {
   /** The index of the next Label, where running goes on once no lane is active. */
   nextLabel = 0;
 
-  constructor({ code }: LaneShader, inst: Value, result: Register) {
+  constructor({ code, floatMode }: LaneShader, inst: Value, result: Register) {
     this.op = code.opcode(inst);
     this.type = code.type(inst);
     this.immediate = code.immediate(inst);
     this.flags = code.flags(inst);
     this.origin = code.origin(inst);
     this.result = result;
+    this.flushesDenormals = flushes(floatMode, this.op);
   }
 }
 
@@ -61,6 +64,7 @@ export class Program {
 
   constructor(shader: LaneShader) {
     const { code, order } = shader;
+    checkFloatMode(shader);
     this.shader = shader;
     this.registers = new Int32Array(code.length);
     this.isInvariant = new Uint8Array(code.length);

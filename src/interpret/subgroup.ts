@@ -5,6 +5,7 @@ import { Barrier, Branch, LAST_ARITHMETIC, LaneOp } from "../lane/ops.ts";
 import { countBits } from "../semantics/integer.ts";
 import { runArithmetic } from "./arithmetic.ts";
 import type { DescriptorTable } from "./descriptors.ts";
+import { runFlushing } from "./float-mode.ts";
 import { runImage } from "./images.ts";
 import { copyLanes, fillLanes, LaneList } from "./lanes.ts";
 import { runAtomic, runLoad, runStore } from "./memory.ts";
@@ -86,7 +87,8 @@ export class Subgroup {
 
   private execute(step: Step): void {
     const { op } = step;
-    if (op <= LAST_ARITHMETIC) runArithmetic(this, this.active, step);
+    if (step.flushesDenormals) runFlushing(this.words, this.active, step, this.program.shader.floatMode);
+    else if (op <= LAST_ARITHMETIC) runArithmetic(this, this.active, step);
     else if (op <= LaneOp.FlatInput) this.inputs.read(this, step);
     else if (op === LaneOp.Load) runLoad(this, step);
     else if (op === LaneOp.Store) runStore(this, step);
