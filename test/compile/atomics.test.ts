@@ -57,10 +57,10 @@ describe.skipIf(!tools.glslang)("atomics", () => {
           // Many lanes meet at a few cells, and then at one.
           ...["id % 3u", "0u"].map(
             (at): LaneRow => [
-              `${meet} ${store("id")} ${meet} if (id > 4u) ${atomic(name, at, "value(id)")}; ${meet} ${load(at)}`,
+              `${meet} ${store("id")} ${meet} if (id % 8u == 5u) ${atomic(name, at, "value(id)")}; ${meet} ${load(at)}`,
               (id) => {
                 const cell = at === "0u" ? 0 : id % 3;
-                const given = range(SIZE).filter((other) => other > 4 && (at === "0u" || other % 3 === cell));
+                const given = range(SIZE).filter((other) => other % 8 === 5 && (at === "0u" || other % 3 === cell));
                 return name === "Exchange" ? undefined : digest(given.map(value).reduce(combine, value(cell)));
               },
             ],

@@ -82,6 +82,13 @@ describe.skipIf(!tools.glslang || !tools.spirvAs || !tools.spirvVal)("beyond GLS
       (id) => (7 - id < 3 ? 0 : 9),
     ],
     [
+      "copying memory, with an undefined value beside it",
+      `%own = OpAccessChain %pointer %b %0 %id %x = OpAccessChain %cell %cells %id OpCopyMemory %x %pa OpControlBarrier %2 %2 %barrier
+      OpCopyMemory %others %cells OpControlBarrier %2 %2 %barrier %y = OpAccessChain %cell %others %id OpCopyMemory %own %y
+      %junk = OpUndef %uint %copy = OpLoad %uint %own %is = OpULessThan %bool %id %9 %result = OpSelect %uint %is %copy %junk`,
+      (id) => 100 + id,
+    ],
+    [
       "leaving a loop from a switch on 64 bits",
       `OpBranch %loop %loop = OpLabel %i = OpPhi %uint %id %start %j %continue
       OpLoopMerge %done %continue None OpBranch %body %body = OpLabel %wide = OpUConvert %ulong %i OpSelectionMerge %after None

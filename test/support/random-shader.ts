@@ -6,6 +6,7 @@ import { type Piece, Random } from "./random-tree.ts";
 /** Words of the output buffer that each invocation owns. */
 const SLOTS = 8;
 const SIDE = 12;
+const LEAST_SUBGROUP = 8;
 const MAX_DEPTH = 6;
 /** Bounds how often a statement may run. */
 const MAX_TRIPS = 100;
@@ -15,18 +16,26 @@ const SUBGROUP_FORMS =
   uint(subgroupAll($b)); uint(subgroupElect()); subgroupExclusiveAdd($u); subgroupInclusiveXor($u); subgroupMin($u);
   uint(subgroupAllEqual($u)); subgroupBallotExclusiveBitCount(subgroupBallot($b))`.split(/;\s+/);
 const QUAD_FORMS = `uint(int(dFdxFine($f))); uint(int(dFdyFine($f))); uint(int(fwidthFine($f)));
-  texture(picture, (vec2($u & 3u, $u & 3u) + 0.5) / 4.0).x; subgroupQuadSwapDiagonal($u)`.split(/;\s+/);
+  texture(pictures[0], (vec2($u & 3u, $u & 3u) + 0.5) / 4.0).x;
+  texture(pictures[nonuniformEXT($i)], vec2(dFdxFine(float($u & 3u)) + 0.5, 0.5) / 4.0).x; subgroupQuadSwapDiagonal($u)`.split(
+  /;\s+/,
+);
 
 /** A triangle with slanted edges, so that some quads have helpers. No pixel's centre is near an edge. */
 export const VERTEX_SHADER = `#version 460
-void main() { gl_Position = vec4(vec2[](vec2(-3, -1), vec2(2.25, -1), vec2(-3, 4.25))[gl_VertexIndex], 0, 1); }`;
+layout(location = 0) out vec2 pixel;
+layout(location = 1) flat out uint seven;
+void main() {
+  gl_Position = vec4(vec2[](vec2(-3, -1), vec2(2.25, -1), vec2(-3, 4.25))[gl_VertexIndex], 0, 1);
+  pixel = (gl_Position.xy + 1.0) * ${SIDE / 2}.0;
+  seven = 7u;
+}`;
 
 export interface RandomShader {
   source: Piece;
   /** All but the shaders. */
   job: Omit<Job, "draws">;
-  /** Its results depend on the size of a subgroup. */
-  usesSubgroups: boolean;
+  dependsOnSubgroupSize: boolean;
 }
 
 /** Where a statement stands. */
@@ -50,6 +59,8 @@ class Generator {
   private readonly groupSize: number;
   private readonly usesSubgroups: boolean;
   private readonly needsConvergence: boolean;
+  /** Without writes, more loads count as constant, and helpers need no mask of their own. */
+  private readonly writesMemory: boolean;
   private readonly divergence: number;
   private readonly expressionDepth: number;
   private variables: Value[] = [];
@@ -68,6 +79,7 @@ class Generator {
     this.groupSize = random.pick([7, 32, 64, 64, 100, 192]);
     this.usesSubgroups = !isFragment && random.chance(0.2);
     this.needsConvergence = random.chance(isFragment ? 0.6 : 0.3);
+    this.writesMemory = !isFragment || random.chance(0.6);
     this.divergence = random.pick([0.15, 0.4, 0.7]);
     this.expressionDepth = random.pick([1, 1, 2, 3]);
   }
@@ -76,31 +88,45 @@ class Generator {
     const { random, isFragment, groupSize } = this;
     const functions = Array.from({ length: random.below(3) }, (_, index) => this.callee(`function${index}`));
     const invocations = isFragment ? SIDE * SIDE : 2 * groupSize;
-    const picture = { set: 0, binding: 5, format: "r32_uint", width: 4, height: 4, sampler: "nearest" };
+    const picture = { format: "r32_uint", width: 4, height: 4, sampler: "nearest" };
+    const array = <T>(name: string, binding: number, make: (element: number) => T): Record<string, T> =>
+      Object.fromEntries([0, 1, 2].map((element) => [name + element, { set: 0, binding, element, ...make(element) }]));
     const target = { format: "r32g32b32a32_uint", width: SIDE, height: SIDE };
     return {
       source: { kind: "shader", parts: [this.header(), ...functions, ...this.main()], simplest: "" },
-      usesSubgroups: this.usesSubgroups,
+      dependsOnSubgroupSize: this.usesSubgroups && groupSize > LEAST_SUBGROUP,
       job: {
         buffers: {
           result: { set: 0, binding: 0, size: 4 * SLOTS * invocations },
           source: { set: 0, binding: 1, u32: random.words(256) },
           vectors: { set: 0, binding: 2, u32: random.words(256) },
           ubo: { set: 0, binding: 3, u32: random.words(64) },
-          totals: { set: 0, binding: 4, u32: random.words(ATOMICS.length * 4) },
+          totals: { set: 0, binding: 4, u32: [...random.words(32), 0] },
+          bytes: { set: 0, binding: 6, u32: random.words(64) },
+          ...array("bank", 7, (element) => ({ u32: random.words(20 + element) })),
         },
-        pushConstants: { u32: random.words(16) },
-        ...(isFragment
-          ? { samplers: { nearest: {} }, images: { picture: { ...picture, u32: random.words(16) }, target } }
-          : { groups: [2] }),
+        pushConstants: { u32: [...random.words(16), 0, 0] },
+        addresses: [{ in: "pushConstants", offset: 64, of: "source" }],
+        samplers: { nearest: {} },
+        images: { ...array("picture", 5, () => ({ ...picture, u32: random.words(16) })), target },
+        ...(isFragment ? {} : { groups: [2] }),
       },
     };
   }
 
   private header(): string {
     const subgroups = ["vote", "ballot", "arithmetic", "quad"].map((name) => `KHR_shader_subgroup_${name}`);
-    const extensions = ["EXT_shader_explicit_arithmetic_types", "EXT_demote_to_helper_invocation", ...subgroups];
-    const fragment = "layout(binding = 5) uniform usampler2D picture;\nlayout(location = 0) out uvec4 color;";
+    const extensions = [
+      "EXT_shader_explicit_arithmetic_types",
+      "EXT_demote_to_helper_invocation",
+      "EXT_nonuniform_qualifier",
+      "EXT_buffer_reference",
+      "EXT_shader_atomic_float",
+      ...subgroups,
+    ];
+    const fragment = `layout(location = 0) in vec2 pixel;
+layout(location = 1) flat in uint seven;
+layout(location = 0) out uvec4 color;`;
     const compute = `layout(local_size_x = ${this.groupSize}) in;\nshared uint slots[${this.groupSize}], tally[4];`;
     return `#version 460
 ${extensions.map((name) => `#extension GL_${name} : require`).join("\n")}
@@ -108,8 +134,12 @@ layout(binding = 0) buffer Result { uint words[]; } result;
 layout(binding = 1) readonly buffer Source { uint words[]; } source;
 layout(binding = 2) readonly buffer Vectors { uvec4 words[]; } vectors;
 layout(binding = 3) uniform Ubo { uvec4 words[16]; } ubo;
-layout(binding = 4) buffer Totals { uint words[]; } totals;
-layout(push_constant) uniform Pc { uint words[16]; } pc;
+layout(binding = 4) buffer Totals { uint words[32]; float sum; } totals;
+layout(binding = 5) uniform usampler2D pictures[3];
+layout(binding = 6) readonly buffer Bytes { int8_t words[]; } bytes;
+layout(binding = 7) readonly buffer Bank { uint words[]; } banks[3];
+layout(buffer_reference, buffer_reference_align = 4) readonly buffer Far { uint words[]; };
+layout(push_constant) uniform Pc { uint words[16]; Far far; } pc;
 ${this.isFragment ? fragment : compute}
 const uint TABLE[12] = uint[](${this.random.words(12).join("u, ")}u);
 uint id, group, hash;
@@ -139,10 +169,14 @@ uint id, group, hash;
       ...body,
       hasTally ? this.line("barrier(); hash += tally[id & 3u];") : "",
       ...this.hashLocals(),
-      isFragment ? "color.xy = uvec2(hash, id);\n" : "",
-      this.line(`result.words[id * ${SLOTS}u] = hash;`),
+      this.line(this.report("hash")),
       "}\n",
     ];
+  }
+
+  private report(word: string): string {
+    const store = this.writesMemory ? `result.words[id * ${SLOTS}u] = ${word};` : "";
+    return this.isFragment ? `color.x = ${word}; ${store}` : store;
   }
 
   private callee(name: string): Piece {
@@ -216,7 +250,7 @@ uint id, group, hash;
     // Leaving the shader is kept rare, or little of it would run.
     const jump = this.random.pick([...jumps, ...jumps.filter((text) => /break|continue/.test(text)), ""]);
     if (this.random.chance(/break|continue|\$/.test(jump) ? 0.3 : 0.08)) {
-      parts.push(this.line(jump.endsWith("return;") ? `{ result.words[id * ${SLOTS}u] = hash ^ $u; return; }` : jump));
+      parts.push(this.line(jump.endsWith("return;") ? `{ ${this.report("hash ^ $u")} return; }` : jump));
     }
     return { kind: "statement", parts, simplest: "" };
   }
@@ -285,11 +319,14 @@ uint id, group, hash;
       `hash = hash * 33u + ${word};`,
       `{ ${TYPES[type]} kept = ${text}; ${text} = ${second}; ${second} = ${third}; ${third} = kept; }`,
       `${slot} = $u;`,
+      "atomicAdd(totals.sum, float($u & 1u));",
       `atomic${ATOMICS[atomic]}(totals.words[${atomic * 4}u + ($u & 3u)], $u);`,
     ];
+    if (type === "v") forms.push(`${text}[$u & 3u] = $u;`, `${text}.wy = $v.xz;`);
     for (const { name, length } of this.arrays) {
       const element = `${name}[${random.pick([`$u % ${length}u`, `$u % ${length}u`, `${random.below(length)}`])}]`;
       forms.push(`${element} = $u;`, `${word} += ${element};`);
+      forms.push(`{ uint copy[${length}] = ${name}; ${element}++; if ($b) ${name} = copy; }`);
     }
     for (const { name, trips } of this.callees) {
       if (trips * place.trips > MAX_TRIPS) continue;
@@ -298,7 +335,12 @@ uint id, group, hash;
     }
     // What a helper reads back from memory is undefined, and could steer it into an endless loop or a derivative.
     if (!isFragment || !this.needsConvergence) forms.push(`${word} ^= ${slot};`, `${word} += atomicAdd(${slot}, $u);`);
-    if (isFragment) forms.push("color.z += $u;", "if ($b && ($u + id) % 5u == 0u) demote;");
+    if (isFragment)
+      forms.push(
+        "color.z += $u;",
+        `${word} += uint(pixel[$u & 1u] + 8.0) * seven;`,
+        "if ($b && ($u + id) % 5u == 0u) demote;",
+      );
     else forms.push("slots[gl_LocalInvocationIndex] += $u;", `${word} ^= slots[gl_LocalInvocationIndex];`);
     if (!isFragment && this.needsConvergence) forms.push("atomicAdd(tally[$u & 3u], $u);");
     if (this.usesSubgroups && random.chance(0.3)) return this.line(`${word} = ${random.pick(SUBGROUP_FORMS)};`);
@@ -306,7 +348,8 @@ uint id, group, hash;
       if (isFragment) return this.line(`${word} += ${random.pick(QUAD_FORMS)};`, Spread.Divergent);
       return this.line(`{ barrier(); ${word} += slots[$u % ${this.groupSize}u]; barrier(); }`);
     }
-    if (random.chance(0.5)) return this.line(random.pick(forms));
+    if (random.chance(0.5))
+      return this.line(random.pick(forms.filter((form) => this.writesMemory || !/result|totals/.test(form))));
     return this.line(`${text} ${type === "u" ? random.pick(["=", "+=", "^="]) : "="} $${type};`, spread);
   }
 }
