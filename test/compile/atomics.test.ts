@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { tools } from "../support/oracles.ts";
-import { expectLanes, type LaneRow, range } from "./lane-table.ts";
+import { expectLanes, FOLD, fold, type LaneRow, range } from "./lane-table.ts";
 import { I32, I64, max, min, U32, U64 } from "./scalar-table.ts";
 
 const extensions = [
@@ -35,7 +35,7 @@ describe.skipIf(!tools.glslang)("atomics", () => {
   test.each(TYPES)("on $glsl in each kind of memory", ({ glsl: T, decode, format, vulkan, prefix }) => {
     const isFloat = prefix === "";
     const value = (id: number) => decode(BigInt(id + 1) * 0x9e3779b97f4a7c15n);
-    const digest = (a: bigint) => U64.decode(isFloat ? a : decode(a)) % 4294967291n;
+    const digest = (a: bigint) => fold(isFloat ? a : decode(a));
     const places = [
       ...["cells[#]", "sharedCells[#]", "pointer.cells[#]"].map((at) => `atomic@(${at}`),
       ...(format ? ["picture, ivec3((#) % 8u, (#) / 8u % 4u, (#) / 32u)", "texels, int(#)"] : []).map(
@@ -82,10 +82,11 @@ describe.skipIf(!tools.glslang)("atomics", () => {
       size: SIZE,
       declarations: `layout(buffer_reference, buffer_reference_align = 8) buffer Far { ${T} cells[]; };
         layout(binding = 1) buffer Cells { Far pointer; ${T} cells[]; };
+        ${FOLD}
         shared ${T} sharedCells[${SIZE}];
         ${format && images}
         ${T} value(uint id) { return ${T}(int64_t((id + 1u) * 0x9e3779b97f4a7c15ul) ${isFloat ? "<< 52 >> 52" : ""}); }
-        uint digest(${T} x) { return uint(uint64_t(int64_t(x)) % 4294967291ul); }`,
+        uint digest(${T} x) { return fold(uint64_t(int64_t(x))); }`,
       job: {
         buffers: {
           cells: { set: 0, binding: 1, size: 8 + 8 * SIZE },

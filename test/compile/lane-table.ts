@@ -24,6 +24,10 @@ export interface LaneTable {
 
 export const range = (count: number): number[] => Array.from({ length: count }, (_, index) => index);
 
+/** One word that depends on both halves of 64 bits, in GLSL and here. */
+export const FOLD = "uint fold(uint64_t x) { return uint(x) + 3u * uint(x >> 32); }";
+export const fold = (x: bigint): bigint => x + 3n * (x >> 32n);
+
 export function glslHeader(extensions: string[] = []): string {
   return GLSL_HEADER + extensions.map((name) => `#extension GL_${name} : require\n`).join("");
 }

@@ -1,6 +1,6 @@
 import { describe, test } from "vitest";
 import { tools } from "../support/oracles.ts";
-import { expectLanes, type LaneRow, range } from "./lane-table.ts";
+import { expectLanes, FOLD, fold, type LaneRow, range } from "./lane-table.ts";
 import { I8, I32, I64, max, min, U16, U32, U64 } from "./scalar-table.ts";
 
 const extensions = [
@@ -55,13 +55,13 @@ describe.skipIf(!tools.glslang)("subgroup operations in divergent flow", () => {
     ];
     const rows = operations.flatMap(([name, identity, combine]) =>
       ["id", "gl_NumWorkGroups.x"].flatMap((source) =>
-        scans(name, `${glsl}((2u * ${source} + 1u) * 0x9e3779b97f4a7c15ul)`, "uint64_t(#) % 4294967291ul", (ids) => {
+        scans(name, `${glsl}((2u * ${source} + 1u) * 0x9e3779b97f4a7c15ul)`, "fold(uint64_t(#))", (ids) => {
           const values = ids.map((id) => decode(BigInt(source === "id" ? 2 * id + 1 : 3) * 0x9e3779b97f4a7c15n));
-          return U64.decode(decode(values.reduce(combine, identity))) % 4294967291n;
+          return fold(decode(values.reduce(combine, identity)));
         }).slice(0, source === "id" ? 7 : 4),
       ),
     );
-    expectLanes({ extensions, size: SIZE, rows });
+    expectLanes({ extensions, declarations: FOLD, size: SIZE, rows });
   });
 
   test("scans of floats and bools", () => {
