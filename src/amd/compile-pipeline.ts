@@ -1,4 +1,5 @@
 import { Code } from "../ir/code.ts";
+import { SystemValue } from "../lane/ops.ts";
 import type { LaneShader, MachineInterface } from "../lane/shader.ts";
 import { lowerEntryPoint, stageOf } from "../lower/entry-point.ts";
 import type { Declarations, EntryPoint } from "../spirv/declarations.ts";
@@ -37,12 +38,12 @@ function lower(
 export function compileAlone(source: Source, options: AmdOptions): AmdProgram {
   const stage = stageOf(source.entry);
   if (stage === "vertex") {
-    const vertex = new VertexStage(options.vertexInput, undefined);
+    const vertex = new VertexStage(options, undefined);
     const shader = lower(source, options, 0, vertex);
     return finishVertex(shader, vertex, new DescriptorLayout([shader], options), options);
   }
   if (stage === "fragment") {
-    const fragment = new FragmentStage(options.colorFormats);
+    const fragment = new FragmentStage(options);
     const shader = lower(source, options, 0, fragment);
     const layout = new DescriptorLayout([shader], options);
     return finishFragment(shader, fragment, layout, planInterpolants(shader, false), false, options);
@@ -58,10 +59,13 @@ export function compileAlone(source: Source, options: AmdOptions): AmdProgram {
 
 /** The fragment shader goes first, so that the vertex shader computes only what that one reads. */
 export function compileLinked(vertexSource: Source, fragmentSource: Source, options: AmdOptions): AmdProgram[] {
-  const fragment = new FragmentStage(options.colorFormats);
+  const fragment = new FragmentStage(options);
   const fragmentShader = lower(fragmentSource, options, 1, fragment);
   const interpolants = planInterpolants(fragmentShader, true);
-  const vertex = new VertexStage(options.vertexInput, interpolants);
+  const vertex = new VertexStage(
+    fragmentShader.readsViewIndex ? { multiview: true, ...options } : options,
+    interpolants,
+  );
   const vertexShader = lower(vertexSource, options, 0, vertex);
   const layout = new DescriptorLayout([vertexShader, fragmentShader], options);
   return [
@@ -81,6 +85,8 @@ function finishVertex(
   program.vertexInput = stage.vertexInput(shader);
   program.vertex = stage.facts(needs.vertexBuffers);
   if (!options.vertexInput && shader.attributes.length > 0) program.assumed.push("vertexInput");
+  if (options.multiview === undefined && needs.systemValues.has(SystemValue.ViewIndex))
+    program.assumed.push("multiview");
   return program;
 }
 

@@ -7,6 +7,8 @@ export interface AmdOptions extends PipelineState {
   addressHigh?: number;
   /** What the user SGPRs hold, by stage. An entry with no `sgpr` follows the one before it. */
   userSgprs?: Partial<Record<"vertex" | "fragment" | "compute", (UserArgument & { sgpr?: number })[]>>;
+  /** For a vertex shader that is compiled alone: whether the fragment shader reads `PrimitiveId`. */
+  passPrimitiveId?: boolean;
   /** Values beyond these limits are spilled. The SGPR limit counts the two of VCC. */
   maxVgprs?: number;
   maxSgprs?: number;
@@ -26,6 +28,7 @@ export const GFX6_CAPABILITIES: Capabilities = {
   radians: false,
   roundDoubles: false,
   preciseDoubleRoots: false,
+  denormalTranscendentals: false,
   integerGather: false,
   plainSamples: false,
   scans: true,

@@ -25,9 +25,10 @@ export function prepare(shader: LaneShader, args: Arguments): Divergence {
   return divergence;
 }
 
-function firstControlWithoutHelpers({ code, order, stage }: LaneShader): Value {
+function firstControlWithoutHelpers(shader: LaneShader): Value {
+  const { code, order, stage } = shader;
   if (stage !== "fragment") return NONE;
-  for (let i = endOfHelpers(code, order); i < order.length; i++) if (isControl(code.opcode(order[i]))) return order[i];
+  for (let i = endOfHelpers(shader); i < order.length; i++) if (isControl(code.opcode(order[i]))) return order[i];
   return code.length;
 }
 

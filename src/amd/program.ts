@@ -48,6 +48,8 @@ export interface AmdRegisters {
   SPI_SHADER_POS_FORMAT?: number;
   PA_CL_VS_OUT_CNTL?: number;
   VGT_PRIMITIVEID_EN?: number;
+  VGT_GS_MODE?: number;
+  VGT_REUSE_OFF?: number;
   SPI_PS_INPUT_ENA?: number;
   SPI_PS_INPUT_ADDR?: number;
   SPI_PS_IN_CONTROL?: number;

@@ -16,6 +16,8 @@ export class LaneBuilder {
   floatRule = FloatRule.None;
   /** Off where the shader's float mode differs from the folder's: nearest, with denormals. */
   foldsFloats = true;
+  /** Whether 32-bit denormals must survive every operation. */
+  keepsDenormals = false;
   private readonly numbering: ValueNumbering;
   /** Loads are equal only if no write lies between them, so each carries the count of writes so far. */
   private readonly writes = [0, 0, 0];

@@ -24,7 +24,10 @@ export function expand(b: LaneBuilder, op: LaneOp, x: Value, y: Value): Value {
     case LaneOp.FRcp:
     case LaneOp.FSqrt:
     case LaneOp.FRsq:
-      return can.preciseDoubleRoots || !b.isWide(x) ? NONE : b.exactly(() => refineRoot(b, op, x));
+    case LaneOp.FExp2:
+    case LaneOp.FLog2:
+      if (b.isWide(x)) return can.preciseDoubleRoots ? NONE : b.exactly(() => refineRoot(b, op, x));
+      return b.keepsDenormals && !can.denormalTranscendentals ? b.exactly(() => aroundDenormals(b, op, x)) : NONE;
     case LaneOp.FFloor:
     case LaneOp.FCeil:
     case LaneOp.FTrunc:
@@ -70,6 +73,25 @@ function divideByConstant(b: LaneBuilder, x: Value, divisor: number): Value {
   const high = b.withConstant(LaneOp.UMulHigh, x, Number(BigInt.asIntN(32, factor)));
   const half = b.withConstant(LaneOp.UShr, b.binary(LaneOp.ISub, x, high), 1);
   return b.withConstant(LaneOp.UShr, b.binary(LaneOp.IAdd, half, high), log - 1);
+}
+
+/** Moves the operand to where neither it nor the result is denormal, and moves the result back. */
+function aroundDenormals(b: LaneBuilder, op: LaneOp, x: Value): Value {
+  const apply = (operand: Value): Value => b.pure(op, Type.Word, 0, 0, operand);
+  const where = (condition: Value, shift: number): Value => b.select(condition, b.constant(shift), b.constant(0));
+  const scaled = (value: Value, shift: Value): Value => b.binary(LaneOp.FLdexp, value, shift);
+  if (op === LaneOp.FExp2) {
+    const shift = where(b.binary(LaneOp.FLt, x, b.float(-126)), -32);
+    return scaled(apply(b.fsub(x, b.unary(LaneOp.SToF, shift))), shift);
+  }
+  const isTiny = b.binary(LaneOp.FLt, b.fabs(x), b.float(2 ** -126));
+  if (op === LaneOp.FRcp) {
+    const shift = b.select(isTiny, b.constant(32), where(b.binary(LaneOp.FLt, b.float(2 ** 126), b.fabs(x)), -32));
+    return scaled(apply(scaled(x, shift)), shift);
+  }
+  const result = apply(scaled(x, where(isTiny, 32)));
+  if (op === LaneOp.FLog2) return b.fsub(result, b.select(isTiny, b.float(32), b.float(0)));
+  return scaled(result, where(isTiny, op === LaneOp.FSqrt ? -16 : 16));
 }
 
 function fma(b: LaneBuilder, x: Value, y: Value, z: Value): Value {

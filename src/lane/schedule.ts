@@ -109,7 +109,7 @@ export function clusterLoads(shader: LaneShader, cluster: Cluster): void {
       continue;
     }
     const isEffect = code.opcode(inst) >= LaneOp.Output && hasEffect(code, inst);
-    let isTied = isEffect || (memoryChanged && readsChangingMemory(code, inst));
+    let isTied = isEffect || isCoherent(code, inst) || (memoryChanged && readsChangingMemory(code, inst));
     for (let n = code.operandCount(inst) - 1; n >= 0 && !isTied; n--) {
       const role = roles[code.operand(inst, n)];
       isTied = role === Role.Tied || role === Role.Load;
@@ -134,6 +134,14 @@ export function clusterLoads(shader: LaneShader, cluster: Cluster): void {
     window.push(inst);
   }
   flush();
+}
+
+function isCoherent(code: Code, inst: Value): boolean {
+  const op = code.opcode(inst);
+  return (
+    (op === LaneOp.Load || op === LaneOp.Image) &&
+    (code.flags(inst) & (op === LaneOp.Load ? Access.Coherent : ImageFlag.Coherent)) !== 0
+  );
 }
 
 function readsChangingMemory(code: Code, inst: Value): boolean {

@@ -14,6 +14,8 @@ export interface Capabilities {
   roundDoubles: boolean;
   /** Reciprocals and roots of doubles to full precision, rather than as estimates. */
   preciseDoubleRoots: boolean;
+  /** Reciprocals, roots, powers and logarithms of floats can keep denormals. */
+  denormalTranscendentals: boolean;
   /** A gather from an integer image picks the same texels as one from a float image. */
   integerGather: boolean;
   /** Multisampled images hold each sample in its own place, with no SampleMap to consult. */
@@ -32,6 +34,7 @@ export const REFERENCE_CAPABILITIES: Capabilities = {
   radians: true,
   roundDoubles: true,
   preciseDoubleRoots: true,
+  denormalTranscendentals: true,
   integerGather: true,
   plainSamples: true,
   scans: false,
@@ -88,8 +91,9 @@ export interface ShaderInterface {
   dualSource: boolean;
   floatMode: FloatMode;
   earlyFragmentTests: boolean;
-  /** What a fragment shader promises of the depth that it writes. */
-  depthChange: "any" | "less" | "greater";
+  /** Whether helper lanes must take part in subgroup operations. */
+  helpersVote: boolean;
+  readsViewIndex: boolean;
   perSample: boolean;
   dependsOnSampleCount: boolean;
   /** The place in the source module of an instruction's origin. */

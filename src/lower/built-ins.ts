@@ -76,7 +76,10 @@ export function readBuiltIn(cx: Lowering, part: InterfacePart): Value {
 
 function graphicsBuiltIn(cx: Lowering, { builtIn, word }: InterfacePart): Value {
   const { b, shader } = cx;
-  if (builtIn === BuiltIn.ViewIndex) return b.system(SystemValue.ViewIndex);
+  if (builtIn === BuiltIn.ViewIndex) {
+    shader.readsViewIndex = true;
+    return b.system(SystemValue.ViewIndex);
+  }
   if (shader.stage !== "fragment") return NONE;
   switch (builtIn) {
     case BuiltIn.FrontFacing:

@@ -69,6 +69,8 @@ export class Lowering {
   coherentPointersEscape = false;
   hasCoherentImages = false;
   sharedIsExplicit = false;
+  /** By barycentric coordinate: how it changes across and down. */
+  readonly slopes = new Map<Value, Value[]>();
   readonly outputs: Variable[] = [];
   /** Byte offsets of the variables in scratch memory, by id. */
   readonly scratchPlaces = new Map<number, number>();

@@ -13,6 +13,7 @@ import { lowerCall } from "./body.ts";
 import { lowerGlobal } from "./constants.ts";
 import { Lowering, type LoweringOptions } from "./context.ts";
 import { Functions } from "./functions.ts";
+import { takeBarycentricSlopes } from "./inputs.ts";
 import { applyExecutionModes } from "./modes.ts";
 import { emitOutputs } from "./outputs.ts";
 import { Trait } from "./types.ts";
@@ -44,8 +45,9 @@ export function lowerEntryPoint(
     if (inMemory.size > known) continue;
     const { labelCount } = cx.flow;
     const order = removeDeadCode(code, labelCount);
-    if (cx.shader.stage === "fragment") keepKilledLanesAsHelpers(code, order);
-    return Object.assign(cx.shader, { code, order, labelCount });
+    const shader = Object.assign(cx.shader, { code, order, labelCount });
+    if (shader.stage === "fragment") keepKilledLanesAsHelpers(shader);
+    return shader;
   }
 }
 
@@ -80,7 +82,8 @@ function emptyInterface(declarations: Declarations, entry: EntryPoint): ShaderIn
       towardZero64: false,
     },
     earlyFragmentTests: false,
-    depthChange: "any",
+    helpersVote: false,
+    readsViewIndex: false,
     perSample: false,
     dependsOnSampleCount: false,
     locate: (origin) => declarations.locate(origin),
@@ -98,6 +101,7 @@ function walk(cx: Lowering, entry: EntryPoint): void {
     return known.has(id) || !(listsAllVariables || storage === StorageClass.Output);
   });
   cx.seek(entry.at);
+  if (cx.shader.stage === "fragment" && cx.declarations.hasInterpolationFunctions) takeBarycentricSlopes(cx);
   if (lowerCall(cx, new Functions(cx), entry.functionId, [])) emitOutputs(cx);
 }
 

@@ -263,7 +263,8 @@ function lowerGather(cx: Lowering, compares: boolean, isSparse: boolean): void {
 /** Such hardware forces nearest filtering on integer images, which moves the footprint by half a texel. */
 function correctIntegerGather(cx: Lowering, image: ImageOperand, address: SampleAddress): void {
   const { b } = cx;
-  if (image.dim === ImageDim.Cube) cx.lacksHardware("gathering from an integer cube map");
+  if (image.dim === ImageDim.Cube)
+    cx.fail("unsupported/instruction", "gathering from an integer cube map is not supported on this target");
   const size = querySize(cx, image, b.constant(0));
   address.coordinates = address.coordinates.map((value, axis) =>
     axis < 2 ? b.fadd(value, b.fdiv(b.float(-0.5), b.unary(LaneOp.SToF, size[axis]))) : value,

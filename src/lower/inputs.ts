@@ -57,10 +57,19 @@ function readVarying(cx: Lowering, { scalar, traits }: InterfacePart, word: numb
   return b.pure(LaneOp.Interpolate, Type.Word, word, 0, moved(cx, i, position), moved(cx, j, position));
 }
 
+/** Interpolating at an offset is allowed where the rest of the quad is off, so its derivatives are taken at the start. */
+export function takeBarycentricSlopes({ b, slopes }: Lowering): void {
+  for (const first of [SystemValue.PerspectiveCenterI, SystemValue.LinearCenterI]) {
+    for (const barycentric of [b.system(first), b.system(first + 1)]) {
+      slopes.set(barycentric, [derivative(b, barycentric, false, true), derivative(b, barycentric, true, true)]);
+    }
+  }
+}
+
 function moved(cx: Lowering, barycentric: Value, [x, y]: readonly Value[]): Value {
   const { b } = cx;
-  const across = b.fadd(barycentric, b.fmul(derivative(b, barycentric, false, true), x));
-  return b.fadd(across, b.fmul(derivative(b, barycentric, true, true), y));
+  const [across, down] = cx.slopes.get(barycentric) ?? cx.invalid("this needs the InterpolationFunction capability");
+  return b.fadd(b.fadd(barycentric, b.fmul(across, x)), b.fmul(down, y));
 }
 
 /** InterpolateAtCentroid, InterpolateAtSample and InterpolateAtOffset. */

@@ -1,7 +1,7 @@
 // Loads and stores of whole values in memory. Loads are made word by word, so that unread words die and equal ones
 // are shared; a later pass widens them again.
 import { NONE, type Value } from "../ir/code.ts";
-import { Access, LaneOp } from "../lane/ops.ts";
+import { Access, LaneOp, Space, spaceOf } from "../lane/ops.ts";
 import type { Lowering } from "./context.ts";
 import { boolToWord, wordToBool } from "./numbers.ts";
 import { baseOf, enterElement, enterMember, type Pointer, strideOf } from "./pointer.ts";
@@ -72,6 +72,7 @@ export function storeMemory(cx: Lowering, pointer: Pointer, access: number, part
   noteWrite(cx, pointer);
   const base = baseOf(cx, pointer);
   const cells = cellsOf(cx, pointer, []);
+  for (const cell of cells) cell.access |= access;
   for (let i = 0; i < cells.length; ) {
     const first = cells[i];
     const words: Value[] = [];
@@ -79,12 +80,14 @@ export function storeMemory(cx: Lowering, pointer: Pointer, access: number, part
       words.push(cells[i].width === 1 ? boolToWord(b, parts[i]) : parts[i]);
       i++;
     } while (i < cells.length && words.length < 4 && continuesRun(cells[i - 1], cells[i]));
-    b.store(access | first.access | sizeFlag(first.width), base, pointer.offset, first.offset, b.vec(words));
+    b.store(first.access | sizeFlag(first.width), base, pointer.offset, first.offset, b.vec(words));
   }
 }
 
 function continuesRun(before: Cell, cell: Cell): boolean {
   const areWords = sizeFlag(before.width) === 0 && sizeFlag(cell.width) === 0;
+  // Two coherent words of shared memory would pass for an atomic's, which are aligned as one.
+  if (cell.access & Access.Coherent && spaceOf(cell.access) === Space.Shared) return false;
   return areWords && cell.offset === before.offset + 4 && cell.access === before.access;
 }
 

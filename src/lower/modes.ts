@@ -18,6 +18,7 @@ export function applyExecutionModes(cx: Lowering, entry: EntryPoint): void {
   }
   const { flushDenormals32, flushDenormals64, towardZero32, towardZero64 } = shader.floatMode;
   cx.b.foldsFloats = !(flushDenormals32 || flushDenormals64 || towardZero32 || towardZero64);
+  cx.b.keepsDenormals = shader.floatMode.keepDenormals32;
   cx.seek(entry.at);
   if (shader.stage === "compute") findWorkgroupSize(cx);
 }
@@ -38,9 +39,9 @@ function applyMode(cx: Lowering, mode: ExecutionMode): void {
     case ExecutionMode.PixelCenterInteger:
       cx.hasOpenGlCoordinates = true;
       return;
-    case ExecutionMode.DepthGreater:
-    case ExecutionMode.DepthLess:
-      shader.depthChange = mode === ExecutionMode.DepthLess ? "less" : "greater";
+    case ExecutionMode.RequireFullQuadsKHR:
+    case ExecutionMode.MaximallyReconvergesKHR:
+      shader.helpersVote = true;
       return;
     case ExecutionMode.DerivativeGroupQuadsKHR:
     case ExecutionMode.DerivativeGroupLinearKHR:
@@ -71,15 +72,15 @@ const LAST_STENCIL_HINT = ExecutionMode.StencilRefLessBackAMD;
 const HARMLESS = [
   ExecutionMode.OriginUpperLeft,
   ExecutionMode.DepthReplacing,
+  ExecutionMode.DepthGreater,
+  ExecutionMode.DepthLess,
   ExecutionMode.DepthUnchanged,
   ExecutionMode.StencilRefReplacingEXT,
   ExecutionMode.EarlyAndLateFragmentTestsAMD,
   ExecutionMode.RoundingModeRTE,
   ExecutionMode.LocalSizeHint,
   ExecutionMode.SubgroupUniformControlFlowKHR,
-  ExecutionMode.MaximallyReconvergesKHR,
   ExecutionMode.QuadDerivativesKHR,
-  ExecutionMode.RequireFullQuadsKHR,
 ];
 
 function refuse(cx: Lowering, mode: ExecutionMode): never {

@@ -83,7 +83,8 @@ export function partsOfBits(b: LaneBuilder, values: readonly Value[], width: num
 export function partsOfFloats(cx: Lowering, values: readonly Value[], width: number): readonly Value[] {
   if (width !== 16) return partsOfBits(cx.b, values, width);
   // Rounding the float result to nearest first could step over the value that truncation should give.
-  if (cx.halfMode.towardZero) cx.lacksHardware("half-float arithmetic that rounds toward zero");
+  if (cx.halfMode.towardZero)
+    cx.fail("unsupported/rounding", "half-float arithmetic that rounds toward zero is not supported");
   return values.map((value) => toHalf(cx, value, false));
 }
 

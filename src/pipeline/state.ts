@@ -58,5 +58,8 @@ export interface PipelineState {
   colorFormats?: (string | null)[];
   /** Samples in a pixel, at Vulkan's standard locations; 1 by default. Only `interpolateAtSample` depends on it. */
   samples?: number;
+  /** Whether each view goes to its own layer. By default, it does if a shader reads `ViewIndex`. */
+  multiview?: boolean;
+  alphaToCoverage?: boolean;
   specialization?: Specialization;
 }

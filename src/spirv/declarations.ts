@@ -1,6 +1,6 @@
 import { type Place, ShaderError } from "../base/errors.ts";
 import { HEADER_WORDS } from "./binary.ts";
-import { AddressingModel, Decoration, type ExecutionModel, Op } from "./enums.generated.ts";
+import { AddressingModel, Capability, Decoration, type ExecutionModel, Op } from "./enums.generated.ts";
 import { locate } from "./locate.ts";
 import type { Module } from "./module.ts";
 
@@ -36,6 +36,7 @@ export class Declarations {
   /** Ids that a BuiltIn decoration names. */
   readonly builtIns: number[] = [];
   hasInvariant = false;
+  hasInterpolationFunctions = false;
   private readonly decorations: (DecorationUse | undefined)[];
   private decorationCount = 0;
 
@@ -90,6 +91,9 @@ export class Declarations {
         break;
       case Op.GroupMemberDecorate:
         for (let i = at + 2; i + 1 < end; i += 2) this.addGroup(at, words[i], words[i + 1]);
+        break;
+      case Op.Capability:
+        this.hasInterpolationFunctions ||= words[at + 1] === Capability.InterpolationFunction;
         break;
       case Op.Variable:
         if (end > at + 4) this.initializedVariables.push(words[at + 2]);

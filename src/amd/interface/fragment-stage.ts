@@ -4,6 +4,7 @@ import type { LaneBuilder } from "../../lane/builder.ts";
 import { LaneOp, Slot } from "../../lane/ops.ts";
 import { entryPointError, type MachineInterface, type ShaderInterface } from "../../lane/shader.ts";
 import { type Format, isIntegerFormat, parseFormat } from "../../pipeline/formats.ts";
+import type { PipelineState } from "../../pipeline/state.ts";
 import { ExportTarget } from "../isa/formats.ts";
 import { Modifier } from "../isa/instruction.ts";
 import type { AmdRegisters, FragmentFacts } from "../program.ts";
@@ -67,10 +68,10 @@ export class FragmentStage implements MachineInterface {
   /** Depth, stencil and sample mask. */
   private depthValues: (Value | undefined)[] = [];
 
-  constructor(private readonly formats: readonly (string | null)[] | undefined) {}
+  constructor(private readonly state: PipelineState) {}
 
   colorFormats({ colors }: ShaderInterface): (string | null)[] {
-    if (this.formats) return [...this.formats];
+    if (this.state.colorFormats) return [...this.state.colorFormats];
     const formats: (string | null)[] = [];
     for (const { location, kind } of colors) formats[location] = ASSUMED_FORMATS[kind];
     return Array.from(formats, (format) => format ?? null);
@@ -92,7 +93,8 @@ export class FragmentStage implements MachineInterface {
         const cause = wide ? "which has 64-bit components" : `but the last is ${MAX_COLOR_TARGETS - 1}`;
         throw entryPointError(shader, "limit/locations", `writes colour target ${location}, ${cause}`);
       }
-      const format = formats[shader.dualSource ? 0 : location];
+      const needsAlpha = location === 0 && this.state.alphaToCoverage;
+      const format = formats[shader.dualSource ? 0 : location] ?? (needsAlpha ? "r32_sfloat" : null);
       const values = [0, 1, 2, 3].map((channel) => words.get(4 * location + channel));
       if (format && values.some(Boolean)) exports.push(this.colorExport(b, location, parseFormat(format), values));
     }

@@ -64,10 +64,12 @@ export function fetchAttribute(b: LaneBuilder, shader: ShaderInterface, input: V
 
   const handle = b.pure(LaneOp.Handle, Type.Word, binding.binding, Part.VertexBuffer, b.constant(0));
   const descriptor = b.pure(LaneOp.Descriptor, Type.Word, 0, DescriptorKind.Buffer, handle);
-  const index = elementIndex(b, binding);
+  // The range check looks at the index alone, so whole strides of the offset go there.
+  const strides = binding.stride === 0 ? 0 : Math.floor(attribute.offset / binding.stride);
+  const index = b.withConstant(LaneOp.IAdd, elementIndex(b, binding), strides);
   const load = (offset: number, typed: number, words: number): Value => {
     const access = Space.Vertex | Access.Constant | (typed << Access.DetailShift);
-    return b.load(access, descriptor, index, attribute.offset + offset, words);
+    return b.load(access, descriptor, index, attribute.offset - strides * binding.stride + offset, words);
   };
   if (widths[0] === 64) return 4 * component < format.bytes ? load(4 * component, 0, 1) : b.constant(0);
   const channel = format.components.indexOf(component);

@@ -5,6 +5,7 @@ import { entryPointError, type MachineInterface, type ShaderInterface } from "..
 import type { VertexInput } from "../../pipeline/state.ts";
 import { ExportTarget } from "../isa/formats.ts";
 import { Modifier } from "../isa/instruction.ts";
+import type { AmdOptions } from "../options.ts";
 import type { AmdRegisters, VertexFacts } from "../program.ts";
 import { emitExport } from "./exports.ts";
 import { type Channels, describeVaryings, type Interpolant, MAX_PARAMETERS, tooManyVaryings } from "./varyings.ts";
@@ -21,9 +22,12 @@ enum OutputControl {
 
 const MAX_DISTANCES = 8;
 const FOUR_COMPONENTS = 4;
+/** The mode in which a vertex shader gets primitive ids. */
+const GS_SCENARIO_A = 1;
 
 /** The fetches and exports of a vertex shader, and what the driver must know of them. */
 export class VertexStage implements MachineInterface {
+  private input: VertexInput | undefined;
   private parameters: (Channels | undefined)[] = [];
   private positionCount = 1;
   private clipMask = 0;
@@ -33,9 +37,11 @@ export class VertexStage implements MachineInterface {
 
   /** @param consumer The interpolants of the fragment shader, where it is known. */
   constructor(
-    private input: VertexInput | undefined,
+    private readonly options: AmdOptions,
     private readonly consumer: readonly Interpolant[] | undefined,
-  ) {}
+  ) {
+    this.input = options.vertexInput;
+  }
 
   vertexInput(shader: ShaderInterface): VertexInput {
     this.input ??= deriveVertexInput(shader.attributes);
@@ -46,7 +52,13 @@ export class VertexStage implements MachineInterface {
     return fetchAttribute(b, shader, this.vertexInput(shader), word);
   }
 
-  writeOutputs(b: LaneBuilder, shader: ShaderInterface, words: ReadonlyMap<number, Value>): void {
+  writeOutputs(b: LaneBuilder, shader: ShaderInterface, written: ReadonlyMap<number, Value>): void {
+    const words = new Map(written);
+    // The hardware knows nothing of views: the driver draws once for each.
+    if (this.options.multiview ?? shader.readsViewIndex) words.set(Slot.Layer * 4, b.system(SystemValue.ViewIndex));
+    this.passesPrimitiveId =
+      this.consumer?.some(({ channels }) => channels.includes(Slot.PrimitiveId * 4)) ?? !!this.options.passPrimitiveId;
+    if (this.passesPrimitiveId) words.set(Slot.PrimitiveId * 4, b.system(SystemValue.PrimitiveId));
     const positions = this.positionsOf(b, shader, words);
     this.positionCount = positions.length;
     positions.forEach((values, n) => {
@@ -60,9 +72,7 @@ export class VertexStage implements MachineInterface {
     this.parameters = fed?.map(({ channels }) => channels) ?? parametersByLocation(words);
     if (this.parameters.length > MAX_PARAMETERS) tooManyVaryings(shader, fed !== undefined);
     this.parameters.forEach((channels, n) => {
-      const values = channels?.map((word) =>
-        word === undefined ? word : (words.get(word) ?? this.unwritten(b, word)),
-      );
+      const values = channels?.map((word) => (word === undefined ? word : (words.get(word) ?? b.constant(0))));
       if (values) emitExport(b, { target: ExportTarget.Parameter + n, values, modifiers: 0 });
     });
   }
@@ -87,14 +97,9 @@ export class VertexStage implements MachineInterface {
       SPI_SHADER_POS_FORMAT: (FOUR_COMPONENTS * 0x1111) & ((1 << (4 * this.positionCount)) - 1),
       PA_CL_VS_OUT_CNTL: this.control | (distances << 8) | this.clipMask,
       VGT_PRIMITIVEID_EN: +this.passesPrimitiveId,
+      VGT_GS_MODE: this.passesPrimitiveId ? GS_SCENARIO_A : 0,
+      VGT_REUSE_OFF: this.control & OutputControl.Viewport ? 1 : 0,
     };
-  }
-
-  /** What the fragment shader gets for a word that this shader does not write. */
-  private unwritten(b: LaneBuilder, word: number): Value {
-    if (word !== Slot.PrimitiveId * 4) return b.constant(0);
-    this.passesPrimitiveId = true;
-    return b.system(SystemValue.PrimitiveId);
   }
 
   /** The position, then point size, layer and viewport if there is any of them, then the clip and cull distances. */

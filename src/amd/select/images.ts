@@ -24,6 +24,8 @@ import type { Selection } from "./selection.ts";
 const IDENTITY_SAMPLE_MAP = 0x76543210;
 /** In word 3 of an image descriptor: bit 31 down to 29 are set for multisampled types, and 19:16 hold log2 samples. */
 const MULTISAMPLED_TYPES = 0xe0000000 | 0;
+/** In word 0 of a sampler. */
+const TRUNCATE_COORDINATES = 1 << 27;
 const RESIDENCY_WORD = 4;
 const LAST_LEVEL_FIELD = (4 << 16) | 16;
 
@@ -111,8 +113,9 @@ function emitImage(
   const isLayered = flags & ImageFlag.Arrayed || imageDimOf(flags) === ImageDim.Cube;
   const hasTexelAddress = sampler === NONE && mnemonic !== M.image_get_resinfo;
   withDescriptors(s, image, sampler, (imageWords, samplerWords) => {
+    const filter = imageActionOf(flags) === ImageAction.Gather ? withoutTruncation(s, samplerWords) : samplerWords;
     const emit = (): void => {
-      const access = s.emit(mnemonic, dst, address, imageWords, samplerWords, data);
+      const access = s.emit(mnemonic, dst, address, imageWords, filter, data);
       access.mask = mask;
       // The encoding has no place for the length of the address, but the waits need it.
       access.imm = wordsIn(address);
@@ -122,6 +125,12 @@ function emitImage(
     if (data === ABSENT) emit();
     else withoutHelpers(s, emit);
   });
+}
+
+/** Drivers set this in nearest samplers, but a gather must pick the texels that linear filtering would. */
+function withoutTruncation(s: Selection, sampler: Operand): Operand {
+  const [first, ...rest] = s.split(sampler);
+  return s.copy(File.Scalar, [s.scalar(M.s_and_b32, first, s.constant(~TRUNCATE_COORDINATES)), ...rest]);
 }
 
 /** The mnemonics run through the choices of LOD, then the same with a depth reference, then all that with an offset. */

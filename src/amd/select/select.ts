@@ -24,7 +24,7 @@ export function selectInstructions(input: SelectionInput): AmdMachineProgram {
   const control = new ControlFlow(s);
   const { code, order, stage } = input.shader;
   emitPrologue(s);
-  const helpersEnd = stage === "fragment" ? endOfHelpers(code, order) : 0;
+  const helpersEnd = stage === "fragment" ? endOfHelpers(input.shader) : 0;
   if (helpersEnd > 0) startHelpers(s);
   const exports: Value[] = [];
   for (let i = 0; i < order.length; i++) {

@@ -57,6 +57,10 @@ export function selectSharedLoad(s: Selection, inst: Value): Operand {
 
 export function selectSharedStore(s: Selection, inst: Value): void {
   const flags = s.code.flags(inst);
+  if (flags & Access.Coherent && s.code.type(s.code.operand(inst, 2)) === Type.Pair) {
+    emitAccess(s, inst, s.code.immediate(inst), M.ds_write_b64, ABSENT, s.vectorRun(s.code.operand(inst, 2)));
+    return;
+  }
   const words = s.words(s.code.operand(inst, 2)).map((word) => s.toVector(word));
   const single = flags & Access.Byte ? M.ds_write_b8 : flags & Access.Short ? M.ds_write_b16 : M.ds_write_b32;
   for (let n = 0; n < words.length; n += 2) {
