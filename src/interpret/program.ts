@@ -57,7 +57,7 @@ export class Program {
   /** The length of a subgroup's registers. */
   length = ZERO_WORDS * LANES;
   hasBarrier = false;
-  needsHelpers = false;
+  needsHelpers: boolean;
   writesMemory = false;
   private readonly registers: Int32Array;
   private readonly isInvariant: Uint8Array;
@@ -66,6 +66,7 @@ export class Program {
     const { code, order } = shader;
     checkFloatMode(shader);
     this.shader = shader;
+    this.needsHelpers = shader.helpersVote;
     this.registers = new Int32Array(code.length);
     this.isInvariant = new Uint8Array(code.length);
     const phis: Value[][] = [];

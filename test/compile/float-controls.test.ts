@@ -1,5 +1,7 @@
-import { describe, test } from "vitest";
-import { tools } from "../support/oracles.ts";
+import { describe, expect, test } from "vitest";
+import { toFloat } from "../../src/semantics/bits.ts";
+import { compileGlsl, tools } from "../support/oracles.ts";
+import { runOnBoth } from "./engines.ts";
 import {
   expectRows,
   F16,
@@ -64,6 +66,17 @@ describe.skipIf(!tools.glslang)("float controls", () => {
       ],
       header(type.bits, "keepDenormals"),
     );
+  });
+
+  test("DenormPreserve through roots, division, exp2 and log2", () => {
+    const source = `#version 450
+      ${header(32, "keepDenormals")}
+      layout(binding = 0) buffer B { float x; float power; float r[]; };
+      void main() { r[0] = sqrt(x); r[1] = inversesqrt(x); r[2] = log2(x); r[3] = x * 16 / (x * 32); r[4] = exp2(power); }`;
+    const buffers = { io: { set: 0, binding: 0, f32: [2 ** -132, -140, 0, 0, 0, 0, 0] } };
+    for (const [engine, result] of runOnBoth({ shader: compileGlsl(source, "comp"), buffers })) {
+      expect(result.buffers.io.u32.slice(2).map(toFloat), engine).toEqual([2 ** -66, 2 ** 66, -132, 0.5, 2 ** -140]);
+    }
   });
 
   test.each(FLOATS)("DenormFlushToZero on $glsl", (type) => {
