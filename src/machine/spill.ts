@@ -100,7 +100,9 @@ class Costs<Inst extends MachineInstruction> {
 
   repeats(first: number): boolean {
     const definition = this.program.instructions[this.liveness.definedAt[first]];
-    return definition.mnemonic >= 0 && !this.updated.has(first) && this.target.canRepeat(definition);
+    if (definition.mnemonic < 0 || this.updated.has(first) || !this.target.canRepeat(definition)) return false;
+    // Repeating it elsewhere would stretch the life of a source that cannot be spilled.
+    return !isVirtual(definition.src0) || !this.program.pinned.has(firstUnitOf(this.program, definition.src0));
   }
 
   /** Registers freed over the run's life, for each access that it then costs. */

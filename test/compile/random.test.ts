@@ -9,9 +9,11 @@ import { assembleSpirv, range } from "./lane-table.ts";
 
 const first = Number(process.env.RANDOM_FIRST_SEED ?? 0);
 const seeds = Array.from({ length: Number(process.env.RANDOM_SHADERS ?? 8) }, (_, index) => first + index);
+/** Seeds that once failed. In 5423, a second round of spilling prolonged the reloads of the first. */
+const REGRESSIONS = [5423];
 
 describe.skipIf(!tools.glslang || !tools.spirvOpt).each(["comp", "frag"] as const)("random %s shaders", (stage) => {
-  test.each(seeds)("seed %i gives one result on every engine", { timeout: 600_000 }, (seed) => {
+  test.each([...seeds, ...REGRESSIONS])("seed %i gives one result on every engine", { timeout: 600_000 }, (seed) => {
     const difference = findDifference(seed, stage);
     expect(difference && { ...difference, source: shrunkSource(seed, stage, difference) }).toBeUndefined();
   });
