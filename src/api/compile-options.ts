@@ -1,5 +1,6 @@
 import { type AmdOptions, MAX_DESCRIPTOR_SETS, MAX_USER_SGPRS, MIN_SGPRS, MIN_VGPRS } from "../amd/options.ts";
 import { ShaderError } from "../base/errors.ts";
+import { MAX_COLOR_TARGETS } from "../job/engine.ts";
 import { Field, UINT32_MAX } from "../job/field.ts";
 import { DESCRIPTOR_TYPES } from "../pipeline/state.ts";
 
@@ -36,7 +37,7 @@ const CHECKS: Record<keyof CompileOptions, (field: Field) => unknown> = {
   descriptors: checkDescriptors,
   pushConstantBytes: (field) => field.integer(0, MAX_BYTES),
   vertexInput: checkVertexInput,
-  colorFormats: (field) => field.items(8).map((format) => format.value === null || format.format()),
+  colorFormats: (field) => field.items(MAX_COLOR_TARGETS).map((format) => format.value === null || format.format()),
   samples: (field) => field.oneOf([1, 2, 4, 8, 16]),
   multiview: (field) => field.boolean(),
   alphaToCoverage: (field) => field.boolean(),

@@ -37,6 +37,8 @@ const MAX_NESTING = 1023;
 export function readFunction(cx: Lowering, id: number): FunctionGraph {
   const { words } = cx;
   const start = cx.module.definitions[id] ?? 0;
+  if (start === 0 && id < cx.module.bound)
+    cx.invalid(`the function ${cx.name(id)} is missing, as if the module were cut short`);
   if (start === 0 || (words[start] & 0xffff) !== Op.Function) cx.invalid(`${cx.name(id)} is not a function`);
   const graph: FunctionGraph = { id, returnType: words[start + 1], parameters: [], order: [], blocks: new Map() };
   let block: Block | undefined;

@@ -21,6 +21,13 @@ export function checkInputSize(byteLength: number): void {
   });
 }
 
+/** Undoes spirv-dis's colours and old Macs' line ends. Strings in a clean text may hold either, and stay as they are. */
+function plainText(text: string): string {
+  const lines = text.includes("\n") ? text : text.replaceAll("\r", "\n");
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: the escape character starts each colour code
+  return lines.split('"', 1)[0].includes("\u001b[") ? lines.replace(/\u001b\[[\d;]*m/g, "") : lines;
+}
+
 /** Whether the first line that is not blank or a `;` comment starts an instruction. Comments alone count too. */
 function isAssembly(text: string): boolean {
   const first = text.search(/^[ \t]*[^\s;]/m);
@@ -71,7 +78,7 @@ export function readShader(bytes: Uint8Array, assemble: (text: string) => Uint8A
   checkInputSize(bytes.length);
   const refusal = bytes.length === 0 ? undefined : (foreignBinary(bytes) ?? damagedMagic(bytes));
   if (refusal !== undefined) throw refusal;
-  const text = decodeText(bytes);
+  const text = plainText(decodeText(bytes));
   if (!/\S/.test(text)) throw new ShaderError({ code: "input/empty", message: "the input is empty" });
   if (isAssembly(text)) return assemble(text);
   const binary = readHexDump(text);

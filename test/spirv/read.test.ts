@@ -28,6 +28,8 @@ const FORMS = {
 const SAVES = {
   clean: (text) => text,
   "with a BOM and CRLF": (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`,
+  "with lone CRs": (text) => text.replaceAll("\n", "\r"),
+  "in colour": (text) => text.replace(/^.+$/gm, "\u001b[34m$&\u001b[0m"),
   "as UTF-16": (text) => Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`, "utf16le"),
   "as big-endian UTF-16": (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
 };

@@ -1,5 +1,6 @@
 import { InternalError } from "../../base/errors.ts";
 import type { Value } from "../../ir/code.ts";
+import { MAX_COLOR_TARGETS } from "../../job/engine.ts";
 import type { LaneBuilder } from "../../lane/builder.ts";
 import { LaneOp, Slot } from "../../lane/ops.ts";
 import { entryPointError, type MachineInterface, type ShaderInterface } from "../../lane/shader.ts";
@@ -10,8 +11,6 @@ import { Modifier } from "../isa/instruction.ts";
 import type { AmdRegisters, FragmentFacts } from "../program.ts";
 import { type Export, emitExport } from "./exports.ts";
 import { describeVaryings, type Interpolant } from "./varyings.ts";
-
-export const MAX_COLOR_TARGETS = 8;
 
 /** Codes of SPI_SHADER_COL_FORMAT and SPI_SHADER_Z_FORMAT. */
 enum ExportFormat {

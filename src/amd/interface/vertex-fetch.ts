@@ -5,27 +5,10 @@ import { Access, DescriptorKind, LaneOp, Part, Space, SystemValue, Type } from "
 import type { LocationType, ShaderInterface } from "../../lane/shader.ts";
 import { type Format, isIntegerFormat, type NumericKind, parseFormat } from "../../pipeline/formats.ts";
 import type { VertexAttribute, VertexBinding, VertexInput } from "../../pipeline/state.ts";
+import { dataFormatOf, NUMBER_FORMATS } from "../isa/data-formats.ts";
 
-/** The hardware's data formats, by channel widths from the lowest bit up. */
-const DATA_FORMATS: Record<string, number> = {
-  "8": 1,
-  "16": 2,
-  "8,8": 3,
-  "16,16": 5,
-  "11,11,10": 6,
-  "10,10,10,2": 9,
-  "8,8,8,8": 10,
-};
-const NUMBER_FORMATS: Partial<Record<NumericKind, number>> = {
-  unorm: 0,
-  snorm: 1,
-  uscaled: 2,
-  sscaled: 3,
-  uint: 4,
-  sint: 5,
-  sfloat: 7,
-  ufloat: 7,
-};
+/** The first data format that buffers lack. */
+const IMAGE_ONLY = 16;
 const SUFFIXES = { float: "sfloat", sint: "sint", uint: "uint" };
 const CHANNELS_32 = ["r32", "r32g32", "r32g32b32", "r32g32b32a32"];
 const CHANNELS_64 = ["r64", "r64g64", "r64g64b64", "r64g64b64a64"];
@@ -76,19 +59,18 @@ export function fetchAttribute(b: LaneBuilder, shader: ShaderInterface, input: V
   if (channel < 0) return component < 3 ? b.constant(0) : isIntegerFormat(format) ? b.constant(1) : b.float(1);
   if (widths[0] === 32) return load(4 * channel, 0, 1);
 
-  const numberFormat = NUMBER_FORMATS[format.kind];
-  const whole = DATA_FORMATS[widths.join()];
+  const whole = dataFormatOf(widths);
   const isPacked = format.name.includes("_pack");
-  if (numberFormat === undefined || (isPacked && whole === undefined) || format.aspect !== "color") {
+  if (format.kind === "srgb" || (isPacked && (whole ?? IMAGE_ONLY) >= IMAGE_ONLY) || format.aspect !== "color") {
     refuse(`whose format ${format.name} the hardware cannot fetch`);
   }
   if (widths[channel] === 2 && format.kind.startsWith("s")) return signedAlpha(b, load(0, 0, 1), format.kind);
-  const typed = (dataFormat: number): number => dataFormat + 16 * (numberFormat ?? 0);
+  const typed = (dataFormat = 0): number => dataFormat + 16 * NUMBER_FORMATS[format.kind];
   // A typed fetch that is not aligned to its whole size can hang the chip, so such attributes go channel by channel.
   if (isPacked || (whole !== undefined && isAligned(input, attribute, binding, format))) {
     return b.extract(load(0, typed(whole), widths.length), channel);
   }
-  return load((channel * widths[0]) / 8, typed(DATA_FORMATS[widths[0]]), 1);
+  return load((channel * widths[0]) / 8, typed(dataFormatOf([widths[0]])), 1);
 }
 
 function elementIndex(b: LaneBuilder, { rate, divisor = 1 }: VertexBinding): Value {

@@ -14,45 +14,12 @@ import {
 } from "../../job/resources.ts";
 import { clamp } from "../../job/texel.ts";
 import { imageBytes, Texture } from "../../job/texture.ts";
-import { type Format, type NumericKind, plainFormat } from "../../pipeline/formats.ts";
+import { type Format, plainFormat } from "../../pipeline/formats.ts";
 import { extractSigned, extractUnsigned } from "../../semantics/integer.ts";
+import { DATA_FORMATS, dataFormatOf, NUMBER_FORMATS } from "../isa/data-formats.ts";
 import { hex } from "../isa/print.ts";
 import type { Wave } from "./wave.ts";
 
-/** Channel widths from the lowest bit up, by data format. Those from 16 on are for images only. */
-const DATA_FORMATS: Record<number, string> = {
-  1: "8",
-  2: "16",
-  3: "8,8",
-  4: "32",
-  5: "16,16",
-  6: "11,11,10",
-  8: "2,10,10,10",
-  9: "10,10,10,2",
-  10: "8,8,8,8",
-  11: "32,32",
-  12: "16,16,16,16",
-  13: "32,32,32",
-  14: "32,32,32,32",
-  16: "5,6,5",
-  17: "5,5,5,1",
-  18: "1,5,5,5",
-  19: "4,4,4,4",
-  20: "24",
-  34: "9,9,9",
-  57: "4,4",
-};
-const NUMBER_FORMATS: Record<NumericKind, number> = {
-  unorm: 0,
-  snorm: 1,
-  uscaled: 2,
-  sscaled: 3,
-  uint: 4,
-  sint: 5,
-  sfloat: 7,
-  ufloat: 7,
-  srgb: 9,
-};
 /** By `Swizzle`. */
 const SELECTORS = [4, 5, 6, 7, 0, 1];
 const WRAP_CODES: Record<Wrap, number> = {
@@ -92,7 +59,7 @@ function beyondHardware(what: string): ShaderError {
 function packFormat(format: Format, swizzle: readonly Swizzle[]): [number, number, number] {
   // A 64-bit texel is two words, followed by the two of an alpha of 1.
   const isWide = format.widths.join() === "64";
-  const dataFormat = keyOf<string>(DATA_FORMATS, isWide ? "32,32" : format.widths.join());
+  const dataFormat = dataFormatOf(isWide ? [32, 32] : format.widths);
   if (dataFormat === undefined) throw beyondHardware(`the format ${format.name}`);
   const sources = isWide
     ? [Swizzle.Red, Swizzle.Green, Swizzle.One, Swizzle.Zero]
@@ -102,7 +69,7 @@ function packFormat(format: Format, swizzle: readonly Swizzle[]): [number, numbe
         return channel >= 0 ? channel : component === Swizzle.Alpha ? Swizzle.One : Swizzle.Zero;
       });
   const selectors = sources.reduce((packed, source, index) => packed | (SELECTORS[source] << (3 * index)), 0);
-  return [Number(dataFormat), NUMBER_FORMATS[isWide ? "uint" : format.kind], selectors];
+  return [dataFormat, NUMBER_FORMATS[isWide ? "uint" : format.kind], selectors];
 }
 
 /** With a stride, the size counts elements. */
