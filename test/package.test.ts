@@ -7,7 +7,7 @@ import { buildSync } from "esbuild";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { assemble, compile } from "../src/index.ts";
 import { triangle } from "./spirv/samples.ts";
-import { checkout } from "./support/oracles.ts";
+import { checkout, findTool } from "./support/oracles.ts";
 
 /** What a build needs of the checkout. */
 const SOURCES = /^(src|scripts|package(-lock)?\.json|tsconfig.*|LICENSE|\.gitignore)$/;
@@ -30,35 +30,35 @@ let source: string;
 
 const exec = (cwd, program, ...options) => execFileSync(program, options, { cwd, encoding: "utf8", stdio: "pipe" });
 
-beforeAll(() => {
-  root = mkdtempSync(join(tmpdir(), "shaderwright-"));
-  source = join(root, "source");
-  for (const name of readdirSync(checkout).filter((name) => SOURCES.test(name))) {
-    cpSync(join(checkout, name), join(source, name), { recursive: true });
-  }
-  exec(source, "git", "init");
-  exec(source, "git", "add", ".");
-  exec(
-    source,
-    "git",
-    "-c",
-    "user.name=Test",
-    "-c",
-    "user.email=test@example.com",
-    "commit",
-    "--no-gpg-sign",
-    "-m",
-    "All",
-  );
-});
-afterAll(() => rmSync(root, { recursive: true, force: true }));
-
 function packed() {
   symlinkSync(join(checkout, "node_modules"), join(source, "node_modules"));
   return join(source, exec(source, "npm", "pack", "--silent").trim());
 }
 
-describe("installed outside the checkout", { timeout: 300_000 }, () => {
+describe.skipIf(!findTool("git"))("installed outside the checkout", { timeout: 300_000 }, () => {
+  beforeAll(() => {
+    root = mkdtempSync(join(tmpdir(), "shaderwright-"));
+    source = join(root, "source");
+    for (const name of readdirSync(checkout).filter((name) => SOURCES.test(name))) {
+      cpSync(join(checkout, name), join(source, name), { recursive: true });
+    }
+    exec(source, "git", "init");
+    exec(source, "git", "add", ".");
+    exec(
+      source,
+      "git",
+      "-c",
+      "user.name=Test",
+      "-c",
+      "user.email=test@example.com",
+      "commit",
+      "--no-gpg-sign",
+      "-m",
+      "All",
+    );
+  });
+  afterAll(() => rmSync(root, { recursive: true, force: true }));
+
   test.each([
     ["npm pack", packed],
     ["a git URL", () => `git+${pathToFileURL(source)}`],
