@@ -61,12 +61,12 @@ const JOB_KEYS = [
 ] as const;
 const DRAW_KEYS = ["vertex", "fragment", "vertexEntry", "fragmentEntry", ...DRAW_STATE_KEYS, ...CONSTANT_KEYS] as const;
 
-export function loadJob(job: unknown, readFile?: ReadFile): LoadedJob {
+export function loadJob(job: unknown, readFile?: ReadFile, memory = new Memory()): LoadedJob {
   const root = new Field(job, "job");
   const fields = root.members(JOB_KEYS);
   fields.about.optionalString();
-  const resources = new JobResources(fields, readFile);
-  const { memory, bindings, buffers, images } = resources;
+  const resources = new JobResources(memory, fields, readFile);
+  const { bindings, buffers, images } = resources;
   const stepLimit = fields.stepLimit.or(DEFAULT_STEP_LIMIT).integer(1, Number.MAX_SAFE_INTEGER);
   const pushConstants = readPushConstants(fields.pushConstants, readFile);
   const specialization = readSpecialization(fields.specialization);
@@ -125,7 +125,6 @@ export function collectResult({ buffers, images, output }: LoadedJob): RunResult
 
 /** The buffers, images and samplers of a job, placed in memory and at their bindings. */
 class JobResources {
-  readonly memory = new Memory();
   readonly bindings: BoundResources[] = [];
   readonly buffers = new Map<string, Region>();
   readonly images = new Map<string, Texture>();
@@ -137,7 +136,11 @@ class JobResources {
   >();
   private totalBytes = 0;
 
-  constructor(fields: Record<(typeof RESOURCE_KEYS)[number], Field>, readFile: ReadFile | undefined) {
+  constructor(
+    private readonly memory: Memory,
+    fields: Record<(typeof RESOURCE_KEYS)[number], Field>,
+    readFile: ReadFile | undefined,
+  ) {
     for (const [name, field] of fields.buffers.entries()) this.addBuffer(name, field, readFile);
     for (const [name, field] of fields.samplers.entries()) this.addSampler(name, field);
     for (const [name, field] of fields.images.entries()) this.addImage(name, field, readFile);
@@ -175,7 +178,7 @@ class JobResources {
     const holder = fields.in.lookUp(this.buffers, "buffers");
     if (holder.bytes.length < 8) throw fields.in.error("wrong-size", "names a buffer too small for an address");
     const offset = fields.offset.integer(0, holder.bytes.length - 8);
-    holder.view.setBigUint64(offset, BigInt(fields.of.lookUp(this.buffers, "buffers").address), true);
+    holder.view.setBigUint64(offset, this.memory.deviceAddress(fields.of.lookUp(this.buffers, "buffers")), true);
   }
 
   private allocate(field: Field, size: number): Region {

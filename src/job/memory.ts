@@ -57,6 +57,11 @@ export class Memory {
     return region;
   }
 
+  /** The address that shaders use for the region's first byte. A real device chooses its own. */
+  deviceAddress(region: Region): bigint {
+    return BigInt(region.address);
+  }
+
   /** The region that holds all `size` bytes at `address`, if one does. */
   find(address: number, size: number): Region | undefined {
     if (this.recent !== undefined && holds(this.recent, address, size)) return this.recent;
