@@ -1,6 +1,7 @@
 // Module-level constants and variables. They are lowered on first use, so what an entry point leaves alone is free.
 import type { Value } from "../ir/code.ts";
-import { doubleBits, floatBits, halfBits, highWord, lowWord } from "../semantics/bits.ts";
+import { specializedBits } from "../pipeline/specialization.ts";
+import { highWord, lowWord } from "../semantics/bits.ts";
 import { Decoration, Op } from "../spirv/enums.generated.ts";
 import { lowerConstruct } from "./composites.ts";
 import type { Lowering } from "./context.ts";
@@ -63,16 +64,7 @@ export function lowerGlobal(cx: Lowering, opcode: Op): void {
 function specialized(cx: Lowering, type: ShaderType): bigint | undefined {
   const id = cx.declarations.parameter(cx.resultId, Decoration.SpecId);
   const given = id === undefined ? undefined : cx.options.specialization?.[id];
-  if (given === undefined) return undefined;
-  if (type.kind === Kind.Float && typeof given === "number") {
-    return type.width === 64 ? doubleBits(given) : BigInt(type.width === 32 ? floatBits(given) : halfBits(given));
-  }
-  const isWhole = typeof given === "number" ? Number.isInteger(given) : /^(-?\d+|true|false)$/.test(String(given));
-  if (type.kind !== Kind.Float && isWhole) {
-    const value = given === "true" || given === "false" ? BigInt(given === "true") : BigInt(given);
-    if (BigInt.asIntN(type.width, value) === value || BigInt.asUintN(type.width, value) === value) return value;
-  }
-  const expected =
-    type.kind === Kind.Bool ? "a boolean" : `a ${type.width}-bit ${type.kind === Kind.Int ? "integer" : "float"}`;
-  return cx.fail("pipeline/specialization", `specialization constant ${id} is ${expected}, which ${given} is not`);
+  if (id === undefined || given === undefined) return undefined;
+  const kind = type.kind === Kind.Bool ? "boolean" : type.kind === Kind.Int ? "integer" : "float";
+  return specializedBits(id, given, kind, type.width, (code, message) => cx.fail(code, message));
 }
