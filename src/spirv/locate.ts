@@ -7,23 +7,35 @@ import type { Module } from "./module.ts";
 
 /** Describes the instruction that holds the word at `wordOffset`, with the source line in force there. */
 export function locate(module: Module, wordOffset: number): Place {
+  return locateAll(module, [wordOffset])[0];
+}
+
+/** As `locate`, for offsets in rising order, in one walk. */
+export function locateAll(module: Module, wordOffsets: readonly number[]): Place[] {
   const { words } = module;
+  const places: Place[] = [];
   let marker = 0;
-  for (let at = HEADER_WORDS; at < words.length && at <= wordOffset; ) {
+  for (let at = HEADER_WORDS; at < words.length && places.length < wordOffsets.length; ) {
     const opcode = words[at] & 0xffff;
     const end = at + (words[at] >>> 16);
     const debug = debugInstruction(module, at);
     if (opcode === Op.Line || debug === ShaderDebugInfo.DebugLine) marker = at;
     else if (opcode === Op.NoLine || debug === ShaderDebugInfo.DebugNoLine) marker = 0;
-    if (wordOffset < end) {
-      const position = resultPosition(opcode);
-      const result = position === 0 ? "" : `%${module.originalWords[at + position]} = `;
-      return { word: at, instruction: result + opcodeName(opcode), ...(marker === 0 ? {} : sourceOf(module, marker)) };
+    while (places.length < wordOffsets.length && wordOffsets[places.length] < end) {
+      const word = wordOffsets[places.length];
+      places.push(word < at ? { word } : placeOf(module, at, marker));
     }
     if (endsLineScope(opcode)) marker = 0;
     at = end;
   }
-  return { word: wordOffset };
+  return places.concat(wordOffsets.slice(places.length).map((word) => ({ word })));
+}
+
+function placeOf(module: Module, at: number, marker: number): Place {
+  const opcode = module.words[at] & 0xffff;
+  const position = resultPosition(opcode);
+  const result = position === 0 ? "" : `%${module.originalWords[at + position]} = `;
+  return { word: at, instruction: result + opcodeName(opcode), ...(marker === 0 ? {} : sourceOf(module, marker)) };
 }
 
 /** `%name` from the id's OpName, or else `%` and its number in the user's file. */

@@ -1,0 +1,48 @@
+/** Turns the sites that were found into what the site map says of them. */
+import type { Editor } from "../spirv/edit/editor.ts";
+import type { Func } from "../spirv/edit/functions.ts";
+import { locateAll } from "../spirv/locate.ts";
+import type { Site } from "./site.ts";
+import { GUARD_KINDS, type SiteInfo } from "./site-map.ts";
+
+export interface NumberedSite {
+  readonly id: number;
+  readonly fn: Func;
+  readonly site: Site;
+}
+
+export function describeSites(editor: Editor, sites: readonly NumberedSite[]): SiteInfo[] {
+  const places = locateAll(
+    editor.module,
+    sites.map(({ site }) => editor.origin(site.at)),
+  );
+  return sites.map(({ id, fn, site }, i) => {
+    const { word = 0, instruction = "", file, line, column } = places[i];
+    const info: SiteInfo = { id, kind: site.kind, word, instruction };
+    const name = editor.nameOf(fn.id);
+    // glslang follows a function's name with its parameter types.
+    if (name !== undefined) info.function = name.split("(")[0];
+    if (file !== undefined) info.file = file;
+    if (line !== undefined) info.line = line;
+    if (column) info.column = column;
+    if (site.variable !== undefined) info.variable = site.variable;
+    if (site.access !== undefined) info.access = site.access;
+    if (site.facts !== undefined) info.facts = site.facts;
+    return info;
+  });
+}
+
+/** Identifies a module and what its site ids mean. It only has to tell honest mix-ups. */
+export function hashSites(editor: Editor, sites: readonly NumberedSite[]): [low: number, high: number] {
+  let low = 0x811c9dc5;
+  let high = 0x9e3779b1;
+  const kinds = sites.map(({ site }) => editor.origin(site.at) * GUARD_KINDS.length + GUARD_KINDS.indexOf(site.kind));
+  for (const words of [editor.module.originalWords, Uint32Array.from(kinds)]) {
+    for (let i = 0; i < words.length; i++) {
+      low = Math.imul(low ^ words[i], 0x85ebca6b);
+      low ^= low >>> 15;
+      high = Math.imul(high + low, 0xc2b2ae35) ^ (high >>> 13);
+    }
+  }
+  return [low >>> 0, high >>> 0];
+}

@@ -1,0 +1,161 @@
+/** Finds every site, rewrites the chosen ones, and then makes sure that what follows a fault ends. */
+import { ShaderError } from "../base/errors.ts";
+import { bytesOf, HEADER_WORDS } from "../spirv/binary.ts";
+import type { Builder } from "../spirv/edit/builder.ts";
+import { Editor, type Id, type Inst } from "../spirv/edit/editor.ts";
+import { bodyStart, type Func } from "../spirv/edit/functions.ts";
+import { type Replacement, rewriteFunction } from "../spirv/edit/rewrite.ts";
+import { ExecutionMode, Op } from "../spirv/enums.generated.ts";
+import { coreInstructions, enumerantName } from "../spirv/grammar.ts";
+import type { Module } from "../spirv/module.ts";
+import { type Entry, GuardContext } from "./context.ts";
+import { splitCopies } from "./copies.ts";
+import { describeSites, hashSites, type NumberedSite } from "./describe.ts";
+import { canTestEarly } from "./early-tests.ts";
+import { introduce, invocationNames } from "./invocation.ts";
+import { logBytes } from "./layout.ts";
+import { badOption, checkOptions, type GuardOptions } from "./options.ts";
+import type { Guard, Site } from "./site.ts";
+import { SITE_MAP_VERSION, type SiteMap } from "./site-map.ts";
+
+const SPIRV_1_4 = 0x10400;
+
+/** Outermost first. */
+function guardsFor(_cx: GuardContext): Guard[] {
+  return [];
+}
+
+export function guardModule(module: Module, options: GuardOptions): { code: Uint8Array; map: SiteMap } {
+  checkOptions(options);
+  const editor = new Editor(module);
+  refuseUnknownOpcodes(editor);
+  const cx = new GuardContext(editor, options);
+  const guards = guardsFor(cx);
+  const found = findSites(cx, guards);
+  const chosen = chooseSites(found, options.sites);
+  const hash = hashSites(editor, found);
+  cx.log.hash = hash;
+  cx.log.siteCount = found.length;
+  const sites = describeSites(editor, chosen);
+  if (chosen.length > 0) rewriteModule(cx, guards, chosen);
+  const map: SiteMap = {
+    version: SITE_MAP_VERSION,
+    hash: [hash[1], hash[0]].map((word) => word.toString(16).padStart(8, "0")).join(""),
+    profile: options.profile ?? "bounds",
+    tracksPages: options.trackPages === true,
+    bindings: cx.bindings,
+    siteCount: found.length,
+    logBytes: logBytes(found.length),
+    entryPoints: cx.entries.map((entry) => ({
+      name: entry.name,
+      stage: enumerantName("ExecutionModel", entry.model),
+      invocation: invocationNames(entry.model),
+      stops: false,
+    })),
+    sites,
+  };
+  return { code: chosen.length > 0 ? editor.encode() : bytesOf(module.originalWords), map };
+}
+
+let knownOpcodes: Uint8Array | undefined;
+
+function refuseUnknownOpcodes(editor: Editor): void {
+  const { words } = editor.module;
+  knownOpcodes ??= new Uint8Array(0x10000);
+  for (let at = HEADER_WORDS; at < words.length; at += words[at] >>> 16) {
+    const opcode = words[at] & 0xffff;
+    if (knownOpcodes[opcode] === 1) continue;
+    if (coreInstructions().byValue(opcode) === undefined) {
+      const hint = "Compile the shader without the extension that adds this instruction.";
+      throw editor.error(at, "guard/unknown-instruction", `unknown opcode ${opcode} may access memory unguarded`, hint);
+    }
+    knownOpcodes[opcode] = 1;
+  }
+}
+
+function chooseEntries({ entries, options }: GuardContext): Entry[] {
+  if (entries.length === 0) {
+    throw new ShaderError({ code: "guard/no-entry-point", message: "the module has no entry point to guard" });
+  }
+  if (options.entry === undefined) return entries;
+  const names = [options.entry].flat();
+  const missing = names.find((name) => !entries.some((entry) => entry.name === name));
+  if (missing === undefined) return entries.filter((entry) => names.includes(entry.name));
+  const known = entries.map((entry) => JSON.stringify(entry.name)).join(", ");
+  throw badOption(`there is no entry point ${JSON.stringify(missing)}; the module has ${known}`);
+}
+
+function findSites(cx: GuardContext, guards: readonly Guard[]): NumberedSite[] {
+  const { editor } = cx;
+  const reached = cx.calls.withCallees(chooseEntries(cx).map((entry) => entry.fn));
+  const functions = editor.functions.filter((fn) => reached.has(fn));
+  for (const fn of functions) splitCopies(editor, fn);
+  const found: NumberedSite[] = [];
+  for (const fn of functions) {
+    const sites = guards.flatMap((guard) => guard.find(fn)).filter((site) => cx.wants(site.kind));
+    sites.sort((p, q) => editor.origin(p.at) - editor.origin(q.at) || p.at - q.at);
+    for (const site of sites) found.push({ id: found.length + 1, fn, site });
+  }
+  return found;
+}
+
+function chooseSites(found: NumberedSite[], ids: readonly number[] | undefined): NumberedSite[] {
+  if (ids === undefined) return found;
+  const missing = ids.findIndex((id) => !Number.isInteger(id) || id < 1 || id > found.length);
+  if (missing >= 0) throw badOption(`there is no site ${ids[missing]}; the module has ${found.length}`);
+  const wanted = new Set(ids);
+  return found.filter(({ id }) => wanted.has(id));
+}
+
+function rewriteModule(cx: GuardContext, guards: readonly Guard[], chosen: readonly NumberedSite[]): void {
+  const { editor } = cx;
+  const byFunction = new Map<Func, Map<Site, number>>();
+  for (const { fn, site, id } of chosen) byFunction.set(fn, (byFunction.get(fn) ?? new Map()).set(site, id));
+  const faulting = cx.calls.withCallers(byFunction.keys());
+  const entries = cx.entries.filter((entry) => faulting.has(entry.fn));
+  const early = entries.filter((entry) => canTestEarly(cx, entry));
+  for (const [fn, sites] of byFunction) {
+    for (const guard of guards) guard.prepare?.(fn, sites);
+    rewriteSites(editor, fn, sites);
+  }
+  for (const entry of entries) {
+    if (cx.entries.length > 1) prepend(editor, entry.fn, (b) => introduce(cx, b, entry));
+  }
+  for (const entry of early) editor.declare(Op.ExecutionMode, [entry.fn.id, ExecutionMode.EarlyFragmentTests]);
+  if (editor.module.version >= SPIRV_1_4)
+    for (const entry of cx.entries) editor.addToInterface(entry.index, cx.variables);
+}
+
+function prepend(editor: Editor, fn: Func, write: (b: Builder) => void): void {
+  const [first] = fn.blocks;
+  const replacement: Replacement = (b, inst) => {
+    write(b);
+    b.add(inst);
+  };
+  rewriteFunction(editor, fn, new Map([[first.code[bodyStart(editor, first)], replacement]]));
+}
+
+function rewriteSites(editor: Editor, fn: Func, sites: ReadonlyMap<Site, number>): void {
+  const nests = new Map<Inst, [Site, number][]>();
+  for (const pair of sites) nests.set(pair[0].at, [...(nests.get(pair[0].at) ?? []), pair]);
+  const replacements = new Map<Inst, Replacement>();
+  for (const [inst, nest] of nests) replacements.set(inst, (b) => rewriteNest(b, inst, nest));
+  rewriteFunction(editor, fn, replacements);
+}
+
+/** The instruction gets a new result id, and its old one goes to the value that the outermost check gives. */
+function rewriteNest(b: Builder, inst: Inst, nest: readonly [Site, number][]): void {
+  const { editor } = b;
+  const result = editor.result(inst);
+  const type = editor.resultType(inst);
+  const step = (depth: number): Id => {
+    if (depth < nest.length) return nest[depth][0].rewrite(b, nest[depth][1], () => step(depth + 1));
+    const copy = editor.clone(inst);
+    b.add(copy);
+    return editor.result(copy);
+  };
+  const value = step(0);
+  if (result === 0 || editor.opcodeOf(type) === Op.TypeVoid) return;
+  const copy = editor.make(Op.CopyObject, [type, result, value]);
+  b.add(copy);
+}

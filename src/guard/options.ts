@@ -1,0 +1,69 @@
+import { ShaderError } from "../base/errors.ts";
+import {
+  type AddressProfile,
+  GUARD_BUFFERS,
+  GUARD_KINDS,
+  type GuardBinding,
+  type GuardBuffer,
+  type GuardKind,
+} from "./site-map.ts";
+
+export const DEFAULT_LOOP_BUDGET = 65536;
+
+export interface GuardOptions {
+  /** By default, all. */
+  kinds?: readonly GuardKind[];
+  /** Guards only the functions that the entry points of this name, or of these names, reach. */
+  entry?: string | readonly string[];
+  /** Guards only these sites, by the ids that they have without this option. */
+  sites?: readonly number[];
+  /** The descriptor set of the guards' buffers. By default, the first that the module does not use. */
+  set?: number;
+  /** Other places for single buffers. */
+  bindings?: Partial<Record<GuardBuffer, Partial<GuardBinding>>>;
+  /** How many more loop iterations an invocation may run after its first fault. With `false`, no loop is cut. */
+  loopBudget?: number | false;
+  /** By default, `bounds`. */
+  profile?: AddressProfile;
+  /** Ends an invocation at its first bad read through an address, where no other invocation can be waiting for it. */
+  stop?: boolean;
+  /** Records the guest pages that are written, in the fault buffer. */
+  trackPages?: boolean;
+  /** With `false`, the bounds profile needs no range index, and searches the table instead. */
+  rangeIndex?: boolean;
+  /** With `false`, every address takes the slow path. The results are the same, so it tests the fast paths. */
+  probes?: boolean;
+}
+
+export function badOption(message: string): ShaderError {
+  return new ShaderError({ code: "guard/option", message });
+}
+
+function checkWhole(name: string, value: unknown, least: number, most: number): void {
+  if (
+    value === undefined ||
+    (typeof value === "number" && Number.isInteger(value) && value >= least && value <= most)
+  ) {
+    return;
+  }
+  throw badOption(`${name} must be a whole number from ${least} to ${most}, not ${String(value)}`);
+}
+
+function checkChoice(name: string, value: string, choices: readonly string[]): void {
+  if (!choices.includes(value)) throw badOption(`there is no ${name} "${value}"; choose from ${choices.join(", ")}`);
+}
+
+export function checkOptions(options: GuardOptions): void {
+  for (const name of ["kinds", "sites"] as const) {
+    if (options[name] !== undefined && !Array.isArray(options[name])) throw badOption(`${name} must be an array`);
+  }
+  for (const kind of options.kinds ?? []) checkChoice("kind of guard", kind, GUARD_KINDS);
+  checkChoice("profile", options.profile ?? "bounds", ["bounds", "translate"]);
+  checkWhole("the set", options.set, 0, 2 ** 32 - 1);
+  if (options.loopBudget !== false) checkWhole("the loop budget", options.loopBudget, 0, 2 ** 31);
+  for (const [name, place] of Object.entries(options.bindings ?? {})) {
+    checkChoice("guard buffer", name, GUARD_BUFFERS);
+    checkWhole(`the set of ${name}`, place?.set, 0, 2 ** 32 - 1);
+    checkWhole(`the binding of ${name}`, place?.binding, 0, 2 ** 32 - 1);
+  }
+}

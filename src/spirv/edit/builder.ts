@@ -1,0 +1,227 @@
+import { LoopControl, Op, SelectionControl, StorageClass } from "../enums.generated.ts";
+import type { Editor, Id, Inst } from "./editor.ts";
+import { type Block, type Func, isTerminator, terminatorOf } from "./functions.ts";
+import type { Interned } from "./interned.ts";
+import { widerType, zeroOf } from "./zero.ts";
+
+/** Writes code, and returns the id of its value if it has one. */
+export type Writer<Parameters extends unknown[] = []> =
+  ((...values: Parameters) => Id) | ((...values: Parameters) => void);
+
+/** Appends structured code to a function. */
+export class Builder {
+  readonly types: Interned;
+  readonly blocks: Block[] = [];
+  /** OpVariable instructions that are yet to be put in the function's first block. */
+  readonly locals: Inst[] = [];
+  /** The block being written. */
+  block: Block = { label: 0, code: [] };
+
+  constructor(readonly editor: Editor) {
+    this.types = editor.types;
+  }
+
+  startBlock(label: Id): void {
+    this.block = { label, code: [this.editor.make(Op.Label, [label])] };
+    this.blocks.push(this.block);
+  }
+
+  add(inst: Inst): void {
+    this.block.code.push(inst);
+  }
+
+  /** An instruction with no result. */
+  emit(opcode: Op, ...operands: number[]): void {
+    this.add(this.editor.make(opcode, operands));
+  }
+
+  /** An instruction with a result, which is returned. */
+  op(opcode: Op, type: Id, ...operands: number[]): Id {
+    const inst = this.editor.makeValue(opcode, type, operands);
+    this.add(inst);
+    return this.editor.word(inst, 2);
+  }
+
+  /** An operation whose result has the type of its first operand. */
+  binary(opcode: Op, left: Id, right: Id): Id {
+    return this.op(opcode, this.editor.typeOf(left), left, right);
+  }
+
+  /** A comparison or a logical operation on scalars. */
+  test(opcode: Op, left: Id, right: Id): Id {
+    return this.op(opcode, this.types.bool, left, right);
+  }
+
+  and(...conditions: Id[]): Id {
+    return conditions.reduce((all, next) => this.test(Op.LogicalAnd, all, next));
+  }
+
+  or(...conditions: Id[]): Id {
+    return conditions.reduce((any, next) => this.test(Op.LogicalOr, any, next));
+  }
+
+  not(condition: Id): Id {
+    return this.op(Op.LogicalNot, this.types.bool, condition);
+  }
+
+  select(condition: Id, ifTrue: Id, ifFalse: Id): Id {
+    return this.op(Op.Select, this.editor.typeOf(ifTrue), condition, ifTrue, ifFalse);
+  }
+
+  /** An unsigned 32-bit constant. */
+  word(value: number): Id {
+    return this.types.word(value);
+  }
+
+  /** A component of a vector. */
+  component(vector: Id, index: number): Id {
+    return this.op(Op.CompositeExtract, this.editor.wordOf(this.editor.typeOf(vector), 2), vector, index);
+  }
+
+  vector(...components: Id[]): Id {
+    const type = this.types.vector(this.editor.typeOf(components[0]), components.length);
+    return components.length === 1 ? components[0] : this.op(Op.CompositeConstruct, type, ...components);
+  }
+
+  /** A pointer to a part, of type `type`, of what `base` points to. */
+  chain(type: Id, base: Id, ...indices: Id[]): Id {
+    const storage: StorageClass = this.editor.wordOf(this.editor.typeOf(base), 2);
+    return this.op(Op.AccessChain, this.types.pointer(storage, type), base, ...indices);
+  }
+
+  load(pointer: Id): Id {
+    return this.op(Op.Load, this.editor.wordOf(this.editor.typeOf(pointer), 3), pointer);
+  }
+
+  store(pointer: Id, value: Id): void {
+    this.emit(Op.Store, pointer, value);
+  }
+
+  /** A new Function variable. */
+  local(type: Id, initializer?: Id): Id {
+    const operands = initializer === undefined ? [StorageClass.Function] : [StorageClass.Function, initializer];
+    const inst = this.editor.makeValue(Op.Variable, this.types.pointer(StorageClass.Function, type), operands);
+    this.locals.push(inst);
+    return this.editor.word(inst, 2);
+  }
+
+  call(fn: Id, ...values: Id[]): Id {
+    return this.op(Op.FunctionCall, this.editor.wordOf(fn, 1), fn, ...values);
+  }
+
+  /** All-zero bits of any type that can be loaded from memory. For no type (0), no value (0). */
+  zero(type: Id): Id {
+    return type === 0 ? 0 : zeroOf(this, type);
+  }
+
+  /** `body` may end with a return. */
+  ifThen(condition: Id, body: () => void): void {
+    const start = this.editor.newId();
+    const merge = this.editor.newId();
+    this.emit(Op.SelectionMerge, merge, SelectionControl.None);
+    this.emit(Op.BranchConditional, condition, start, merge);
+    this.startBlock(start);
+    body();
+    if (!isTerminator(this.editor.opcode(terminatorOf(this.block)))) this.emit(Op.Branch, merge);
+    this.startBlock(merge);
+  }
+
+  /** The value of `body` where the condition holds, and elsewhere `otherwise`, which is already computed. */
+  valueIf(condition: Id, otherwise: Id, body: () => Id): Id {
+    const skipped = this.block.label;
+    let value = 0;
+    let taken = 0;
+    this.ifThen(condition, () => {
+      value = body();
+      taken = this.block.label;
+    });
+    return this.op(Op.Phi, this.editor.typeOf(otherwise), value, taken, otherwise, skipped);
+  }
+
+  /** The value of whichever arm runs. With no type (0) or a void one, the arms' values are ignored and 0 is returned. */
+  ifElse(condition: Id, type: Id, ifTrue: Writer, ifFalse: Writer): Id {
+    const { editor } = this;
+    const hasValue = type !== 0 && editor.opcodeOf(type) !== Op.TypeVoid;
+    const wider = hasValue ? widerType(editor, type) : undefined;
+    const first = editor.newId();
+    const merge = editor.newId();
+    const second = editor.newId();
+    const inputs: Id[] = [];
+    const writeArm = (label: Id, arm: Writer): void => {
+      this.startBlock(label);
+      const value = arm() ?? 0;
+      inputs.push(wider ? this.op(wider.convert, wider.type, value) : value, this.block.label);
+      this.emit(Op.Branch, merge);
+    };
+    this.emit(Op.SelectionMerge, merge, SelectionControl.None);
+    this.emit(Op.BranchConditional, condition, first, second);
+    writeArm(first, ifTrue);
+    writeArm(second, ifFalse);
+    this.startBlock(merge);
+    if (!hasValue) return 0;
+    const joined = this.op(Op.Phi, wider?.type ?? type, ...inputs);
+    return wider ? this.op(wider.convert, type, joined) : joined;
+  }
+
+  /**
+   * Runs `body` while `goesOn`, which must not branch, gives true. Both get the values that the loop carries, and `body`
+   * returns their next ones. The result is the last. Drivers are asked not to unroll it.
+   */
+  loop(initial: readonly Id[], goesOn: (values: Id[]) => Id, body: (values: Id[]) => Id[]): Id[] {
+    const { editor } = this;
+    const before = this.block.label;
+    const header = editor.newId();
+    const start = editor.newId();
+    const latch = editor.newId();
+    const merge = editor.newId();
+    this.emit(Op.Branch, header);
+    this.startBlock(header);
+    const values = initial.map((value) => this.op(Op.Phi, editor.typeOf(value), value, before, 0, latch));
+    const condition = goesOn(values);
+    this.emit(Op.LoopMerge, merge, latch, LoopControl.DontUnroll);
+    this.emit(Op.BranchConditional, condition, start, merge);
+    this.startBlock(start);
+    const next = body(values);
+    for (let i = 0; i < values.length; i++) editor.setWord(editor.definition(values[i]), 5, next[i]);
+    this.emit(Op.Branch, latch);
+    this.startBlock(latch);
+    this.emit(Op.Branch, header);
+    this.startBlock(merge);
+    return values;
+  }
+
+  /** Makes what was written the body of `fn`. */
+  finish(fn: Func): void {
+    const [first] = this.blocks;
+    if (this.locals.length > 0) first.code = [first.code[0], ...this.locals, ...first.code.slice(1)];
+    fn.blocks = this.blocks;
+  }
+}
+
+/** Adds a function to the module. What `body` returns is its result, unless `returnType` is void. */
+export function defineFunction(
+  editor: Editor,
+  name: string,
+  returnType: Id,
+  parameterTypes: readonly Id[],
+  body: Writer<[Builder, ...Id[]]>,
+): Id {
+  const type = editor.types.type(Op.TypeFunction, returnType, ...parameterTypes);
+  const start = editor.makeValue(Op.Function, returnType, [0, type]);
+  const parameters = parameterTypes.map((parameter) => editor.makeValue(Op.FunctionParameter, parameter, []));
+  const fn: Func = {
+    id: editor.result(start),
+    head: [start, ...parameters],
+    blocks: [],
+    tail: [editor.make(Op.FunctionEnd, [])],
+  };
+  const b = new Builder(editor);
+  b.startBlock(editor.newId());
+  const value = body(b, ...parameters.map((inst) => editor.result(inst)));
+  if (editor.opcodeOf(returnType) === Op.TypeVoid) b.emit(Op.Return);
+  else b.emit(Op.ReturnValue, value ?? 0);
+  b.finish(fn);
+  editor.functions.push(fn);
+  editor.setName(fn.id, name);
+  return fn.id;
+}

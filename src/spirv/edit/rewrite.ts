@@ -1,0 +1,124 @@
+/** Replaces instructions by code that may branch, and keeps the function valid around it. */
+import { Op } from "../enums.generated.ts";
+import { Builder } from "./builder.ts";
+import type { Editor, Id, Inst } from "./editor.ts";
+import { type Block, bodyStart, type Func, mergeOf, successorsOf, terminatorOf } from "./functions.ts";
+
+/**
+ * Writes what stands in the place of an instruction, with `b.add(inst)` where it is to stay. Code in the place
+ * of a terminator ends with one, and gets the OpSelectionMerge that the old one had.
+ */
+export type Replacement = (b: Builder, inst: Inst) => void;
+
+/**
+ * Each block keeps its label and phis on its first piece, and its terminator on its last. A loop header keeps its
+ * OpLoopMerge too, and its other code moves into the loop. Labels, phis and merge instructions cannot be replaced.
+ */
+export function rewriteFunction(editor: Editor, fn: Func, replacements: ReadonlyMap<Inst, Replacement>): void {
+  const b = new BlockSplitter(editor);
+  const lastPieces = new Map<Id, Id>();
+  for (const block of fn.blocks) {
+    if (block.code.some((inst) => replacements.has(inst))) {
+      b.rewrite(block, replacements);
+      if (b.block.label !== block.label) lastPieces.set(block.label, b.block.label);
+    } else {
+      b.blocks.push(block);
+    }
+  }
+  if (lastPieces.size > 0) for (const block of fn.blocks) renameParents(editor, block, lastPieces);
+  b.finish(fn);
+}
+
+function renameParents(editor: Editor, block: Block, labels: ReadonlyMap<Id, Id>): void {
+  for (let i = 1, end = bodyStart(editor, block); i < end; i++) {
+    const phi = block.code[i];
+    if (editor.opcode(phi) !== Op.Phi) continue;
+    for (let word = 4; word < editor.wordCount(phi); word += 2) {
+      editor.setWord(phi, word, labels.get(editor.word(phi, word)) ?? editor.word(phi, word));
+    }
+  }
+}
+
+class BlockSplitter extends Builder {
+  /** The OpLine in force, which a block's end would cancel. */
+  private line: Inst = 0;
+  /** By result of an OpSampledImage, the block that it is in. Its users must be there too. */
+  private readonly sampledImages = new Map<Id, Block>();
+
+  rewrite(block: Block, replacements: ReadonlyMap<Inst, Replacement>): void {
+    const { editor } = this;
+    const { code } = block;
+    const merge = mergeOf(editor, block);
+    const isLoop = editor.opcode(merge) === Op.LoopMerge;
+    const start = bodyStart(editor, block);
+    this.line = 0;
+    this.block = { label: block.label, code: [] };
+    this.blocks.push(this.block);
+    for (let i = 0; i < start; i++) this.add(code[i]);
+    if (isLoop) this.branchOnward(merge);
+    for (let i = start; i < code.length - 1; i++) {
+      if (code[i] !== merge) this.place(code[i], replacements.get(code[i]));
+    }
+    if (isLoop && editor.word(merge, 2) === block.label && branchesTo(editor, block, block.label)) {
+      this.branchOnward(0);
+      editor.setWord(merge, 2, this.block.label);
+    }
+    const terminator = terminatorOf(block);
+    this.place(terminator, replacements.get(terminator));
+    if (merge !== 0 && !isLoop) this.block.code.splice(-1, 0, merge);
+  }
+
+  override startBlock(label: Id): void {
+    super.startBlock(label);
+    if (this.line !== 0) this.block.code.push(this.line);
+  }
+
+  override add(inst: Inst): void {
+    const { editor } = this;
+    const opcode = editor.opcode(inst);
+    if (opcode === Op.Line) this.line = inst;
+    else if (opcode === Op.NoLine) this.line = 0;
+    else if (opcode === Op.SampledImage) this.sampledImages.set(editor.word(inst, 2), this.block);
+    else if (this.sampledImages.size > 0 && takesSampledImages(opcode)) this.bringSampledImages(inst);
+    super.add(inst);
+  }
+
+  private bringSampledImages(inst: Inst): void {
+    const { editor } = this;
+    const opcode = editor.opcode(inst);
+    const last = opcode >= Op.ImageSampleWeightedQCOM && opcode <= Op.ImageBlockMatchGatherSADQCOM ? 5 : 3;
+    for (let word = 3; word <= last; word += 2) {
+      const home = this.sampledImages.get(editor.word(inst, word));
+      if (home === undefined || home === this.block) continue;
+      const copy = editor.clone(editor.definition(editor.word(inst, word)));
+      this.add(copy);
+      editor.setWord(inst, word, editor.result(copy));
+    }
+  }
+
+  private place(inst: Inst, replacement: Replacement | undefined): void {
+    if (replacement) replacement(this, inst);
+    else this.add(inst);
+  }
+
+  private branchOnward(merge: Inst): void {
+    const label = this.editor.newId();
+    if (merge !== 0) this.add(merge);
+    this.emit(Op.Branch, label);
+    this.startBlock(label);
+  }
+}
+
+function branchesTo(editor: Editor, block: Block, label: Id): boolean {
+  return successorsOf(editor, block).includes(label);
+}
+
+function takesSampledImages(opcode: Op): boolean {
+  return (
+    (opcode >= Op.ImageSampleImplicitLod && opcode <= Op.ImageQueryLod) ||
+    opcode === Op.CopyObject ||
+    (opcode >= Op.ImageSparseSampleImplicitLod && opcode <= Op.ImageSparseDrefGather) ||
+    (opcode >= Op.ImageSampleWeightedQCOM && opcode <= Op.ImageBlockMatchGatherSADQCOM) ||
+    opcode === Op.ImageSampleFootprintNV
+  );
+}
