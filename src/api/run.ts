@@ -11,9 +11,9 @@ import { Field, jobError } from "../job/field.ts";
 import type { Job, ReadFile, RunResult } from "../job/job.ts";
 import { collectResult, type JobShader, type LoadedDispatch, type LoadedDraw, loadJob } from "../job/load.ts";
 import { type LaneShader, REFERENCE_CAPABILITIES } from "../lane/shader.ts";
-import { Declarations } from "../lower/declarations.ts";
 import { lowerEntryPoint, stageOf } from "../lower/entry-point.ts";
 import type { DescriptorBinding, Specialization } from "../pipeline/state.ts";
+import { Declarations } from "../spirv/declarations.ts";
 import { decodeModule } from "../spirv/module.ts";
 import { readShader } from "../spirv/read.ts";
 
@@ -108,10 +108,7 @@ function layoutOf(shaders: readonly LaneShader[], environment: Environment): Des
   return [...layout.values()];
 }
 
-function prepare(
-  given: JobShader,
-  { specialization, environment }: { specialization: Specialization; environment: Environment },
-): Stage {
+export function chooseEntry(given: JobShader): Source {
   const declarations = naming(given, () => new Declarations(decodeModule(readShader(given.bytes))));
   const ofStage = declarations.entryPoints.filter((entry) => stageOf(entry) === given.stage);
   const matches = ofStage.filter(({ name }) => name === (given.entry ?? name));
@@ -122,10 +119,19 @@ function prepare(
     const problem = `has ${matches.length > 1 ? "several" : "no"} ${given.stage} entry points${named}`;
     throw jobError("entry-point", given.path, problem, names ? `Set ${key} to one of ${names}.` : undefined);
   }
+  return { declarations, entry: matches[0] };
+}
+
+/** Lowers a job's shader, and checks that the job has what it uses. */
+export function prepare(
+  given: JobShader,
+  { specialization, environment }: { specialization: Specialization; environment: Environment },
+): Stage {
+  const source = chooseEntry(given);
   const options = { capabilities: REFERENCE_CAPABILITIES, specialization, samples: 1 };
-  const shader = naming(given, () => lowerEntryPoint(declarations, matches[0], options));
+  const shader = naming(given, () => lowerEntryPoint(source.declarations, source.entry, options));
   checkResources(shader, given, environment);
-  return { source: { declarations, entry: matches[0] }, shader };
+  return { source, shader };
 }
 
 /** Says in a refusal which of the job's shaders it is about. */

@@ -10,7 +10,7 @@ import { describeResource, type JobShader, type LoadedDraw } from "./load.ts";
 import type { ImageView, Resource } from "./resources.ts";
 
 /** The least that serves a descriptor type. */
-function needs(type: DescriptorType): { what: string; fits: (resource: Resource) => unknown } {
+export function needs(type: DescriptorType): { what: string; fits: (resource: Resource) => unknown } {
   if (type === "sampler") return { what: "a sampler", fits: ({ sampler }) => sampler };
   if (type === "combinedImageSampler")
     return { what: "an image with a sampler", fits: ({ image, sampler }) => image && sampler };

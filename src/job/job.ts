@@ -111,7 +111,8 @@ export interface Job {
   buffers?: Record<string, JobBuffer>;
   images?: Record<string, JobImage>;
   samplers?: Record<string, JobSampler>;
-  addresses?: { in: string; offset: number; of: string }[];
+  /** Each writes the device address of `of`, with `plus` bytes added, at a byte offset of `in`. */
+  addresses?: { in: string; offset: number; of: string; plus?: number }[];
   pushConstants?: JobData;
   specialization?: Specialization;
   /** The image that is the job's picture. */

@@ -174,11 +174,13 @@ class JobResources {
   }
 
   private writeAddress(field: Field): void {
-    const fields = field.members(["in", "offset", "of"]);
+    const fields = field.members(["in", "offset", "of", "plus"]);
     const holder = fields.in.lookUp(this.buffers, "buffers");
     if (holder.bytes.length < 8) throw fields.in.error("wrong-size", "names a buffer too small for an address");
     const offset = fields.offset.integer(0, holder.bytes.length - 8);
-    holder.view.setBigUint64(offset, this.memory.deviceAddress(fields.of.lookUp(this.buffers, "buffers")), true);
+    const address = this.memory.deviceAddress(fields.of.lookUp(this.buffers, "buffers"));
+    const plus = fields.plus.or(0).integer(-Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
+    holder.view.setBigUint64(offset, address + BigInt(plus), true);
   }
 
   private allocate(field: Field, size: number): Region {

@@ -1,16 +1,25 @@
 // The pipeline layout and descriptor sets of one dispatch or draw. Types come from its shaders, contents from the job.
 import { ShaderError } from "../base/errors.ts";
+import { needs } from "../job/check-shader.ts";
 import { type Environment, resourcesAt } from "../job/engine.ts";
-import { JOB_LIMITS } from "../job/limits.ts";
-import { describeResource } from "../job/load.ts";
-import type { BufferView, ImageView, Resource } from "../job/resources.ts";
+import {
+  BORDERS,
+  type BufferView,
+  COMPARISONS,
+  FILTERS,
+  type ImageView,
+  type Resource,
+  type Sampler,
+  WRAPS,
+} from "../job/resources.ts";
 import { isIntegerFormat } from "../pipeline/formats.ts";
 import { DESCRIPTOR_TYPES, type DescriptorType } from "../pipeline/state.ts";
 import { FormatFeature, ImageLayout, ImageUsage, ShaderStage, type VkWriteDescriptorSet } from "./api.generated.ts";
-import { bufferFormat, createSampler } from "./images.ts";
+import { bufferFormat } from "./formats.ts";
 import type { Handle } from "./library.ts";
 import type { DeviceMemory } from "./memory.ts";
 import type { DescriptorUse, ReflectedShader } from "./reflect.ts";
+import type { Scope } from "./scope.ts";
 
 export interface Binding extends DescriptorUse {
   /** `count` of them. A gap is a null descriptor. */
@@ -27,6 +36,7 @@ export interface PassLayout {
 export type ViewOf = (image: ImageView) => Handle;
 
 const WHOLE_SIZE = 2n ** 64n - 1n;
+const MAX_DESCRIPTORS = 1 << 20;
 const SAMPLING: DescriptorType[] = ["sampler", "sampledImage", "combinedImageSampler"];
 
 export const IMAGE_USAGES: Partial<Record<DescriptorType, ImageUsage>> = {
@@ -35,7 +45,7 @@ export const IMAGE_USAGES: Partial<Record<DescriptorType, ImageUsage>> = {
   storageImage: ImageUsage.Storage,
 };
 
-/** The bindings that the shaders use, with what the job puts in each. */
+/** The bindings that the shaders use, with what the job puts in each. What only dead code uses may be missing. */
 export function bindingsOf(shaders: ReflectedShader[], environment: Environment): Binding[] {
   const uses = new Map<string, DescriptorUse>();
   for (const use of shaders.flatMap(({ descriptors }) => descriptors)) {
@@ -55,40 +65,37 @@ export function bindingsOf(shaders: ReflectedShader[], environment: Environment)
   }
   return [...uses].map(([place, use]) => {
     const given = resourcesAt(environment, use.set, use.binding);
-    const example = given.find((resource) => resource !== undefined);
-    if (!example || !serves(example, use.type)) {
-      const message = `a shader needs a ${use.type} at ${place}, where the job has ${example ? describeResource(example) : "nothing"}`;
-      throw new ShaderError({ code: "job/binding", message });
-    }
+    const { fits } = needs(use.type);
     const count = Math.max(use.count, given.length);
-    if (count > JOB_LIMITS.elements * 16) {
+    if (count > MAX_DESCRIPTORS) {
       throw new ShaderError({
         code: "limit/descriptors",
-        message: `${place} has more than ${JOB_LIMITS.elements * 16} descriptors`,
+        message: `${place} has more than ${MAX_DESCRIPTORS} descriptors`,
       });
     }
-    return { ...use, count, elements: Array.from({ length: count }, (_, index) => given[index]) };
+    return {
+      ...use,
+      count,
+      elements: Array.from({ length: count }, (_, index) =>
+        given[index] && fits(given[index]) ? given[index] : undefined,
+      ),
+    };
   });
-}
-
-function serves({ buffer, image, sampler }: Resource, type: DescriptorType): boolean {
-  if (type.endsWith("Buffer")) return (type.endsWith("TexelBuffer") ? buffer?.format : buffer) !== undefined;
-  return (type === "sampler" || image !== undefined) && (type.endsWith("Image") || sampler !== undefined);
 }
 
 export function createLayout(
   memory: DeviceMemory,
   bindings: Binding[],
-  environment: Environment,
+  givenConstants: Uint8Array,
   viewOf: ViewOf,
 ): PassLayout {
   const { scope } = memory;
   const { vk, device } = scope;
   const setCount = Math.max(0, ...bindings.map(({ set }) => set + 1));
   device.checkLimit(setCount, device.limits.maxBoundDescriptorSets, "descriptor sets");
-  device.checkLimit(environment.pushConstants.length, device.limits.maxPushConstantsSize, "bytes of push constants");
+  device.checkLimit(givenConstants.length, device.limits.maxPushConstantsSize, "bytes of push constants");
   const pushConstants = new Uint8Array(device.limits.maxPushConstantsSize);
-  pushConstants.set(environment.pushConstants);
+  pushConstants.set(givenConstants);
 
   const typeOf = ({ type }: Binding): number => DESCRIPTOR_TYPES.indexOf(type);
   const pSetLayouts = BigUint64Array.from({ length: setCount }, (_, set) => {
@@ -146,4 +153,24 @@ function contentsOf(memory: DeviceMemory, { type, elements, compares }: Binding,
       imageLayout: ImageLayout.General,
     })),
   };
+}
+
+/** Vulkan's sampler, unlike the job's, must say whether it compares, and whether its border is made of integers. */
+function createSampler(scope: Scope, sampler: Sampler, compares: boolean, hasIntegers: boolean): Handle {
+  const [addressModeU, addressModeV, addressModeW] = sampler.wrap.map((wrap) => WRAPS.indexOf(wrap));
+  return scope.create("Sampler", {
+    magFilter: FILTERS.indexOf(sampler.magFilter),
+    minFilter: FILTERS.indexOf(sampler.minFilter),
+    mipmapMode: sampler.unnormalized ? 0 : FILTERS.indexOf(sampler.mipFilter),
+    addressModeU,
+    addressModeV,
+    addressModeW,
+    mipLodBias: sampler.lodBias,
+    compareEnable: +compares,
+    compareOp: COMPARISONS.indexOf(sampler.compare),
+    minLod: sampler.minLod,
+    maxLod: sampler.maxLod,
+    borderColor: 2 * BORDERS.indexOf(sampler.border) + +hasIntegers,
+    unnormalizedCoordinates: +sampler.unnormalized,
+  });
 }

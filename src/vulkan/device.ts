@@ -9,18 +9,8 @@ import {
   type VkMemoryType,
   type VkPhysicalDeviceLimits,
 } from "./api.generated.ts";
-import { DRIVER_HINT, type Handle, handleFrom, type Library, listBytes, loadLibrary, vulkanError } from "./library.ts";
-
-export interface DeviceOptions {
-  /** Part of the device's name, in any case. By default a discrete GPU comes first, and a CPU last. */
-  device?: string;
-  /** Whether an access outside a bound buffer or image is harmless, as on the other engines. True by default. */
-  robust?: boolean;
-  /** How long one submission may take. */
-  timeoutSeconds?: number;
-}
-
-export const DEFAULT_TIMEOUT_SECONDS = 60;
+import { DRIVER_HINT, type Handle, handleFrom, type Library, listBytes, loadLibrary } from "./library.ts";
+import { DEFAULT_TIMEOUT_SECONDS, type DeviceOptions, vulkanError } from "./options.ts";
 
 const VERSION_1_3 = (1 << 22) | (3 << 12);
 const PREFERRED_TYPES = [
@@ -37,6 +27,7 @@ export class Device {
   readonly library: Library = loadLibrary();
   readonly vk: Commands = this.library.commands;
   readonly name: string;
+  readonly isCpu: boolean;
   readonly physical: Handle;
   readonly handle: Handle;
   readonly queue: Handle;
@@ -62,6 +53,7 @@ export class Device {
     this.physical = physical;
     this.queueFamily = queueFamily;
     this.name = properties.deviceName;
+    this.isCpu = properties.deviceType === PhysicalDeviceType.Cpu;
     this.limits = properties.limits as Required<VkPhysicalDeviceLimits>;
     const memory = library.query("VkPhysicalDeviceMemoryProperties", (out) =>
       vk.GetPhysicalDeviceMemoryProperties(physical, out),

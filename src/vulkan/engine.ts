@@ -30,7 +30,7 @@ export class DeviceJob {
       for (const { type, elements } of bindings) {
         for (const element of elements) if (element?.image) use(element.image, IMAGE_USAGES[type]);
       }
-      return { shaders, layout: () => createLayout(memory, bindings, environment, this.viewOf) };
+      return { shaders, layout: () => createLayout(memory, bindings, environment.pushConstants, this.viewOf) };
     };
     const { dispatch } = job;
     const compute = dispatch && plan([reflectShader(dispatch.shader, dispatch.specialization)], dispatch.environment);

@@ -1,51 +1,35 @@
-// Images and samplers on the device. An image's texels travel through the buffer that twins its region, and it stays
-// in the general layout throughout.
-
-import { BORDERS, COMPARISONS, FILTERS, IMAGE_TYPES, type ImageView, type Sampler, WRAPS } from "../job/resources.ts";
+// Images on the device. Texels travel through the buffer that twins an image's region. The layout is always general.
+import { IMAGE_TYPES, type ImageView } from "../job/resources.ts";
 import { imageBytes, minify } from "../job/texture.ts";
-import type { Format } from "../pipeline/formats.ts";
 import {
   Access,
   ComponentSwizzle,
-  FORMATS,
   ImageAspect,
   ImageCreate,
   ImageLayout,
   ImageUsage,
+  ImageViewType,
   PipelineStage,
   type VkImageSubresourceRange,
+  type VkImageViewCreateInfo,
 } from "./api.generated.ts";
-import type { Device } from "./device.ts";
+import { formatNumber } from "./formats.ts";
 import type { Handle } from "./library.ts";
-import type { DeviceMemory } from "./memory.ts";
-import type { Scope } from "./scope.ts";
+import type { DeviceMemory, Direction } from "./memory.ts";
+import { copySamples, rawFormat } from "./multisample.ts";
 
 const ASPECTS = { color: ImageAspect.Color, depth: ImageAspect.Depth, stencil: ImageAspect.Stencil };
 /** In the order of `Swizzle`. */
 const SWIZZLES = (["R", "G", "B", "A", "Zero", "One"] as const).map((name) => ComponentSwizzle[name]);
 const WRITING = ImageUsage.Storage | ImageUsage.ColorAttachment | ImageUsage.DepthStencilAttachment;
 
-export function formatNumber(device: Device, { name }: Pick<Format, "name">): number {
-  const number = FORMATS[name];
-  if (number === undefined) throw device.unsupported(`use the format ${name}, which is not in Vulkan 1.3`);
-  return number;
-}
-
-/** Refuses a format that a buffer cannot hold for this purpose. */
-export function bufferFormat(device: Device, format: Pick<Format, "name">, feature: number, purpose: string): number {
-  const number = formatNumber(device, format);
-  const { bufferFeatures } = device.library.query("VkFormatProperties", (out) =>
-    device.vk.GetPhysicalDeviceFormatProperties(device.physical, number, out),
-  );
-  if ((bufferFeatures & feature) === 0) throw device.unsupported(`use the format ${format.name} for ${purpose}`);
-  return number;
-}
-
 export class DeviceImage {
   readonly view: Handle;
   readonly isWritten: boolean;
   private readonly image: Handle;
   private readonly twin: Handle;
+  /** Of a multisampled image. */
+  private readonly rawView: Handle | undefined;
 
   constructor(
     private readonly memory: DeviceMemory,
@@ -59,16 +43,20 @@ export class DeviceImage {
     const isSwizzled = swizzle.some((source, component) => source !== component);
     if (isSwizzled && usage & WRITING)
       throw device.unsupported(`use ${region.name} as a storage image, as it has a swizzle`);
-    if (samples > 1) throw device.unsupported(`fill ${region.name}, which has several samples`);
+    const isMultisampled = samples > 1;
+    if (isMultisampled && shape.format.aspect !== "color") {
+      throw device.unsupported(`be given the samples of ${region.name}, which holds no colours`);
+    }
+    const reinterpreted = isMultisampled ? ImageCreate.MutableFormat | ImageCreate.ExtendedUsage : 0;
     const info = {
-      flags: type.startsWith("cube") ? ImageCreate.CubeCompatible : 0,
+      flags: type.startsWith("cube") ? ImageCreate.CubeCompatible : reinterpreted,
       imageType: type.startsWith("1d") ? 0 : type === "3d" ? 2 : 1,
       format: formatNumber(device, shape.format),
       extent: { width, height, depth },
       mipLevels: levels,
       arrayLayers: layers,
       samples,
-      usage: usage | ImageUsage.TransferSrc | ImageUsage.TransferDst,
+      usage: usage | (isMultisampled ? ImageUsage.Storage : ImageUsage.TransferSrc | ImageUsage.TransferDst),
     };
     if (!this.isSupported(info)) {
       const uses = [...Array(8).keys()].flatMap((bit) => (usage & (1 << bit) ? [ImageUsage[1 << bit]] : []));
@@ -85,17 +73,23 @@ export class DeviceImage {
     );
     vk.BindImageMemory(device.handle, image, ...scope.place(needs));
     const [r, g, b, a] = swizzle.map((source) => SWIZZLES[source]);
-    this.view = scope.create("ImageView", {
-      image,
+    const createView = (viewUsage: number, more: VkImageViewCreateInfo): Handle => {
+      const pNext = device.library.chained("VkImageViewUsageCreateInfo", { usage: viewUsage });
+      return scope.create("ImageView", { pNext, image, subresourceRange: this.whole(), ...more });
+    };
+    this.view = createView(usage, {
       viewType: IMAGE_TYPES.indexOf(type),
       format: info.format,
       components: { r, g, b, a },
-      subresourceRange: this.whole(),
     });
+    if (isMultisampled) {
+      const format = formatNumber(device, rawFormat(shape.format));
+      this.rawView = createView(ImageUsage.Storage, { viewType: ImageViewType.Of2dArray, format });
+    }
   }
 
   /** Records the copy of the texels from the region's twin into the image, or back. */
-  transfer(commands: Handle, direction: "upload" | "download"): void {
+  transfer(commands: Handle, direction: Direction): void {
     const { vk } = this.memory.scope;
     const { shape, image, twin } = this;
     const copies = Array.from({ length: shape.levels }, (_, level) => ({
@@ -107,25 +101,26 @@ export class DeviceImage {
         depth: minify(shape.depth, level),
       },
     }));
-    if (direction === "download") {
-      vk.CmdCopyImageToBuffer(commands, image, ImageLayout.General, twin, copies.length, copies);
-      return;
+    if (direction === "upload") {
+      const subresourceRange = this.whole(shape.format.name.endsWith("s8_uint") ? ImageAspect.Stencil : 0);
+      const barrier = { dstAccessMask: Access.MemoryWrite, newLayout: ImageLayout.General, image, subresourceRange };
+      vk.CmdPipelineBarrier(
+        commands,
+        PipelineStage.TopOfPipe,
+        PipelineStage.AllCommands,
+        0,
+        0,
+        null,
+        0,
+        null,
+        1,
+        barrier,
+      );
     }
-    const subresourceRange = this.whole(shape.format.name.endsWith("s8_uint") ? ImageAspect.Stencil : 0);
-    const barrier = { dstAccessMask: Access.MemoryWrite, newLayout: ImageLayout.General, image, subresourceRange };
-    vk.CmdPipelineBarrier(
-      commands,
-      PipelineStage.TopOfPipe,
-      PipelineStage.AllCommands,
-      0,
-      0,
-      null,
-      0,
-      null,
-      1,
-      barrier,
-    );
-    vk.CmdCopyBufferToImage(commands, twin, image, ImageLayout.General, copies.length, copies);
+    if (this.rawView) copySamples(this.memory, commands, shape, this.rawView, direction);
+    else if (direction === "upload")
+      vk.CmdCopyBufferToImage(commands, twin, image, ImageLayout.General, copies.length, copies);
+    else vk.CmdCopyImageToBuffer(commands, image, ImageLayout.General, twin, copies.length, copies);
   }
 
   private whole(moreAspects = 0): VkImageSubresourceRange {
@@ -155,24 +150,4 @@ export class DeviceImage {
       return false;
     }
   }
-}
-
-/** Vulkan's sampler, unlike the job's, must say whether it compares, and whether its border is made of integers. */
-export function createSampler(scope: Scope, sampler: Sampler, compares: boolean, hasIntegers: boolean): Handle {
-  const [addressModeU, addressModeV, addressModeW] = sampler.wrap.map((wrap) => WRAPS.indexOf(wrap));
-  return scope.create("Sampler", {
-    magFilter: FILTERS.indexOf(sampler.magFilter),
-    minFilter: FILTERS.indexOf(sampler.minFilter),
-    mipmapMode: sampler.unnormalized ? 0 : FILTERS.indexOf(sampler.mipFilter),
-    addressModeU,
-    addressModeV,
-    addressModeW,
-    mipLodBias: sampler.lodBias,
-    compareEnable: +compares,
-    compareOp: COMPARISONS.indexOf(sampler.compare),
-    minLod: sampler.minLod,
-    maxLod: sampler.maxLod,
-    borderColor: 2 * BORDERS.indexOf(sampler.border) + +hasIntegers,
-    unnormalizedCoordinates: +sampler.unnormalized,
-  });
 }

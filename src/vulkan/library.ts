@@ -1,8 +1,8 @@
 // Vulkan's commands as typed functions, through koffi. A structure is a plain object. Members that it leaves out are
 // zero, except for sType and the counts of arrays, which are filled in.
 import { createRequire } from "node:module";
-import { ShaderError } from "../base/errors.ts";
 import { COMMANDS, type Commands, Result, STRUCTS, type Structs } from "./api.generated.ts";
+import { vulkanError } from "./options.ts";
 
 /** The part of koffi that we use. It is optional, so its own declarations may be absent. */
 interface Koffi {
@@ -24,10 +24,6 @@ const LOADERS: Partial<Record<NodeJS.Platform, string>> = { win32: "vulkan-1.dll
 export const DRIVER_HINT =
   "Install the Vulkan loader and a Vulkan 1.3 driver: your GPU's, or Mesa's lavapipe, which needs no GPU " +
   "(libvulkan1 and mesa-vulkan-drivers on Debian; libvulkan-loader and mesa-lavapipe on conda-forge).";
-
-export function vulkanError(cause: string, message: string, hint?: string): ShaderError {
-  return new ShaderError({ code: `vulkan/${cause}`, message, hint });
-}
 
 let library: Library | undefined;
 

@@ -6,6 +6,8 @@ import { BufferUsage, MemoryProperty } from "./api.generated.ts";
 import { type Handle, handleFrom } from "./library.ts";
 import { type Scope, withScope } from "./scope.ts";
 
+export type Direction = "upload" | "download";
+
 const TRANSFERS = BufferUsage.TransferSrc | BufferUsage.TransferDst;
 const EVERY_USAGE =
   TRANSFERS |
@@ -52,7 +54,7 @@ export class DeviceMemory extends Memory {
   }
 
   /** Copies every region that has a twin to the device, or back. */
-  transfer(direction: "upload" | "download"): void {
+  transfer(direction: Direction): void {
     const regions = [...this.buffers.keys()];
     if (regions.length === 0) return;
     const offsets = [0];

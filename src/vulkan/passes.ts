@@ -24,7 +24,7 @@ import {
 } from "./api.generated.ts";
 import type { PassLayout, ViewOf } from "./descriptors.ts";
 import type { Device } from "./device.ts";
-import { bufferFormat, formatNumber } from "./images.ts";
+import { bufferFormat, formatNumber } from "./formats.ts";
 import type { Handle } from "./library.ts";
 import type { DeviceMemory } from "./memory.ts";
 import type { ReflectedShader } from "./reflect.ts";

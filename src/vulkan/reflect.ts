@@ -1,15 +1,16 @@
 // What a pipeline must know of an entry point: the descriptors that it uses, and its specialization constants.
 // Lowering knows this too, but it refuses what only a real driver can run.
+import { chooseEntry } from "../api/run.ts";
 import { ShaderError } from "../base/errors.ts";
 import type { JobShader } from "../job/load.ts";
 import { specializedBits } from "../pipeline/specialization.ts";
 import type { DescriptorType, Specialization, Stage } from "../pipeline/state.ts";
 import { HEADER_WORDS } from "../spirv/binary.ts";
-import { Declarations, type EntryPoint } from "../spirv/declarations.ts";
-import { Decoration, Dim, ExecutionModel, Op, StorageClass } from "../spirv/enums.generated.ts";
+import type { Declarations, EntryPoint } from "../spirv/declarations.ts";
+import { Decoration, Dim, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { OperandKind } from "../spirv/grammar.ts";
 import { locate } from "../spirv/locate.ts";
-import { decodeModule, type Module } from "../spirv/module.ts";
+import type { Module } from "../spirv/module.ts";
 import { OperandReader } from "../spirv/operands.ts";
 
 export interface DescriptorUse {
@@ -31,12 +32,6 @@ export interface ReflectedShader {
   constants: Map<number, { bits: bigint; bytes: number }>;
 }
 
-const MODELS: Record<Stage, ExecutionModel> = {
-  vertex: ExecutionModel.Vertex,
-  fragment: ExecutionModel.Fragment,
-  compute: ExecutionModel.GLCompute,
-};
-
 const COMPARING = new Set([
   Op.ImageSampleDrefImplicitLod,
   Op.ImageSampleDrefExplicitLod,
@@ -49,18 +44,10 @@ const COMPARING = new Set([
 ]);
 
 export function reflectShader(shader: JobShader, specialization: Specialization): ReflectedShader {
-  const declarations = new Declarations(decodeModule(shader.bytes));
-  const entry = chooseEntryPoint(declarations, shader);
+  const { declarations, entry } = chooseEntry(shader);
   const reflector = new Reflector(declarations, entry, specialization);
   const { descriptors, constants } = reflector;
   return { stage: shader.stage, code: declarations.module.originalWords, entry: entry.name, descriptors, constants };
-}
-
-function chooseEntryPoint({ entryPoints }: Declarations, { stage, entry, path }: JobShader): EntryPoint {
-  const found = entryPoints.filter(({ model, name }) => model === MODELS[stage] && name === (entry ?? name));
-  if (found.length === 1) return found[0];
-  const message = `${path} has ${found.length || "no"} ${stage} entry points${entry ? ` named ${JSON.stringify(entry)}` : ""}`;
-  throw new ShaderError({ code: "job/entry", message });
 }
 
 class Reflector {

@@ -9,7 +9,8 @@ import {
   type VkMemoryRequirements,
 } from "./api.generated.ts";
 import type { Device } from "./device.ts";
-import { type Handle, handleFrom, vulkanError } from "./library.ts";
+import { type Handle, handleFrom } from "./library.ts";
+import { timeoutError } from "./options.ts";
 
 type Kind = Exclude<KindOf<keyof Commands>, "Instance" | "Device" | "ComputePipelines" | "GraphicsPipelines">;
 type KindOf<Name> = Name extends `Create${infer Rest}` ? Rest : never;
@@ -95,11 +96,6 @@ export class Scope {
     const cleanups = this.cleanups.splice(0).reverse();
     if (!this.device.isStuck) for (const cleanup of cleanups) cleanup();
   }
-}
-
-export function timeoutError(seconds: number): Error {
-  const hint = "A loop may never end; if the work is just long, allow more with --timeout.";
-  return vulkanError("timeout", `the job did not finish in ${seconds} seconds`, hint);
 }
 
 export function withScope<T>(device: Device, use: (scope: Scope) => T): T {

@@ -1,0 +1,89 @@
+// Runs jobs on a driver in a child process, since a stray pointer or a bad module can crash or hang a driver, and
+// with it whoever loaded it. The child leaves a file for each job that it finishes, so a new one can go on from there.
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { deserialize, serialize } from "node:v8";
+import { type Diagnostic, InternalError, ShaderError } from "../base/errors.ts";
+import type { Job, ReadFile, RunResult } from "../job/job.ts";
+import { loadJob } from "../job/load.ts";
+import { DEFAULT_TIMEOUT_SECONDS, type DeviceOptions, timeoutError, vulkanError } from "./options.ts";
+
+export interface VulkanOptions extends DeviceOptions {
+  readFile?: ReadFile;
+  /** The environment that the driver sees; this process's by default. */
+  env?: NodeJS.ProcessEnv;
+  /** Takes what the driver and its layers print, which by default goes to standard error. */
+  onOutput?: (text: string) => void;
+}
+
+export interface Request {
+  jobs: Job[];
+  files: Map<string, Uint8Array>;
+  options: DeviceOptions;
+}
+
+export type Reply = { result: RunResult } | { refusal: Diagnostic } | { bug: string };
+
+/** Time for a child to start and to compile, beyond that which its work on the device may take. */
+const SLACK_SECONDS = 20;
+
+/** Gives each job's result or refusal. `worker` is the path of the bundle of worker.ts. */
+export function runIsolated(worker: string, jobs: Job[], options: VulkanOptions): (RunResult | ShaderError)[] {
+  const { readFile, env, onOutput = (text) => process.stderr.write(text), ...forDevice } = options;
+  const seconds = options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS;
+  const folder = mkdtempSync(join(tmpdir(), "shaderwright-"));
+  try {
+    const request: Request = { jobs, files: filesOf(jobs, readFile), options: forDevice };
+    writeFileSync(join(folder, "request"), serialize(request));
+    const outcomes: (RunResult | ShaderError)[] = [];
+    while (outcomes.length < jobs.length) {
+      const first = outcomes.length;
+      const child = spawnSync(process.execPath, [worker, folder, String(first)], {
+        env,
+        encoding: "utf8",
+        timeout: Math.ceil((seconds + SLACK_SECONDS) * 1000),
+        killSignal: "SIGKILL",
+        maxBuffer: Number.POSITIVE_INFINITY,
+      });
+      if (child.stdout || child.stderr) onOutput(child.stdout + child.stderr);
+      for (let path = join(folder, String(first)); existsSync(path); path = join(folder, String(outcomes.length))) {
+        outcomes.push(outcomeOf(deserialize(readFileSync(path))));
+      }
+      // A job is blamed only if it ends a child that ran nothing before it.
+      if (outcomes.length > first) continue;
+      if ((child.error as NodeJS.ErrnoException | undefined)?.code === "ETIMEDOUT")
+        outcomes.push(timeoutError(seconds));
+      else if (child.error) throw child.error;
+      else outcomes.push(crashError(child.signal ?? `status ${child.status}`));
+    }
+    return outcomes;
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** A function cannot go to the child, so the files go instead. Loading the jobs here shows which they name. */
+function filesOf(jobs: Job[], readFile: ReadFile | undefined): Request["files"] {
+  const files: Request["files"] = new Map();
+  if (!readFile) return files;
+  for (const job of jobs) {
+    loadJob(job, (path) => {
+      const bytes = files.get(path) ?? readFile(path);
+      files.set(path, bytes);
+      return bytes;
+    });
+  }
+  return files;
+}
+
+function outcomeOf(reply: Reply): RunResult | ShaderError {
+  if ("bug" in reply) throw new InternalError(reply.bug);
+  return "result" in reply ? reply.result : new ShaderError(reply.refusal);
+}
+
+function crashError(how: string): ShaderError {
+  const hint = "A bad memory access does this on a CPU driver, and --guard would report it; so can an invalid module.";
+  return vulkanError("crash", `the Vulkan driver crashed (${how})`, hint);
+}
