@@ -43,8 +43,6 @@ export class GuardContext {
   readonly variables: Id[] = [];
   readonly hasDeviceAddresses: boolean;
   readonly hasVulkanMemoryModel: boolean;
-  /** Instructions after which the invocation ends if it has been told to stop. */
-  readonly stopPoints = new Map<Func, Set<Inst>>();
   private readonly made = new Map<string, Id>();
 
   constructor(
@@ -107,16 +105,16 @@ export class GuardContext {
     return id;
   }
 
-  /** The variable of one of the guards' buffers: a block that holds one runtime array. */
+  /** The variable of one of the guards' buffers: a block that holds one runtime array. Each width is a view. */
   buffer(name: GuardBuffer, { width, readOnly }: BufferShape): Id {
-    return this.once(name, () => {
+    return this.once(`${name}${width}`, () => {
       const { editor } = this;
       const { types } = editor;
       const array = types.distinct(Op.TypeRuntimeArray, types.vector(types.u32, width));
       const block = types.distinct(Op.TypeStruct, array);
       const isOld = editor.module.version < SPIRV_1_3;
       const id = this.variable(name, isOld ? StorageClass.Uniform : StorageClass.StorageBuffer, block);
-      const { set, binding } = this.bind(name);
+      const { set, binding } = this.bindings[name] ?? this.bind(name);
       editor.decorate(array, Decoration.ArrayStride, 4 * width);
       editor.decorate(block, isOld ? Decoration.BufferBlock : Decoration.Block);
       editor.decorateMember(block, 0, Decoration.Offset, 0);

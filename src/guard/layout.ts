@@ -65,8 +65,10 @@ export const RANGE_INDEX_HEADER = {
   },
 } as const satisfies Layout;
 
+export const WINDOW_BYTES_LIMIT = 2 ** 31;
+
 export const RANGE_WINDOW = {
-  about: "A part of one range, or all zero.",
+  about: "Up to 2 GiB of one range, or all zero.",
   size: 16,
   fields: {
     begin: { offset: 0, type: "u64", about: "The first address" },
