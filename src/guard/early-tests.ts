@@ -18,10 +18,8 @@ const OWN_STORAGE = [StorageClass.Function, StorageClass.Private, StorageClass.O
  */
 export function canTestEarly({ editor }: GuardContext, entry: Entry): boolean {
   if (entry.model !== ExecutionModel.Fragment) return false;
-  const { executionModes } = editor.declarations;
-  if (executionModes.some((at) => editor.word(at, 1) === entry.fn.id && TEST_MODES.includes(editor.word(at, 2)))) {
-    return false;
-  }
+  const modes = editor.declarations.executionModes.get(entry.fn.id) ?? [];
+  if (modes.some((at) => TEST_MODES.includes(editor.word(at, 2)))) return false;
   if (editor.wordsFrom(entry.at, entry.interfaceStart - entry.at).some((id) => feedsTests(editor, id))) return false;
   for (const fn of entry.reaches) {
     for (const { code } of fn.blocks)

@@ -8,21 +8,29 @@ import { type Replacement, rewriteFunction } from "../spirv/edit/rewrite.ts";
 import { ExecutionMode, Op } from "../spirv/enums.generated.ts";
 import { coreInstructions, enumerantName } from "../spirv/grammar.ts";
 import type { Module } from "../spirv/module.ts";
+import { BoundsGuard } from "./address/bounds.ts";
+import { TranslateGuard } from "./address/translate.ts";
 import { type Entry, GuardContext } from "./context.ts";
 import { splitCopies } from "./copies.ts";
 import { describeSites, hashSites, type NumberedSite } from "./describe.ts";
 import { canTestEarly } from "./early-tests.ts";
 import { introduce, invocationNames } from "./invocation.ts";
 import { logBytes } from "./layout.ts";
+import { hasLoops, LoopCutter } from "./loops.ts";
 import { badOption, checkOptions, type GuardOptions } from "./options.ts";
 import type { Guard, Site } from "./site.ts";
 import { SITE_MAP_VERSION, type SiteMap } from "./site-map.ts";
+import { Stops } from "./stop.ts";
 
 const SPIRV_1_4 = 0x10400;
 
-/** Outermost first. */
-function guardsFor(_cx: GuardContext): Guard[] {
-  return [];
+/** Outermost first. A bounds check may serve several accesses, so no other check may come around it. */
+function guardsFor(cx: GuardContext, stops: Stops): Guard[] {
+  const guards: Guard[] = [];
+  if (!cx.hasDeviceAddresses || !cx.wants("address")) return guards;
+  return cx.options.profile === "translate"
+    ? [...guards, new TranslateGuard(cx, stops)]
+    : [new BoundsGuard(cx, stops), ...guards];
 }
 
 export function guardModule(module: Module, options: GuardOptions): { code: Uint8Array; map: SiteMap } {
@@ -30,14 +38,15 @@ export function guardModule(module: Module, options: GuardOptions): { code: Uint
   const editor = new Editor(module);
   refuseUnknownOpcodes(editor);
   const cx = new GuardContext(editor, options);
-  const guards = guardsFor(cx);
+  const stops = new Stops(cx);
+  const guards = guardsFor(cx, stops);
   const found = findSites(cx, guards);
   const chosen = chooseSites(found, options.sites);
   const hash = hashSites(editor, found);
   cx.log.hash = hash;
   cx.log.siteCount = found.length;
   const sites = describeSites(editor, chosen);
-  if (chosen.length > 0) rewriteModule(cx, guards, chosen);
+  if (chosen.length > 0) rewriteModule(cx, guards, stops, chosen);
   const map: SiteMap = {
     version: SITE_MAP_VERSION,
     hash: [hash[1], hash[0]].map((word) => word.toString(16).padStart(8, "0")).join(""),
@@ -50,7 +59,7 @@ export function guardModule(module: Module, options: GuardOptions): { code: Uint
       name: entry.name,
       stage: enumerantName("ExecutionModel", entry.model),
       invocation: invocationNames(entry.model),
-      stops: false,
+      stops: stops.canStop(entry.fn),
     })),
     sites,
   };
@@ -107,20 +116,32 @@ function chooseSites(found: NumberedSite[], ids: readonly number[] | undefined):
   return found.filter(({ id }) => wanted.has(id));
 }
 
-function rewriteModule(cx: GuardContext, guards: readonly Guard[], chosen: readonly NumberedSite[]): void {
+function rewriteModule(
+  cx: GuardContext,
+  guards: readonly Guard[],
+  stops: Stops,
+  chosen: readonly NumberedSite[],
+): void {
   const { editor } = cx;
   const byFunction = new Map<Func, Map<Site, number>>();
   for (const { fn, site, id } of chosen) byFunction.set(fn, (byFunction.get(fn) ?? new Map()).set(site, id));
   const faulting = cx.calls.withCallers(byFunction.keys());
   const entries = cx.entries.filter((entry) => faulting.has(entry.fn));
   const early = entries.filter((entry) => canTestEarly(cx, entry));
+  const running = cx.options.loopBudget === false ? [] : [...cx.calls.withCallees(entries.map((entry) => entry.fn))];
+  const looping = running.filter((fn) => hasLoops(editor, fn));
+  cx.log.cutsLoops = looping.length > 0;
   for (const [fn, sites] of byFunction) {
     for (const guard of guards) guard.prepare?.(fn, sites);
     rewriteSites(editor, fn, sites);
   }
-  for (const entry of entries) {
-    if (cx.entries.length > 1) prepend(editor, entry.fn, (b) => introduce(cx, b, entry));
+  stops.unwind();
+  if (looping.length > 0) {
+    const cutter = new LoopCutter(cx);
+    for (const fn of looping) cutter.cut(fn);
+    for (const entry of cx.entries) if (cutter.votesIn(entry)) prepend(editor, entry.fn, (b) => cutter.clearStamp(b));
   }
+  if (cx.entries.length > 1) for (const entry of entries) prepend(editor, entry.fn, (b) => introduce(cx, b, entry));
   for (const entry of early) editor.declare(Op.ExecutionMode, [entry.fn.id, ExecutionMode.EarlyFragmentTests]);
   if (editor.module.version >= SPIRV_1_4)
     for (const entry of cx.entries) editor.addToInterface(entry.index, cx.variables);
@@ -143,19 +164,8 @@ function rewriteSites(editor: Editor, fn: Func, sites: ReadonlyMap<Site, number>
   rewriteFunction(editor, fn, replacements);
 }
 
-/** The instruction gets a new result id, and its old one goes to the value that the outermost check gives. */
 function rewriteNest(b: Builder, inst: Inst, nest: readonly [Site, number][]): void {
-  const { editor } = b;
-  const result = editor.result(inst);
-  const type = editor.resultType(inst);
-  const step = (depth: number): Id => {
-    if (depth < nest.length) return nest[depth][0].rewrite(b, nest[depth][1], () => step(depth + 1));
-    const copy = editor.clone(inst);
-    b.add(copy);
-    return editor.result(copy);
-  };
-  const value = step(0);
-  if (result === 0 || editor.opcodeOf(type) === Op.TypeVoid) return;
-  const copy = editor.make(Op.CopyObject, [type, result, value]);
-  b.add(copy);
+  const step = (depth: number): Id =>
+    depth < nest.length ? nest[depth][0].rewrite(b, nest[depth][1], () => step(depth + 1)) : b.addCopy(inst);
+  b.defineAs(inst, step(0));
 }

@@ -30,7 +30,21 @@ export class Builder {
     this.block.code.push(inst);
   }
 
-  /** An instruction with no result. */
+  /** Adds a copy of the instruction, and returns the copy's result. */
+  addCopy(inst: Inst): Id {
+    const copy = this.editor.clone(inst);
+    this.add(copy);
+    return this.editor.result(copy);
+  }
+
+  /** Gives the result id of an instruction that is being replaced, if it has a value, to `value`. */
+  defineAs(inst: Inst, value: Id): void {
+    const { editor } = this;
+    const type = editor.resultType(inst);
+    if (type !== 0 && editor.opcodeOf(type) !== Op.TypeVoid) this.emit(Op.CopyObject, type, editor.result(inst), value);
+  }
+
+  /** An instruction with no result, or whose result id is among the operands. */
   emit(opcode: Op, ...operands: number[]): void {
     this.add(this.editor.make(opcode, operands));
   }

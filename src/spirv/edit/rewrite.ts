@@ -90,9 +90,7 @@ class BlockSplitter extends Builder {
     for (let word = 3; word <= last; word += 2) {
       const home = this.sampledImages.get(editor.word(inst, word));
       if (home === undefined || home === this.block) continue;
-      const copy = editor.clone(editor.definition(editor.word(inst, word)));
-      this.add(copy);
-      editor.setWord(inst, word, editor.result(copy));
+      editor.setWord(inst, word, this.addCopy(editor.definition(editor.word(inst, word))));
     }
   }
 

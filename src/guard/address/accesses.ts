@@ -1,0 +1,190 @@
+/** Finds the instructions that reach memory through a device address. */
+import type { Builder } from "../../spirv/edit/builder.ts";
+import type { Editor, Id, Inst } from "../../spirv/edit/editor.ts";
+import type { Func } from "../../spirv/edit/functions.ts";
+import { CooperativeMatrixLayout, MemoryAccess, Op } from "../../spirv/enums.generated.ts";
+import { OperandKind, opcodeName } from "../../spirv/grammar.ts";
+import { OperandReader } from "../../spirv/operands.ts";
+import { Permission } from "../layout.ts";
+import { isAtomic } from "../opcodes.ts";
+import type { AccessKind } from "../site-map.ts";
+import { isDevicePointer, isUntypedChain, MemoryLayout, type Path } from "./pointers.ts";
+
+export interface Access extends Path {
+  readonly at: Inst;
+  readonly kind: AccessKind;
+  /** Which word of the instruction is the pointer. */
+  readonly pointerWord: number;
+  /** From the address to just past the last byte. For a cooperative matrix, the size of what the pointer points to. */
+  readonly bytes: number;
+  readonly matrix: MatrixAccess | undefined;
+}
+
+interface MatrixAccess {
+  readonly type: Id;
+  /** A Boolean that is true for column-major, or a CooperativeMatrixLayout. */
+  readonly layout: Id;
+  readonly stride: Id;
+}
+
+export const PERMISSIONS: Record<AccessKind, number> = {
+  read: Permission.Read,
+  write: Permission.Write,
+  atomic: Permission.Read | Permission.Write,
+};
+
+const COHERENT = MemoryAccess.Volatile | MemoryAccess.NonPrivatePointer;
+const FIRST_EXTENSION_OPCODE = 4096;
+const HARMLESS = [
+  Op.UntypedArrayLengthKHR,
+  Op.UntypedPrefetchKHR,
+  Op.RawAccessChainNV,
+  Op.ExpectKHR,
+  Op.ExtInstWithForwardRefsKHR,
+];
+
+export function findAccesses(editor: Editor, fn: Func): Access[] {
+  const accesses: Access[] = [];
+  for (const { code } of fn.blocks) {
+    for (let i = 1; i < code.length; i++) {
+      const inst = code[i];
+      const kind = kindOf(editor.opcode(inst));
+      const pointerWord = editor.resultType(inst) === 0 ? 1 : 3;
+      if (kind === undefined) refuseOtherUses(editor, inst);
+      else if (isDevicePointer(editor, editor.word(inst, pointerWord))) {
+        accesses.push(describe(editor, inst, kind, pointerWord));
+      }
+    }
+  }
+  return accesses;
+}
+
+function kindOf(opcode: Op): AccessKind | undefined {
+  switch (opcode) {
+    case Op.Load:
+    case Op.CooperativeMatrixLoadKHR:
+    case Op.CooperativeMatrixLoadNV:
+      return "read";
+    case Op.Store:
+    case Op.CooperativeMatrixStoreKHR:
+    case Op.CooperativeMatrixStoreNV:
+      return "write";
+    default:
+      return isAtomic(opcode) ? "atomic" : undefined;
+  }
+}
+
+function describe(editor: Editor, at: Inst, kind: AccessKind, pointerWord: number): Access {
+  const opcode = editor.opcode(at);
+  const layout = new MemoryLayout(editor, at);
+  const path = layout.trace(editor.word(at, pointerWord));
+  const type = editor.resultType(at) || editor.typeOf(editor.word(at, opcode === Op.AtomicStore ? 4 : 2));
+  if (opcode !== Op.Load && opcode !== Op.Store && kind !== "atomic") {
+    const [first, second] = editor.wordsFrom(at, kind === "read" ? 4 : 3);
+    const isKhr = opcode === Op.CooperativeMatrixLoadKHR || opcode === Op.CooperativeMatrixStoreKHR;
+    if (
+      second === undefined ||
+      (isKhr && (editor.constantValue(first) ?? 0) > CooperativeMatrixLayout.ColumnMajorKHR)
+    ) {
+      layout.refuse("the cooperative matrix lies neither in rows nor in columns");
+    }
+    const matrix = isKhr ? { type, layout: first, stride: second } : { type, layout: second, stride: first };
+    return { ...path, at, kind, pointerWord, bytes: layout.extent(path.target), matrix };
+  }
+  const operands = kind === "atomic" ? 0 : (editor.wordsFrom(at, kind === "read" ? 4 : 3)[0] ?? 0);
+  const target = { ...path.target, type, isCoherent: path.target.isCoherent || (operands & COHERENT) !== 0 };
+  const bytes = layout.extent(target);
+  if (bytes === 0 || bytes >= 2 ** 31) layout.refuse(`it spans ${bytes} bytes`);
+  return { ...path, target, at, kind, pointerWord, bytes, matrix: undefined };
+}
+
+function refuseOtherUses(editor: Editor, inst: Inst): void {
+  const opcode = editor.opcode(inst);
+  const mayAccess =
+    opcode >= FIRST_EXTENSION_OPCODE
+      ? !isUntypedChain(opcode) && !HARMLESS.includes(opcode)
+      : opcode === Op.ExtInst || opcode === Op.CopyMemory || opcode === Op.CopyMemorySized;
+  if (!mayAccess || !editor.wordsFrom(inst, 1).some((id) => isDevicePointer(editor, id))) return;
+  if (opcode === Op.ExtInst && isNonSemantic(editor, inst)) return;
+  if (!usesId(editor, inst, (id) => isDevicePointer(editor, id))) return;
+  const message = `cannot tell which bytes ${opcodeName(opcode)} touches through a device address`;
+  throw editor.error(inst, "guard/unknown-pointer-use", message, "Use plain loads and stores for this access.");
+}
+
+/** Whether an OpExtInst is of a set that changes nothing, such as debug information. */
+export function isNonSemantic(editor: Editor, inst: Inst): boolean {
+  return editor.module.string(editor.definition(editor.word(inst, 3)) + 2).startsWith("NonSemantic.");
+}
+
+/** Whether an operand is such an id. Words that the grammar cannot account for count as ids. */
+export function usesId(editor: Editor, inst: Inst, matches: (id: Id) => boolean): boolean {
+  const words = editor.view();
+  const reader = new OperandReader(words, (id) => editor.definition(id));
+  reader.start(inst);
+  while (reader.next()) if (reader.kind === OperandKind.Id && matches(words[reader.at])) return true;
+  return editor.wordsFrom(inst, reader.at - inst).some(matches);
+}
+
+/** The values that a check of the access reads. */
+export function inputsOf(editor: Editor, { at, pointerWord, matrix }: Access): Id[] {
+  const pointer = editor.word(at, pointerWord);
+  return matrix ? [pointer, matrix.layout, matrix.stride] : [pointer];
+}
+
+/** An access at run time. */
+export interface Span {
+  readonly root: Id;
+  readonly address: Id;
+  /** A 32-bit word. */
+  readonly bytes: Id;
+  /** A Boolean: the offset or the size does not fit, however the address came out. Absent where that cannot be. */
+  readonly isWild: Id | undefined;
+}
+
+export function addressOf(b: Builder, pointer: Id): Id {
+  return b.op(Op.ConvertPtrToU, b.types.u64, pointer);
+}
+
+/** The address is the one that the driver computes, so the check and the access cannot disagree. */
+export function spanOf(b: Builder, access: Access, root: Id = addressOf(b, access.root)): Span {
+  const { editor, types } = b;
+  const pointer = editor.word(access.at, access.pointerWord);
+  const wild: Id[] = [];
+  for (const { index, stride } of access.steps) {
+    const most = BigInt(2 ** 63 - 2 ** 50) / BigInt(Math.max(1, stride) * access.steps.length);
+    if (most >> BigInt(Math.max(0, editor.wordOf(editor.typeOf(index), 2) - 1)) > 0n) continue;
+    const biased = b.op(Op.IAdd, types.u64, widen(b, index, Op.SConvert), types.long(most));
+    wild.push(b.test(Op.UGreaterThan, biased, types.long(2n * most)));
+  }
+  let bytes = b.word(access.bytes);
+  if (access.matrix) {
+    const size = matrixBytes(b, access.matrix, access.bytes);
+    wild.push(b.test(Op.UGreaterThanEqual, size, types.long(2 ** 31)));
+    bytes = b.op(Op.UConvert, types.u32, size);
+  }
+  const address = pointer === access.root ? root : addressOf(b, pointer);
+  return { root, address, bytes, isWild: wild.length > 0 ? b.or(...wild) : undefined };
+}
+
+/** Whether adding the offset to the root left the address space. */
+export function wrapped(b: Builder, root: Id, address: Id): Id {
+  const isNegative = b.test(Op.SLessThan, b.binary(Op.ISub, address, root), b.types.long(0));
+  return b.test(Op.LogicalNotEqual, isNegative, b.test(Op.ULessThan, address, root));
+}
+
+export function widen(b: Builder, value: Id, convert: Op.UConvert | Op.SConvert = Op.UConvert): Id {
+  const isWide = b.editor.wordOf(b.editor.typeOf(value), 2) === 64;
+  return b.op(isWide ? Op.Bitcast : convert, b.types.u64, value);
+}
+
+function matrixBytes(b: Builder, { type, layout, stride }: MatrixAccess, elementBytes: number): Id {
+  const { editor, types } = b;
+  const isFlag = editor.opcodeOf(editor.typeOf(layout)) === Op.TypeBool;
+  const byColumns = isFlag ? layout : b.test(Op.IEqual, layout, b.word(CooperativeMatrixLayout.ColumnMajorKHR));
+  const rows = widen(b, editor.wordOf(type, 4));
+  const columns = widen(b, editor.wordOf(type, 5));
+  const strides = b.binary(Op.ISub, b.select(byColumns, columns, rows), types.long(1));
+  const before = b.binary(Op.IMul, b.binary(Op.IMul, strides, widen(b, stride)), types.long(elementBytes));
+  const componentBytes = types.long(editor.wordOf(editor.wordOf(type, 2), 2) >> 3);
+  return b.binary(Op.IAdd, before, b.binary(Op.IMul, b.select(byColumns, rows, columns), componentBytes));
+}

@@ -1,0 +1,168 @@
+/** The shader's side of the range table. It is read in rows of four words: the header, then two for each range. */
+import type { Builder } from "../../spirv/edit/builder.ts";
+import type { Id } from "../../spirv/edit/editor.ts";
+import { Op } from "../../spirv/enums.generated.ts";
+import type { GuardContext } from "../context.ts";
+import { AddressFault, RANGE, RANGE_TABLE_HEADER, RANGE_TABLE_VERSION, wordOf } from "../layout.ts";
+import { widen } from "./accesses.ts";
+
+/** What an invocation knows of the header. A table with n ranges is `Empty + n`. */
+enum Header {
+  Unread,
+  Invalid,
+  Empty,
+}
+
+/** A range's two rows. */
+export type RangeRows = readonly [bounds: Id, target: Id];
+
+export function rowType(b: Builder): Id {
+  return b.types.vector(b.types.u32, 4);
+}
+
+/** The 64-bit number in two words of a row. */
+export function longAt(b: Builder, row: Id, word: number): Id {
+  const pair = b.op(Op.VectorShuffle, b.types.vector(b.types.u32, 2), row, row, word, word + 1);
+  return b.op(Op.Bitcast, b.types.u64, pair);
+}
+
+export function wordsOfLong(b: Builder, value: Id): [low: Id, high: Id] {
+  const pair = b.op(Op.Bitcast, b.types.vector(b.types.u32, 2), value);
+  return [b.component(pair, 0), b.component(pair, 1)];
+}
+
+/** The reason of the first condition that holds, or else `otherwise`. */
+export function firstReason(b: Builder, tests: readonly [condition: Id, reason: AddressFault][], otherwise: Id): Id {
+  return tests.reduceRight((later, [condition, reason]) => b.select(condition, b.word(reason), later), otherwise);
+}
+
+/** Whether `address + bytes` reaches 2^64. */
+export function overflows(b: Builder, address: Id, bytes: Id): Id {
+  return b.test(Op.ULessThan, b.binary(Op.IAdd, address, widen(b, bytes)), address);
+}
+
+export function isMisaligned(b: Builder, address: Id, alignment: Id): Id {
+  const rest = b.binary(
+    Op.BitwiseAnd,
+    b.op(Op.UConvert, b.types.u32, address),
+    b.binary(Op.ISub, alignment, b.word(1)),
+  );
+  return b.test(Op.INotEqual, rest, b.word(0));
+}
+
+export class RangeTable {
+  /** Whether it is valid and not empty. */
+  readonly hasRanges: Id;
+  private readonly header: Id;
+  private readonly rows: Id;
+
+  /** Checks the header, unless the invocation has done so. */
+  constructor(
+    private readonly cx: GuardContext,
+    private readonly b: Builder,
+  ) {
+    this.rows = cx.buffer("ranges", { width: 4, readOnly: true });
+    const state = cx.state("tableHeader", b.types.u32);
+    b.ifThen(b.test(Op.IEqual, b.load(state), b.word(Header.Unread)), () => {
+      const words = cx.length(b, cx.buffer("ranges", { width: 1, readOnly: true }));
+      const hasHeader = b.test(Op.UGreaterThanEqual, words, b.word(RANGE_TABLE_HEADER.size / 4));
+      b.store(
+        state,
+        b.valueIf(hasHeader, b.word(Header.Invalid), () => this.readHeader(words)),
+      );
+    });
+    this.header = b.load(state);
+    this.hasRanges = b.test(Op.UGreaterThan, this.header, b.word(Header.Empty));
+  }
+
+  /** For each key, the first row of the last range that begins at or below it, or else of the first range. */
+  bisect(keys: readonly Id[]): Id[] {
+    const { b } = this;
+    const count = b.binary(Op.ISub, this.header, b.word(Header.Empty));
+    const [, ...found] = b.loop(
+      [count, ...keys.map(() => b.word(1))],
+      ([left]) => b.test(Op.UGreaterThan, left, b.word(1)),
+      ([left, ...rows]) => {
+        const half = b.binary(Op.ShiftRightLogical, left, b.word(1));
+        const halfInRows = b.binary(Op.IAdd, half, half);
+        const next = rows.map((row, i) => {
+          const middle = b.binary(Op.IAdd, row, halfInRows);
+          return b.select(b.test(Op.ULessThanEqual, longAt(b, this.row(middle), 0), keys[i]), middle, row);
+        });
+        return [b.binary(Op.ISub, left, half), ...next];
+      },
+    );
+    return found;
+  }
+
+  row(index: Id): Id {
+    return this.b.load(this.cx.element(this.b, this.rows, index));
+  }
+
+  range(firstRow: Id): RangeRows {
+    return [this.row(firstRow), this.row(this.b.binary(Op.IAdd, firstRow, this.b.word(1)))];
+  }
+
+  /** Puts the checks that come before the search in front of what the search gave. */
+  verdict(address: Id, bytes: Id, fromRange: Id): Id {
+    const { b } = this;
+    return firstReason(
+      b,
+      [
+        [b.test(Op.IEqual, this.header, b.word(Header.Invalid)), AddressFault.InvalidTable],
+        [overflows(b, address, bytes), AddressFault.Overflow],
+        [b.not(this.hasRanges), AddressFault.Unmapped],
+      ],
+      fromRange,
+    );
+  }
+
+  private readHeader(words: Id): Id {
+    const { b } = this;
+    const { version, count, entrySize, zero } = RANGE_TABLE_HEADER.fields;
+    const row = this.row(b.word(0));
+    const fitting = b.binary(Op.UDiv, words, b.word(RANGE.size / 4));
+    const isValid = b.and(
+      b.test(Op.IEqual, b.component(row, wordOf(version)), b.word(RANGE_TABLE_VERSION)),
+      b.test(Op.IEqual, b.component(row, wordOf(count)), fitting),
+      b.test(Op.IEqual, b.component(row, wordOf(entrySize)), b.word(RANGE.size)),
+      b.test(Op.IEqual, b.component(row, wordOf(zero)), b.word(0)),
+      b.test(Op.IEqual, b.binary(Op.UMod, words, b.word(RANGE.size / 4)), b.word(RANGE_TABLE_HEADER.size / 4)),
+    );
+    return b.select(isValid, b.binary(Op.IAdd, fitting, b.word(Header.Empty)), b.word(Header.Invalid));
+  }
+}
+
+export interface Judgement {
+  readonly begin: Id;
+  readonly end: Id;
+  readonly permissions: Id;
+  readonly device: Id;
+  /** 0 if the range allows the access. */
+  readonly reason: Id;
+}
+
+/** Checks an access against the range that the search for its address gave. */
+export function judge(b: Builder, [bounds, target]: RangeRows, address: Id, bytes: Id, needed: Id): Judgement {
+  const { fields } = RANGE;
+  const begin = longAt(b, bounds, wordOf(fields.begin));
+  const end = longAt(b, bounds, wordOf(fields.end));
+  const base = longAt(b, target, wordOf(fields.device) % 4);
+  const permissions = b.component(target, wordOf(fields.permissions) % 4);
+  const hasFlags = b.test(Op.INotEqual, b.component(target, wordOf(fields.zero) % 4), b.word(0));
+  const offset = b.binary(Op.ISub, address, begin);
+  const device = b.binary(Op.IAdd, base, offset);
+  const reason = firstReason(
+    b,
+    [
+      [b.test(Op.ULessThan, address, begin), AddressFault.Unmapped],
+      [b.or(hasFlags, b.test(Op.UGreaterThanEqual, begin, end)), AddressFault.InvalidTable],
+      [b.test(Op.UGreaterThan, b.binary(Op.IAdd, address, widen(b, bytes)), end), AddressFault.Unmapped],
+      [b.test(Op.INotEqual, b.binary(Op.BitwiseAnd, permissions, needed), needed), AddressFault.Permission],
+      [b.test(Op.IEqual, base, b.types.long(0)), AddressFault.InvalidTable],
+      [b.or(b.test(Op.ULessThan, device, base), overflows(b, device, bytes)), AddressFault.Overflow],
+    ],
+    b.word(0),
+  );
+  return { begin, end, permissions, device, reason };
+}

@@ -1,0 +1,187 @@
+/**
+ * Makes loops end after a fault, since a loop that is fed suppressed zeros may never end by itself. From its first
+ * fault on, an invocation counts its iterations, and once the budget is spent it leaves each loop at the next test.
+ *
+ * A loop that holds a barrier must be left by the whole workgroup at once. At a barrier in each iteration, an
+ * invocation that has spent its budget stamps a shared word with the number of such barriers so far, and after the
+ * barrier all compare the stamp with their own count. The counts agree, so one that runs ahead changes nobody's answer.
+ */
+import type { Builder } from "../spirv/edit/builder.ts";
+import type { Editor, Id, Inst } from "../spirv/edit/editor.ts";
+import { FlowGraph, type FlowNode, type Loop } from "../spirv/edit/flow.ts";
+import { type Block, bodyStart, type Func, mergeOf, terminatorOf } from "../spirv/edit/functions.ts";
+import { addExitTest, findExitTest } from "../spirv/edit/loop-exit.ts";
+import { type Replacement, rewriteFunction } from "../spirv/edit/rewrite.ts";
+import { Capability, ExecutionModel, MemorySemantics, Op, Scope, StorageClass } from "../spirv/enums.generated.ts";
+import type { Entry, GuardContext } from "./context.ts";
+import { DEFAULT_LOOP_BUDGET } from "./options.ts";
+import { returnZero } from "./stop.ts";
+
+const NO_STAMP = 0xffffffff;
+const ORDERS_SHARED_MEMORY = MemorySemantics.AcquireRelease | MemorySemantics.WorkgroupMemory;
+const WITH_WORKGROUPS = [
+  ExecutionModel.GLCompute,
+  ExecutionModel.TaskEXT,
+  ExecutionModel.MeshEXT,
+  ExecutionModel.TaskNV,
+  ExecutionModel.MeshNV,
+];
+
+/** Whether the function has a loop that the module came with. */
+export function hasLoops(editor: Editor, fn: Func): boolean {
+  return fn.blocks.some((block) => isOwnLoop(editor, block));
+}
+
+function isOwnLoop(editor: Editor, block: Block): boolean {
+  return block.label < editor.module.bound && editor.opcode(mergeOf(editor, block)) === Op.LoopMerge;
+}
+
+export class LoopCutter {
+  private readonly withBarriers: Set<Func>;
+  private readonly voters = new Set<Func>();
+
+  constructor(private readonly cx: GuardContext) {
+    const direct = cx.editor.functions.filter((fn) =>
+      fn.blocks.some(({ code }) => code.some((inst) => this.isBarrier(inst))),
+    );
+    this.withBarriers = cx.calls.withCallers(direct);
+  }
+
+  cut(fn: Func): void {
+    const { editor } = this.cx;
+    const headers = fn.blocks.filter((block) => isOwnLoop(editor, block)).map((block) => block.label);
+    let graph = new FlowGraph(editor, fn);
+    const loopAt = (label: Id): Loop | undefined => graph.loopAt(graph.nodes.get(label) as FlowNode);
+    for (const label of headers) {
+      const loop = loopAt(label);
+      if (!loop || loop.merge.rank < 0 || findExitTest(editor, graph, loop)) continue;
+      addExitTest(editor, graph, loop);
+      graph = new FlowGraph(editor, fn);
+    }
+    const replacements = new Map<Inst, Replacement>();
+    for (const loop of headers.map(loopAt)) if (loop) this.plan(fn, graph, loop, replacements);
+    rewriteFunction(editor, fn, replacements);
+  }
+
+  /** Whether the entry point has to start with `clearStamp`. */
+  votesIn(entry: Entry): boolean {
+    return [...this.voters].some((fn) => entry.reaches.has(fn));
+  }
+
+  clearStamp(b: Builder): void {
+    b.emit(Op.AtomicStore, this.stamp, b.word(Scope.Workgroup), b.word(0), b.word(NO_STAMP));
+    barrier(b);
+  }
+
+  private plan(fn: Func, graph: FlowGraph, loop: Loop, replacements: Map<Inst, Replacement>): void {
+    const { editor } = this.cx;
+    const nodes = this.withBarriers.has(fn) ? [...graph.between(loop.header, loop.latch)] : [];
+    const waits = nodes.some(({ block }) => block.code.some((inst) => this.mayWait(inst)));
+    const own = nodes
+      .filter((node) => graph.dominates(node, loop.latch))
+      .flatMap(({ block }) => block.code)
+      .find((inst) => this.isBarrier(inst) && ordersSharedMemory(editor, inst));
+    if (waits) this.allowVote(fn, mergeOf(editor, loop.header.block));
+    if (own !== undefined) replacements.set(own, (b) => this.vote(b, () => b.add(own)));
+    const goesOn = (b: Builder, wouldGoOn: Id): Id => {
+      const alone = this.spend(b, wouldGoOn);
+      if (!waits) return alone;
+      if (own === undefined) this.vote(b, () => barrier(b));
+      return b.and(wouldGoOn, b.not(b.load(this.cx.state("groupIsCut", b.types.bool))));
+    };
+    const test = findExitTest(editor, graph, loop);
+    if (test) {
+      replacements.set(terminatorOf(test.block), (b, branch) => {
+        const leavesOnTrue = editor.word(branch, 2) === loop.merge.block.label;
+        const flip = (condition: Id): Id => (leavesOnTrue ? b.not(condition) : condition);
+        editor.setWord(branch, 1, flip(goesOn(b, flip(editor.word(branch, 1)))));
+        b.add(branch);
+      });
+      return;
+    }
+    // Nothing follows a loop that only a return can leave.
+    const { block } = loop.header;
+    const marker = editor.make(Op.Nop, []);
+    block.code.splice(bodyStart(editor, block), 0, marker);
+    replacements.set(marker, (b) => b.ifThen(b.not(goesOn(b, b.types.boolean(true))), () => returnZero(b, fn)));
+  }
+
+  /** Whether the invocation goes on with the loop. Without a fault, this costs one test. */
+  private spend(b: Builder, wouldGoOn: Id): Id {
+    const { cx } = this;
+    const site = b.load(cx.log.firstFault);
+    return b.valueIf(b.and(wouldGoOn, b.test(Op.INotEqual, site, b.word(0))), wouldGoOn, () =>
+      cx.call(b, "spendIteration", b.types.bool, [site], (b, site) => {
+        const before = b.load(this.iterations);
+        const hasBudget = b.test(Op.ULessThan, before, b.word(this.budget));
+        b.store(this.iterations, b.binary(Op.IAdd, b.select(hasBudget, before, b.word(this.budget)), b.word(1)));
+        b.ifThen(b.test(Op.IEqual, before, b.word(this.budget)), () => cx.log.markLoopCut(b, site));
+        return hasBudget;
+      }),
+    );
+  }
+
+  private vote(b: Builder, wait: () => void): void {
+    const { cx } = this;
+    const { u32, bool } = b.types;
+    const scope = b.word(Scope.Workgroup);
+    const count = b.load(cx.state("barriers", u32));
+    const next = b.binary(Op.IAdd, count, b.word(1));
+    b.ifThen(b.test(Op.UGreaterThan, b.load(this.iterations), b.word(this.budget)), () => {
+      b.op(Op.AtomicUMin, u32, this.stamp, scope, b.word(0), count);
+    });
+    wait();
+    const stamp = b.op(Op.AtomicLoad, u32, this.stamp, scope, b.word(0));
+    b.store(cx.state("groupIsCut", bool), b.test(Op.ULessThan, stamp, next));
+    b.store(cx.state("barriers", u32), next);
+  }
+
+  private allowVote(fn: Func, loop: Inst): void {
+    const { cx } = this;
+    const hasNoRoom =
+      cx.editor.hasCapability(Capability.WorkgroupMemoryExplicitLayoutKHR) ||
+      cx.entriesReaching(fn).some((entry) => !WITH_WORKGROUPS.includes(entry.model));
+    if (hasNoRoom) {
+      const message = "this loop holds a barrier, and the shader has no shared memory in which to agree on leaving it";
+      cx.refuse(loop, "barrier-loop", message, "Turn the loop budget off.");
+    }
+    this.voters.add(fn);
+  }
+
+  private get budget(): number {
+    return typeof this.cx.options.loopBudget === "number" ? this.cx.options.loopBudget : DEFAULT_LOOP_BUDGET;
+  }
+
+  /** Iterations since the first fault. One more than the budget once a loop was cut. */
+  private get iterations(): Id {
+    return this.cx.state("iterations", this.cx.editor.types.u32);
+  }
+
+  private get stamp(): Id {
+    const { cx } = this;
+    return cx.once("stamp", () => cx.variable("stamp", StorageClass.Workgroup, cx.editor.types.u32));
+  }
+
+  private isBarrier(inst: Inst): boolean {
+    const { editor } = this.cx;
+    return (
+      editor.opcode(inst) === Op.ControlBarrier && editor.constantValue(editor.word(inst, 1)) !== BigInt(Scope.Subgroup)
+    );
+  }
+
+  private mayWait(inst: Inst): boolean {
+    const { editor, calls } = this.cx;
+    const isOwnCall = editor.opcode(inst) === Op.FunctionCall && editor.word(inst, 3) < editor.module.bound;
+    return isOwnCall ? this.withBarriers.has(calls.callee(inst)) : this.isBarrier(inst);
+  }
+}
+
+function ordersSharedMemory(editor: Editor, barrier: Inst): boolean {
+  const semantics = Number(editor.constantValue(editor.word(barrier, 3)) ?? 0);
+  const scope = editor.constantValue(editor.word(barrier, 2)) ?? Scope.Invocation;
+  return (semantics & ORDERS_SHARED_MEMORY) === ORDERS_SHARED_MEMORY && scope <= Scope.Workgroup;
+}
+
+function barrier(b: Builder): void {
+  b.emit(Op.ControlBarrier, b.word(Scope.Workgroup), b.word(Scope.Workgroup), b.word(ORDERS_SHARED_MEMORY));
+}

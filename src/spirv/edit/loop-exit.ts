@@ -1,0 +1,111 @@
+/** Gives a loop an exit that every iteration passes. */
+import { Op, StorageClass } from "../enums.generated.ts";
+import { OperandKind } from "../grammar.ts";
+import { OperandReader } from "../operands.ts";
+import { Builder } from "./builder.ts";
+import type { Editor, Id, Inst } from "./editor.ts";
+import type { FlowGraph, FlowNode, Loop } from "./flow.ts";
+import { type Block, bodyStart, successorsOf, terminatorOf } from "./functions.ts";
+
+const UNJOINABLE = [Op.TypePointer, Op.TypeImage, Op.TypeSampler, Op.TypeSampledImage, Op.TypeAccelerationStructureKHR];
+const REPEATABLE = [Op.AccessChain, Op.InBoundsAccessChain, Op.CopyObject, Op.Load];
+
+/** The earliest block that every iteration passes and that chooses between the loop's merge block and going on. */
+export function findExitTest(editor: Editor, graph: FlowGraph, { header, merge, latch }: Loop): FlowNode | undefined {
+  let found: FlowNode | undefined;
+  for (let node: FlowNode | undefined = latch; node && graph.dominates(header, node); node = node.dominator) {
+    const isChoice = editor.opcode(terminatorOf(node.block)) === Op.BranchConditional && node.successors.length === 2;
+    if (isChoice && node.successors.includes(merge)) found = node;
+  }
+  return found;
+}
+
+/**
+ * Turns the back edge into a choice that, as written, always goes on. The merge block must be reachable already.
+ * Values that the code after the loop takes from its other exits are zero along the new one. `graph` is then stale.
+ */
+export function addExitTest(editor: Editor, graph: FlowGraph, loop: Loop): void {
+  const { header, merge, latch } = loop;
+  const b = new Builder(editor);
+  b.block = latch.block;
+  b.block.code.pop();
+  const { code } = merge.block;
+  for (let i = 1, end = bodyStart(editor, merge.block); i < end; i++) {
+    if (editor.opcode(code[i]) !== Op.Phi) continue;
+    code[i] = editor.make(Op.Phi, [
+      ...editor.wordsFrom(code[i], 1),
+      b.zero(editor.word(code[i], 1)),
+      latch.block.label,
+    ]);
+  }
+  joinEscapingValues(b, graph, loop);
+  b.emit(Op.BranchConditional, editor.types.boolean(true), header.block.label, merge.block.label);
+}
+
+function joinEscapingValues(b: Builder, graph: FlowGraph, { merge, latch }: Loop): void {
+  const { editor } = b;
+  const stranded = new Set<Id>();
+  for (let node = merge.dominator; node && !graph.dominates(node, latch); node = node.dominator) {
+    for (const inst of node.block.code) if (editor.resultType(inst) !== 0) stranded.add(editor.result(inst));
+  }
+  if (stranded.size === 0) return;
+  const parents = [...graph.nodes.values()].filter(
+    ({ block }) => block !== latch.block && goesTo(editor, block, merge),
+  );
+  const phis: Inst[] = [];
+  const copies: Inst[] = [];
+  const joined = new Map<Id, Id>();
+  const join = (id: Id): Id => {
+    if (!stranded.has(id)) return id;
+    const inst = editor.definition(id);
+    let value = joined.get(id);
+    if (value !== undefined) return value;
+    const type = editor.typeOf(id);
+    const isAddress =
+      editor.opcodeOf(type) === Op.TypePointer && editor.wordOf(type, 2) === StorageClass.PhysicalStorageBuffer;
+    if (isAddress || !UNJOINABLE.includes(editor.opcodeOf(type))) {
+      const inputs = parents.flatMap(({ block }) => [id, block.label]);
+      phis.push(editor.makeValue(Op.Phi, type, [...inputs, b.zero(type), latch.block.label]));
+      value = editor.result(phis[phis.length - 1]);
+    } else if (REPEATABLE.includes(editor.opcode(inst))) {
+      // No phi may choose among these, so they are made again after the loop.
+      const copy = editor.clone(inst);
+      value = editor.result(copy);
+      joined.set(id, value);
+      const end = editor.opcode(inst) === Op.Load ? 4 : editor.wordCount(inst);
+      for (let word = 3; word < end; word++) editor.setWord(copy, word, join(editor.word(inst, word)));
+      copies.push(copy);
+    } else {
+      throw editor.error(inst, "unsupported/loop-exit", "this pointer or handle cannot leave its loop by a new exit");
+    }
+    joined.set(id, value);
+    return value;
+  };
+  for (const [inst, word] of usesAfter(editor, graph, merge, stranded))
+    editor.setWord(inst, word, join(editor.word(inst, word)));
+  merge.block.code.splice(bodyStart(editor, merge.block), 0, ...copies);
+  merge.block.code.splice(1, 0, ...phis);
+}
+
+function goesTo(editor: Editor, block: Block, target: FlowNode): boolean {
+  return successorsOf(editor, block).includes(target.block.label);
+}
+
+/** The operands that read one of `ids` in a block that `start` dominates. A phi reads in the block that it names. */
+function usesAfter(editor: Editor, graph: FlowGraph, start: FlowNode, ids: ReadonlySet<Id>): [Inst, number][] {
+  const uses: [Inst, number][] = [];
+  const words = editor.view();
+  const reader = new OperandReader(words, (id) => editor.definition(id));
+  for (const node of graph.nodes.values()) {
+    for (const inst of node.block.code) {
+      if (!editor.wordsFrom(inst, 1).some((word) => ids.has(word))) continue;
+      reader.start(inst);
+      while (reader.next()) {
+        if (reader.kind !== OperandKind.Id || !ids.has(words[reader.at])) continue;
+        const place = editor.opcode(inst) === Op.Phi ? graph.nodes.get(words[reader.at + 1]) : node;
+        if (place && graph.dominates(start, place)) uses.push([inst, reader.at - inst]);
+      }
+    }
+  }
+  return uses;
+}
