@@ -3,6 +3,7 @@ import type { GuardOptions } from "../guard/options.ts";
 import type { SiteMap } from "../guard/site-map.ts";
 import { decodeModule } from "../spirv/module.ts";
 
+export type { DescriptorOptions } from "../guard/descriptor/options.ts";
 export type { GuardOptions } from "../guard/options.ts";
 export type { GuardBinding, GuardBuffer, GuardKind, SiteInfo, SiteMap } from "../guard/site-map.ts";
 

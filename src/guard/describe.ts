@@ -2,6 +2,7 @@
 import type { Editor } from "../spirv/edit/editor.ts";
 import type { Func } from "../spirv/edit/functions.ts";
 import { locateAll } from "../spirv/locate.ts";
+import { readSourceLines, type SourceLines } from "./report/source.ts";
 import type { Site } from "./site.ts";
 import { GUARD_KINDS, type SiteInfo } from "./site-map.ts";
 
@@ -16,6 +17,7 @@ export function describeSites(editor: Editor, sites: readonly NumberedSite[]): S
     editor.module,
     sites.map(({ site }) => editor.origin(site.at)),
   );
+  let sourceLine: SourceLines | undefined;
   return sites.map(({ id, fn, site }, i) => {
     const { word = 0, instruction = "", file, line, column } = places[i];
     const info: SiteInfo = { id, kind: site.kind, word, instruction };
@@ -24,6 +26,11 @@ export function describeSites(editor: Editor, sites: readonly NumberedSite[]): S
     if (name !== undefined) info.function = name.split("(")[0];
     if (file !== undefined) info.file = file;
     if (line !== undefined) info.line = line;
+    if (line !== undefined) {
+      sourceLine ??= readSourceLines(editor.module);
+      const source = sourceLine(file, line);
+      if (source !== undefined) info.source = source;
+    }
     if (column) info.column = column;
     if (site.variable !== undefined) info.variable = site.variable;
     if (site.access !== undefined) info.access = site.access;

@@ -18,6 +18,7 @@ import { introduce, invocationNames } from "./invocation.ts";
 import { logBytes } from "./layout.ts";
 import { hasLoops, LoopCutter } from "./loops.ts";
 import { badOption, checkOptions, type GuardOptions } from "./options.ts";
+import { resourceGuard } from "./resources.ts";
 import type { Guard, Site } from "./site.ts";
 import { SITE_MAP_VERSION, type SiteMap } from "./site-map.ts";
 import { Stops } from "./stop.ts";
@@ -25,8 +26,8 @@ import { Stops } from "./stop.ts";
 const SPIRV_1_4 = 0x10400;
 
 /** Outermost first. A bounds check may serve several accesses, so no other check may come around it. */
-function guardsFor(cx: GuardContext, stops: Stops): Guard[] {
-  const guards: Guard[] = [];
+function guardsFor(cx: GuardContext, functions: readonly Func[], stops: Stops): Guard[] {
+  const guards = [resourceGuard(cx, functions)];
   if (!cx.hasDeviceAddresses || !cx.wants("address")) return guards;
   return cx.options.profile === "translate"
     ? [...guards, new TranslateGuard(cx, stops)]
@@ -39,8 +40,9 @@ export function guardModule(module: Module, options: GuardOptions): { code: Uint
   refuseUnknownOpcodes(editor);
   const cx = new GuardContext(editor, options);
   const stops = new Stops(cx);
-  const guards = guardsFor(cx, stops);
-  const found = findSites(cx, guards);
+  const functions = prepareFunctions(cx);
+  const guards = guardsFor(cx, functions, stops);
+  const found = findSites(cx, functions, guards);
   const chosen = chooseSites(found, options.sites);
   const hash = hashSites(editor, found);
   cx.log.hash = hash;
@@ -94,11 +96,17 @@ function chooseEntries({ entries, options }: GuardContext): Entry[] {
   throw badOption(`there is no entry point ${JSON.stringify(missing)}; the module has ${known}`);
 }
 
-function findSites(cx: GuardContext, guards: readonly Guard[]): NumberedSite[] {
+/** Those that the chosen entry points reach. */
+function prepareFunctions(cx: GuardContext): Func[] {
   const { editor } = cx;
   const reached = cx.calls.withCallees(chooseEntries(cx).map((entry) => entry.fn));
   const functions = editor.functions.filter((fn) => reached.has(fn));
   for (const fn of functions) splitCopies(editor, fn);
+  return functions;
+}
+
+function findSites(cx: GuardContext, functions: readonly Func[], guards: readonly Guard[]): NumberedSite[] {
+  const { editor } = cx;
   const found: NumberedSite[] = [];
   for (const fn of functions) {
     const sites = guards.flatMap((guard) => guard.find(fn)).filter((site) => cx.wants(site.kind));
@@ -135,6 +143,7 @@ function rewriteModule(
     for (const guard of guards) guard.prepare?.(fn, sites);
     rewriteSites(editor, fn, sites);
   }
+  for (const guard of guards) guard.finish?.();
   stops.unwind();
   if (looping.length > 0) {
     const cutter = new LoopCutter(cx);

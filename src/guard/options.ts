@@ -1,4 +1,5 @@
 import { ShaderError } from "../base/errors.ts";
+import type { DescriptorOptions } from "./descriptor/options.ts";
 import {
   type AddressProfile,
   GUARD_BUFFERS,
@@ -23,6 +24,7 @@ export interface GuardOptions {
   bindings?: Partial<Record<GuardBuffer, Partial<GuardBinding>>>;
   /** How many more loop iterations an invocation may run after its first fault. With `false`, no loop is cut. */
   loopBudget?: number | false;
+  descriptors?: DescriptorOptions;
   /** By default, `bounds`. */
   profile?: AddressProfile;
   /** Ends an invocation at its first bad read through an address, where no other invocation can be waiting for it. */
@@ -39,7 +41,7 @@ export function badOption(message: string): ShaderError {
   return new ShaderError({ code: "guard/option", message });
 }
 
-function checkWhole(name: string, value: unknown, least: number, most: number): void {
+export function checkWhole(name: string, value: unknown, least: number, most: number): void {
   if (
     value === undefined ||
     (typeof value === "number" && Number.isInteger(value) && value >= least && value <= most)
@@ -49,7 +51,7 @@ function checkWhole(name: string, value: unknown, least: number, most: number): 
   throw badOption(`${name} must be a whole number from ${least} to ${most}, not ${String(value)}`);
 }
 
-function checkChoice(name: string, value: string, choices: readonly string[]): void {
+export function checkChoice(name: string, value: string, choices: readonly string[]): void {
   if (!choices.includes(value)) throw badOption(`there is no ${name} "${value}"; choose from ${choices.join(", ")}`);
 }
 

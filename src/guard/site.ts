@@ -23,4 +23,6 @@ export interface Guard {
   find(fn: Func): Site[];
   /** Called with the ids of all chosen sites, of every kind, before the function is rewritten. It may move code. */
   prepare?(fn: Func, chosen: ReadonlyMap<Site, number>): void;
+  /** Called when every site has been rewritten. */
+  finish?(): void;
 }

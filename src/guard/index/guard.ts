@@ -1,0 +1,264 @@
+// Checks the indices of logical access chains where the pointer is used, against the length of what they select from.
+import type { Builder } from "../../spirv/edit/builder.ts";
+import type { Editor, Id, Inst } from "../../spirv/edit/editor.ts";
+import { Op, StorageClass } from "../../spirv/enums.generated.ts";
+import type { GuardContext } from "../context.ts";
+import { isDescriptorArray } from "../descriptor/arrays.ts";
+import type { DescriptorGuard } from "../descriptor/guard.ts";
+import type { Cargo, Carriers, Use } from "../origin/carriers.ts";
+import { isBelow, isZero, saturatedWord, splitInteger } from "../origin/integers.ts";
+import {
+  addSubscripts,
+  nameOfPart,
+  type Path,
+  pathsTo,
+  pointeeOf,
+  type Subscript,
+  storageOf,
+  subscriptsOf,
+} from "../origin/path.ts";
+import type { Rebuilder } from "../origin/rebuild.ts";
+import { accessOf, skipUnless } from "../origin/skip.ts";
+import type { Site } from "../site.ts";
+import { IndexBounds } from "./bounds.ts";
+import { INDEX_APPLIED_ELSEWHERE } from "./layout.ts";
+import { isMatrixAccess, matrixFootprint } from "./matrix.ts";
+
+/** One comparison. `describe` writes the reason and the details, on the path that reports. */
+interface Test {
+  readonly ok: Id;
+  describe(): Id[];
+}
+
+/** Where a pointer is in the array that holds its target. For a pointer to a whole runtime array, that one's length. */
+export interface Span {
+  readonly position: Id;
+  readonly length: Id;
+}
+
+export class IndexGuard {
+  private readonly bounds: IndexBounds;
+  /** By the word offset of a subscript in the user's module. */
+  private readonly unproven = new Map<number, boolean>();
+
+  private readonly verdictCargo: Cargo = {
+    name: "index",
+    size: 4,
+    pack: (b, use, send) =>
+      this.packWith(b, use, send, (path) => {
+        const tests = this.testsOf(b, path);
+        if (tests.length === 0) return [];
+        const [, ...details] = firstFailure(b, tests);
+        return [b.select(b.and(...tests.map(({ ok }) => ok)), b.word(0), b.word(INDEX_APPLIED_ELSEWHERE)), ...details];
+      }),
+  };
+
+  private readonly spanCargo: Cargo = {
+    name: "span",
+    size: 2,
+    pack: (b, use, send) =>
+      this.packWith(b, use, send, (path) => {
+        const subscripts = subscriptsOf(b.editor, path);
+        const isWhole =
+          b.editor.opcodeOf(pointeeOf(b.editor, b.editor.word(use.user, use.word))) === Op.TypeRuntimeArray;
+        if (isWhole) return [b.word(0), this.runtimeLength(b, path, subscripts, subscripts.length)];
+        const { position, length } = this.spanAfter(b, path, subscripts, subscripts.length);
+        return [position, length];
+      }),
+  };
+
+  /** `isSuspect` says whether a pointer from elsewhere may have been formed with a bad index. */
+  constructor(
+    private readonly cx: GuardContext,
+    private readonly rebuilder: Rebuilder,
+    private readonly carriers: Carriers,
+    private readonly descriptors: DescriptorGuard,
+    private readonly isSuspect: (pointer: Id) => boolean,
+  ) {
+    this.bounds = new IndexBounds(cx.editor);
+  }
+
+  /** Whether an index of the access chain is not provably in bounds. */
+  mayOverrun(chain: Inst): boolean {
+    return addSubscripts(this.cx.editor, chain, []).some((subscript) => this.needsCheck(subscript));
+  }
+
+  site({ user, word }: Use): Site {
+    const { cx } = this;
+    const { editor } = cx;
+    const [found] = pathsTo(editor, editor.word(user, word));
+    const subscripts = subscriptsOf(editor, found);
+    const checked = [...subscripts.keys()].filter((i) => this.needsCheck(subscripts[i]));
+    if (isMatrixAccess(editor.opcode(user))) checked.push(Math.max(subscripts.length - 1, 0));
+    const [variable, ...inner] = (checked.length > 0 ? checked : [0]).map((i) =>
+      nameOfPart(editor, found.root, subscripts, i),
+    );
+    return {
+      kind: "index",
+      at: user,
+      variable,
+      access: accessOf(editor, user),
+      facts: inner.length > 0 ? Object.fromEntries(inner.map((name, i) => [`array${i + 2}`, name])) : undefined,
+      rewrite: (b, id, proceed) => {
+        const [path] = pathsTo(editor, editor.word(user, word));
+        const tests = this.testsOf(b, path);
+        if (isMatrixAccess(editor.opcode(user))) tests.push(this.matrixTest(b, user, path, checked.length));
+        return skipUnless(b, user, b.and(...tests.map(({ ok }) => ok)), proceed, () => {
+          const [reason, ...details] = firstFailure(b, tests);
+          cx.log.report(b, b.word(id), reason, details);
+        });
+      },
+    };
+  }
+
+  private needsCheck(subscript: Subscript): boolean {
+    const key = this.cx.editor.origin(subscript.chain) + subscript.word;
+    let answer = this.unproven.get(key);
+    if (answer === undefined) {
+      answer = !this.isSafe(subscript);
+      this.unproven.set(key, answer);
+    }
+    return answer;
+  }
+
+  private isSafe(subscript: Subscript): boolean {
+    const { chain, index, container } = subscript;
+    const { cx } = this;
+    const { editor } = cx;
+    const base = editor.word(chain, 3);
+    const opcode = editor.opcodeOf(container);
+    if (opcode === Op.TypeStruct) return true;
+    if (container === 0) return false;
+    if (isDescriptorIndex(editor, subscript)) return true;
+    if (opcode === Op.TypeRuntimeArray) {
+      const storage = storageOf(editor, base);
+      if (storage === StorageClass.StorageBuffer || storage === StorageClass.Uniform) return false;
+      cx.refuse(chain, "unknown-length", "only in a storage buffer can a shader learn the length of a runtime array");
+    }
+    // Whatever its specialization, an array has one element.
+    return this.bounds.isBelow(index, fixedLength(editor, container) ?? 1, editor.origin(chain));
+  }
+
+  private testsOf(b: Builder, path: Path): Test[] {
+    const tests: Test[] = [];
+    if (this.isSuspect(path.root)) {
+      const words = this.carriers.read(b, this.verdictCargo, path.root);
+      tests.push({ ok: isZero(b, words[0]), describe: () => words });
+    }
+    const subscripts = subscriptsOf(b.editor, path);
+    let reason = 0;
+    for (const [i, subscript] of subscripts.entries()) {
+      if (!this.needsCheck(subscript)) continue;
+      const cause = ++reason;
+      // A pointer may step outside its array and back, so only where it ends up is tested.
+      if (subscripts[i + 1]?.container === 0) continue;
+      if (subscript.container === 0) {
+        const { position, length } = this.spanAfter(b, path, subscripts, i + 1);
+        tests.push({
+          ok: isBelow(b, position, length),
+          describe: () => [b.word(cause), position, signOf(b, position), length],
+        });
+        continue;
+      }
+      const length = this.lengthAt(b, path, subscripts, i);
+      const { low, high } = splitInteger(b, subscript.index);
+      const isSigned = b.editor.wordOf(b.editor.typeOf(subscript.index), 3) === 1;
+      tests.push({
+        ok: high === undefined ? isBelow(b, low, length) : b.and(isBelow(b, low, length), isZero(b, high)),
+        describe: () => [b.word(cause), low, high ?? (isSigned ? signOf(b, low) : b.word(0)), length],
+      });
+    }
+    return tests;
+  }
+
+  private matrixTest(b: Builder, user: Inst, path: Path, cause: number): Test {
+    const subscripts = subscriptsOf(b.editor, path);
+    const span = this.spanAfter(b, path, subscripts, subscripts.length);
+    const { fits, last } = matrixFootprint(this.cx, b, user, span);
+    return { ok: fits, describe: () => [b.word(cause), last, b.word(0), span.length] };
+  }
+
+  /** The span of the pointer that the first `count` subscripts give. What is in no array is as in an array of one. */
+  private spanAfter(b: Builder, path: Path, subscripts: readonly Subscript[], count: number): Span {
+    const { editor } = b;
+    const last = subscripts[count - 1];
+    if (last === undefined && editor.opcodeOf(path.root) !== Op.Variable) {
+      const [position, length] = this.carriers.read(b, this.spanCargo, path.root);
+      return { position, length };
+    }
+    if (last === undefined || editor.opcodeOf(last.container) === Op.TypeStruct || isDescriptorIndex(editor, last)) {
+      return { position: b.word(0), length: b.word(1) };
+    }
+    const { low, high } = splitInteger(b, last.index);
+    const before = last.container === 0 ? this.spanAfter(b, path, subscripts, count - 1) : undefined;
+    const length = before?.length ?? this.lengthAt(b, path, subscripts, count - 1);
+    return {
+      position: before ? b.binary(Op.IAdd, before.position, low) : low,
+      length: high === undefined ? length : b.select(b.test(Op.IEqual, high, signOf(b, low)), length, b.word(0)),
+    };
+  }
+
+  private lengthAt(b: Builder, path: Path, subscripts: readonly Subscript[], i: number): Id {
+    const { editor } = b;
+    const { container } = subscripts[i];
+    const length = fixedLength(editor, container);
+    if (length !== undefined) return b.word(length);
+    const opcode = editor.opcodeOf(container);
+    if (opcode === Op.TypeRuntimeArray) return this.runtimeLength(b, path, subscripts, i);
+    if (opcode === Op.TypeCooperativeMatrixKHR) return b.op(Op.CooperativeMatrixLengthKHR, b.types.u32, container);
+    if (opcode === Op.TypeCooperativeMatrixNV) return b.op(Op.CooperativeMatrixLengthNV, b.types.u32, container);
+    return saturatedWord(b, editor.wordOf(container, 3));
+  }
+
+  /** The length of the runtime array that the first `count` subscripts lead to. */
+  private runtimeLength(b: Builder, path: Path, subscripts: readonly Subscript[], count: number): Id {
+    const { editor } = b;
+    if (count === 0) return this.carriers.read(b, this.spanCargo, path.root)[1];
+    const { chain, word, index, container } = subscripts[count - 1];
+    let block = editor.word(chain, 3);
+    if (word > 4) {
+      const type = b.types.pointer(storageOf(editor, block), container);
+      block = b.op(editor.opcode(chain), type, ...editor.wordsFrom(chain, 3).slice(0, word - 3));
+      if (this.rebuilder.isNonUniform(path)) this.rebuilder.markNonUniform(block);
+    }
+    return b.op(Op.ArrayLength, b.types.u32, block, Number(editor.constantValue(index)));
+  }
+
+  /** A length may be asked only of a buffer whose descriptor is good. Words that `measure` leaves out are zero. */
+  private packWith(b: Builder, { user, word }: Use, send: (words: Id[]) => void, measure: (path: Path) => Id[]): void {
+    const [path] = pathsTo(b.editor, b.editor.word(user, word));
+    const zeros = new Array<Id>(this.verdictCargo.size).fill(b.word(0));
+    this.descriptors.ifGood(
+      b,
+      path,
+      () => send([...measure(path), ...zeros]),
+      () => send(zeros),
+    );
+  }
+}
+
+function isDescriptorIndex(editor: Editor, { chain, word, container }: Subscript): boolean {
+  return word === 4 && container !== 0 && isDescriptorArray(editor, editor.word(chain, 3));
+}
+
+/** Of an array, a vector or a matrix, unless a specialization constant or the bound buffer decides it. */
+function fixedLength(editor: Editor, type: Id): number | undefined {
+  const opcode = editor.opcodeOf(type);
+  if (opcode === Op.TypeVector || opcode === Op.TypeMatrix) return editor.wordOf(type, 3);
+  const length = opcode === Op.TypeArray ? editor.constantValue(editor.wordOf(type, 3)) : undefined;
+  return length !== undefined && length > 0n && length < 2n ** 31n ? Number(length) : undefined;
+}
+
+function signOf(b: Builder, word: Id): Id {
+  return b.binary(Op.ShiftRightArithmetic, word, b.word(31));
+}
+
+/** The description of the first test that failed, given that one did. */
+function firstFailure(b: Builder, tests: readonly Test[]): Id[] {
+  let words = tests[tests.length - 1].describe();
+  for (const test of tests.slice(0, -1).reverse()) {
+    const later = words;
+    words = test.describe().map((word, i) => (word === later[i] ? word : b.select(test.ok, later[i], word)));
+  }
+  return words;
+}

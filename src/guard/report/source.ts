@@ -1,0 +1,59 @@
+// The source text that a module holds, by file and line.
+import { HEADER_WORDS } from "../../spirv/binary.ts";
+import { Op, ShaderDebugInfo } from "../../spirv/enums.generated.ts";
+import type { Module } from "../../spirv/module.ts";
+
+const MAX_LINE_LENGTH = 400;
+const LINE_DIRECTIVE = /^\s*#\s*line\s+(\d+)(?:\s+"(.*)")?/;
+
+export type SourceLines = (file: string | undefined, line: number) => string | undefined;
+
+export function readSourceLines(module: Module): SourceLines {
+  const files = new Map<string, Map<number, string>>();
+  for (const [name, text] of sourceTexts(module)) {
+    let file = name;
+    let number = 1;
+    for (const line of text.replace(/^\uFEFF/, "").split(/\r\n|\r|\n/)) {
+      // Line numbers in the module follow these directives, and glslang starts the text with one of its own.
+      const directive = line.includes("#") ? LINE_DIRECTIVE.exec(line) : null;
+      if (directive) {
+        number = Number(directive[1]);
+        file = directive[2] ?? file;
+      } else {
+        files.set(file, (files.get(file) ?? new Map()).set(number++, line));
+      }
+    }
+  }
+  return (file, line) =>
+    files
+      .get(file ?? "")
+      ?.get(line)
+      ?.slice(0, MAX_LINE_LENGTH)
+      .trimEnd() || undefined;
+}
+
+function sourceTexts(module: Module): [file: string, text: string][] {
+  const { words, definitions } = module;
+  const literal = (at: number, word: number): string => module.string(at + word, at + (words[at] >>> 16));
+  const named = (id: number, opcode: Op = Op.String): string => {
+    const at = definitions[id] ?? 0;
+    return at !== 0 && (words[at] & 0xffff) === opcode ? literal(at, 2) : "";
+  };
+  const texts: [string, string][] = [];
+  const append = (text: string): void => {
+    if (texts.length > 0) texts[texts.length - 1][1] += text;
+  };
+  for (let at = HEADER_WORDS; at < module.firstFunction; at += words[at] >>> 16) {
+    const opcode = words[at] & 0xffff;
+    const count = words[at] >>> 16;
+    if (opcode === Op.Source && count > 4) texts.push([named(words[at + 3]), literal(at, 4)]);
+    else if (opcode === Op.SourceContinued) append(literal(at, 1));
+    if (opcode !== Op.ExtInst || count < 6) continue;
+    const isStart = words[at + 4] === ShaderDebugInfo.DebugSource && count > 6;
+    if (!isStart && words[at + 4] !== ShaderDebugInfo.DebugSourceContinued) continue;
+    if (!named(words[at + 3], Op.ExtInstImport).startsWith("NonSemantic.Shader.DebugInfo.")) continue;
+    if (isStart) texts.push([named(words[at + 5]), named(words[at + 6])]);
+    else append(named(words[at + 5]));
+  }
+  return texts;
+}
