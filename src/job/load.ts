@@ -69,6 +69,7 @@ export function loadJob(job: unknown, readFile?: ReadFile, memory = new Memory()
   const { bindings, buffers, images } = resources;
   const stepLimit = fields.stepLimit.or(DEFAULT_STEP_LIMIT).integer(1, Number.MAX_SAFE_INTEGER);
   const pushConstants = readPushConstants(fields.pushConstants, readFile);
+  for (const field of fields.addresses.items()) writeAddress(field, resources, pushConstants);
   const specialization = readSpecialization(fields.specialization);
   const environment = { memory, bindings, pushConstants, stepLimit };
   const readShader = (stage: Stage, source: Field, entry: Field): JobShader => {
@@ -137,14 +138,13 @@ class JobResources {
   private totalBytes = 0;
 
   constructor(
-    private readonly memory: Memory,
+    readonly memory: Memory,
     fields: Record<(typeof RESOURCE_KEYS)[number], Field>,
     readFile: ReadFile | undefined,
   ) {
     for (const [name, field] of fields.buffers.entries()) this.addBuffer(name, field, readFile);
     for (const [name, field] of fields.samplers.entries()) this.addSampler(name, field);
     for (const [name, field] of fields.images.entries()) this.addImage(name, field, readFile);
-    for (const field of fields.addresses.items()) this.writeAddress(field);
   }
 
   private addBuffer(name: string, field: Field, readFile: ReadFile | undefined): void {
@@ -171,16 +171,6 @@ class JobResources {
     this.images.set(name, texture);
     const sampler = fields.sampler.given ? fields.sampler.lookUp(this.samplers, "samplers") : undefined;
     this.bind(field, fields, { image: texture.view, sampler });
-  }
-
-  private writeAddress(field: Field): void {
-    const fields = field.members(["in", "offset", "of", "plus"]);
-    const holder = fields.in.lookUp(this.buffers, "buffers");
-    if (holder.bytes.length < 8) throw fields.in.error("wrong-size", "names a buffer too small for an address");
-    const offset = fields.offset.integer(0, holder.bytes.length - 8);
-    const address = this.memory.deviceAddress(fields.of.lookUp(this.buffers, "buffers"));
-    const plus = fields.plus.or(0).integer(-Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
-    holder.view.setBigUint64(offset, address + BigInt(plus), true);
   }
 
   private allocate(field: Field, size: number): Region {
@@ -220,6 +210,17 @@ export function describeResource({ buffer, image, sampler }: Resource): string {
   if (buffer) return buffer.format ? "a buffer with a format" : "a buffer";
   if (image) return sampler ? "an image with a sampler" : "an image";
   return "a sampler";
+}
+
+function writeAddress(field: Field, { buffers, memory }: JobResources, pushConstants: Uint8Array): void {
+  const fields = field.members(["in", "offset", "of", "plus"]);
+  const isPushed = fields.in.value === "pushConstants" && !buffers.has("pushConstants");
+  const holder = isPushed ? pushConstants : fields.in.lookUp(buffers, "buffers").bytes;
+  if (holder.length < 8) throw fields.in.error("wrong-size", "has no room for an address, which takes 8 bytes");
+  const offset = fields.offset.integer(0, holder.length - 8);
+  const address = memory.deviceAddress(fields.of.lookUp(buffers, "buffers"));
+  const plus = fields.plus.or(0).integer(-Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
+  new DataView(holder.buffer, holder.byteOffset).setBigUint64(offset, address + BigInt(plus), true);
 }
 
 function readGroups(field: Field): [number, number, number] {
