@@ -3,6 +3,8 @@ import type { AmdOptions } from "../amd/options.ts";
 import type { AmdProgram } from "../amd/program.ts";
 import { simulateCompute, simulateDraw } from "../amd/simulator/engine.ts";
 import { ShaderError } from "../base/errors.ts";
+import type { GuardOptions } from "../guard/options.ts";
+import type { FaultReport } from "../guard/report/fault.ts";
 import { interpretCompute, interpretDraw } from "../interpret/engine.ts";
 import { checkDrawInterface, checkResources } from "../job/check-shader.ts";
 import { draw } from "../job/draw.ts";
@@ -16,6 +18,7 @@ import type { DescriptorBinding, Specialization } from "../pipeline/state.ts";
 import { Declarations } from "../spirv/declarations.ts";
 import { decodeModule } from "../spirv/module.ts";
 import { readShader } from "../spirv/read.ts";
+import { guardJob } from "./guard-job.ts";
 
 export type * from "../job/job.ts";
 export { encodePng } from "../job/png.ts";
@@ -28,6 +31,8 @@ export interface RunOptions {
   on?: EngineName;
   /** Gives the bytes of a path in the job. */
   readFile?: ReadFile;
+  /** Guards the shaders first, and reports their faults. */
+  guard?: boolean | GuardOptions;
 }
 
 /** A job's shader: the entry point that it picks, and that in reference Lane IR. */
@@ -43,14 +48,22 @@ export interface Backend {
 }
 
 /** Runs the job's dispatch and then its draws. The job is left as it was. */
-export function run(job: Job, options: RunOptions = {}): RunResult {
-  const { on, readFile } = new Field(options, "options").members(["on", "readFile"]);
+export function run(job: Job, options: RunOptions = {}): RunResult<FaultReport> {
+  const { on, readFile, guard } = new Field(options, "options").members(["on", "readFile", "guard"]);
   if (readFile.given && typeof readFile.value !== "function") throw readFile.expected("a function");
-  return runOn(on.or("cpu").oneOf(ENGINES) === "cpu" ? INTERPRETER : simulator(), job, options.readFile);
+  if (guard.given && typeof guard.value !== "boolean" && !(guard.value instanceof Object))
+    throw guard.expected("a boolean or options");
+  return runOn(on.or("cpu").oneOf(ENGINES) === "cpu" ? INTERPRETER : simulator(), job, options.readFile, options.guard);
 }
 
-export function runOn(backend: Backend, job: Job, readFile?: ReadFile): RunResult {
+export function runOn(
+  backend: Backend,
+  job: Job,
+  readFile?: ReadFile,
+  guard?: RunOptions["guard"],
+): RunResult<FaultReport> {
   const loaded = loadJob(job, readFile);
+  const guarded = guard ? guardJob(loaded, guard === true ? {} : guard) : undefined;
   const { dispatch } = loaded;
   if (dispatch) backend.compute(prepare(dispatch.shader, dispatch), dispatch).dispatch(dispatch.groups);
   for (const call of loaded.draws) {
@@ -59,7 +72,7 @@ export function runOn(backend: Backend, job: Job, readFile?: ReadFile): RunResul
     checkDrawInterface(vertex.shader, fragment.shader, call);
     draw(call.state, backend.draw(vertex, fragment, call));
   }
-  return collectResult(loaded);
+  return { ...collectResult(loaded), faults: guarded?.faults() ?? [] };
 }
 
 const INTERPRETER: Backend = {

@@ -10,6 +10,10 @@ function wholeNumber(text: string): number {
   return Number(text);
 }
 
+function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 const program = new Command("shaderwright")
   .description("Compiles SPIR-V to AMD GCN machine code, and runs it without a GPU.")
   .version(manifest.version)
@@ -26,32 +30,86 @@ function command(name: string, summary: string, output: string, examples: string
     .addHelpText("after", `\nExamples:\n${examples.map((example) => `  shaderwright ${name} ${example}`).join("\n")}`);
 }
 
-command("compile", "compile shaders", "the output file, or a folder for several; x.bin also writes x.s and x.json", [
-  "--target gfx600 blur.comp.spv -o blur.bin",
-  "--target gfx600 --link mesh.vert.spv mesh.frag.spv -o mesh/",
-])
+/** Adds the guard's options. In `compile` and `run`, each of them implies --guard. */
+function addGuardOptions(target: Command): void {
+  const options = [
+    new Option("--kinds <list>", "guard only some of address, descriptor, image and index"),
+    new Option("--sites <ids>", "guard only these sites, such as 1,4,5"),
+    new Option("--set <number>", "the set of the guard's buffers; by default the first unused").argParser(wholeNumber),
+    new Option("--bind <buffer=set:binding>", "another place for one of them; may be repeated").argParser(repeated),
+    new Option("--profile <profile>", "bounds by default; translate for guest addresses").choices([
+      "bounds",
+      "translate",
+    ]),
+    new Option("--descriptor-layout <layout>", "per-binding by default").choices(["per-binding", "heap"]),
+    new Option("--shader-hash <hex>", "names the shader in the descriptor fault record"),
+    new Option("--loop-budget <count>", "iterations allowed after a fault: 65536 by default, or none"),
+    new Option("--stop", "end an invocation at its first bad read through an address"),
+    new Option("--track-pages", "record the guest pages that are written"),
+    new Option("--no-range-index", "search the range table, and need no index beside it"),
+    new Option("--no-probes", "take the slow path at every address"),
+  ];
+  if (target.name() !== "guard") target.option("--guard", "guard the shaders first");
+  for (const option of options) target.addOption(option.helpGroup("Guard options:").implies({ guard: true }));
+}
+
+const compile = command(
+  "compile",
+  "compile shaders",
+  "the output file, or a folder for several; x.bin also writes x.s and x.json",
+  ["--target gfx600 blur.comp.spv -o blur.bin", "--target gfx600 --link mesh.vert.spv mesh.frag.spv -o mesh/"],
+)
   .argument("<inputs...>", INPUTS)
   .requiredOption("--target <target>", "gfx600 or spirv")
   .option("--link", "treat the inputs as the stages of one pipeline")
-  .option("--entry <name>", "compile only this entry point; may be repeated", (name, names: string[] = []) => [
-    ...names,
-    name,
-  ])
+  .option("--entry <name>", "compile only this entry point; may be repeated", repeated)
   .option("--state <file>", "a JSON file of pipeline state: layouts, formats, specialization")
   .option("--max-vgprs <count>", "spill beyond this many vector registers", wholeNumber)
   .option("--max-sgprs <count>", "spill beyond this many scalar registers", wholeNumber)
   .action(async (inputs, options) => {
-    process.exitCode = (await import("./commands/compile.ts")).compileCommand(inputs, options);
+    process.exitCode = options.guard
+      ? (await import("./commands/compile-guarded.ts")).compileGuardedCommand(inputs, options)
+      : (await import("./commands/compile.ts")).compileCommand(inputs, options);
   });
 
-command("run", "run a job: a dispatch or some draws", "a PNG file for the job's picture, or a folder for all images", [
-  "job.json",
-  "--on gfx600 draw.json -o picture.png",
-])
+const run = command(
+  "run",
+  "run a job: a dispatch or some draws",
+  "a PNG file for the job's picture, or a folder for all images",
+  ["job.json", "--on gfx600 draw.json -o picture.png"],
+)
   .argument("<job>", "a JSON file, or - for standard input")
   .option("--on <engine>", "cpu for the interpreter, or gfx600 to compile and simulate", "cpu")
   .action(async (job, options) => {
     process.exitCode = (await import("./commands/run.ts")).runCommand(job, options);
+  });
+
+const guard = command(
+  "guard",
+  "make bad memory accesses harmless, and record them",
+  "the output file, or a folder for several; x.spv also writes the site map x.json and the C header x.h",
+  ["walk.spv -o guarded.spv", "--kinds descriptor --descriptor-layout heap --set 1 shaders/ -o guarded/"],
+)
+  .argument("<inputs...>", INPUTS)
+  .option("--entry <name>", "guard only this entry point; may be repeated", repeated)
+  .action(async (inputs, options) => {
+    process.exitCode = (await import("./commands/guard.ts")).guardCommand(inputs, options);
+  });
+
+for (const each of [compile, run, guard]) addGuardOptions(each);
+
+command(
+  "report",
+  "explain the faults that a guarded shader recorded",
+  "a text file, or a JSON one if it ends in .json",
+  ["log.bin guarded.json", "log.bin guarded.json --ranges buffers.json"],
+)
+  .argument("<log>", "the fault log as it was read back from the device, or - for standard input")
+  .argument("<site-map>", "the JSON file that guard wrote")
+  .option("--ranges <file>", "the range table, or JSON with the ranges' names")
+  .option("--record", "the input is the fault buffer, which holds the first address fault alone")
+  .action(async (log, map, options) => {
+    process.exitCode = (await import("./commands/report.ts")).reportCommand(log, map, options);
   });
 
 command("dis", "print SPIR-V as text", "the output file, or a folder for several", ["blur.spv", "dumps/ -o text/"])

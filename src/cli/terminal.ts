@@ -60,8 +60,12 @@ export function oneLine(text: string): string {
   return text.replace(/[\p{Cc}\u2028\u2029]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
+export function printError(text: string): void {
+  write(STDERR, text);
+}
+
 export function warn(message: string): void {
-  write(STDERR, `${oneLine(message)}\n`);
+  printError(`${oneLine(message)}\n`);
 }
 
 export function describeBug(error: unknown): string {

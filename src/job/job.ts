@@ -139,10 +139,10 @@ export interface Fault {
   line?: number;
 }
 
-export interface RunResult {
+export interface RunResult<Report extends Fault = Fault> {
   buffers: Record<string, { u32: number[] }>;
   images: Record<string, ImageContents>;
   /** The name of the job's picture: its `output`, or else the last draw's first colour target, or the only image. */
   output?: string;
-  faults: Fault[];
+  faults: Report[];
 }

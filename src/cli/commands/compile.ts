@@ -16,10 +16,25 @@ export interface CompileFlags extends CommonOptions {
   maxSgprs?: number;
 }
 
+/** The modules and options to compile, and what a step before compiling adds to each stage's results. */
+export interface Prepared {
+  modules: Uint8Array[];
+  options: CompileOptions;
+  fieldsOf?(stage: string): object;
+  /** `name` is that of the output. */
+  filesOf?(stage: string, name: string): OutputFile[];
+}
+
+export type Prepare = (modules: Uint8Array[], options: CompileOptions) => Prepared;
+
 /** Of the format of the `.json` side file. */
 const SIDE_FILE_VERSION = 1;
 
-export function compileCommand(paths: string[], flags: CompileFlags): Exit {
+export function compileCommand(
+  paths: string[],
+  flags: CompileFlags,
+  prepare: Prepare = (modules, options) => ({ modules, options }),
+): Exit {
   const batch = new Batch(paths, flags, flags.state === undefined ? [] : [flags.state]);
   let options = optionsOf(flags);
   if (flags.state !== undefined) {
@@ -33,8 +48,9 @@ export function compileCommand(paths: string[], flags: CompileFlags): Exit {
       return batch.status();
     }
   }
-  if (!flags.link) return batch.processEach((input) => compileModule(batch, input, options));
-  batch.attempt(batch.inputs, () => compilePipeline(batch, options));
+  if (!flags.link)
+    return batch.processEach((input) => compileModule(batch, input, prepare([readInput(input)], options)));
+  batch.attempt(batch.inputs, () => compilePipeline(batch, prepare(readModules(batch), options)));
   return batch.status();
 }
 
@@ -51,8 +67,9 @@ function optionsOf({ target, entry, maxVgprs, maxSgprs }: CompileFlags): Compile
   return options;
 }
 
-function compileModule(batch: Batch, input: Input, options: CompileOptions): Outcome {
-  const result = compile(readInput(input), options);
+function compileModule(batch: Batch, input: Input, prepared: Prepared): Outcome {
+  const { modules, options } = prepared;
+  const result = compile(modules[0], options);
   // For this target, every stage holds the same whole module.
   const written = options.target === "spirv" ? result.stages.slice(0, 1) : result.stages;
   const qualified = written.length + result.errors.length > 1;
@@ -60,26 +77,42 @@ function compileModule(batch: Batch, input: Input, options: CompileOptions): Out
     ({ entry, stage }) => stemOf(input) + (qualified ? `.${fileNamePart(entry)}.${stage}` : ""),
   );
   const title = batch.several || qualified ? input.path : undefined;
-  return outcomeOf(result, deliver(batch, written, stems, title));
+  return outcomeOf(result, prepared, deliver(batch, prepared, written, stems, title));
 }
 
-function compilePipeline(batch: Batch, options: CompileOptions): Outcome {
-  const modules = batch.inputs.map((input, module) => {
+function readModules(batch: Batch): Uint8Array[] {
+  return batch.inputs.map((input, module) => {
     try {
       return readInput(input);
     } catch (error) {
       throw error instanceof ShaderError ? new ShaderError({ ...error.diagnostic, at: { module } }) : error;
     }
   });
-  const result = compile(modules, options);
+}
+
+function compilePipeline(batch: Batch, prepared: Prepared): Outcome {
+  const result = compile(prepared.modules, prepared.options);
   const stems = result.stages.map(({ stage }) => stage);
-  return outcomeOf(result, deliver(batch, result.stages, stems, stems.length > 1 ? "linked" : undefined));
+  return outcomeOf(
+    result,
+    prepared,
+    deliver(batch, prepared, result.stages, stems, stems.length > 1 ? "linked" : undefined),
+  );
 }
 
 /** Writes or prints the stages, and returns the paths of each one's files. With a `title`, they are some of several. */
-function deliver(batch: Batch, stages: CompiledStage[], stems: string[], title: string | undefined): string[][] {
+function deliver(
+  batch: Batch,
+  prepared: Prepared,
+  stages: CompiledStage[],
+  stems: string[],
+  title: string | undefined,
+): string[][] {
   if (batch.destination !== undefined) {
-    const outputs = stages.map((stage, index) => ({ stem: stems[index], files: filesOf(stage) }));
+    const outputs = stages.map((stage, index) => ({
+      stem: stems[index],
+      files: [...filesOf(stage), ...(prepared.filesOf?.(stage.stage, stems[index]) ?? [])],
+    }));
     return batch.destination.write(outputs, title !== undefined);
   }
   for (const stage of batch.json ? [] : stages) {
@@ -99,10 +132,15 @@ function filesOf(stage: CompiledStage): OutputFile[] {
   ];
 }
 
-function outcomeOf({ stages, errors }: CompileResult, paths: string[][]): Outcome {
+function outcomeOf({ stages, errors }: CompileResult, prepared: Prepared, paths: string[][]): Outcome {
   return {
     fields: {
-      stages: stages.map((stage, index) => ({ ...stage, code: undefined, outputs: paths[index] ?? paths[0] })),
+      stages: stages.map((stage, index) => ({
+        ...stage,
+        code: undefined,
+        ...prepared.fieldsOf?.(stage.stage),
+        outputs: paths[index] ?? paths[0],
+      })),
       errors: errors.length > 0 ? errors.map((item) => ({ ...item, error: errorFields(item.error) })) : undefined,
     },
     errors: errors.map(({ entry, stage, error: { diagnostic } }) => {

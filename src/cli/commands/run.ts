@@ -1,13 +1,16 @@
 import { dirname, resolve } from "node:path";
 import { ENGINES, encodePng, type Job, type RunResult, run } from "../../api/run.ts";
 import { ShaderError } from "../../base/errors.ts";
+import { formatFaults } from "../../guard/report/text.ts";
 import { Batch, type CommonOptions } from "../batch.ts";
+import { type GuardFlags, guardOptionsOf } from "../guard-flags.ts";
 import { isFolder, parseJsonObject, readFile, readInput } from "../inputs.ts";
 import { Destination, fileNamePart } from "../outputs.ts";
-import { Exit, oneLine, print, UsageError } from "../terminal.ts";
+import { Exit, oneLine, print, printError, UsageError } from "../terminal.ts";
 
-export interface RunFlags extends CommonOptions {
+export interface RunFlags extends CommonOptions, GuardFlags {
   on: string;
+  guard?: boolean;
 }
 
 const WORDS_PER_ROW = 8;
@@ -16,6 +19,7 @@ export function runCommand(path: string, flags: RunFlags): Exit {
   const on = ENGINES.find((engine) => engine === flags.on);
   if (on === undefined) throw new UsageError(`--on takes ${ENGINES.join(" or ")}, not ${JSON.stringify(flags.on)}`);
   if (isFolder(path)) throw new UsageError(`run takes a job file, and ${path} is a folder`);
+  const guard = flags.guard ? guardOptionsOf(flags) : undefined;
   const batch = new Batch([path], flags);
   let sawFaults = false;
   const status = batch.processEach((input) => {
@@ -23,6 +27,7 @@ export function runCommand(path: string, flags: RunFlags): Exit {
     const filesRead = [path];
     const result = run(job, {
       on,
+      guard,
       readFile(relative) {
         const file = resolve(dirname(path), relative);
         filesRead.push(file);
@@ -31,6 +36,8 @@ export function runCommand(path: string, flags: RunFlags): Exit {
     });
     const outputs = flags.output === undefined ? undefined : save(result, flags.output, filesRead);
     if (!batch.json) printResult(result, outputs);
+    // With -o -, standard output holds the picture or the JSON alone.
+    if (guard && !batch.json) (flags.output === "-" ? printError : print)(`\n${formatFaults(result.faults)}`);
     sawFaults = result.faults.length > 0;
     return { fields: { ...withoutPixels(result), outputs } };
   });
@@ -60,8 +67,8 @@ function save(result: RunResult, path: string, filesRead: string[]): string[] {
   return destination.write(outputs, outputs.length > 1).flat();
 }
 
-/** With outputs, only their paths and the faults are printed. */
-function printResult({ buffers, images, faults }: RunResult, outputs: string[] | undefined): void {
+/** With outputs, only their paths are printed. */
+function printResult({ buffers, images }: RunResult, outputs: string[] | undefined): void {
   if (outputs?.includes("-")) return;
   for (const path of outputs ?? []) print(`wrote ${oneLine(path)}\n`);
   for (const [name, { u32 }] of outputs ? [] : Object.entries(buffers)) {
@@ -69,9 +76,6 @@ function printResult({ buffers, images, faults }: RunResult, outputs: string[] |
   }
   for (const [name, { width, height, format }] of outputs ? [] : Object.entries(images)) {
     print(`image ${oneLine(name)}: ${width} by ${height}, ${format}\n`);
-  }
-  for (const { kind, count, line } of faults) {
-    print(`${kind} fault${line === undefined ? "" : ` at line ${line}`}, count ${count}\n`);
   }
 }
 

@@ -1,0 +1,60 @@
+import { ShaderError } from "../../base/errors.ts";
+import { checkSiteMap } from "../../guard/host/check-map.ts";
+import { type AddressRange, checkRanges, readRangeTable } from "../../guard/host/ranges.ts";
+import { decodeFaults, decodeFirstFault } from "../../guard/report/fault.ts";
+import { formatFaults } from "../../guard/report/text.ts";
+import type { SiteMap } from "../../guard/site-map.ts";
+import { decodeText } from "../../spirv/read.ts";
+import { Batch, type CommonOptions } from "../batch.ts";
+import { isFolder, parseJsonObject, readFile } from "../inputs.ts";
+import { type Exit, print, UsageError } from "../terminal.ts";
+
+export interface ReportFlags extends CommonOptions {
+  ranges?: string;
+  record?: boolean;
+}
+
+/** Of the stored report. */
+const REPORT_VERSION = 1;
+
+export function reportCommand(first: string, second: string, flags: ReportFlags): Exit {
+  const [logPath, mapPath] = /\.json$/i.test(first) ? [second, first] : [first, second];
+  if (isFolder(logPath)) throw new UsageError(`report takes a file, and ${logPath} is a folder`);
+  const batch = new Batch([logPath], flags, flags.ranges === undefined ? [mapPath] : [mapPath, flags.ranges]);
+  return batch.processEach(() => {
+    const map = fromFile(mapPath, (bytes) => {
+      const parsed = parseJsonObject(bytes, "a site map") as SiteMap;
+      checkSiteMap(parsed);
+      return parsed;
+    });
+    const ranges = flags.ranges === undefined ? [] : fromFile(flags.ranges, readRanges);
+    const faults = (flags.record ? decodeFirstFault : decodeFaults)(readFile(logPath), map, { ranges });
+    const isJson = /\.json$/i.test(flags.output ?? "");
+    const data = isJson
+      ? `${JSON.stringify({ version: REPORT_VERSION, faults }, undefined, 2)}\n`
+      : formatFaults(faults);
+    const outputs = batch.destination?.write([{ stem: "report", files: [{ extension: ".txt", data }] }], false)[0];
+    if (outputs === undefined && !batch.json) print(data);
+    return { fields: { faults, outputs } };
+  });
+}
+
+/** JSON with names, or a dump of the table itself. */
+function readRanges(bytes: Uint8Array): AddressRange[] {
+  const isJson = /^\s*[{[]/.test(decodeText(bytes.subarray(0, 256)));
+  const ranges = isJson
+    ? (parseJsonObject(bytes, 'a file of "ranges"') as { ranges: AddressRange[] }).ranges
+    : readRangeTable(bytes);
+  checkRanges(ranges);
+  return ranges;
+}
+
+/** A message starts with the log's path, so one about another file names that too. */
+function fromFile<Result>(path: string, read: (bytes: Uint8Array) => Result): Result {
+  try {
+    return read(readFile(path));
+  } catch (error) {
+    if (!(error instanceof ShaderError)) throw error;
+    throw new ShaderError({ ...error.diagnostic, message: `${path}: ${error.diagnostic.message}` });
+  }
+}

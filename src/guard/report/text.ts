@@ -1,0 +1,54 @@
+// Reports as a person reads them.
+import type { FaultReport } from "./fault.ts";
+import { counted } from "./words.ts";
+
+const OUTCOMES: Record<string, string> = {
+  read: "the read gave zero",
+  write: "the write was dropped",
+  atomic: "the atomic changed nothing and gave zero",
+};
+
+/** One paragraph for each site, and then the totals. */
+export function formatFaults(faults: readonly FaultReport[]): string {
+  if (faults.length === 0) return "no faults\n";
+  const total = faults.reduce((sum, { count }) => sum + count, 0);
+  return `${faults.map(paragraph).join("\n")}\n${counted(total, "fault")} at ${counted(faults.length, "site")}\n`;
+}
+
+function paragraph(fault: FaultReport): string {
+  const { kind, message, file, line, column, source, count, invocation } = fault;
+  const position = line === undefined ? undefined : `${file || "source"}:${line}${column ? `:${column}` : ""}`;
+  const within = [fault.function && `in ${fault.function}`, fault.shader && `of ${fault.shader}`].filter(Boolean);
+  const instruction = `(site ${fault.site}, ${fault.instruction} at word ${fault.word})`;
+  const lines = [`${position ? `${position}: ` : ""}${kind} fault: ${message}`];
+  if (source !== undefined) lines.push(`${String(line).padStart(6)} | ${source.replaceAll("\t", "    ")}`);
+  lines.push(`    ${[...within, instruction].join(" ")}`);
+  const times = counted(count, "time");
+  lines.push(
+    invocation
+      ? `    ${times}, first in ${describeInvocation(fault, invocation)}`
+      : "    the first fault; others are not recorded",
+  );
+  const outcome = OUTCOMES[fault.access ?? ""];
+  if (typeof outcome === "string") lines.push(`    ${outcome}`);
+  if (fault.loopCut) lines.push("    a loop then ran out of its budget of iterations, and was left early");
+  return lines.map((text) => `${printable(text)}\n`).join("");
+}
+
+/** Joins the components of a built-in: `FragCoord (3, 4)`. */
+function describeInvocation({ stage, entryPoint }: FaultReport, invocation: Record<string, number>): string {
+  const builtIns = new Map<string, number[]>();
+  for (const [key, value] of Object.entries(invocation)) {
+    const [name] = key.split(".");
+    builtIns.set(name, [...(builtIns.get(name) ?? []), value]);
+  }
+  const parts = [...builtIns].map(
+    ([name, values]) => `${name} ${values.length > 1 ? `(${values.join(", ")})` : values[0]}`,
+  );
+  return `${stage} entry point ${entryPoint}, ${parts.join(", ")}`;
+}
+
+/** Names and source lines may hold anything, and must not drive the terminal. */
+function printable(text: string): string {
+  return text.replace(/[\p{Cc}\u2028\u2029]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
