@@ -1,8 +1,7 @@
 import type { Editor, Inst } from "../spirv/edit/editor.ts";
 import type { Func } from "../spirv/edit/functions.ts";
 import { MemoryAccess, Op } from "../spirv/enums.generated.ts";
-
-const WITH_PARAMETER = [MemoryAccess.Aligned, MemoryAccess.MakePointerAvailable, MemoryAccess.MakePointerVisible];
+import { memoryOperandWords, WITH_PARAMETER } from "./opcodes.ts";
 
 /** Turns each OpCopyMemory between typed pointers into a load and a store, so that each side has its own checks. */
 export function splitCopies(editor: Editor, fn: Func): void {
@@ -17,7 +16,7 @@ function split(editor: Editor, copy: Inst): Inst[] {
   const typed = [source, target].map((id) => editor.typeOf(id)).find((id) => editor.opcodeOf(id) === Op.TypePointer);
   if (typed === undefined) return [copy];
   // One set of memory operands serves both sides; of two, the first is the target's.
-  const firstLength = 1 + WITH_PARAMETER.filter((bit) => operands[0] & bit).length;
+  const firstLength = memoryOperandWords(operands[0]);
   const forSource = operands.length > firstLength ? operands.slice(firstLength) : operands;
   const type = editor.wordOf(typed, 3);
   const load = editor.makeValue(Op.Load, type, [source, ...without(forSource, MemoryAccess.MakePointerAvailable)]);

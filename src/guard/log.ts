@@ -52,6 +52,11 @@ export class FaultLog {
     });
   }
 
+  /** How many rows the host bound. */
+  rows(b: Builder): Id {
+    return this.cx.length(b, this.buffer);
+  }
+
   private get buffer(): Id {
     return this.cx.buffer("log", { width: 4, readOnly: false });
   }
@@ -59,7 +64,7 @@ export class FaultLog {
   /** Gives `use` the first row of the site's entry, unless the host bound too short a log. */
   private withEntry(b: Builder, site: Id, use: (row: Id) => void): void {
     const end = b.binary(Op.IAdd, b.binary(Op.IMul, site, b.word(ENTRY_ROWS)), b.word(LOG_HEADER.size / ROW_BYTES));
-    b.ifThen(b.test(Op.ULessThanEqual, end, this.cx.length(b, this.buffer)), () => {
+    b.ifThen(b.test(Op.ULessThanEqual, end, this.rows(b)), () => {
       use(b.binary(Op.ISub, end, b.word(ENTRY_ROWS)));
     });
   }

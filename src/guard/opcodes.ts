@@ -1,5 +1,5 @@
 /** Classes of instructions that the guards care about. */
-import { Op } from "../spirv/enums.generated.ts";
+import { MemoryAccess, Op } from "../spirv/enums.generated.ts";
 
 export function isAtomic(opcode: Op): boolean {
   return (
@@ -12,4 +12,16 @@ export function isAtomic(opcode: Op): boolean {
 
 export function isAccessChain(opcode: Op): boolean {
   return (opcode >= Op.AccessChain && opcode <= Op.PtrAccessChain) || opcode === Op.InBoundsPtrAccessChain;
+}
+
+/** The memory operands that a word follows, in the order of those words. */
+export const WITH_PARAMETER = [
+  MemoryAccess.Aligned,
+  MemoryAccess.MakePointerAvailable,
+  MemoryAccess.MakePointerVisible,
+];
+
+/** The length of a set of memory operands, its mask included. */
+export function memoryOperandWords(mask: number): number {
+  return 1 + WITH_PARAMETER.filter((bit) => mask & bit).length;
 }

@@ -55,7 +55,26 @@ export function checkChoice(name: string, value: string, choices: readonly strin
   if (!choices.includes(value)) throw badOption(`there is no ${name} "${value}"; choose from ${choices.join(", ")}`);
 }
 
+const OPTION_NAMES = Object.keys({
+  kinds: 0,
+  entry: 0,
+  sites: 0,
+  set: 0,
+  bindings: 0,
+  loopBudget: 0,
+  descriptors: 0,
+  profile: 0,
+  stop: 0,
+  trackPages: 0,
+  rangeIndex: 0,
+  probes: 0,
+} satisfies Record<keyof GuardOptions, 0>);
+
 export function checkOptions(options: GuardOptions): void {
+  for (const name of Object.keys(options)) checkChoice("option", name, OPTION_NAMES);
+  for (const name of ["stop", "trackPages", "rangeIndex", "probes"] as const) {
+    if (typeof (options[name] ?? false) !== "boolean") throw badOption(`${name} must be true or false`);
+  }
   for (const name of ["kinds", "sites"] as const) {
     if (options[name] !== undefined && !Array.isArray(options[name])) throw badOption(`${name} must be an array`);
   }

@@ -1,13 +1,16 @@
 /** Finds the instructions that reach memory through a device address. */
+
 import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Editor, Id, Inst } from "../../spirv/edit/editor.ts";
 import type { Func } from "../../spirv/edit/functions.ts";
-import { CooperativeMatrixLayout, MemoryAccess, Op } from "../../spirv/enums.generated.ts";
+import { MemoryAccess, Op } from "../../spirv/enums.generated.ts";
 import { OperandKind, opcodeName } from "../../spirv/grammar.ts";
 import { OperandReader } from "../../spirv/operands.ts";
 import { Permission } from "../layout.ts";
 import { isAtomic } from "../opcodes.ts";
 import type { AccessKind } from "../site-map.ts";
+import { componentBytes, type MatrixExtent, stridedExtent, type TensorLayouts } from "./matrices.ts";
+import { addressOf, plus, widen } from "./numbers.ts";
 import { isDevicePointer, isUntypedChain, MemoryLayout, type Path } from "./pointers.ts";
 
 export interface Access extends Path {
@@ -15,16 +18,9 @@ export interface Access extends Path {
   readonly kind: AccessKind;
   /** Which word of the instruction is the pointer. */
   readonly pointerWord: number;
-  /** From the address to just past the last byte. For a cooperative matrix, the size of what the pointer points to. */
+  /** From the address to just past the last byte. For a cooperative matrix, the size of a component. */
   readonly bytes: number;
-  readonly matrix: MatrixAccess | undefined;
-}
-
-interface MatrixAccess {
-  readonly type: Id;
-  /** A Boolean that is true for column-major, or a CooperativeMatrixLayout. */
-  readonly layout: Id;
-  readonly stride: Id;
+  readonly matrix: MatrixExtent | undefined;
 }
 
 export const PERMISSIONS: Record<AccessKind, number> = {
@@ -43,7 +39,7 @@ const HARMLESS = [
   Op.ExtInstWithForwardRefsKHR,
 ];
 
-export function findAccesses(editor: Editor, fn: Func): Access[] {
+export function findAccesses(editor: Editor, fn: Func, tensors: TensorLayouts): Access[] {
   const accesses: Access[] = [];
   for (const { code } of fn.blocks) {
     for (let i = 1; i < code.length; i++) {
@@ -52,7 +48,7 @@ export function findAccesses(editor: Editor, fn: Func): Access[] {
       const pointerWord = editor.resultType(inst) === 0 ? 1 : 3;
       if (kind === undefined) refuseOtherUses(editor, inst);
       else if (isDevicePointer(editor, editor.word(inst, pointerWord))) {
-        accesses.push(describe(editor, inst, kind, pointerWord));
+        accesses.push(describe(editor, tensors, inst, kind, pointerWord));
       }
     }
   }
@@ -64,32 +60,30 @@ function kindOf(opcode: Op): AccessKind | undefined {
     case Op.Load:
     case Op.CooperativeMatrixLoadKHR:
     case Op.CooperativeMatrixLoadNV:
+    case Op.CooperativeMatrixLoadTensorNV:
       return "read";
     case Op.Store:
     case Op.CooperativeMatrixStoreKHR:
     case Op.CooperativeMatrixStoreNV:
+    case Op.CooperativeMatrixStoreTensorNV:
       return "write";
     default:
       return isAtomic(opcode) ? "atomic" : undefined;
   }
 }
 
-function describe(editor: Editor, at: Inst, kind: AccessKind, pointerWord: number): Access {
+function describe(editor: Editor, tensors: TensorLayouts, at: Inst, kind: AccessKind, pointerWord: number): Access {
   const opcode = editor.opcode(at);
   const layout = new MemoryLayout(editor, at);
   const path = layout.trace(editor.word(at, pointerWord));
   const type = editor.resultType(at) || editor.typeOf(editor.word(at, opcode === Op.AtomicStore ? 4 : 2));
   if (opcode !== Op.Load && opcode !== Op.Store && kind !== "atomic") {
-    const [first, second] = editor.wordsFrom(at, kind === "read" ? 4 : 3);
-    const isKhr = opcode === Op.CooperativeMatrixLoadKHR || opcode === Op.CooperativeMatrixStoreKHR;
-    if (
-      second === undefined ||
-      (isKhr && (editor.constantValue(first) ?? 0) > CooperativeMatrixLayout.ColumnMajorKHR)
-    ) {
-      layout.refuse("the cooperative matrix lies neither in rows nor in columns");
-    }
-    const matrix = isKhr ? { type, layout: first, stride: second } : { type, layout: second, stride: first };
-    return { ...path, at, kind, pointerWord, bytes: layout.extent(path.target), matrix };
+    const isTensor = opcode === Op.CooperativeMatrixLoadTensorNV || opcode === Op.CooperativeMatrixStoreTensorNV;
+    const operands = editor.wordsFrom(at, pointerWord + (kind === "read" && !isTensor ? 1 : 2));
+    const matrix = isTensor
+      ? tensors.extent(layout, type, operands)
+      : stridedExtent(editor, layout, type, path.target, operands);
+    return { ...path, at, kind, pointerWord, bytes: componentBytes(editor, type), matrix };
   }
   const operands = kind === "atomic" ? 0 : (editor.wordsFrom(at, kind === "read" ? 4 : 3)[0] ?? 0);
   const target = { ...path.target, type, isCoherent: path.target.isCoherent || (operands & COHERENT) !== 0 };
@@ -128,7 +122,7 @@ export function usesId(editor: Editor, inst: Inst, matches: (id: Id) => boolean)
 /** The values that a check of the access reads. */
 export function inputsOf(editor: Editor, { at, pointerWord, matrix }: Access): Id[] {
   const pointer = editor.word(at, pointerWord);
-  return matrix ? [pointer, matrix.layout, matrix.stride] : [pointer];
+  return matrix ? [pointer, ...matrix.inputs()] : [pointer];
 }
 
 /** An access at run time. */
@@ -139,10 +133,6 @@ export interface Span {
   readonly bytes: Id;
   /** A Boolean: the offset or the size does not fit, however the address came out. Absent where that cannot be. */
   readonly isWild: Id | undefined;
-}
-
-export function addressOf(b: Builder, pointer: Id): Id {
-  return b.op(Op.ConvertPtrToU, b.types.u64, pointer);
 }
 
 /** The address is the one that the driver computes, so the check and the access cannot disagree. */
@@ -158,33 +148,17 @@ export function spanOf(b: Builder, access: Access, root: Id = addressOf(b, acces
   }
   let bytes = b.word(access.bytes);
   if (access.matrix) {
-    const size = matrixBytes(b, access.matrix, access.bytes);
+    const size = access.matrix.bytes(b);
     wild.push(b.test(Op.UGreaterThanEqual, size, types.long(2 ** 31)));
     bytes = b.op(Op.UConvert, types.u32, size);
   }
-  const address = pointer === access.root ? root : addressOf(b, pointer);
+  const address =
+    pointer === access.root ? root : access.target.isRowMajor ? sum(b, root, access) : addressOf(b, pointer);
   return { root, address, bytes, isWild: wild.length > 0 ? b.or(...wild) : undefined };
 }
 
-/** Whether adding the offset to the root left the address space. */
-export function wrapped(b: Builder, root: Id, address: Id): Id {
-  const isNegative = b.test(Op.SLessThan, b.binary(Op.ISub, address, root), b.types.long(0));
-  return b.test(Op.LogicalNotEqual, isNegative, b.test(Op.ULessThan, address, root));
-}
-
-export function widen(b: Builder, value: Id, convert: Op.UConvert | Op.SConvert = Op.UConvert): Id {
-  const isWide = b.editor.wordOf(b.editor.typeOf(value), 2) === 64;
-  return b.op(isWide ? Op.Bitcast : convert, b.types.u64, value);
-}
-
-function matrixBytes(b: Builder, { type, layout, stride }: MatrixAccess, elementBytes: number): Id {
-  const { editor, types } = b;
-  const isFlag = editor.opcodeOf(editor.typeOf(layout)) === Op.TypeBool;
-  const byColumns = isFlag ? layout : b.test(Op.IEqual, layout, b.word(CooperativeMatrixLayout.ColumnMajorKHR));
-  const rows = widen(b, editor.wordOf(type, 4));
-  const columns = widen(b, editor.wordOf(type, 5));
-  const strides = b.binary(Op.ISub, b.select(byColumns, columns, rows), types.long(1));
-  const before = b.binary(Op.IMul, b.binary(Op.IMul, strides, widen(b, stride)), types.long(elementBytes));
-  const componentBytes = types.long(editor.wordOf(editor.wordOf(type, 2), 2) >> 3);
-  return b.binary(Op.IAdd, before, b.binary(Op.IMul, b.select(byColumns, rows, columns), componentBytes));
+/** A pointer into a row-major matrix is more than an address, and not every compiler converts it to one. */
+function sum(b: Builder, root: Id, { offset, steps }: Path): Id {
+  const terms = steps.map(({ index, stride }) => b.binary(Op.IMul, widen(b, index, Op.SConvert), b.types.long(stride)));
+  return terms.reduce((address, term) => b.binary(Op.IAdd, address, term), plus(b, root, offset));
 }

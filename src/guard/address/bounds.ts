@@ -5,6 +5,7 @@
  * none, and from it the room after the root. Most sites then cost one 32-bit comparison. Whatever it cannot show to be
  * good goes to the slow path, which alone decides and reports.
  */
+
 import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Id, Inst } from "../../spirv/edit/editor.ts";
 import { type Func, mergeOf } from "../../spirv/edit/functions.ts";
@@ -12,11 +13,14 @@ import { Op } from "../../spirv/enums.generated.ts";
 import type { GuardContext } from "../context.ts";
 import { AddressFault, Permission, RANGE_INDEX_HEADER, RANGE_WINDOW, WINDOW_BYTES_LIMIT, wordOf } from "../layout.ts";
 import type { Guard, Site } from "../site.ts";
+import { unspeculated } from "../speculation.ts";
 import type { Stops } from "../stop.ts";
-import { type Access, addressOf, findAccesses, PERMISSIONS, spanOf, widen, wrapped } from "./accesses.ts";
+import { type Access, findAccesses, PERMISSIONS, spanOf } from "./accesses.ts";
 import { markWritten, reportAddress } from "./fault-buffer.ts";
+import { TensorLayouts } from "./matrices.ts";
+import { addressOf, isMisaligned, longAt, rowType, widen, wordsOfLong, wrapped } from "./numbers.ts";
 import { gatherRuns, type Run } from "./runs.ts";
-import { firstReason, isMisaligned, judge, longAt, RangeTable, rowType, wordsOfLong } from "./table.ts";
+import { firstReason, judge, RangeTable } from "./table.ts";
 
 /** One word tells which accesses of a run are bad. */
 const LONGEST_RUN = 32;
@@ -29,10 +33,16 @@ interface CheckedRun extends Run {
   readonly isInLoop: boolean;
   /** Once the check is written: a bit for each bad access, or for a single access its reason. */
   verdict: Id;
+  /** Loads that the check does itself, all in one branch, and then their values. */
+  readonly early: Access[];
+  values: Id[];
 }
 
 export class BoundsGuard implements Guard {
   private readonly accesses = new Map<Site, Access>();
+  /** The instructions that have another guard's check inside this one's. */
+  private readonly nested = new Set<Inst>();
+  private readonly tensors = new Map<Func, TensorLayouts>();
   private readonly runs = new Map<Access, CheckedRun>();
 
   constructor(
@@ -41,7 +51,9 @@ export class BoundsGuard implements Guard {
   ) {}
 
   find(fn: Func): Site[] {
-    return findAccesses(this.cx.editor, fn).map((access) => {
+    const tensors = new TensorLayouts(this.cx.editor, fn);
+    this.tensors.set(fn, tensors);
+    return findAccesses(this.cx.editor, fn, tensors).map((access) => {
       const rewrite = (b: Builder, _id: number, proceed: () => Id): Id => this.rewrite(b, access, proceed);
       const site: Site = { kind: "address", at: access.at, access: access.kind, variable: access.name, rewrite };
       this.accesses.set(site, access);
@@ -57,10 +69,15 @@ export class BoundsGuard implements Guard {
     for (const [site, id] of chosen) {
       const access = this.accesses.get(site);
       fixed.add(site.at);
-      if (access === undefined) continue;
+      if (access === undefined) {
+        this.nested.add(site.at);
+        continue;
+      }
       accesses.set(site.at, access);
       ids.set(access, id);
     }
+    if (accesses.size === 0) return;
+    this.tensors.get(fn)?.addShadows();
     // An invocation that stops must not have reported the accesses that it never came to.
     const longest = this.stops.canStop(fn) ? 1 : LONGEST_RUN;
     const openLoops = new Set<Id>();
@@ -71,53 +88,70 @@ export class BoundsGuard implements Guard {
       if (!block.code.some((inst) => accesses.has(inst))) continue;
       for (const run of gatherRuns(editor, block, accesses, fixed, longest)) {
         const sites = run.accesses.map((access) => ids.get(access) ?? 0);
-        const checked = { ...run, fn, sites, isInLoop: openLoops.size > 0, verdict: 0 };
+        const early = run.accesses
+          .slice(0, run.beforeWrites)
+          .filter(({ at, target }) => editor.opcode(at) === Op.Load && !target.isCoherent && !this.nested.has(at));
+        const checked = { ...run, fn, sites, isInLoop: openLoops.size > 0, verdict: 0, early, values: [] };
         for (const access of run.accesses) this.runs.set(access, checked);
       }
     }
   }
 
   private rewrite(b: Builder, access: Access, proceed: () => Id): Id {
-    const { cx } = this;
     const run = this.runs.get(access) as CheckedRun;
-    run.verdict ||= this.check(b, run);
-    const isAlone = run.accesses.length === 1;
-    const own = isAlone ? run.verdict : b.binary(Op.BitwiseAnd, run.verdict, b.word(1 << run.accesses.indexOf(access)));
-    const isGood = b.test(Op.IEqual, own, b.word(0));
+    if (run.verdict === 0) [run.verdict, ...run.values] = this.check(b, run);
     if (this.stops.canStop(run.fn)) {
-      const isFatal = access.kind === "read" ? b.not(isGood) : b.test(Op.IEqual, own, b.word(AddressFault.Overflow));
-      this.stops.stopIf(b, run.fn, isFatal);
+      const [compare, reason] = access.kind === "read" ? [Op.INotEqual, 0] : [Op.IEqual, AddressFault.Overflow];
+      this.stops.stopIf(b, run.fn, b.test(compare, run.verdict, b.word(reason)));
     }
+    return run.values[run.early.indexOf(access)] ?? this.perform(b, run, run.verdict, access, proceed);
+  }
+
+  /** Does the access if the verdict allows it. */
+  private perform(b: Builder, run: CheckedRun, verdict: Id, access: Access, proceed: () => Id): Id {
+    const { cx } = this;
+    const isAlone = run.accesses.length === 1;
+    const own = isAlone ? verdict : b.binary(Op.BitwiseAnd, verdict, b.word(1 << run.accesses.indexOf(access)));
+    const isGood = b.test(Op.IEqual, own, b.word(0));
+    const type = cx.editor.resultType(access.at);
     const land = (): Id => {
       if (access.kind !== "read" && cx.options.trackPages) {
         const { address, bytes } = spanOf(b, access);
         markWritten(cx, b, address, bytes);
       }
-      return proceed();
+      const isLoad = [Op.Load, Op.AtomicLoad].includes(cx.editor.opcode(access.at));
+      return isLoad && !this.nested.has(access.at) ? unspeculated(cx, b, type, proceed) : proceed();
     };
-    const type = cx.editor.resultType(access.at);
     if (type !== 0) return b.ifElse(isGood, type, land, () => b.zero(type));
     b.ifThen(isGood, land);
     return 0;
   }
 
-  private check(b: Builder, run: CheckedRun): Id {
+  /** Returns the verdict, and then the values of the early loads. */
+  private check(b: Builder, run: CheckedRun): Id[] {
+    const { cx } = this;
     const roots = new Map<string, Id>();
     const rootAddresses = run.accesses.map((access, i) => {
       const address = roots.get(run.rootKeys[i]) ?? addressOf(b, access.root);
       roots.set(run.rootKeys[i], address);
       return address;
     });
-    if (this.cx.options.probes === false) return this.checkSlowly(b, run, rootAddresses);
     const memo = run.isInLoop && roots.size === 1 ? b.local(rowType(b), b.types.null(rowType(b))) : undefined;
+    const slowly = (): Id[] => {
+      const verdict = this.checkSlowly(b, run, rootAddresses);
+      if (memo !== undefined) b.store(memo, b.load(this.lastWindow(b)));
+      return [verdict, ...run.early.map((access) => this.perform(b, run, verdict, access, () => b.addCopy(access.at)))];
+    };
+    if (cx.options.probes === false) return slowly();
     const rooms = new Map<Id, Room>();
     for (const root of roots.values()) rooms.set(root, new Room(b, root, this.windowFor(b, root, memo)));
     const fits = run.accesses.map((access, i) => (rooms.get(rootAddresses[i]) as Room).holds(access));
-    return b.valueIf(b.not(b.and(...new Set(fits))), b.word(0), () => {
-      const verdict = this.checkSlowly(b, run, rootAddresses);
-      if (memo !== undefined) b.store(memo, b.load(this.lastWindow(b)));
-      return verdict;
-    });
+    const types = run.early.map(({ target }) => target.type);
+    const directly = (): Id[] => [
+      b.word(0),
+      ...run.early.map(({ at }, i) => (i === 0 ? unspeculated(cx, b, types[0], () => b.addCopy(at)) : b.addCopy(at))),
+    ];
+    return b.choose(b.and(...new Set(fits)), [b.types.u32, ...types], directly, slowly);
   }
 
   /** A window that may hold the root. In a loop, `memo` keeps the last one. */

@@ -1,4 +1,5 @@
 /** The shader's side of the fault buffer: the record of the first address fault, and the set of written pages. */
+
 import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Id } from "../../spirv/edit/editor.ts";
 import { ExecutionModel, MemorySemantics, Op } from "../../spirv/enums.generated.ts";
@@ -14,8 +15,7 @@ import {
   PAGE_SLOT,
   wordOf,
 } from "../layout.ts";
-import { widen } from "./accesses.ts";
-import { wordsOfLong } from "./table.ts";
+import { widen, wordsOfLong } from "./numbers.ts";
 
 const STAGES: Partial<Record<ExecutionModel, FaultStage>> = {
   [ExecutionModel.Vertex]: FaultStage.Vertex,

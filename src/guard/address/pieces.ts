@@ -1,9 +1,10 @@
 /** Takes a value in memory apart into words and smaller scalars, and puts it together again. */
+
 import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Id } from "../../spirv/edit/editor.ts";
 import { Capability, Op } from "../../spirv/enums.generated.ts";
+import { wordsOfLong } from "./numbers.ts";
 import type { MemoryLayout, Placed } from "./pointers.ts";
-import { wordsOfLong } from "./table.ts";
 
 const MAX_SCALARS = 1024;
 

@@ -25,6 +25,8 @@ export interface Run {
   readonly accesses: Access[];
   /** For each access. Equal keys mean equal roots. */
   readonly rootKeys: string[];
+  /** How many of the accesses come before any write that another invocation or pointer could see. */
+  beforeWrites: number;
 }
 
 /** Reorders `block.code`. The instructions in `fixed` have checks of their own, and stay in place. */
@@ -43,10 +45,11 @@ export function gatherRuns(
     if (access) {
       if (!run || run.accesses.length === longest || !mover.raise(inputsOf(editor, access))) {
         mover.settle();
-        run = { accesses: [], rootKeys: [] };
+        run = { accesses: [], rootKeys: [], beforeWrites: 0 };
         runs.push(run);
       }
       run.accesses.push(access);
+      if (!mover.hasWritten) run.beforeWrites++;
       run.rootKeys.push(mover.keyOf(access.root, 0));
     }
     if (!mover.pass(inst)) run = undefined;
@@ -59,6 +62,8 @@ export function gatherRuns(
 class Mover {
   /** The code before the run's first access. */
   readonly settled: Inst[] = [];
+  /** Whether there was an atomic, or a store to shared memory, since then. */
+  hasWritten = false;
   /** The code from there on, in order. */
   private readonly pending = new Set<Inst>();
   private readonly lastStores = new Map<number, Inst>();
@@ -75,6 +80,7 @@ class Mover {
   settle(): void {
     for (const inst of this.pending) this.settled.push(inst);
     this.pending.clear();
+    this.hasWritten = false;
   }
 
   /** Takes the next instruction, and tells whether a run may go on past it. */
@@ -88,7 +94,11 @@ class Mover {
       if (isPlain)
         this.sources.set(inst, memory === Memory.Constant ? 0 : (this.lastStores.get(memory) ?? this.lastCall));
     } else if (opcode === Op.Store) {
-      this.lastStores.set(this.memoryOf(editor.word(inst, 1)), inst);
+      const memory = this.memoryOf(editor.word(inst, 1));
+      this.lastStores.set(memory, inst);
+      this.hasWritten ||= memory === Memory.Shared;
+    } else if (isAtomic(opcode)) {
+      this.hasWritten = true;
     } else if (this.hasOtherEffects(inst, opcode)) {
       this.lastStores.clear();
       this.lastCall = inst;
@@ -183,7 +193,7 @@ class Mover {
   /** Whether the instruction may write a variable in a way that is not followed here, or end the invocation. */
   private hasOtherEffects(inst: Inst, opcode: Op): boolean {
     if (opcode === Op.ExtInst) return [Glsl.Modf, Glsl.Frexp].includes(this.editor.word(inst, 4));
-    if (opcode === Op.Line || opcode === Op.NoLine || isAtomic(opcode)) return false;
+    if (opcode === Op.Line || opcode === Op.NoLine) return false;
     return opcode === Op.FunctionCall || opcode > Op.PtrDiff || this.editor.resultType(inst) === 0;
   }
 }

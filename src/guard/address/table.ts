@@ -1,10 +1,11 @@
 /** The shader's side of the range table. It is read in rows of four words: the header, then two for each range. */
+
 import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Id } from "../../spirv/edit/editor.ts";
 import { Op } from "../../spirv/enums.generated.ts";
 import type { GuardContext } from "../context.ts";
 import { AddressFault, RANGE, RANGE_TABLE_HEADER, RANGE_TABLE_VERSION, wordOf } from "../layout.ts";
-import { widen } from "./accesses.ts";
+import { longAt, overflows, widen } from "./numbers.ts";
 
 /** What an invocation knows of the header. A table with n ranges is `Empty + n`. */
 enum Header {
@@ -16,38 +17,9 @@ enum Header {
 /** A range's two rows. */
 export type RangeRows = readonly [bounds: Id, target: Id];
 
-export function rowType(b: Builder): Id {
-  return b.types.vector(b.types.u32, 4);
-}
-
-/** The 64-bit number in two words of a row. */
-export function longAt(b: Builder, row: Id, word: number): Id {
-  const pair = b.op(Op.VectorShuffle, b.types.vector(b.types.u32, 2), row, row, word, word + 1);
-  return b.op(Op.Bitcast, b.types.u64, pair);
-}
-
-export function wordsOfLong(b: Builder, value: Id): [low: Id, high: Id] {
-  const pair = b.op(Op.Bitcast, b.types.vector(b.types.u32, 2), value);
-  return [b.component(pair, 0), b.component(pair, 1)];
-}
-
 /** The reason of the first condition that holds, or else `otherwise`. */
 export function firstReason(b: Builder, tests: readonly [condition: Id, reason: AddressFault][], otherwise: Id): Id {
   return tests.reduceRight((later, [condition, reason]) => b.select(condition, b.word(reason), later), otherwise);
-}
-
-/** Whether `address + bytes` reaches 2^64. */
-export function overflows(b: Builder, address: Id, bytes: Id): Id {
-  return b.test(Op.ULessThan, b.binary(Op.IAdd, address, widen(b, bytes)), address);
-}
-
-export function isMisaligned(b: Builder, address: Id, alignment: Id): Id {
-  const rest = b.binary(
-    Op.BitwiseAnd,
-    b.op(Op.UConvert, b.types.u32, address),
-    b.binary(Op.ISub, alignment, b.word(1)),
-  );
-  return b.test(Op.INotEqual, rest, b.word(0));
 }
 
 export class RangeTable {

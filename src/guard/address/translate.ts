@@ -1,4 +1,5 @@
 /** The translate profile: the shader computes guest addresses, and each access uses the device address in the table. */
+
 import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Editor, Id } from "../../spirv/edit/editor.ts";
 import type { Func } from "../../spirv/edit/functions.ts";
@@ -6,26 +7,22 @@ import { Op } from "../../spirv/enums.generated.ts";
 import type { GuardContext } from "../context.ts";
 import { AddressFault } from "../layout.ts";
 import type { Guard, Site } from "../site.ts";
+import { unspeculated } from "../speculation.ts";
 import type { Stops } from "../stop.ts";
-import {
-  type Access,
-  findAccesses,
-  isNonSemantic,
-  PERMISSIONS,
-  type Span,
-  spanOf,
-  usesId,
-  wrapped,
-} from "./accesses.ts";
+import { type Access, findAccesses, isNonSemantic, PERMISSIONS, type Span, spanOf, usesId } from "./accesses.ts";
 import { markWritten } from "./fault-buffer.ts";
+import { TensorLayouts } from "./matrices.ts";
+import { isMisaligned, overflows, plus, wrapped } from "./numbers.ts";
 import { piecesOf, putTogether, scalarsOf, takeApart } from "./pieces.ts";
 import { MemoryLayout } from "./pointers.ts";
-import { firstReason, isMisaligned, overflows } from "./table.ts";
-import { lookUp, noteFault, plus, settle, TranslatedMemory } from "./translated-memory.ts";
+import { firstReason } from "./table.ts";
+import { lookUp, noteFault, settle, TranslatedMemory } from "./translated-memory.ts";
 
 const ALL_COMPONENTS = -1;
 
 export class TranslateGuard implements Guard {
+  private readonly tensors = new Map<Func, TensorLayouts>();
+
   constructor(
     private readonly cx: GuardContext,
     private readonly stops: Stops,
@@ -33,7 +30,9 @@ export class TranslateGuard implements Guard {
 
   find(fn: Func): Site[] {
     const { editor } = this.cx;
-    const accesses = findAccesses(editor, fn);
+    const tensors = new TensorLayouts(editor, fn);
+    this.tensors.set(fn, tensors);
+    const accesses = findAccesses(editor, fn, tensors);
     const used = usedComponents(editor, fn, accesses);
     return accesses.map((access) => ({
       kind: "address",
@@ -48,6 +47,10 @@ export class TranslateGuard implements Guard {
         );
       },
     }));
+  }
+
+  prepare(fn: Func): void {
+    this.tensors.get(fn)?.addShadows();
   }
 
   /** An overflow suppresses the whole access. Otherwise `perform` does it. */
@@ -88,7 +91,8 @@ export class TranslateGuard implements Guard {
       const pointerType = editor.typeOf(editor.word(access.at, access.pointerWord));
       editor.setWord(access.at, access.pointerWord, b.op(Op.ConvertUToPtr, pointerType, found.device));
       if (access.kind !== "read") markWritten(cx, b, address, bytes);
-      return proceed();
+      // No other guard is inside this one, so the instruction may be written twice.
+      return editor.opcode(access.at) === Op.AtomicLoad ? unspeculated(cx, b, type, proceed) : proceed();
     };
     return b.ifElse(b.test(Op.IEqual, reason, b.word(0)), type, land, () => {
       noteFault(cx, b, reason, address, bytes);

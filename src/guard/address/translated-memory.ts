@@ -2,14 +2,16 @@
  * Reads and writes of up to four words at a guest address, for the translate profile. One access may fail in several
  * of its bytes, so its first fault is kept until `settle` reports it, once.
  */
+
 import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Id } from "../../spirv/edit/editor.ts";
 import { Capability, MemoryAccess, Op, StorageClass } from "../../spirv/enums.generated.ts";
 import type { GuardContext } from "../context.ts";
 import { AddressFault, Permission } from "../layout.ts";
-import { widen } from "./accesses.ts";
+import { unspeculated } from "../speculation.ts";
 import { markWritten, reportAddress } from "./fault-buffer.ts";
-import { isMisaligned, judge, longAt, RangeTable, rowType, wordsOfLong } from "./table.ts";
+import { isMisaligned, longAt, plus, rowType, widen, wordsOfLong } from "./numbers.ts";
+import { judge, RangeTable } from "./table.ts";
 
 const SPIRV_1_5 = 0x10500;
 
@@ -66,10 +68,6 @@ export function lookUp(cx: GuardContext, b: Builder, address: Id, bytes: Id, nee
   return { isGood: b.test(Op.IEqual, reason, b.word(0)), reason, device: longAt(b, row, 0) };
 }
 
-export function plus(b: Builder, address: Id, offset: number): Id {
-  return offset === 0 ? address : b.binary(Op.IAdd, address, b.types.long(offset));
-}
-
 function isAligned(b: Builder, address: Id, alignment: number): Id {
   return b.not(isMisaligned(b, address, b.word(alignment)));
 }
@@ -110,7 +108,8 @@ export class TranslatedMemory {
       };
       if (cx.options.probes === false) return slowly();
       const { isGood, device } = lookUp(cx, b, address, b.word(offsets[offsets.length - 1] + 4), Permission.Read);
-      const directly = (): Id => b.vector(...offsets.map((offset) => this.loadWord(b, plus(b, device, offset))));
+      const load = (): Id => b.vector(...offsets.map((offset) => this.loadWord(b, plus(b, device, offset))));
+      const directly = (): Id => unspeculated(cx, b, type, load);
       return b.ifElse(b.and(isGood, isAligned(b, device, 4)), type, directly, slowly);
     });
     return offsets.length === 1 ? [words] : offsets.map((_, i) => b.component(words, i));
@@ -125,10 +124,15 @@ export class TranslatedMemory {
         const at = b.binary(Op.IAdd, address, widen(b, index));
         const { isGood, reason, device } = lookUp(cx, b, at, b.word(1), Permission.Read);
         const load = (): Id => b.op(Op.UConvert, u32, this.load(b, this.byteType(), device, 1));
-        const byte = b.ifElse(isGood, u32, load, () => {
-          noteFault(cx, b, reason, at, b.word(1));
-          return b.word(0);
-        });
+        const byte = b.ifElse(
+          isGood,
+          u32,
+          () => unspeculated(cx, b, u32, load),
+          () => {
+            noteFault(cx, b, reason, at, b.word(1));
+            return b.word(0);
+          },
+        );
         return b.binary(Op.BitwiseOr, word, b.binary(Op.ShiftLeftLogical, byte, b.binary(Op.IMul, index, b.word(8))));
       }),
     );

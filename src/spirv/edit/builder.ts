@@ -67,10 +67,12 @@ export class Builder {
   }
 
   and(...conditions: Id[]): Id {
+    if (conditions.length === 0) return this.types.boolean(true);
     return conditions.reduce((all, next) => this.test(Op.LogicalAnd, all, next));
   }
 
   or(...conditions: Id[]): Id {
+    if (conditions.length === 0) return this.types.boolean(false);
     return conditions.reduce((any, next) => this.test(Op.LogicalOr, any, next));
   }
 
@@ -154,27 +156,39 @@ export class Builder {
 
   /** The value of whichever arm runs. With no type (0) or a void one, the arms' values are ignored and 0 is returned. */
   ifElse(condition: Id, type: Id, ifTrue: Writer, ifFalse: Writer): Id {
+    const types = type !== 0 && this.editor.opcodeOf(type) !== Op.TypeVoid ? [type] : [];
+    const [value = 0] = this.choose(
+      condition,
+      types,
+      () => [ifTrue() ?? 0],
+      () => [ifFalse() ?? 0],
+    );
+    return value;
+  }
+
+  /** As `ifElse`, with a value for each of `types`. */
+  choose(condition: Id, types: readonly Id[], ifTrue: () => Id[], ifFalse: () => Id[]): Id[] {
     const { editor } = this;
-    const hasValue = type !== 0 && editor.opcodeOf(type) !== Op.TypeVoid;
-    const wider = hasValue ? widerType(editor, type) : undefined;
+    const wider = types.map((type) => widerType(editor, type));
     const first = editor.newId();
-    const merge = editor.newId();
     const second = editor.newId();
-    const inputs: Id[] = [];
-    const writeArm = (label: Id, arm: Writer): void => {
+    const merge = editor.newId();
+    const writeArm = (label: Id, arm: () => Id[]): { values: Id[]; from: Id } => {
       this.startBlock(label);
-      const value = arm() ?? 0;
-      inputs.push(wider ? this.op(wider.convert, wider.type, value) : value, this.block.label);
+      const own = arm();
+      const values = wider.map((wide, i) => (wide ? this.op(wide.convert, wide.type, own[i]) : own[i]));
       this.emit(Op.Branch, merge);
+      return { values, from: this.block.label };
     };
     this.emit(Op.SelectionMerge, merge, SelectionControl.None);
     this.emit(Op.BranchConditional, condition, first, second);
-    writeArm(first, ifTrue);
-    writeArm(second, ifFalse);
+    const p = writeArm(first, ifTrue);
+    const q = writeArm(second, ifFalse);
     this.startBlock(merge);
-    if (!hasValue) return 0;
-    const joined = this.op(Op.Phi, wider?.type ?? type, ...inputs);
-    return wider ? this.op(wider.convert, type, joined) : joined;
+    const phis = types.map((type, i) =>
+      this.op(Op.Phi, wider[i]?.type ?? type, p.values[i], p.from, q.values[i], q.from),
+    );
+    return wider.map((wide, i) => (wide ? this.op(wide.convert, types[i], phis[i]) : phis[i]));
   }
 
   /**
