@@ -1,12 +1,15 @@
-// npm run bench -- [--csv FILE] [--rounds N] [--only warm|cold|memory|draw]...
+// npm run bench -- [--csv FILE] [--rounds N] [--only PART]... [--workloads PATTERN]
 import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { hasAco } from "../test/support/aco.ts";
 import { hasCorpus } from "../test/support/corpus.ts";
-import { tools } from "../test/support/oracles.ts";
+import { findTool, tools } from "../test/support/oracles.ts";
+import { hasValidationLayer, hasVulkan } from "../test/support/vulkan.ts";
 import { printColdStart, printPeakMemory } from "./cold.ts";
 import { printDrawTimes } from "./draw.ts";
+import { hasSpirvToolsLibrary, printGuardingTimes } from "./guards/guarding.ts";
+import { printGuardOverheads } from "./guards/on-device.ts";
 import { corpusPipelines } from "./pipelines.ts";
 import { loadLibrary } from "./product.ts";
 import { compare, printCode, printTimes, toCsv } from "./warm.ts";
@@ -15,6 +18,7 @@ const { values: options } = parseArgs({
   options: {
     csv: { type: "string" },
     rounds: { type: "string", default: "5" },
+    workloads: { type: "string", default: "." },
     only: { type: "string", multiple: true },
   },
 });
@@ -35,6 +39,18 @@ const parts: Record<string, { print(): void; needs: Record<string, unknown> }> =
   cold: { print: printColdStart, needs: corpus },
   memory: { print: printPeakMemory, needs: corpus },
   draw: { print: () => printDrawTimes(library), needs: { glslang: tools.glslang } },
+  guarding: {
+    print: () => printGuardingTimes(library, rounds),
+    needs: { ...corpus, "SPIRV-Tools' library": hasSpirvToolsLibrary, "a C++ compiler": findTool("g++", "c++") },
+  },
+  guards: {
+    print: () => printGuardOverheads(rounds, new RegExp(options.workloads)),
+    needs: {
+      "koffi and a Vulkan driver": hasVulkan,
+      "the validation layer": hasValidationLayer,
+      glslang: tools.glslang,
+    },
+  },
 };
 
 console.log(`Node ${process.version} on ${cpus()[0].model}\n`);

@@ -11,6 +11,7 @@ export const TARGET = "gfx600";
 
 export interface Library {
   compile: typeof compile;
+  guard: typeof guard;
   run: typeof run;
   ShaderError: typeof ShaderError;
 }

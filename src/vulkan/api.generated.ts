@@ -276,6 +276,12 @@ export enum PrimitiveTopology {
   PatchList = 10,
 }
 
+export enum CommandPoolCreate {
+  Transient = 1,
+  ResetCommandBuffer = 2,
+  Protected = 4,
+}
+
 export const FORMATS: Record<string, number | undefined> = {
   r4g4_unorm_pack8: 1,
   r4g4b4a4_unorm_pack16: 2,

@@ -2,6 +2,7 @@
 import {
   BASIC_FEATURES,
   CORE_FEATURES,
+  CommandPoolCreate,
   type Commands,
   OPTIONAL_EXTENSIONS,
   PhysicalDeviceType,
@@ -31,7 +32,8 @@ export class Device {
   readonly physical: Handle;
   readonly handle: Handle;
   readonly queue: Handle;
-  readonly queueFamily: number;
+  /** Reused, because GPU-AV may crash if a command buffer is freed just after its fence is signalled. */
+  readonly commands: Handle;
   readonly limits: Required<VkPhysicalDeviceLimits>;
   readonly memoryTypes: Required<VkMemoryType>[];
   readonly timeoutSeconds: number;
@@ -39,6 +41,7 @@ export class Device {
   isStuck = false;
   private readonly features = new Set<string>();
   private readonly instance: Handle;
+  private readonly commandPool: Handle;
 
   constructor(options: DeviceOptions = {}) {
     const { vk, library } = this;
@@ -51,7 +54,6 @@ export class Device {
     }
     const { physical, queueFamily, properties } = this.choose(options.device);
     this.physical = physical;
-    this.queueFamily = queueFamily;
     this.name = properties.deviceName;
     this.isCpu = properties.deviceType === PhysicalDeviceType.Cpu;
     this.limits = properties.limits as Required<VkPhysicalDeviceLimits>;
@@ -59,8 +61,12 @@ export class Device {
       vk.GetPhysicalDeviceMemoryProperties(physical, out),
     );
     this.memoryTypes = memory.memoryTypes.slice(0, memory.memoryTypeCount) as Required<VkMemoryType>[];
-    this.handle = this.open(options.robust ?? true);
+    this.handle = this.open(queueFamily, options.robust ?? true);
     this.queue = handleFrom((out) => vk.GetDeviceQueue(this.handle, queueFamily, 0, out));
+    const pool = { flags: CommandPoolCreate.ResetCommandBuffer, queueFamilyIndex: queueFamily };
+    this.commandPool = handleFrom((out) => vk.CreateCommandPool(this.handle, pool, null, out));
+    const buffers = { commandPool: this.commandPool, commandBufferCount: 1 };
+    this.commands = handleFrom((out) => vk.AllocateCommandBuffers(this.handle, buffers, out));
   }
 
   /** Refuses what the device lacks the feature for. `what` completes "the device cannot ...". */
@@ -79,6 +85,7 @@ export class Device {
 
   close(): void {
     if (this.isStuck) return;
+    this.vk.DestroyCommandPool(this.handle, this.commandPool, null);
     this.vk.DestroyDevice(this.handle, null);
     this.vk.DestroyInstance(this.instance, null);
   }
@@ -114,7 +121,7 @@ export class Device {
     );
   }
 
-  private open(robust: boolean): Handle {
+  private open(queueFamilyIndex: number, robust: boolean): Handle {
     const { vk, library, physical } = this;
     const extensions = library
       .list("VkExtensionProperties", (count, out) => vk.EnumerateDeviceExtensionProperties(physical, null, count, out))
@@ -140,7 +147,7 @@ export class Device {
           if (view.getUint32(at) !== 0) this.features.add(name);
         });
       });
-      const pQueueCreateInfos = [{ queueFamilyIndex: this.queueFamily, pQueuePriorities: Float32Array.of(1) }];
+      const pQueueCreateInfos = [{ queueFamilyIndex, pQueuePriorities: Float32Array.of(1) }];
       const info = { pNext: chain, pQueueCreateInfos, ppEnabledExtensionNames: extensions };
       return handleFrom((out) => vk.CreateDevice(physical, info, null, out));
     } finally {

@@ -5,39 +5,42 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "no
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
+import type { RunOptions } from "../api/run.ts";
 import { type Diagnostic, InternalError, ShaderError } from "../base/errors.ts";
+import type { FaultReport } from "../guard/report/fault.ts";
 import type { Job, ReadFile, RunResult } from "../job/job.ts";
 import { loadJob } from "../job/load.ts";
 import { DEFAULT_TIMEOUT_SECONDS, type DeviceOptions, timeoutError, vulkanError } from "./options.ts";
 
-export interface VulkanOptions extends DeviceOptions {
-  readFile?: ReadFile;
+export interface VulkanOptions extends DeviceOptions, Pick<RunOptions, "readFile" | "guard"> {
   /** The environment that the driver sees; this process's by default. */
   env?: NodeJS.ProcessEnv;
   /** Takes what the driver and its layers print, which by default goes to standard error. */
   onOutput?: (text: string) => void;
 }
 
+type Result = RunResult<FaultReport>;
+
 export interface Request {
   jobs: Job[];
   files: Map<string, Uint8Array>;
-  options: DeviceOptions;
+  options: DeviceOptions & Pick<RunOptions, "guard">;
 }
 
-export type Reply = { result: RunResult } | { refusal: Diagnostic } | { bug: string };
+export type Reply = { result: Result } | { refusal: Diagnostic } | { bug: string };
 
 /** Time for a child to start and to compile, beyond that which its work on the device may take. */
 const SLACK_SECONDS = 20;
 
 /** Gives each job's result or refusal. `worker` is the path of the bundle of worker.ts. */
-export function runIsolated(worker: string, jobs: Job[], options: VulkanOptions): (RunResult | ShaderError)[] {
+export function runIsolated(worker: string, jobs: Job[], options: VulkanOptions): (Result | ShaderError)[] {
   const { readFile, env, onOutput = (text) => process.stderr.write(text), ...forDevice } = options;
   const seconds = options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS;
   const folder = mkdtempSync(join(tmpdir(), "shaderwright-"));
   try {
     const request: Request = { jobs, files: filesOf(jobs, readFile), options: forDevice };
     writeFileSync(join(folder, "request"), serialize(request));
-    const outcomes: (RunResult | ShaderError)[] = [];
+    const outcomes: (Result | ShaderError)[] = [];
     while (outcomes.length < jobs.length) {
       const first = outcomes.length;
       const child = spawnSync(process.execPath, [worker, folder, String(first)], {
@@ -78,7 +81,7 @@ function filesOf(jobs: Job[], readFile: ReadFile | undefined): Request["files"] 
   return files;
 }
 
-function outcomeOf(reply: Reply): RunResult | ShaderError {
+function outcomeOf(reply: Reply): Result | ShaderError {
   if ("bug" in reply) throw new InternalError(reply.bug);
   return "result" in reply ? reply.result : new ShaderError(reply.refusal);
 }

@@ -7,6 +7,7 @@ import { vulkanError } from "./options.ts";
 /** The part of koffi that we use. It is optional, so its own declarations may be absent. */
 interface Koffi {
   load(path: string): { func(name: string, result: string, parameters: string[]): (...values: unknown[]) => unknown };
+  config(settings: { sync_stack_size: number }): unknown;
   struct(name: string, members: Record<string, unknown>): unknown;
   array(type: string, length: number): unknown;
   sizeof(type: string): number;
@@ -47,6 +48,8 @@ export class Library {
   readonly commands: Commands;
 
   constructor(readonly koffi: Koffi) {
+    // Calls run on a stack of koffi's, and drivers' compilers recurse as deep as a main thread allows.
+    koffi.config({ sync_stack_size: 8 << 20 });
     const functions = this.bind(LOADERS[process.platform] ?? "libvulkan.so.1");
     this.commands = Object.fromEntries(functions) as unknown as Commands;
   }

@@ -1,8 +1,10 @@
 // A job from its description to its result, on a device of this process.
-import { prepare } from "../api/run.ts";
+import { guardJob } from "../api/guard-job.ts";
+import { prepare, type RunOptions } from "../api/run.ts";
 import { ShaderError } from "../base/errors.ts";
+import type { FaultReport } from "../guard/report/fault.ts";
 import { checkDrawInterface, needs } from "../job/check-shader.ts";
-import type { Job, ReadFile, RunResult } from "../job/job.ts";
+import type { Job, RunResult } from "../job/job.ts";
 import { collectResult, type JobShader, type LoadedDispatch, type LoadedDraw, loadJob } from "../job/load.ts";
 import type { LaneShader } from "../lane/shader.ts";
 import { bindingsOf } from "./descriptors.ts";
@@ -12,17 +14,22 @@ import { DeviceMemory } from "./memory.ts";
 import { reflectShader } from "./reflect.ts";
 import { withScope } from "./scope.ts";
 
-export function runOnDevice(device: Device, job: Job, { readFile }: { readFile?: ReadFile }): RunResult {
+export function runOnDevice(
+  device: Device,
+  job: Job,
+  { readFile, guard }: Pick<RunOptions, "readFile" | "guard">,
+): RunResult<FaultReport> {
   return withScope(device, (scope) => {
     const memory = new DeviceMemory(scope);
     const loaded = loadJob(job, readFile, memory);
+    const guarded = guard ? guardJob(loaded, guard === true ? {} : guard) : undefined;
     if (loaded.dispatch) check(loaded.dispatch.shader, loaded.dispatch);
     for (const draw of loaded.draws) {
       const [vertex, fragment] = [check(draw.vertex, draw), check(draw.fragment, draw)];
       if (vertex && fragment) checkDrawInterface(vertex, fragment, draw);
     }
     new DeviceJob(memory, loaded).run();
-    return collectResult(loaded);
+    return { ...collectResult(loaded), faults: guarded?.faults() ?? [] };
   });
 }
 

@@ -70,11 +70,8 @@ export class Scope {
   /** Records commands, runs them and waits. The host and later work then see all that they wrote. */
   submit(record: (commands: Handle) => void): void {
     const { vk, device } = this;
+    const { commands } = device;
     withScope(device, (scope) => {
-      const commandPool = scope.create("CommandPool", { queueFamilyIndex: device.queueFamily });
-      const commands = handleFrom((out) =>
-        vk.AllocateCommandBuffers(device.handle, { commandPool, commandBufferCount: 1 }, out),
-      );
       vk.BeginCommandBuffer(commands, {});
       record(commands);
       const barrier = { srcAccessMask: Access.MemoryWrite, dstAccessMask: Access.MemoryRead | Access.MemoryWrite };

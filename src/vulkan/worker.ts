@@ -16,7 +16,7 @@ let device: Device | undefined;
 function replyTo(job: Job): Reply {
   try {
     device ??= new Device(options);
-    return { result: runOnDevice(device, job, { readFile }) };
+    return { result: runOnDevice(device, job, { readFile, guard: options.guard }) };
   } catch (error) {
     return error instanceof ShaderError ? { refusal: error.diagnostic } : { bug: String((error as Error).stack) };
   }

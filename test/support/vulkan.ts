@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { buildSync } from "esbuild";
 import { ShaderError } from "../../src/base/errors.ts";
+import type { FaultReport } from "../../src/guard/report/fault.ts";
 import type { Job, RunResult } from "../../src/job/job.ts";
 import { runIsolated, type VulkanOptions } from "../../src/vulkan/isolated.ts";
 import { cacheFolder, checkout, lavapipeIcd, required, vulkanEnvironment } from "./oracles.ts";
@@ -44,12 +45,12 @@ export function bundleProgram(source: string): string {
 }
 
 /** Each job's result, or its refusal. One that crashes or hangs the driver does not touch the others. */
-export function tryOnVulkan(jobs: Job[], options: VulkanOptions = {}): (RunResult | ShaderError)[] {
+export function tryOnVulkan(jobs: Job[], options: VulkanOptions = {}): (RunResult<FaultReport> | ShaderError)[] {
   return runIsolated(bundleProgram("src/vulkan/worker.ts"), jobs, { env: driverEnvironment(), ...options });
 }
 
 /** Starting a driver takes longer than most jobs do, so pass many at once. */
-export function runOnVulkan(jobs: Job[], options: VulkanOptions = {}): RunResult[] {
+export function runOnVulkan(jobs: Job[], options: VulkanOptions = {}): RunResult<FaultReport>[] {
   return tryOnVulkan(jobs, options).map((outcome) => {
     if (outcome instanceof ShaderError) throw outcome;
     return outcome;

@@ -1,0 +1,46 @@
+// The time that guarding takes, warm, beside SPIRV-Tools' graphics-robust-access pass.
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { corpusModules } from "../../test/support/corpus.ts";
+import { buildDriver, checkout } from "../../test/support/oracles.ts";
+import { cpuMilliseconds, printTable, sum } from "../measure.ts";
+import type { Library } from "../product.ts";
+
+const WARM_UP_ROUNDS = 5;
+const prefix = join(checkout, ".oracles");
+
+export const hasSpirvToolsLibrary: boolean = existsSync(join(prefix, "include/spirv-tools/optimizer.hpp"));
+
+export function printGuardingTimes(library: Library, rounds: number): void {
+  const libraries = ["SPIRV-Tools-opt", "SPIRV-Tools", ":libstdc++.so.6"].map((name) => `-l${name}`);
+  const flags = ["-std=c++17", `-I${prefix}/include`, `-L${prefix}/lib`, `-Wl,-rpath,${prefix}/lib`, ...libraries];
+  const program = buildDriver("bench/guards/robust-access.cpp", flags);
+  const modules = corpusModules().filter(({ valid, textVersion }) => valid && textVersion === undefined);
+  const lines = execFileSync(program, [String(rounds), ...modules.map(({ path }) => path)], { encoding: "utf8" });
+  const theirs = lines.split("\n").map(Number);
+  const accepted = modules.map(({ bytes }) => {
+    try {
+      return library.guard(bytes) !== undefined;
+    } catch (error) {
+      if (error instanceof library.ShaderError) return false;
+      throw error;
+    }
+  });
+  const both = modules.flatMap((module, index) =>
+    accepted[index] && theirs[index] >= 0 ? [{ module, time: theirs[index] }] : [],
+  );
+  const counts = `we guard ${accepted.filter(Boolean).length}, the pass takes ${modules.filter((_, index) => theirs[index] >= 0).length}`;
+  console.log(`Of ${modules.length} valid binary modules ${counts}, and both ${both.length}.\n`);
+
+  const groups = { all: both, large: both.filter(({ module }) => module.tags.includes("large")) };
+  const rows = Object.entries(groups).map(([name, group]) => {
+    // Ours is the time of a whole round, so that it includes the collections.
+    const round = (): number =>
+      cpuMilliseconds(() => group.map(({ module }) => library.guard(module.bytes).code.length));
+    const ours = Math.min(...Array.from({ length: WARM_UP_ROUNDS + rounds }, round).slice(WARM_UP_ROUNDS));
+    const pass = sum(group.map(({ time }) => time));
+    return [`${name} ${group.length}`, ours.toFixed(1), pass.toFixed(1), `${(pass / ours).toFixed(2)}x`];
+  });
+  printTable([`Warm guarding, CPU ms, least of ${rounds} rounds`, "ours", "graphics-robust-access", "speed-up"], rows);
+}
