@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { compile } from "../src/api/compile.ts";
+import type { guard } from "../src/api/guard.ts";
 import type { run } from "../src/api/run.ts";
 import type { ShaderError } from "../src/base/errors.ts";
 import { checkout } from "../test/support/oracles.ts";

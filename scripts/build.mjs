@@ -41,6 +41,8 @@ const buildCommandLine = (entryPoints, more) =>
     format: "cjs",
     target: "node20",
     supported: { "dynamic-import": false },
+    // The first is only passed to createRequire, which takes a path too.
+    define: { "import.meta.url": "__filename", "import.meta.dirname": "__dirname" },
     minifyWhitespace: true,
     minifySyntax: true,
     metafile: true,
@@ -69,6 +71,7 @@ const [, ...commandLine] = await Promise.all([
   buildLibrary(),
   buildCommandLine(["src/cli/main.ts"], { plugins: [separateCommands], banner: { js: "#!/usr/bin/env node" } }),
   buildCommandLine(["src/cli/commands/*.ts"]),
+  buildCommandLine({ "vulkan-worker": "src/vulkan/worker.ts" }),
 ]);
 chmodSync(join(dist, "cli/main.cjs"), 0o755);
 writeLicences(commandLine);

@@ -79,7 +79,13 @@ const run = command(
   ["job.json", "--on gfx600 draw.json -o picture.png"],
 )
   .argument("<job>", "a JSON file, or - for standard input")
-  .option("--on <engine>", "cpu for the interpreter, or gfx600 to compile and simulate", "cpu")
+  .option(
+    "--on <engine>",
+    "cpu for the interpreter, gfx600 to compile and simulate, or vulkan for a real driver",
+    "cpu",
+  )
+  .option("--device <name>", "with vulkan: part of the device's name")
+  .option("--timeout <seconds>", "with vulkan: how long a dispatch or draw may take (default: 60)")
   .action(async (job, options) => {
     process.exitCode = (await import("./commands/run.ts")).runCommand(job, options);
   });

@@ -1,7 +1,8 @@
-import { dirname, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { ENGINES, encodePng, type Job, type RunResult, run } from "../../api/run.ts";
 import { ShaderError } from "../../base/errors.ts";
 import { formatFaults } from "../../guard/report/text.ts";
+import { runIsolated } from "../../vulkan/isolated.ts";
 import { Batch, type CommonOptions } from "../batch.ts";
 import { type GuardFlags, guardOptionsOf } from "../guard-flags.ts";
 import { isFolder, parseJsonObject, readFile, readInput } from "../inputs.ts";
@@ -11,13 +12,15 @@ import { Exit, oneLine, print, printError, UsageError } from "../terminal.ts";
 export interface RunFlags extends CommonOptions, GuardFlags {
   on: string;
   guard?: boolean;
+  device?: string;
+  timeout?: string;
 }
 
 const WORDS_PER_ROW = 8;
+const MOST_SECONDS = 86400;
 
 export function runCommand(path: string, flags: RunFlags): Exit {
-  const on = ENGINES.find((engine) => engine === flags.on);
-  if (on === undefined) throw new UsageError(`--on takes ${ENGINES.join(" or ")}, not ${JSON.stringify(flags.on)}`);
+  const engine = engineOf(flags);
   if (isFolder(path)) throw new UsageError(`run takes a job file, and ${path} is a folder`);
   const guard = flags.guard ? guardOptionsOf(flags) : undefined;
   const batch = new Batch([path], flags);
@@ -25,8 +28,7 @@ export function runCommand(path: string, flags: RunFlags): Exit {
   const status = batch.processEach((input) => {
     const job = parseJsonObject(readInput(input), "a job") as Job;
     const filesRead = [path];
-    const result = run(job, {
-      on,
+    const result = engine(job, {
       guard,
       readFile(relative) {
         const file = resolve(dirname(path), relative);
@@ -42,6 +44,29 @@ export function runCommand(path: string, flags: RunFlags): Exit {
     return { fields: { ...withoutPixels(result), outputs } };
   });
   return status === Exit.Fine && sawFaults ? Exit.Faults : status;
+}
+
+function engineOf(flags: RunFlags): typeof run {
+  const { device, timeout } = flags;
+  if (flags.on === "vulkan") {
+    const timeoutSeconds = timeout === undefined ? undefined : Number(timeout);
+    if (timeoutSeconds !== undefined && !(timeoutSeconds > 0 && timeoutSeconds <= MOST_SECONDS)) {
+      throw new UsageError(
+        `--timeout takes seconds, above 0 and up to ${MOST_SECONDS}, not ${JSON.stringify(timeout)}`,
+      );
+    }
+    return (job, options) => {
+      const worker = join(import.meta.dirname, "vulkan-worker.cjs");
+      const [outcome] = runIsolated(worker, [job], { ...options, device, timeoutSeconds });
+      if (outcome instanceof ShaderError) throw outcome;
+      return outcome;
+    };
+  }
+  const on = ENGINES.find((engine) => engine === flags.on);
+  if (on === undefined)
+    throw new UsageError(`--on takes ${ENGINES.join(", ")} or vulkan, not ${JSON.stringify(flags.on)}`);
+  if ((device ?? timeout) !== undefined) throw new UsageError("--device and --timeout need --on vulkan");
+  return (job, options) => run(job, { ...options, on });
 }
 
 function withoutPixels(result: RunResult): object {
