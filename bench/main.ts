@@ -12,6 +12,7 @@ import { hasSpirvToolsLibrary, printGuardingTimes } from "./guards/guarding.ts";
 import { printGuardOverheads } from "./guards/on-device.ts";
 import { corpusPipelines } from "./pipelines.ts";
 import { loadLibrary } from "./product.ts";
+import { printScaling } from "./scaling.ts";
 import { compare, printCode, printTimes, toCsv } from "./warm.ts";
 
 const { values: options } = parseArgs({
@@ -51,6 +52,7 @@ const parts: Record<string, { print(): void; needs: Record<string, unknown> }> =
       glslang: tools.glslang,
     },
   },
+  scaling: { print: () => printScaling(library), needs: {} },
 };
 
 console.log(`Node ${process.version} on ${cpus()[0].model}\n`);
