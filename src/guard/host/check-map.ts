@@ -10,8 +10,11 @@ function badMap(problem: string, hint?: string): ShaderError {
 
 /** A site map usually comes back from a JSON file, so all that reports and headers read of it is checked. */
 export function checkSiteMap(map: SiteMap): void {
-  if (typeof map?.hash !== "string" || !Array.isArray(map.sites) || !/^[\da-f]{16}$/.test(map.hash)) {
-    throw badMap("this is not a site map: it lacks a hash or sites", "The guard command writes one beside its output.");
+  if (typeof map?.hash !== "string" || !Array.isArray(map.sites) || !map.bindings || !/^[\da-f]{16}$/.test(map.hash)) {
+    throw badMap(
+      "this is not a site map: it lacks a hash, bindings or sites",
+      "The guard command writes one beside its output.",
+    );
   }
   if (map.version !== SITE_MAP_VERSION) {
     throw badMap(
@@ -25,7 +28,7 @@ export function checkSiteMap(map: SiteMap): void {
     if (names.some((name) => typeof name !== "string")) throw badMap("an entry point of the site map is damaged");
   }
   for (const name of GUARD_BUFFERS) {
-    const place = map.bindings?.[name];
+    const place = map.bindings[name];
     if (place)
       for (const key of ["set", "binding"] as const) checkedWord(place[key], `the ${key} of the ${name} buffer`);
   }
