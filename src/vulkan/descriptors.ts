@@ -43,6 +43,7 @@ export const IMAGE_USAGES: Partial<Record<DescriptorType, ImageUsage>> = {
   combinedImageSampler: ImageUsage.Sampled,
   sampledImage: ImageUsage.Sampled,
   storageImage: ImageUsage.Storage,
+  inputAttachment: ImageUsage.InputAttachment,
 };
 
 /** The bindings that the shaders use, with what the job puts in each. What only dead code uses may be missing. */
@@ -143,8 +144,12 @@ function contentsOf(memory: DeviceMemory, { type, elements, compares }: Binding,
     const range = ({ address, size }: BufferView) => ({ ...memory.locate(address), range: Math.min(size, most) });
     return { pBufferInfo: elements.map((each) => (each?.buffer ? range(each.buffer) : { range: WHOLE_SIZE })) };
   }
+  // A job's input attachment is any image, which is no part of the render pass. Only lavapipe is known to take that.
+  if (type === "inputAttachment" && !device.name.startsWith("llvmpipe")) {
+    throw device.unsupported("read a job's image as an input attachment");
+  }
   // There is no null sampler.
-  const spare = type.endsWith("Image") ? 0n : scope.create("Sampler", { compareEnable: +compares });
+  const spare = /sampler$/i.test(type) ? scope.create("Sampler", { compareEnable: +compares }) : 0n;
   return {
     pImageInfo: elements.map(({ image, sampler } = {}) => ({
       sampler:

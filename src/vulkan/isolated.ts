@@ -83,7 +83,10 @@ function filesOf(jobs: Job[], readFile: ReadFile | undefined): Request["files"] 
 
 function outcomeOf(reply: Reply): Result | ShaderError {
   if ("bug" in reply) throw new InternalError(reply.bug);
-  return "result" in reply ? reply.result : new ShaderError(reply.refusal);
+  if ("refusal" in reply) return new ShaderError(reply.refusal);
+  // They come as views of the whole reply, where other engines give each image a buffer of its own.
+  for (const image of Object.values(reply.result.images)) image.bytes = image.bytes.slice();
+  return reply.result;
 }
 
 function crashError(how: string): ShaderError {

@@ -158,13 +158,10 @@ class Reflector {
     if (opcode === Op.TypeSampler) return "sampler";
     const image = opcode === Op.TypeSampledImage ? words[this.at(type) + 2] : type;
     const [dim, isStorage] = [words[this.at(image) + 3], words[this.at(image) + 7] === 2];
-    if (this.opcodeOf(image) !== Op.TypeImage || dim === Dim.SubpassData) {
-      this.fail(
-        "vulkan/unsupported",
-        "a job on Vulkan can bind only buffers, images and samplers, in no subpass",
-        variable,
-      );
+    if (this.opcodeOf(image) !== Op.TypeImage) {
+      this.fail("vulkan/unsupported", "a job on Vulkan can bind only buffers, images and samplers", variable);
     }
+    if (dim === Dim.SubpassData) return "inputAttachment";
     if (dim === Dim.Buffer) return isStorage ? "storageTexelBuffer" : "uniformTexelBuffer";
     return image !== type ? "combinedImageSampler" : isStorage ? "storageImage" : "sampledImage";
   }

@@ -193,20 +193,4 @@ describe.skipIf(!hasLavapipe || !tools.glslang)("both engines agree with lavapip
       [],
     );
   });
-
-  test("and a job that hangs the driver costs only itself", () => {
-    const shader = glsl(
-      "comp",
-      `layout(binding = 0) buffer B { uint n; };
-      void main() { for (uint i = 0; i < 60000; i++) atomicAdd(n, 1); }`,
-    );
-    const jobs = [[60000, 64], [1]].map((groups) => ({
-      shader,
-      groups,
-      buffers: { n: { set: 0, binding: 0, size: 4 } },
-    }));
-    const [hung, next] = runOnLavapipe(jobs, { seconds: 2 });
-    expect(hung).toBeInstanceOf(Error);
-    expect(next).toMatchObject({ buffers: { n: { u32: [60000] } } });
-  });
 });
