@@ -5,7 +5,7 @@ import type { Builder } from "../spirv/edit/builder.ts";
 import { Editor, type Id, type Inst } from "../spirv/edit/editor.ts";
 import { bodyStart, type Func } from "../spirv/edit/functions.ts";
 import { type Replacement, rewriteFunction } from "../spirv/edit/rewrite.ts";
-import { ExecutionMode, Op } from "../spirv/enums.generated.ts";
+import { ExecutionMode, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { coreInstructions, enumerantName } from "../spirv/grammar.ts";
 import type { Module } from "../spirv/module.ts";
 import { BoundsGuard } from "./address/bounds.ts";
@@ -16,7 +16,7 @@ import { describeSites, hashSites, type NumberedSite } from "./describe.ts";
 import { canTestEarly } from "./early-tests.ts";
 import { introduce, invocationNames } from "./invocation.ts";
 import { logBytes } from "./layout.ts";
-import { hasLoops, LoopCutter } from "./loops.ts";
+import { hasLoops, hasWorkgroup, LoopCutter } from "./loops.ts";
 import { badOption, checkOptions, type GuardOptions } from "./options.ts";
 import { resourceGuard } from "./resources.ts";
 import type { Guard, Site } from "./site.ts";
@@ -152,8 +152,9 @@ function rewriteModule(
   }
   if (cx.entries.length > 1) for (const entry of entries) prepend(editor, entry.fn, (b) => introduce(cx, b, entry));
   for (const entry of early) editor.declare(Op.ExecutionMode, [entry.fn.id, ExecutionMode.EarlyFragmentTests]);
-  if (editor.module.version >= SPIRV_1_4)
-    for (const entry of cx.entries) editor.addToInterface(entry.index, cx.variables);
+  if (editor.module.version < SPIRV_1_4) return;
+  const unshared = cx.variables.filter((id) => editor.wordOf(id, 3) !== StorageClass.Workgroup);
+  for (const entry of cx.entries) editor.addToInterface(entry.index, hasWorkgroup(entry) ? cx.variables : unshared);
 }
 
 function prepend(editor: Editor, fn: Func, write: (b: Builder) => void): void {

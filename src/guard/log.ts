@@ -8,6 +8,8 @@ import { LOG_ENTRY, LOG_HEADER, LOG_VERSION, LogFlag, wordOf } from "./layout.ts
 
 /** The log is declared as vectors of four words, which takes a quarter of the stores. */
 const ROW_BYTES = 16;
+/** The most that a 32-bit size in bytes can hold, so that a compiler cannot rule it out. */
+const NEVER_ROWS = 2 ** 28 - 1;
 const ENTRY_ROWS = LOG_ENTRY.size / ROW_BYTES;
 const { count, flags, reason, entryPoint, details } = LOG_ENTRY.fields;
 
@@ -21,8 +23,9 @@ export class FaultLog {
 
   /** Counts a fault, and describes it if it is the site's first. All values are 32-bit words, `facts` up to 7. */
   report(b: Builder, site: Id, cause: Id, facts: readonly Id[]): void {
-    const padded = Array.from({ length: details.count }, (_, i) => facts[i] ?? b.word(0));
-    this.cx.call(b, "report", 0, [site, cause, ...padded], (b, site, cause, ...facts) => {
+    // The log starts as zero, so a row of details that a kind does not use need not be written.
+    const padded = Array.from({ length: facts.length > 3 ? details.count : 3 }, (_, i) => facts[i] ?? b.word(0));
+    this.cx.call(b, `report${padded.length}`, 0, [site, cause, ...padded], (b, site, cause, ...facts) => {
       if (this.cutsLoops) {
         const first = b.load(this.firstFault);
         b.store(this.firstFault, b.select(b.test(Op.IEqual, first, b.word(0)), site, first));
@@ -52,9 +55,10 @@ export class FaultLog {
     });
   }
 
-  /** How many rows the host bound. */
-  rows(b: Builder): Id {
-    return this.cx.length(b, this.buffer);
+  /** A branch that no compiler can remove. Only a log of 4 GiB would take it, and be none the worse. */
+  branchInVain(b: Builder): void {
+    const isEndless = b.test(Op.IEqual, this.cx.length(b, this.buffer), b.word(NEVER_ROWS));
+    b.ifThen(isEndless, () => b.store(this.word(b, b.word(0), wordOf(LOG_HEADER.fields.version)), b.word(LOG_VERSION)));
   }
 
   private get buffer(): Id {
@@ -64,7 +68,7 @@ export class FaultLog {
   /** Gives `use` the first row of the site's entry, unless the host bound too short a log. */
   private withEntry(b: Builder, site: Id, use: (row: Id) => void): void {
     const end = b.binary(Op.IAdd, b.binary(Op.IMul, site, b.word(ENTRY_ROWS)), b.word(LOG_HEADER.size / ROW_BYTES));
-    b.ifThen(b.test(Op.ULessThanEqual, end, this.rows(b)), () => {
+    b.ifThen(b.test(Op.ULessThanEqual, end, this.cx.length(b, this.buffer)), () => {
       use(b.binary(Op.ISub, end, b.word(ENTRY_ROWS)));
     });
   }
@@ -85,6 +89,6 @@ export class FaultLog {
     );
     write(rowOf(reason.offset), [cause, ...who.invocation]);
     write(rowOf(entryPoint.offset), [who.entryPoint, ...facts.slice(0, 3)]);
-    write(rowOf(entryPoint.offset + ROW_BYTES), facts.slice(3));
+    if (facts.length > 3) write(rowOf(entryPoint.offset + ROW_BYTES), facts.slice(3));
   }
 }

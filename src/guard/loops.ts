@@ -14,9 +14,12 @@ import { addExitTest, findExitTest } from "../spirv/edit/loop-exit.ts";
 import { type Replacement, rewriteFunction } from "../spirv/edit/rewrite.ts";
 import { Capability, ExecutionModel, MemorySemantics, Op, Scope, StorageClass } from "../spirv/enums.generated.ts";
 import type { Entry, GuardContext } from "./context.ts";
+import { CountedLoops } from "./counted-loops.ts";
 import { DEFAULT_LOOP_BUDGET } from "./options.ts";
 import { returnZero } from "./stop.ts";
 
+/** Each new exit costs a pass over its function's blocks. */
+const MAX_WORK = 1 << 22;
 const NO_STAMP = 0xffffffff;
 const ORDERS_SHARED_MEMORY = MemorySemantics.AcquireRelease | MemorySemantics.WorkgroupMemory;
 const WITH_WORKGROUPS = [
@@ -26,6 +29,10 @@ const WITH_WORKGROUPS = [
   ExecutionModel.TaskNV,
   ExecutionModel.MeshNV,
 ];
+
+export function hasWorkgroup({ model }: Entry): boolean {
+  return WITH_WORKGROUPS.includes(model);
+}
 
 /** Whether the function has a loop that the module came with. */
 export function hasLoops(editor: Editor, fn: Func): boolean {
@@ -39,6 +46,7 @@ function isOwnLoop(editor: Editor, block: Block): boolean {
 export class LoopCutter {
   private readonly withBarriers: Set<Func>;
   private readonly voters = new Set<Func>();
+  private work = 0;
 
   constructor(private readonly cx: GuardContext) {
     const direct = cx.editor.functions.filter((fn) =>
@@ -55,12 +63,18 @@ export class LoopCutter {
     for (const label of headers) {
       const loop = loopAt(label);
       if (!loop || loop.merge.rank < 0 || findExitTest(editor, graph, loop)) continue;
+      this.work += fn.blocks.length;
+      if (this.work > MAX_WORK) {
+        const message = "the shader has too many loops with no test of their own";
+        this.cx.refuse(mergeOf(editor, loop.header.block), "too-many-loops", message, "Turn the loop budget off.");
+      }
       addExitTest(editor, graph, loop);
       graph = new FlowGraph(editor, fn);
     }
     const replacements = new Map<Inst, Replacement>();
-    for (const loop of headers.map(loopAt)) if (loop) this.plan(fn, graph, loop, replacements);
-    rewriteFunction(editor, fn, replacements);
+    const counted = new CountedLoops(editor, graph, this.shortLoop);
+    for (const loop of headers.map(loopAt)) if (loop) this.plan(fn, graph, counted, loop, replacements);
+    if (replacements.size > 0) rewriteFunction(editor, fn, replacements);
   }
 
   /** Whether the entry point has to start with `clearStamp`. */
@@ -73,8 +87,17 @@ export class LoopCutter {
     barrier(b);
   }
 
-  private plan(fn: Func, graph: FlowGraph, loop: Loop, replacements: Map<Inst, Replacement>): void {
+  private plan(
+    fn: Func,
+    graph: FlowGraph,
+    counted: CountedLoops,
+    loop: Loop,
+    replacements: Map<Inst, Replacement>,
+  ): void {
     const { editor } = this.cx;
+    const test = findExitTest(editor, graph, loop);
+    const count = test && counted.countOf(loop, test);
+    if (count && count.limit === undefined) return;
     const nodes = this.withBarriers.has(fn) ? [...graph.between(loop.header, loop.latch)] : [];
     const waits = nodes.some(({ block }) => block.code.some((inst) => this.mayWait(inst)));
     const own = nodes
@@ -89,12 +112,18 @@ export class LoopCutter {
       if (own === undefined) this.vote(b, () => barrier(b));
       return b.and(wouldGoOn, b.not(b.load(this.cx.state("groupIsCut", b.types.bool))));
     };
-    const test = findExitTest(editor, graph, loop);
     if (test) {
       replacements.set(terminatorOf(test.block), (b, branch) => {
         const leavesOnTrue = editor.word(branch, 2) === loop.merge.block.label;
         const flip = (condition: Id): Id => (leavesOnTrue ? b.not(condition) : condition);
-        editor.setWord(branch, 1, flip(goesOn(b, flip(editor.word(branch, 1)))));
+        const wouldGoOn = flip(editor.word(branch, 1));
+        // The driver decides this when it specializes the shader.
+        const isLong = count?.limit && b.test(Op.UGreaterThanEqual, count.limit, b.word(this.shortLoop));
+        editor.setWord(
+          branch,
+          1,
+          flip(isLong ? b.valueIf(isLong, wouldGoOn, () => goesOn(b, wouldGoOn)) : goesOn(b, wouldGoOn)),
+        );
         b.add(branch);
       });
       return;
@@ -140,7 +169,7 @@ export class LoopCutter {
     const { cx } = this;
     const hasNoRoom =
       cx.editor.hasCapability(Capability.WorkgroupMemoryExplicitLayoutKHR) ||
-      cx.entriesReaching(fn).some((entry) => !WITH_WORKGROUPS.includes(entry.model));
+      cx.entriesReaching(fn).some((entry) => !hasWorkgroup(entry));
     if (hasNoRoom) {
       const message = "this loop holds a barrier, and the shader has no shared memory in which to agree on leaving it";
       cx.refuse(loop, "barrier-loop", message, "Turn the loop budget off.");
@@ -150,6 +179,11 @@ export class LoopCutter {
 
   private get budget(): number {
     return typeof this.cx.options.loopBudget === "number" ? this.cx.options.loopBudget : DEFAULT_LOOP_BUDGET;
+  }
+
+  /** A counted loop of up to this many iterations runs to its end, and spends none of the budget. */
+  private get shortLoop(): number {
+    return Math.min(this.budget, DEFAULT_LOOP_BUDGET) >> 6;
   }
 
   /** Iterations since the first fault. One more than the budget once a loop was cut. */

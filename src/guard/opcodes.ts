@@ -25,3 +25,12 @@ export const WITH_PARAMETER = [
 export function memoryOperandWords(mask: number): number {
   return 1 + WITH_PARAMETER.filter((bit) => mask & bit).length;
 }
+
+export function isUntypedChain(opcode: Op): boolean {
+  return (
+    opcode === Op.UntypedAccessChainKHR ||
+    opcode === Op.UntypedInBoundsAccessChainKHR ||
+    opcode === Op.UntypedPtrAccessChainKHR ||
+    opcode === Op.UntypedInBoundsPtrAccessChainKHR
+  );
+}

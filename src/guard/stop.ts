@@ -80,7 +80,8 @@ export class Stops {
       for (const block of blocks) continuing.add(block);
       exits.add(loop.header.block).add(loop.merge.block);
     }
-    for (const block of fn.blocks) {
+    for (const { block, rank } of graph.nodes.values()) {
+      if (rank < 0) continue;
       for (const inst of block.code) {
         if (continuing.has(block)) {
           if (hasEffect(editor, inst)) replacements.set(inst, (b) => this.unlessStopped(b, inst));

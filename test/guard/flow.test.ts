@@ -154,7 +154,7 @@ describe.skipIf(!tools.glslang || !tools.spirvOpt || !tools.spirvVal)("after a f
   );
   let jobs = [];
   beforeAll(() => {
-    let module;
+    let module = new Uint8Array();
     jobs = forms.map(({ declarations = "", body, options, form }) => {
       module =
         form === "optimized"

@@ -7,11 +7,11 @@ import { MemoryAccess, Op } from "../../spirv/enums.generated.ts";
 import { OperandKind, opcodeName } from "../../spirv/grammar.ts";
 import { OperandReader } from "../../spirv/operands.ts";
 import { Permission } from "../layout.ts";
-import { isAtomic } from "../opcodes.ts";
+import { isAtomic, isUntypedChain } from "../opcodes.ts";
 import type { AccessKind } from "../site-map.ts";
 import { componentBytes, type MatrixExtent, stridedExtent, type TensorLayouts } from "./matrices.ts";
-import { addressOf, plus, widen } from "./numbers.ts";
-import { isDevicePointer, isUntypedChain, MemoryLayout, type Path } from "./pointers.ts";
+import { plus, widen } from "./numbers.ts";
+import { isDevicePointer, MemoryLayout, type Path, type Step } from "./pointers.ts";
 
 export interface Access extends Path {
   readonly at: Inst;
@@ -120,8 +120,7 @@ export function usesId(editor: Editor, inst: Inst, matches: (id: Id) => boolean)
 }
 
 /** The values that a check of the access reads. */
-export function inputsOf(editor: Editor, { at, pointerWord, matrix }: Access): Id[] {
-  const pointer = editor.word(at, pointerWord);
+export function inputsOf({ pointer, matrix }: Access): Id[] {
   return matrix ? [pointer, ...matrix.inputs()] : [pointer];
 }
 
@@ -135,10 +134,40 @@ export interface Span {
   readonly isWild: Id | undefined;
 }
 
-/** The address is the one that the driver computes, so the check and the access cannot disagree. */
-export function spanOf(b: Builder, access: Access, root: Id = addressOf(b, access.root)): Span {
+/** Whether drivers agree on the offset. NVIDIA's works it out in 32 bits, without a sign. */
+export function hasSmallOffset({ offset, bytes }: Access): boolean {
+  return offset >= 0 && offset + bytes <= 2 ** 31;
+}
+
+/**
+ * A pointer to the very address that was checked. It is the same access chain with every array index 0, from a root that
+ * is moved to make up for that, so it keeps the layout and the coherence of its members.
+ */
+export function pointerTo(b: Builder, { root, chains, memberOffset }: Path, address: Id): Id {
+  const { editor } = b;
+  let pointer = b.op(Op.ConvertUToPtr, editor.typeOf(root), plus(b, address, -memberOffset));
+  for (const { inst, baseWord, indexWords } of chains) {
+    const copy = editor.clone(inst);
+    editor.setWord(copy, baseWord, pointer);
+    for (const word of indexWords) editor.setWord(copy, word, b.word(0));
+    b.add(copy);
+    pointer = editor.result(copy);
+  }
+  return pointer;
+}
+
+/** Indices are signed, as SPIR-V says. */
+export function addressOfAccess(b: Builder, { offset, steps }: Path, root: Id): Id {
+  const terms = steps.map(({ index, stride }) => b.binary(Op.IMul, widen(b, index, Op.SConvert), b.types.long(stride)));
+  return terms.reduce((address, term) => b.binary(Op.IAdd, address, term), plus(b, root, offset));
+}
+
+export function spanOf(b: Builder, access: Access, root: Id): Span {
+  return { root, address: addressOfAccess(b, access, root), ...sizeOf(b, access) };
+}
+
+export function sizeOf(b: Builder, access: Access): Pick<Span, "bytes" | "isWild"> {
   const { editor, types } = b;
-  const pointer = editor.word(access.at, access.pointerWord);
   const wild: Id[] = [];
   for (const { index, stride } of access.steps) {
     const most = BigInt(2 ** 63 - 2 ** 50) / BigInt(Math.max(1, stride) * access.steps.length);
@@ -152,13 +181,12 @@ export function spanOf(b: Builder, access: Access, root: Id = addressOf(b, acces
     wild.push(b.test(Op.UGreaterThanEqual, size, types.long(2 ** 31)));
     bytes = b.op(Op.UConvert, types.u32, size);
   }
-  const address =
-    pointer === access.root ? root : access.target.isRowMajor ? sum(b, root, access) : addressOf(b, pointer);
-  return { root, address, bytes, isWild: wild.length > 0 ? b.or(...wild) : undefined };
+  return { bytes, isWild: wild.length > 0 ? b.or(...wild) : undefined };
 }
 
-/** A pointer into a row-major matrix is more than an address, and not every compiler converts it to one. */
-function sum(b: Builder, root: Id, { offset, steps }: Path): Id {
-  const terms = steps.map(({ index, stride }) => b.binary(Op.IMul, widen(b, index, Op.SConvert), b.types.long(stride)));
-  return terms.reduce((address, term) => b.binary(Op.IAdd, address, term), plus(b, root, offset));
+/** The access's step, if it has just one and both its index and its stride are words. */
+export function wordStepOf(editor: Editor, { steps }: Path): Step | undefined {
+  const [step] = steps;
+  const isWord = steps.length === 1 && editor.wordOf(editor.typeOf(step.index), 2) === 32;
+  return isWord && step.stride > 0 && step.stride < 2 ** 31 ? step : undefined;
 }

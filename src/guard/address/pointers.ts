@@ -1,7 +1,7 @@
 /** What is known before the shader runs of a pointer to device memory, and of the bytes behind it. */
 import type { Editor, Id, Inst } from "../../spirv/edit/editor.ts";
 import { Decoration, Op, StorageClass } from "../../spirv/enums.generated.ts";
-import { isAccessChain } from "../opcodes.ts";
+import { isAccessChain, isUntypedChain } from "../opcodes.ts";
 
 /** No sum of offsets below this can wrap twice. */
 const FAR = 2n ** 48n;
@@ -21,11 +21,23 @@ export interface Step {
   readonly stride: number;
 }
 
+export interface Chain {
+  readonly inst: Inst;
+  readonly baseWord: number;
+  /** The words that index something other than a struct. */
+  readonly indexWords: number[];
+}
+
 /** The address is `root + offset` plus each step's index times its stride. */
 export interface Path {
+  readonly pointer: Id;
   readonly root: Id;
   readonly offset: number;
   readonly steps: readonly Step[];
+  /** From the root on. */
+  readonly chains: readonly Chain[];
+  /** The part of `offset` that members of structs make. */
+  readonly memberOffset: number;
   readonly target: Placed;
   /** Such as `nodes.values[]`. */
   readonly name: string | undefined;
@@ -36,15 +48,6 @@ export function isDevicePointer(editor: Editor, id: Id): boolean {
   const opcode = editor.opcode(type);
   const isPointer = opcode === Op.TypePointer || opcode === Op.TypeUntypedPointerKHR;
   return isPointer && editor.word(type, 2) === StorageClass.PhysicalStorageBuffer;
-}
-
-export function isUntypedChain(opcode: Op): boolean {
-  return (
-    opcode === Op.UntypedAccessChainKHR ||
-    opcode === Op.UntypedInBoundsAccessChainKHR ||
-    opcode === Op.UntypedPtrAccessChainKHR ||
-    opcode === Op.UntypedInBoundsPtrAccessChainKHR
-  );
 }
 
 function stepsOverElements(opcode: Op): boolean {
@@ -125,15 +128,16 @@ export class MemoryLayout {
   /** Follows the pointer's access chains back to the pointer that they start from. */
   trace(pointer: Id): Path {
     const { editor } = this;
-    const chains: Inst[] = [];
+    const chains: Chain[] = [];
     let root = pointer;
     for (;;) {
       const inst = editor.definition(root);
       const opcode = editor.opcode(inst);
-      if (isAccessChain(opcode) || isUntypedChain(opcode)) chains.push(inst);
+      const baseWord = isUntypedChain(opcode) ? 4 : 3;
+      if (isAccessChain(opcode) || isUntypedChain(opcode)) chains.push({ inst, baseWord, indexWords: [] });
       else if (opcode !== Op.CopyObject) break;
       this.spend(0);
-      root = editor.word(inst, isUntypedChain(opcode) ? 4 : 3);
+      root = editor.word(inst, baseWord);
     }
     const rootType = editor.typeOf(root);
     const type = editor.opcodeOf(rootType) === Op.TypePointer ? editor.wordOf(rootType, 3) : 0;
@@ -142,37 +146,37 @@ export class MemoryLayout {
     let target: Placed = { type, matrixStride: undefined, isRowMajor: false, isCoherent };
     let name = nameOfPointer(editor, root) ?? editor.nameOf(type);
     let offset = 0;
+    let memberOffset = 0;
     const steps: Step[] = [];
     const advance = (index: Id, stride: number): void => {
       const bytes = (editor.constantValue(index) ?? FAR) * BigInt(stride);
       if (bytes > -FAR && bytes < FAR && Math.abs(offset) < FAR) offset += Number(bytes);
       else steps.push({ index, stride });
     };
-    for (const chain of chains.reverse()) {
-      const opcode = editor.opcode(chain);
-      const [base, ...indices] = editor.wordsFrom(chain, isUntypedChain(opcode) ? 4 : 3);
-      if (isUntypedChain(opcode)) target = { ...target, type: editor.word(chain, 3) };
-      if (stepsOverElements(opcode)) {
-        const element = indices.shift() ?? 0;
-        const stride = declarations.parameter(editor.typeOf(base), Decoration.ArrayStride);
-        if (editor.constantValue(element) !== 0n) advance(element, stride ?? this.refuse("it has no ArrayStride"));
-        name &&= `${name}[]`;
-      }
-      for (const index of indices) {
-        if (editor.opcodeOf(target.type) === Op.TypeStruct) {
+    for (const { inst, baseWord, indexWords } of chains.reverse()) {
+      const opcode = editor.opcode(inst);
+      if (isUntypedChain(opcode)) target = { ...target, type: editor.word(inst, 3) };
+      for (let word = baseWord + 1; word < editor.wordCount(inst); word++) {
+        const index = editor.word(inst, word);
+        if (word === baseWord + 1 && stepsOverElements(opcode)) {
+          const stride = declarations.parameter(editor.typeOf(editor.word(inst, baseWord)), Decoration.ArrayStride);
+          if (editor.constantValue(index) !== 0n) advance(index, stride ?? this.refuse("it has no ArrayStride"));
+        } else if (editor.opcodeOf(target.type) === Op.TypeStruct) {
           const member = Number(editor.constantValue(index) ?? -1);
           const part = this.part(target, member);
           name = joinNames(name, editor.memberNameOf(target.type, member));
-          offset += part.offset;
+          memberOffset += part.offset;
           target = part.placed;
+          continue;
         } else {
           advance(index, this.stride(target));
-          name &&= `${name}[]`;
           target = this.element(target);
         }
+        name &&= `${name}[]`;
+        indexWords.push(word);
       }
     }
-    return { root, offset, steps, target, name };
+    return { pointer, root, offset: offset + memberOffset, steps, chains, memberOffset, target, name };
   }
 
   refuse(cause: string): never {

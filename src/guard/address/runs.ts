@@ -43,7 +43,7 @@ export function gatherRuns(
   for (const inst of block.code) {
     const access = accesses.get(inst);
     if (access) {
-      if (!run || run.accesses.length === longest || !mover.raise(inputsOf(editor, access))) {
+      if (!run || run.accesses.length === longest || !mover.raise(inputsOf(access))) {
         mover.settle();
         run = { accesses: [], rootKeys: [], beforeWrites: 0 };
         runs.push(run);

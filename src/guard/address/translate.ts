@@ -12,7 +12,7 @@ import type { Stops } from "../stop.ts";
 import { type Access, findAccesses, isNonSemantic, PERMISSIONS, type Span, spanOf, usesId } from "./accesses.ts";
 import { markWritten } from "./fault-buffer.ts";
 import { TensorLayouts } from "./matrices.ts";
-import { isMisaligned, overflows, plus, wrapped } from "./numbers.ts";
+import { addressOf, isMisaligned, overflows, plus, wrapped } from "./numbers.ts";
 import { piecesOf, putTogether, scalarsOf, takeApart } from "./pieces.ts";
 import { MemoryLayout } from "./pointers.ts";
 import { firstReason } from "./table.ts";
@@ -57,7 +57,7 @@ export class TranslateGuard implements Guard {
   private rewrite(b: Builder, fn: Func, site: number, access: Access, perform: (span: Span) => Id): Id {
     const { cx } = this;
     const type = cx.editor.resultType(access.at);
-    const span = spanOf(b, access);
+    const span = spanOf(b, access, addressOf(b, access.root));
     const { root, address, bytes, isWild } = span;
     const hasWrapped = b.or(wrapped(b, root, address), ...(isWild === undefined ? [] : [isWild]));
     const isOverflow = access.kind === "atomic" ? hasWrapped : b.or(hasWrapped, overflows(b, address, bytes));
@@ -91,8 +91,7 @@ export class TranslateGuard implements Guard {
       const pointerType = editor.typeOf(editor.word(access.at, access.pointerWord));
       editor.setWord(access.at, access.pointerWord, b.op(Op.ConvertUToPtr, pointerType, found.device));
       if (access.kind !== "read") markWritten(cx, b, address, bytes);
-      // No other guard is inside this one, so the instruction may be written twice.
-      return editor.opcode(access.at) === Op.AtomicLoad ? unspeculated(cx, b, type, proceed) : proceed();
+      return editor.opcode(access.at) === Op.AtomicLoad ? unspeculated(cx, b, proceed()) : proceed();
     };
     return b.ifElse(b.test(Op.IEqual, reason, b.word(0)), type, land, () => {
       noteFault(cx, b, reason, address, bytes);

@@ -108,8 +108,8 @@ export class TranslatedMemory {
       };
       if (cx.options.probes === false) return slowly();
       const { isGood, device } = lookUp(cx, b, address, b.word(offsets[offsets.length - 1] + 4), Permission.Read);
-      const load = (): Id => b.vector(...offsets.map((offset) => this.loadWord(b, plus(b, device, offset))));
-      const directly = (): Id => unspeculated(cx, b, type, load);
+      const directly = (): Id =>
+        unspeculated(cx, b, b.vector(...offsets.map((offset) => this.loadWord(b, plus(b, device, offset)))));
       return b.ifElse(b.and(isGood, isAligned(b, device, 4)), type, directly, slowly);
     });
     return offsets.length === 1 ? [words] : offsets.map((_, i) => b.component(words, i));
@@ -127,7 +127,7 @@ export class TranslatedMemory {
         const byte = b.ifElse(
           isGood,
           u32,
-          () => unspeculated(cx, b, u32, load),
+          () => unspeculated(cx, b, load()),
           () => {
             noteFault(cx, b, reason, at, b.word(1));
             return b.word(0);

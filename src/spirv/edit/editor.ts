@@ -32,7 +32,7 @@ export class Editor {
   private definitions: Int32Array;
   private readonly sections: Inst[][] = [[], [], [], [], [], [], [], [], []];
   private readonly origins = new Map<Inst, Inst>();
-  private names: Map<Id, Inst> | undefined;
+  private names: Map<number, Inst> | undefined;
 
   constructor(readonly module: Module) {
     const { words } = module;
@@ -227,22 +227,22 @@ export class Editor {
 
   /** The OpName that the id came with, unless that is empty. */
   nameOf(id: Id): string | undefined {
-    if (this.names === undefined) {
-      this.names = new Map();
-      for (const inst of this.sections[Section.Names]) {
-        if (this.opcode(inst) === Op.Name && inst < this.module.firstFunction) this.names.set(this.word(inst, 1), inst);
-      }
-    }
-    const inst = this.names.get(id);
-    return (inst && this.module.string(inst + 2, inst + this.wordCount(inst))) || undefined;
+    return this.memberNameOf(id, WHOLE);
   }
 
   /** The OpMemberName that a struct's member came with, unless that is empty. */
   memberNameOf(struct: Id, member: number): string | undefined {
-    const inst = this.sections[Section.Names].find(
-      (name) => this.opcode(name) === Op.MemberName && this.word(name, 1) === struct && this.word(name, 2) === member,
-    );
-    return (inst && this.module.string(inst + 3, inst + this.wordCount(inst))) || undefined;
+    const keyOf = (id: Id, member: number): number => (member + 1) * this.module.bound + id;
+    if (this.names === undefined) {
+      this.names = new Map();
+      for (const inst of this.sections[Section.Names]) {
+        const opcode = inst < this.module.firstFunction ? this.opcode(inst) : Op.Nop;
+        if (opcode === Op.Name) this.names.set(keyOf(this.word(inst, 1), WHOLE), inst);
+        else if (opcode === Op.MemberName) this.names.set(keyOf(this.word(inst, 1), this.word(inst, 2)), inst);
+      }
+    }
+    const inst = struct < this.module.bound ? this.names.get(keyOf(struct, member)) : undefined;
+    return (inst && this.module.string(inst + (member === WHOLE ? 2 : 3), inst + this.wordCount(inst))) || undefined;
   }
 
   /** Lists variables in the interface of the entry point at `index` in `declarations.entryPoints`, once each. */

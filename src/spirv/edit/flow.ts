@@ -4,12 +4,16 @@ import { type Block, type Func, mergeOf, successorsOf, terminatorOf } from "./fu
 
 export interface FlowNode {
   readonly block: Block;
-  readonly successors: FlowNode[];
+  /** One may occur twice. */
+  successors: FlowNode[];
   /** Only those that can run. */
   readonly predecessors: FlowNode[];
   /** Its place in postorder, or -1 if it can never run. */
   rank: number;
   dominator: FlowNode | undefined;
+  /** The blocks that it dominates, itself included, have the `size` places from `place` on. */
+  place: number;
+  size: number;
 }
 
 export interface Loop {
@@ -29,23 +33,33 @@ export class FlowGraph {
     fn: Func,
   ) {
     for (const block of fn.blocks) {
-      this.nodes.set(block.label, { block, successors: [], predecessors: [], rank: -1, dominator: undefined });
+      this.nodes.set(block.label, {
+        block,
+        successors: [],
+        predecessors: [],
+        rank: -1,
+        dominator: undefined,
+        place: -1,
+        size: 1,
+      });
     }
     const entry = this.nodes.get(fn.blocks[0].label) as FlowNode;
     const order = this.postorder(entry).reverse();
-    for (const node of order) for (const next of node.successors) next.predecessors.push(node);
+    for (const node of order) {
+      for (const next of node.successors) if (next.predecessors.at(-1) !== node) next.predecessors.push(node);
+    }
     // Structured control flow is reducible, so one pass that ignores back edges is exact.
     for (const node of order) {
-      for (const before of node.predecessors) {
+      for (let i = node.predecessors.length - 1; i >= 0; i--) {
+        const before = node.predecessors[i];
         if (before.rank > node.rank) node.dominator = node.dominator ? meet(node.dominator, before) : before;
       }
     }
+    numberTree(order);
   }
 
   dominates(above: FlowNode, node: FlowNode): boolean {
-    let next: FlowNode | undefined = node;
-    while (next && next.rank < above.rank) next = next.dominator;
-    return next === above;
+    return node.place >= above.place && node.place < above.place + above.size && node.rank >= 0;
   }
 
   /** The loop that the block heads, if that can repeat. */
@@ -73,22 +87,38 @@ export class FlowGraph {
 
   private postorder(entry: FlowNode): FlowNode[] {
     const order: FlowNode[] = [];
-    const seen = new Set([entry]);
-    const stack = [{ node: entry, labels: successorsOf(this.editor, entry.block) }];
+    const stack: FlowNode[] = [];
+    const visited: number[] = [];
+    const enter = (node: FlowNode): void => {
+      node.place = 0;
+      node.successors = successorsOf(this.editor, node.block).map((label) => this.node(node, label));
+      stack.push(node);
+      visited.push(0);
+    };
+    enter(entry);
     while (stack.length > 0) {
-      const { node, labels } = stack[stack.length - 1];
-      const label = labels.pop();
-      if (label === undefined) {
+      const node = stack[stack.length - 1];
+      const step = visited[visited.length - 1]++;
+      if (step === node.successors.length) {
         node.rank = order.push(node) - 1;
         stack.pop();
-        continue;
-      }
-      const next = this.node(node, label);
-      if (!node.successors.includes(next)) node.successors.push(next);
-      if (!seen.has(next)) stack.push({ node: next, labels: successorsOf(this.editor, next.block) });
-      seen.add(next);
+        visited.pop();
+      } else if (node.successors[step].place < 0) enter(node.successors[step]);
     }
     return order;
+  }
+}
+
+/** In reverse postorder a block comes after its dominator. */
+function numberTree(order: readonly FlowNode[]): void {
+  for (let i = order.length - 1; i > 0; i--) (order[i].dominator as FlowNode).size += order[i].size;
+  const nextFree: number[] = new Array(order.length).fill(0);
+  for (const node of order) {
+    if (node.dominator) {
+      node.place = nextFree[node.dominator.rank];
+      nextFree[node.dominator.rank] += node.size;
+    }
+    nextFree[node.rank] = node.place + 1;
   }
 }
 

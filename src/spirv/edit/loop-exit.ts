@@ -14,8 +14,8 @@ const REPEATABLE = [Op.AccessChain, Op.InBoundsAccessChain, Op.CopyObject, Op.Lo
 export function findExitTest(editor: Editor, graph: FlowGraph, { header, merge, latch }: Loop): FlowNode | undefined {
   let found: FlowNode | undefined;
   for (let node: FlowNode | undefined = latch; node && graph.dominates(header, node); node = node.dominator) {
-    const isChoice = editor.opcode(terminatorOf(node.block)) === Op.BranchConditional && node.successors.length === 2;
-    if (isChoice && node.successors.includes(merge)) found = node;
+    if (editor.opcode(terminatorOf(node.block)) !== Op.BranchConditional) continue;
+    if ((node.successors[0] === merge) !== (node.successors[1] === merge)) found = node;
   }
   return found;
 }
