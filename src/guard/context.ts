@@ -107,7 +107,7 @@ export class GuardContext {
 
   /** The variable of one of the guards' buffers: a block that holds one runtime array. Each width is a view. */
   buffer(name: GuardBuffer, { width, readOnly }: BufferShape): Id {
-    return this.once(`${name}${width}`, () => {
+    return this.once(`${name}${width}${readOnly ? "r" : ""}`, () => {
       const { editor } = this;
       const { types } = editor;
       const array = types.distinct(Op.TypeRuntimeArray, types.vector(types.u32, width));

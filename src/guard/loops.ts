@@ -19,7 +19,7 @@ import { DEFAULT_LOOP_BUDGET } from "./options.ts";
 import { returnZero } from "./stop.ts";
 
 /** Each new exit costs a pass over its function's blocks. */
-const MAX_WORK = 1 << 22;
+const MAX_WORK = 1 << 24;
 const NO_STAMP = 0xffffffff;
 const ORDERS_SHARED_MEMORY = MemorySemantics.AcquireRelease | MemorySemantics.WorkgroupMemory;
 const WITH_WORKGROUPS = [
@@ -60,6 +60,7 @@ export class LoopCutter {
     const headers = fn.blocks.filter((block) => isOwnLoop(editor, block)).map((block) => block.label);
     let graph = new FlowGraph(editor, fn);
     const loopAt = (label: Id): Loop | undefined => graph.loopAt(graph.nodes.get(label) as FlowNode);
+    const workBefore = this.work;
     for (const label of headers) {
       const loop = loopAt(label);
       if (!loop || loop.merge.rank < 0 || findExitTest(editor, graph, loop)) continue;
@@ -69,8 +70,8 @@ export class LoopCutter {
         this.cx.refuse(mergeOf(editor, loop.header.block), "too-many-loops", message, "Turn the loop budget off.");
       }
       addExitTest(editor, graph, loop);
-      graph = new FlowGraph(editor, fn);
     }
+    if (this.work > workBefore) graph = new FlowGraph(editor, fn);
     const replacements = new Map<Inst, Replacement>();
     const counted = new CountedLoops(editor, graph, this.shortLoop);
     for (const loop of headers.map(loopAt)) if (loop) this.plan(fn, graph, counted, loop, replacements);

@@ -72,6 +72,38 @@ const CASES = [
     counts: [1],
   },
   {
+    name: "a short counted loop runs to its end, and a long one is cut",
+    body: `uint n = data.at[9]; while (n < 1000) n++;
+      for (int i = 0; i < 9; i++) results[0]++;
+      for (uint i = 64; i > 0; i >>= 1) results[1]++;
+      for (int i = 0; i < 20; i++) results[2]++;
+      results[3] = n;`,
+    options: { loopBudget: 640 },
+    results: [9, 7, 0, 640],
+    counts: [1],
+    cut: 0,
+  },
+  {
+    name: "a loop up to a specialization constant is cut only if that is large",
+    declarations: "layout(constant_id = 0) const int FEW = 9; layout(constant_id = 1) const int MANY = 1000;",
+    body: `uint n = data.at[9]; for (int i = 0; i < FEW; i++) results[0]++;
+      for (int i = 0; i < MANY; i++) results[1] += n + 1;
+      for (int i = 0; i < FEW; i++) results[2]++;`,
+    options: { loopBudget: 640 },
+    results: [9, 640, 9],
+    counts: [1],
+    cut: 0,
+  },
+  {
+    name: "a loop whose counter is set back is not taken for a counted one",
+    declarations: "void retry(inout int i) { if (data.at[9] == 0) i = 0; }",
+    body: "for (int i = 0; i < 4; i++) { retry(i); results[0]++; }",
+    options: { loopBudget: 640 },
+    results: [641],
+    counts: [641],
+    cut: 0,
+  },
+  {
     name: "a workgroup leaves a loop with a barrier together",
     declarations: GROUP,
     body: `uint i = gl_LocalInvocationIndex, n = 0;

@@ -27,6 +27,7 @@ export interface Loop {
 /** A function's branches and dominators, as they are when it is made. */
 export class FlowGraph {
   readonly nodes = new Map<Id, FlowNode>();
+  readonly unreachable: FlowNode[] = [];
 
   constructor(
     private readonly editor: Editor,
@@ -56,6 +57,8 @@ export class FlowGraph {
       }
     }
     numberTree(order);
+    if (order.length < this.nodes.size)
+      for (const node of this.nodes.values()) if (node.rank < 0) this.unreachable.push(node);
   }
 
   dominates(above: FlowNode, node: FlowNode): boolean {

@@ -28,7 +28,7 @@ export function isTerminator(opcode: Op): boolean {
   );
 }
 
-/** Line markers between two blocks are dropped, so that a block's last instruction is its terminator. */
+/** Debug markers between two blocks are dropped, so that a block's last instruction is its terminator. */
 export function readFunctions(editor: Editor): Func[] {
   const { words, firstFunction } = editor.module;
   const functions: Func[] = [];
@@ -52,7 +52,7 @@ export function readFunctions(editor: Editor): Func[] {
       fn.blocks.push(block);
     } else if (fn.blocks.length === 0) {
       fn.head.push(at);
-    } else if (opcode !== Op.Line && opcode !== Op.NoLine) {
+    } else if (opcode !== Op.Line && opcode !== Op.NoLine && opcode !== Op.ExtInst) {
       throw editor.error(at, "invalid/control-flow", "the instruction is in no block");
     }
   }

@@ -22,7 +22,8 @@ export function findExitTest(editor: Editor, graph: FlowGraph, { header, merge, 
 
 /**
  * Turns the back edge into a choice that, as written, always goes on. The merge block must be reachable already.
- * Values that the code after the loop takes from its other exits are zero along the new one. `graph` is then stale.
+ * Values that the code after the loop takes from its other exits are zero along the new one. `graph` lacks the new edge, which
+ * matters to no other loop's new exit.
  */
 export function addExitTest(editor: Editor, graph: FlowGraph, loop: Loop): void {
   const { header, merge, latch } = loop;
@@ -49,9 +50,7 @@ function joinEscapingValues(b: Builder, graph: FlowGraph, { merge, latch }: Loop
     for (const inst of node.block.code) if (editor.resultType(inst) !== 0) stranded.add(editor.result(inst));
   }
   if (stranded.size === 0) return;
-  const parents = [...graph.nodes.values()].filter(
-    ({ block }) => block !== latch.block && goesTo(editor, block, merge),
-  );
+  const parents = [...merge.predecessors, ...graph.unreachable.filter(({ block }) => goesTo(editor, block, merge))];
   const phis: Inst[] = [];
   const copies: Inst[] = [];
   const joined = new Map<Id, Id>();
@@ -95,10 +94,14 @@ function goesTo(editor: Editor, block: Block, target: FlowNode): boolean {
 function usesAfter(editor: Editor, graph: FlowGraph, start: FlowNode, ids: ReadonlySet<Id>): [Inst, number][] {
   const uses: [Inst, number][] = [];
   const words = editor.view();
+  const sorted = Uint32Array.from(ids).sort();
+  const [lowest, highest] = [sorted[0], sorted[sorted.length - 1]];
   const reader = new OperandReader(words, (id) => editor.definition(id));
   for (const node of graph.nodes.values()) {
     for (const inst of node.block.code) {
-      if (!editor.wordsFrom(inst, 1).some((word) => ids.has(word))) continue;
+      let word = editor.wordCount(inst) - 1;
+      while (word > 0 && (words[inst + word] < lowest || words[inst + word] > highest)) word--;
+      if (word === 0) continue;
       reader.start(inst);
       while (reader.next()) {
         if (reader.kind !== OperandKind.Id || !ids.has(words[reader.at])) continue;
