@@ -51,15 +51,12 @@ const LOADS = kernel(
 const CHASE = kernel(
   `layout(buffer_reference) buffer Node;
   layout(buffer_reference, buffer_reference_align = 16) buffer Node { Node next; uint value; };
+  layout(push_constant) uniform Length { uint steps; };
   layout(binding = 0) readonly buffer Starts { Node starts[]; };
   layout(binding = 1) writeonly buffer Results { uint results[]; };`,
   `Node node = starts[i % ${RESULTS}];
-  uint sum = 0;
-  for (int step = 0; step < ${CHASE_STEPS}; step++) {
-    sum += node.value;
-    node = node.next;
-  }
-  results[i % ${RESULTS}] = sum;`,
+  for (uint step = 0; step < steps; step++) node = node.next;
+  results[i % ${RESULTS}] = node.value;`,
 );
 const GATHER = kernel(
   `layout(binding = 0) readonly buffer Source { uint at[]; } sources[];
@@ -104,6 +101,7 @@ function chase(buffers: number, bytes: number): Workload {
     job: (invocations) => ({
       groups: [invocations / GROUP],
       buffers: { starts: bound(0, { size: 8 * RESULTS }), results: bound(1, { size: 4 * RESULTS }) },
+      pushConstants: { u32: [CHASE_STEPS] },
     }),
     link(job, memory) {
       // These are added here because one may be larger than a job's buffer can be.
