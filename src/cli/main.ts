@@ -85,7 +85,7 @@ const run = command(
     "cpu",
   )
   .option("--device <name>", "with vulkan: part of the device's name")
-  .option("--timeout <seconds>", "with vulkan: how long a dispatch or draw may take (default: 60)")
+  .option("--timeout <seconds>", "with vulkan: how long to wait for the device (default: 60)")
   .action(async (job, options) => {
     process.exitCode = (await import("./commands/run.ts")).runCommand(job, options);
   });
