@@ -39,7 +39,7 @@ interface Counter {
 }
 
 export interface Count {
-  /** A specialization constant that the counter runs up to, if any. The loop is short only if that is below `most`. */
+  /** A specialization constant that the counter runs up to, if any. The loop is short only if that is at most `most`. */
   readonly limit: Id | undefined;
 }
 
@@ -59,12 +59,13 @@ export class CountedLoops {
     const opcode = editor.opcode(comparison);
     const holds = TESTS[opcode];
     const staysOnTrue = test.successors[1] === loop.merge;
-    const limit = editor.word(comparison, 4);
+    const limit = this.sourceOf(editor.word(comparison, 4));
     const isRising = staysOnTrue && (opcode === Op.ULessThan || opcode === Op.SLessThan);
     const isOpen = isRising && [Op.SpecConstant, Op.SpecConstantOp].includes(editor.opcodeOf(limit));
-    const end = isOpen ? most - 1 : this.word(limit);
+    const end = isOpen ? most : this.word(limit);
     if (!holds || end === undefined || editor.wordOf(editor.typeOf(limit), 2) !== 32) return undefined;
-    const counter = loop.header.predecessors.length === 2 && this.counterOf(loop, editor.word(comparison, 3));
+    const counter =
+      loop.header.predecessors.length === 2 && this.counterOf(loop, this.sourceOf(editor.word(comparison, 3)));
     if (!counter) return undefined;
     const advance = STEPS[editor.opcode(counter.step)];
     const by = this.word(editor.word(counter.step, 4));
@@ -75,6 +76,18 @@ export class CountedLoops {
       if (holds(value, end) !== staysOnTrue) return { limit: isOpen ? limit : undefined };
     }
     return undefined;
+  }
+
+  /** Looks through a change of sign, and into a constant vector such as the workgroup's size. */
+  private sourceOf(id: Id): Id {
+    const { editor } = this;
+    const operand = editor.wordOf(id, 3);
+    const opcode = editor.opcodeOf(id);
+    const isInteger = editor.opcodeOf(editor.typeOf(operand)) === Op.TypeInt;
+    if (opcode === Op.Bitcast && isInteger) return operand;
+    const isConstant = [Op.ConstantComposite, Op.SpecConstantComposite].includes(editor.opcodeOf(operand));
+    const isComponent = opcode === Op.CompositeExtract && editor.wordCount(editor.definition(id)) === 5;
+    return isComponent && isConstant ? editor.wordOf(operand, 3 + editor.wordOf(id, 4)) : id;
   }
 
   private word(id: Id): number | undefined {

@@ -23,13 +23,13 @@ export class FaultLog {
 
   /** Counts a fault, and describes it if it is the site's first. All values are 32-bit words, `facts` up to 7. */
   report(b: Builder, site: Id, cause: Id, facts: readonly Id[]): void {
+    if (this.cutsLoops) {
+      const first = b.load(this.firstFault);
+      b.store(this.firstFault, b.select(b.test(Op.IEqual, first, b.word(0)), site, first));
+    }
     // The log starts as zero, so a row of details that a kind does not use need not be written.
     const padded = Array.from({ length: facts.length > 3 ? details.count : 3 }, (_, i) => facts[i] ?? b.word(0));
     this.cx.call(b, `report${padded.length}`, 0, [site, cause, ...padded], (b, site, cause, ...facts) => {
-      if (this.cutsLoops) {
-        const first = b.load(this.firstFault);
-        b.store(this.firstFault, b.select(b.test(Op.IEqual, first, b.word(0)), site, first));
-      }
       this.withEntry(b, site, (row) => {
         const before = this.cx.atomic(b, Op.AtomicIAdd, this.word(b, row, wordOf(count)), b.word(1));
         // The low word is 0 at the first fault and after each wrap, which the lane that wrapped it carries.

@@ -119,7 +119,7 @@ export class LoopCutter {
         const flip = (condition: Id): Id => (leavesOnTrue ? b.not(condition) : condition);
         const wouldGoOn = flip(editor.word(branch, 1));
         // The driver decides this when it specializes the shader.
-        const isLong = count?.limit && b.test(Op.UGreaterThanEqual, count.limit, b.word(this.shortLoop));
+        const isLong = count?.limit && b.test(Op.UGreaterThan, count.limit, b.word(this.shortLoop));
         editor.setWord(
           branch,
           1,

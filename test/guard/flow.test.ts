@@ -76,10 +76,11 @@ const CASES = [
     body: `uint n = data.at[9]; while (n < 1000) n++;
       for (int i = 0; i < 9; i++) results[0]++;
       for (uint i = 64; i > 0; i >>= 1) results[1]++;
+      for (int i = 0; i < gl_WorkGroupSize.x; i++) results[4]++;
       for (int i = 0; i < 20; i++) results[2]++;
       results[3] = n;`,
     options: { loopBudget: 640 },
-    results: [9, 7, 0, 640],
+    results: [9, 7, 0, 640, 1],
     counts: [1],
     cut: 0,
   },
