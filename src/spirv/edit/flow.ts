@@ -29,9 +29,11 @@ export class FlowGraph {
   readonly nodes = new Map<Id, FlowNode>();
   readonly unreachable: FlowNode[] = [];
 
+  /** With `headersExit`, each loop's header also branches to its merge block. */
   constructor(
     private readonly editor: Editor,
     fn: Func,
+    { headersExit = false } = {},
   ) {
     for (const block of fn.blocks) {
       this.nodes.set(block.label, {
@@ -45,7 +47,7 @@ export class FlowGraph {
       });
     }
     const entry = this.nodes.get(fn.blocks[0].label) as FlowNode;
-    const order = this.postorder(entry).reverse();
+    const order = this.postorder(entry, headersExit).reverse();
     for (const node of order) {
       for (const next of node.successors) if (next.predecessors.at(-1) !== node) next.predecessors.push(node);
     }
@@ -88,13 +90,15 @@ export class FlowGraph {
     throw this.editor.error(terminatorOf(from.block), "invalid/control-flow", "a target is no block of this function");
   }
 
-  private postorder(entry: FlowNode): FlowNode[] {
+  private postorder(entry: FlowNode, headersExit: boolean): FlowNode[] {
     const order: FlowNode[] = [];
     const stack: FlowNode[] = [];
     const visited: number[] = [];
     const enter = (node: FlowNode): void => {
       node.place = 0;
       node.successors = successorsOf(this.editor, node.block).map((label) => this.node(node, label));
+      const merge = headersExit ? mergeOf(this.editor, node.block) : 0;
+      if (this.editor.opcode(merge) === Op.LoopMerge) node.successors.push(this.node(node, this.editor.word(merge, 1)));
       stack.push(node);
       visited.push(0);
     };
