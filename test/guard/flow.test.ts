@@ -73,6 +73,7 @@ const CASES = [
   },
   {
     name: "a short counted loop runs to its end, and a long one is cut",
+    declarations: "layout(local_size_x_id = 0) in;",
     body: `uint n = data.at[9]; while (n < 1000) n++;
       for (int i = 0; i < 9; i++) results[0]++;
       for (uint i = 64; i > 0; i >>= 1) results[1]++;
