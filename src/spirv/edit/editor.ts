@@ -1,5 +1,5 @@
 /**
- * Edits a module by splicing. The module's words are copied into a pool, new instructions are appended to it, and
+ * Edits a module by splicing. The module's words start a pool, new instructions are appended to it, and
  * order lives apart, in lists of pool offsets. So old and new instructions are read alike, and what nobody touches is
  * written out as it came.
  */
@@ -27,6 +27,7 @@ export class Editor {
   readonly functions: Func[];
   /** One more than the largest id. */
   bound: number;
+  /** This and `definitions` are the module's own arrays until the first change. */
   private pool: Int32Array;
   private length: number;
   private definitions: Int32Array;
@@ -39,8 +40,8 @@ export class Editor {
     this.declarations = new Declarations(module);
     this.bound = module.bound;
     this.length = words.length;
-    this.pool = new Int32Array(words.buffer, words.byteOffset, words.length).slice();
-    this.definitions = module.definitions.slice();
+    this.pool = new Int32Array(words.buffer, words.byteOffset, words.length);
+    this.definitions = module.definitions;
     let section = Section.Capabilities;
     for (let at = HEADER_WORDS; at < module.firstFunction; at += words[at] >>> 16) {
       section = Math.max(section, sectionOf(words[at] & 0xffff));
@@ -71,12 +72,13 @@ export class Editor {
   }
 
   setWord(inst: Inst, index: number, value: number): void {
+    this.own();
     this.pool[inst + index] = value;
   }
 
   /** The pool, until the next instruction is made. */
   view(): Uint32Array {
-    return new Uint32Array(this.pool.buffer, 0, this.length);
+    return new Uint32Array(this.pool.buffer, this.pool.byteOffset, this.length);
   }
 
   /** 0 if nothing defines the id. */
@@ -123,6 +125,7 @@ export class Editor {
   }
 
   newId(): Id {
+    this.own();
     if (this.bound === this.definitions.length) this.definitions = grown(this.definitions, this.bound + 256);
     return this.bound++;
   }
@@ -154,12 +157,6 @@ export class Editor {
     const copy = this.makeValue(opcode, this.word(inst, 1), this.wordsFrom(inst, 3));
     this.copyDecorations(this.word(inst, 2), this.word(copy, 2));
     return copy;
-  }
-
-  /** Gives the instruction another result id, which it then defines. */
-  setResult(inst: Inst, id: Id): void {
-    this.pool[inst + resultPosition(this.opcode(inst))] = id;
-    this.definitions[id] = inst;
   }
 
   /** Says that `inst` stands for the user's instruction `original` in messages. */
@@ -281,10 +278,17 @@ export class Editor {
     return new Uint8Array(words.buffer);
   }
 
+  private own(): void {
+    if (this.definitions !== this.module.definitions) return;
+    this.pool = grown(this.pool, this.length + 2048);
+    this.definitions = grown(this.definitions, this.bound + 512);
+  }
+
   private reserve(opcode: Op, count: number): Inst {
     if (count > MAX_INSTRUCTION_WORDS) {
       throw new ShaderError({ code: "limit/operands", message: `an instruction would need ${count} words` });
     }
+    this.own();
     const inst = this.length;
     this.length += count;
     if (this.length > this.pool.length) this.pool = grown(this.pool, this.length + 2048);

@@ -17,8 +17,14 @@ export type Replacement = (b: Builder, inst: Inst) => void;
 export function rewriteFunction(editor: Editor, fn: Func, replacements: ReadonlyMap<Inst, Replacement>): void {
   const b = new BlockSplitter(editor);
   const lastPieces = new Map<Id, Id>();
+  let lowest = Number.POSITIVE_INFINITY;
+  let highest = 0;
+  for (const inst of replacements.keys()) {
+    lowest = Math.min(lowest, inst);
+    highest = Math.max(highest, inst);
+  }
   for (const block of fn.blocks) {
-    if (block.code.some((inst) => replacements.has(inst))) {
+    if (holdsAny(block, replacements, lowest, highest)) {
       b.rewrite(block, replacements);
       if (b.block.label !== block.label) lastPieces.set(block.label, b.block.label);
     } else {
@@ -27,6 +33,12 @@ export function rewriteFunction(editor: Editor, fn: Func, replacements: Readonly
   }
   if (lastPieces.size > 0) for (const block of fn.blocks) renameParents(editor, block, lastPieces);
   b.finish(fn);
+}
+
+/** The bounds spare most lookups. */
+function holdsAny({ code }: Block, wanted: ReadonlyMap<Inst, unknown>, lowest: Inst, highest: Inst): boolean {
+  for (let i = 1; i < code.length; i++) if (code[i] >= lowest && code[i] <= highest && wanted.has(code[i])) return true;
+  return false;
 }
 
 function renameParents(editor: Editor, block: Block, labels: ReadonlyMap<Id, Id>): void {
