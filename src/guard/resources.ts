@@ -84,8 +84,9 @@ class ResourceGuard implements Guard {
     return sites.sort((p, q) => Number(q.kind === "descriptor") - Number(p.kind === "descriptor"));
   }
 
-  prepare(_fn: Func, chosen: ReadonlyMap<Site, number>): void {
+  prepare(fn: Func, chosen: ReadonlyMap<Site, number>): void {
     this.descriptors.replaceHeapIndices(chosen);
+    this.indices.groupSites(fn, chosen.keys());
   }
 
   finish(): void {
@@ -134,7 +135,7 @@ class ResourceGuard implements Guard {
       follow(editor.word(link, 3), editor.word(link, 2), ~0);
       if (editor.opcode(link) === Op.SampledImage) follow(editor.word(link, 4), editor.word(link, 2), ~0);
     }
-    const moves = findMoves(cx, this.functions);
+    const moves = findMoves(editor, this.functions);
     for (const move of moves) {
       follow(Math.abs(move.source), Math.abs(move.target), carried);
       if (move.use) this.handedOn.set(move.use.user, [...(this.handedOn.get(move.use.user) ?? []), move]);

@@ -9,6 +9,7 @@ import {
   disassemble,
   guard,
 } from "../../src/index.ts";
+import { corpusModules, hasCorpus } from "../support/corpus.ts";
 import { validationErrors } from "../support/spirv-val.ts";
 import { countsByLine, EVERY_ENGINE, glsl, lacksTools, runAll, wordsOf } from "./engines.ts";
 
@@ -140,7 +141,7 @@ describe.skipIf(lacksTools).each(EVERY_ENGINE)("descriptors on %s", (engine) => 
       }`);
     const seven = (binding) => ({ set: 0, binding, size: 16, fill: 7 });
     const image = (binding) => ({ set: 0, binding, format: "r32_uint", width: 1, height: 1, clear: 7 });
-    const jobs = [0x0fffffff, 0x123456].map((i) => ({
+    const jobs = [0x0fffffff, 0x123456, 0x7abcde, 0xc00001].map((i) => ({
       shader,
       pushConstants: { u32: [i] },
       buffers: { io: { ...seven(0), fill: i }, slot: seven(1), constants: seven(2) },
@@ -238,10 +239,16 @@ describe.skipIf(lacksTools)("the guarded code", () => {
     expect(text).toContain("EarlyFragmentTests");
   });
 
-  test("names the shader by its 64-bit FNV-1 hash", () => {
+  test("of the heap layout names the shader by its 64-bit FNV-1 hash", () => {
     const bytes = glsl(GATHER);
     const hash = bytes.reduce((h, byte) => BigInt.asUintN(64, h * 0x100000001b3n) ^ BigInt(byte), 0xcbf29ce484222325n);
-    const job = gatherJob(guard(bytes), new Array(64).fill(0), 1, buildBindingTable([]), buildDescriptorGlobal());
+    const job = gatherJob(
+      guard(bytes, { descriptors: { layout: "heap" } }),
+      new Array(64).fill(0),
+      1,
+      buildDescriptorHeap({ slots: [] }),
+      buildDescriptorGlobal(),
+    );
     expect(decodeDescriptorRecord(Uint32Array.from(runAll("cpu", [job])[0].buffers.global.u32)).hash).toBe(hash);
   });
 
@@ -252,6 +259,18 @@ describe.skipIf(lacksTools)("the guarded code", () => {
     expect(disassemble(guard(shader).code)).toMatch(
       /(%\w+) = OpConvertUToAccelerationStructureKHR.*\n\s*OpRayQueryInitializeKHR %q \1/,
     );
+  });
+
+  test.skipIf(!hasCorpus)("of the heap layout is valid for the corpus's bindless shaders", () => {
+    const chosen = corpusModules().filter(
+      ({ valid, tags }) => valid && tags.includes("bindless") && !tags.includes("descriptor-heap"),
+    );
+    const errors = chosen.map(({ name, bytes }) => [
+      name,
+      validationErrors(guard(bytes, { descriptors: { layout: "heap" } }).code),
+    ]);
+    expect(errors.length).toBeGreaterThan(30);
+    expect(errors.filter(([, text]) => text !== "")).toEqual([]);
   });
 
   test("is refused for an unknown interface version", () => {

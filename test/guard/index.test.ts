@@ -174,7 +174,7 @@ describe.skipIf(lacksTools).each(EVERY_ENGINE)("indices on %s", (engine) => {
         result[0] = open[i] + 1; result[1] = table[i].x + 2; result[2] = pushed[i] + tile[i] + 3; result[3] = own[i] + 4;
         open[i] = 9; tile[i] = 9;
       }`);
-    const jobs = [0x0fffffff, 0x3ffffff0, 0x1234567].map((i) => ({
+    const jobs = [0x0fffffff, 0x3ffffff0, 0x1234567, 0x1abcdef0, 0x7abcdef].map((i) => ({
       shader,
       pushConstants: { u32: [i, 7, 7, 7, 7] },
       buffers: { io: { set: 0, binding: 0, u32: [i, 0, 0, 0, 7] }, table: { set: 0, binding: 1, size: 64, fill: 7 } },

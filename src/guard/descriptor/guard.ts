@@ -1,15 +1,25 @@
 // Checks each index into an array of descriptors, where the descriptor is used.
 import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Id, Inst } from "../../spirv/edit/editor.ts";
-import type { Block } from "../../spirv/edit/functions.ts";
-import { Capability, Decoration, ExecutionModel, Op } from "../../spirv/enums.generated.ts";
+import { type Block, terminatorOf } from "../../spirv/edit/functions.ts";
+import { Capability, Decoration, ExecutionModel, Op, StorageClass } from "../../spirv/enums.generated.ts";
 import type { GuardContext } from "../context.ts";
 import { type Cargo, type Carriers, Insertions, type Use } from "../origin/carriers.ts";
 import { isZero, saturatedWord } from "../origin/integers.ts";
-import { isArrayType, nameOfPart, type Path, pathsTo, type Subscript, subscriptsOf } from "../origin/path.ts";
+import {
+  isArrayType,
+  isLogicalPointerType,
+  nameOfPart,
+  type Path,
+  pathsTo,
+  type Subscript,
+  storageOf,
+  subscriptsOf,
+} from "../origin/path.ts";
 import type { Rebuilder } from "../origin/rebuild.ts";
-import { accessOf, skipUnless } from "../origin/skip.ts";
+import { accessOf, skipUnless, zeroUnless } from "../origin/skip.ts";
 import type { Site } from "../site.ts";
+import { unspeculated } from "../speculation.ts";
 import { isDescriptorArray, wantedTypes } from "./arrays.ts";
 import { BINDING_TABLE, DESCRIPTOR_TYPES, directoryRow } from "./layout.ts";
 import { checkedHeapIndex, probe, type Request, report, UNSIZED, usesHeapLayout } from "./tables.ts";
@@ -18,7 +28,7 @@ import { checkedHeapIndex, probe, type Request, report, UNSIZED, usesHeapLayout 
 interface Verdict {
   readonly faultBits: Id;
   readonly request: Request;
-  /** Where the check failed, `index` is another one, and `isUsable` says whether that one is good. */
+  /** Where the check failed, `index` may be another one, and `isUsable` says whether that is good. */
   readonly isUsable: Id;
   readonly index: Id;
 }
@@ -53,8 +63,7 @@ export class DescriptorGuard {
         const path = pathsTo(editor, editor.word(user, word))[branch];
         if (!this.needsCheck(path)) continue;
         const verdict = this.judge(b, path, this.carriesToDerivatives && isFragment);
-        const index = b.select(verdict.isUsable, verdict.index, b.word(0));
-        editor.setWord(user, word, this.rebuild(b, path, index));
+        editor.setWord(user, word, this.rebuild(b, path, b.select(verdict.isUsable, verdict.index, b.word(0))));
         const isBlocked = b.select(verdict.isUsable, words[1], b.word(1));
         const isFirst = isZero(b, words[0]);
         words = [verdict.faultBits, 0, ...verdict.request].map((next, i) =>
@@ -164,7 +173,7 @@ export class DescriptorGuard {
     const serving = earliest?.isAtChain ? earliest : byBlock.get(block);
     serving?.uses.push(use);
     if (serving) return false;
-    const check = { uses: [use], isAtChain: block.code.includes(chain) };
+    const check = { uses: [use], isAtChain: chain > block.code[0] && chain < terminatorOf(block) };
     byBlock.set(block, check);
     this.heapChecks.set(site, check);
     return true;
@@ -179,10 +188,13 @@ export class DescriptorGuard {
     this.carriesToDerivatives ||= needsQuad && isCarried;
     const { faultBits, request, isUsable, index } = this.judge(b, path, needsQuad);
     const isGood = isZero(b, faultBits);
+    const isBuffer =
+      isLogicalPointerType(editor, editor.typeOf(path.root)) &&
+      storageOf(editor, path.root) !== StorageClass.UniformConstant;
     const fail = (): void => report(cx, b, b.word(id), faultBits, request);
     const within = (): Id => {
-      editor.setWord(user, word, this.rebuild(b, path, needsQuad ? index : undefined));
-      return proceed();
+      editor.setWord(user, word, this.rebuild(b, path, index));
+      return isBuffer ? unspeculated(cx, b, proceed()) : proceed();
     };
     if (editor.opcode(user) === Op.RayQueryInitializeKHR) {
       return skipUnless(b, user, isGood, within, () => {
@@ -192,7 +204,8 @@ export class DescriptorGuard {
     }
     if (!needsQuad) return skipUnless(b, user, isGood, within, fail);
     const sampled = skipUnless(b, user, isUsable, within);
-    return skipUnless(b, user, isGood, () => sampled, fail);
+    b.ifThen(b.not(isGood), fail);
+    return zeroUnless(b, isGood, sampled);
   }
 
   /**
@@ -218,7 +231,7 @@ export class DescriptorGuard {
 
   private rebuild(b: Builder, path: Path, index: Id | undefined): Id {
     const subscript = this.subscriptOf(path);
-    return this.rebuilder.rebuild(b, path, subscript && index !== undefined ? { subscript, index } : undefined);
+    return this.rebuilder.rebuild(b, path, subscript && index !== undefined ? [{ ...subscript, index }] : []);
   }
 
   private requestOf(b: Builder, { root }: Path, { index, container }: Subscript): Request {

@@ -46,7 +46,7 @@ export function probe(cx: GuardContext, b: Builder, request: Request): Id {
     // A null descriptor's mask lacks the sampler bit, and yet it may stand for a combined image sampler.
     const isNull = b.and(is(mask, DESCRIPTOR_MASKS.null), b.not(is(wanted, DESCRIPTOR_TYPES.sampler)));
     const fits = b.or(b.and(hasType, b.not(is(mask, DESCRIPTOR_MASKS.neverWritten))), isNull);
-    const submitted = b.load(globalWord(cx, b, DESCRIPTOR_GLOBAL.timestamp));
+    const submitted = b.load(cx.element(b, hostState(cx), b.word(DESCRIPTOR_GLOBAL.timestamp)));
     const bits = [
       b.select(fits, b.word(0), b.word(DESCRIPTOR_FAULTS.type)),
       b.select(isAlive(cx, b, cookie), b.word(0), b.word(DESCRIPTOR_FAULTS.destroyed)),
@@ -93,6 +93,11 @@ function globalBuffer(cx: GuardContext): Id {
   return cx.buffer("descriptorGlobal", { width: 1, readOnly: false });
 }
 
+/** The words of the global buffer that only the host writes. Declared apart, they may be cached and read early. */
+function hostState(cx: GuardContext): Id {
+  return cx.buffer("descriptorGlobal", { width: 1, readOnly: true });
+}
+
 function heapBuffer(cx: GuardContext): Id {
   return cx.buffer("descriptorHeap", { width: usesHeapLayout(cx) ? 1 : BINDING_TABLE.rowWords, readOnly: true });
 }
@@ -107,7 +112,7 @@ function readIf(cx: GuardContext, b: Builder, condition: Id, buffer: Id, index: 
 }
 
 function isAlive(cx: GuardContext, b: Builder, cookie: Id): Id {
-  const global = globalBuffer(cx);
+  const global = hostState(cx);
   const word = b.binary(Op.IAdd, b.binary(Op.ShiftRightLogical, cookie, b.word(5)), b.word(DESCRIPTOR_GLOBAL.liveness));
   const isListed = isBelow(b, word, cx.length(b, global));
   const bit = b.binary(Op.ShiftLeftLogical, b.word(1), b.binary(Op.BitwiseAnd, cookie, b.word(31)));
@@ -171,9 +176,11 @@ function lookUpByBinding(cx: GuardContext, b: Builder, [index, , row, length]: R
 }
 
 /** FNV-1 multiplies by 2^40 + 0x1b3, here in two halves. */
-function shaderHash({ options, editor }: GuardContext): [low: number, high: number] {
+function shaderHash(cx: GuardContext): readonly [low: number, high: number] {
+  const { options, editor } = cx;
   const given = options.descriptors?.hash;
   if (given !== undefined) return [Number(given & 0xffffffffn), Number(given >> 32n)];
+  if (!usesHeapLayout(cx)) return cx.log.hash;
   const words = editor.module.originalWords;
   const bytes = new Uint8Array(words.buffer, words.byteOffset, words.byteLength);
   let low = 0x84222325 | 0;

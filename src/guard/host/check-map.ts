@@ -38,7 +38,8 @@ export function checkSiteMap(map: SiteMap): void {
       throw badMap(`site ${site.id} has the unknown kind ${JSON.stringify(site.kind)}`);
     for (const key of ["word", "line", "column"] as const) checkedWord(site[key] ?? 0, `the ${key} of site ${site.id}`);
     for (const key of ["instruction", "function", "file", "source", "variable", "access"] as const) {
-      if (typeof (site[key] ?? "") !== "string") throw badMap(`the ${key} of site ${site.id} must be text`);
+      if (site[key] !== undefined && typeof site[key] !== "string")
+        throw badMap(`the ${key} of site ${site.id} must be text`);
     }
   }
 }

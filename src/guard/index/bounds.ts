@@ -4,8 +4,10 @@
  * i++)`, counts once induction shows that the value is never negative. Each proof gets a fixed amount of work.
  */
 import type { Editor, Id, Inst } from "../../spirv/edit/editor.ts";
+import type { FlowNode } from "../../spirv/edit/flow.ts";
+import type { Func } from "../../spirv/edit/functions.ts";
 import { Op, StorageClass } from "../../spirv/enums.generated.ts";
-import { Flow } from "./flow.ts";
+import { endOf, Flow, lastAtOrBefore, startOf } from "./flow.ts";
 import { builtInBound, MAX_SIGNED, operationBound, UNKNOWN } from "./operations.ts";
 
 const STEPS_PER_PROOF = 400;
@@ -19,6 +21,8 @@ interface Fact {
 }
 
 export class IndexBounds {
+  private readonly functions: Func[];
+  private readonly functionStarts: Inst[];
   private flow: Flow | undefined;
   private functionStart = 0;
   private functionEnd = 0;
@@ -28,7 +32,10 @@ export class IndexBounds {
   private readonly assumed = new Set<Id>();
   private steps = 0;
 
-  constructor(private readonly editor: Editor) {}
+  constructor(private readonly editor: Editor) {
+    this.functions = [...editor.functions];
+    this.functionStarts = this.functions.map(({ head }) => head[0]);
+  }
 
   /** Whether the index, as the user's instruction at `at` sees it, is always below `length`. */
   isBelow(index: Id, length: number, at: Inst): boolean {
@@ -62,12 +69,11 @@ export class IndexBounds {
   }
 
   private comparedBound(value: Id, at: Inst, own: number): number {
-    const { graph } = this;
     let best = UNKNOWN;
-    for (let block = graph.blockAt(at); block > 0 && --this.steps > 0; block = graph.parents[block]) {
+    for (let block = this.graph.nodeAt(at); block.dominator && --this.steps > 0; block = block.dominator) {
       const fact = this.factOnEntry(block);
       if (fact === undefined || !this.isSameValue(fact.value, value, block)) continue;
-      const limit = this.bound(fact.limit, graph.terminators[graph.parents[block]]);
+      const limit = this.bound(fact.limit, endOf(block.dominator));
       if (limit - fact.slack >= Math.min(best, own)) continue;
       if (fact.isSigned && (limit > MAX_SIGNED || (own > MAX_SIGNED && !this.isNeverNegative(value)))) continue;
       best = Math.max(limit - fact.slack, 0);
@@ -76,12 +82,14 @@ export class IndexBounds {
   }
 
   /** What the branch into a block has shown, if that is the only way in. */
-  private factOnEntry(block: number): Fact | undefined {
-    const { editor, graph } = this;
-    if (graph.predecessors[block].length !== 1) return undefined;
-    const branch = graph.terminators[graph.predecessors[block][0]];
-    if (editor.opcode(branch) !== Op.BranchConditional) return undefined;
-    const holds = editor.word(branch, 2) === editor.word(graph.starts[block], 1);
+  private factOnEntry(entered: FlowNode): Fact | undefined {
+    const { editor } = this;
+    const [testing] = entered.predecessors;
+    const branch = endOf(testing);
+    const waysIn = entered.predecessors.length === 1 ? testing.successors.filter((next) => next === entered).length : 0;
+    if (waysIn !== 1 || editor.opcode(branch) !== Op.BranchConditional) return undefined;
+    const holds = editor.word(branch, 2) === entered.block.label;
+    if (!holds && editor.word(branch, 3) !== entered.block.label) return undefined;
     const comparison = editor.definition(editor.word(branch, 1));
     // The eight comparisons run >, >=, < and <=, each unsigned and then signed.
     const form = editor.opcode(comparison) - Op.UGreaterThan;
@@ -97,22 +105,22 @@ export class IndexBounds {
   }
 
   /** `compared` decided the branch into `entered`. Two loads of a variable are equal if no store can come between. */
-  private isSameValue(compared: Id, value: Id, entered: number): boolean {
+  private isSameValue(compared: Id, value: Id, entered: FlowNode): boolean {
     if (compared === value) return true;
     const { editor, graph } = this;
     const first = editor.definition(compared);
     const second = editor.definition(value);
     if (editor.opcode(first) !== Op.Load || editor.opcode(second) !== Op.Load) return false;
     const stores = editor.word(first, 3) === editor.word(second, 3) ? this.storesOf(first) : undefined;
-    const [testing] = graph.predecessors[entered];
-    if (!stores || graph.blockAt(first) !== testing || !graph.dominates(graph.starts[entered], second)) return false;
+    const [testing] = entered.predecessors;
+    if (!stores || graph.nodeAt(first) !== testing || !graph.dominates(startOf(entered), second)) return false;
     const isStoredIn = (from: Inst, to: Inst): boolean => stores.some((store) => store > from && store < to);
-    const home = graph.blockAt(second);
-    if (isStoredIn(first, graph.terminators[testing]) || isStoredIn(graph.starts[home], second)) return false;
-    const between = new Set(home === entered ? [] : graph.predecessors[home]);
+    const home = graph.nodeAt(second);
+    if (isStoredIn(first, endOf(testing)) || isStoredIn(startOf(home), second)) return false;
+    const between = new Set(home === entered ? [] : home.predecessors);
     for (const block of between) {
-      if (--this.steps < 0 || isStoredIn(graph.starts[block], graph.terminators[block])) return false;
-      if (block !== entered) for (const from of graph.predecessors[block]) between.add(from);
+      if (--this.steps < 0 || isStoredIn(startOf(block), endOf(block))) return false;
+      if (block !== entered) for (const from of block.predecessors) between.add(from);
     }
     return true;
   }
@@ -124,8 +132,8 @@ export class IndexBounds {
     let subject = value;
     if (editor.opcode(inst) === Op.Phi) {
       for (let word = 3; word + 1 < editor.wordCount(inst); word += 2) {
-        const parent = this.graph.blockAt(editor.definition(editor.word(inst, word + 1)));
-        inputs.push([editor.word(inst, word), this.graph.terminators[parent]]);
+        const parent = this.graph.nodeAt(editor.definition(editor.word(inst, word + 1)));
+        inputs.push([editor.word(inst, word), endOf(parent)]);
       }
     } else {
       const stores = editor.opcode(inst) === Op.Load ? this.storesOf(inst) : undefined;
@@ -170,15 +178,15 @@ export class IndexBounds {
   }
 
   private get graph(): Flow {
-    this.flow ??= new Flow(this.editor.module, this.functionStart);
+    this.flow ??= new Flow(this.editor, this.functions[lastAtOrBefore(this.functionStarts, this.functionStart)]);
     return this.flow;
   }
 
   private enterFunction(at: Inst): void {
     if (at >= this.functionStart && at < this.functionEnd) return;
-    const fn = this.editor.functions.find(({ head, tail }) => head[0] < at && at < tail[0]);
-    this.functionStart = fn?.head[0] ?? 0;
-    this.functionEnd = fn?.tail[0] ?? 0;
+    const { head, tail } = this.functions[lastAtOrBefore(this.functionStarts, at)];
+    this.functionStart = head[0];
+    this.functionEnd = tail[0];
     this.flow = undefined;
     this.stores = undefined;
   }

@@ -1,6 +1,7 @@
 // Checks the indices of logical access chains where the pointer is used, against the length of what they select from.
 import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Editor, Id, Inst } from "../../spirv/edit/editor.ts";
+import type { Func } from "../../spirv/edit/functions.ts";
 import { Op, StorageClass } from "../../spirv/enums.generated.ts";
 import type { GuardContext } from "../context.ts";
 import { isDescriptorArray } from "../descriptor/arrays.ts";
@@ -18,16 +19,19 @@ import {
   subscriptsOf,
 } from "../origin/path.ts";
 import type { Rebuilder } from "../origin/rebuild.ts";
-import { accessOf, skipUnless } from "../origin/skip.ts";
+import { accessOf, skipUnless, zeroUnless } from "../origin/skip.ts";
 import type { Site } from "../site.ts";
 import { IndexBounds } from "./bounds.ts";
 import { INDEX_APPLIED_ELSEWHERE } from "./layout.ts";
 import { isMatrixAccess, matrixFootprint } from "./matrix.ts";
+import { findRuns, Run } from "./runs.ts";
 
 /** One comparison. `describe` writes the reason and the details, on the path that reports. */
 interface Test {
   readonly ok: Id;
   describe(): Id[];
+  /** Where the first element is sure to exist: the subscript, with that in place of a bad index. */
+  clamp?(): Subscript;
 }
 
 /** Where a pointer is in the array that holds its target. For a pointer to a whole runtime array, that one's length. */
@@ -40,6 +44,7 @@ export class IndexGuard {
   private readonly bounds: IndexBounds;
   /** By the word offset of a subscript in the user's module. */
   private readonly unproven = new Map<number, boolean>();
+  private runs = new Map<Site, Run>();
 
   private readonly verdictCargo: Cargo = {
     name: "index",
@@ -78,9 +83,9 @@ export class IndexGuard {
     this.bounds = new IndexBounds(cx.editor);
   }
 
-  /** Whether an index of the access chain is not provably in bounds. */
+  /** Whether an index of the access chain is not provably in bounds. Proofs need the code as it came, so all are tried. */
   mayOverrun(chain: Inst): boolean {
-    return addSubscripts(this.cx.editor, chain, []).some((subscript) => this.needsCheck(subscript));
+    return addSubscripts(this.cx.editor, chain, []).filter((subscript) => this.needsCheck(subscript)).length > 0;
   }
 
   site({ user, word }: Use): Site {
@@ -93,7 +98,7 @@ export class IndexGuard {
     const [variable, ...inner] = (checked.length > 0 ? checked : [0]).map((i) =>
       nameOfPart(editor, found.root, subscripts, i),
     );
-    return {
+    const site: Site = {
       kind: "index",
       at: user,
       variable,
@@ -103,12 +108,33 @@ export class IndexGuard {
         const [path] = pathsTo(editor, editor.word(user, word));
         const tests = this.testsOf(b, path);
         if (isMatrixAccess(editor.opcode(user))) tests.push(this.matrixTest(b, user, path, checked.length));
-        return skipUnless(b, user, b.and(...tests.map(({ ok }) => ok)), proceed, () => {
-          const [reason, ...details] = firstFailure(b, tests);
-          cx.log.report(b, b.word(id), reason, details);
-        });
+        if (tests.length === 0) cx.refuse(user, "lost-pointer", "the guard cannot tell where this pointer comes from");
+        const ok = b.and(...tests.map((test) => test.ok));
+        let value: Id;
+        if (editor.opcode(user) === Op.Load && tests.every((test) => test.clamp)) {
+          editor.setWord(
+            user,
+            word,
+            this.rebuilder.rebuild(
+              b,
+              path,
+              tests.flatMap((test) => test.clamp?.() ?? []),
+            ),
+          );
+          value = zeroUnless(b, ok, proceed());
+        } else {
+          value = skipUnless(b, user, ok, proceed);
+        }
+        (this.runs.get(site) ?? new Run()).add(cx, b, { site: b.word(id), ok, describe: () => firstFailure(b, tests) });
+        return value;
       },
     };
+    return site;
+  }
+
+  /** To be called before the function is rewritten. */
+  groupSites(fn: Func, chosen: Iterable<Site>): void {
+    this.runs = findRuns(this.cx, fn, chosen);
   }
 
   private needsCheck(subscript: Subscript): boolean {
@@ -163,8 +189,11 @@ export class IndexGuard {
       const length = this.lengthAt(b, path, subscripts, i);
       const { low, high } = splitInteger(b, subscript.index);
       const isSigned = b.editor.wordOf(b.editor.typeOf(subscript.index), 3) === 1;
+      const ok = high === undefined ? isBelow(b, low, length) : b.and(isBelow(b, low, length), isZero(b, high));
+      const mayBeEmpty = b.editor.opcodeOf(subscript.container) === Op.TypeRuntimeArray;
       tests.push({
-        ok: high === undefined ? isBelow(b, low, length) : b.and(isBelow(b, low, length), isZero(b, high)),
+        ok,
+        clamp: mayBeEmpty ? undefined : () => ({ ...subscript, index: b.select(ok, low, b.word(0)) }),
         describe: () => [b.word(cause), low, high ?? (isSigned ? signOf(b, low) : b.word(0)), length],
       });
     }

@@ -44,20 +44,31 @@ export function isTraced(editor: Editor, type: Id): boolean {
 }
 
 /** Every move of a logical pointer or a handle in these functions, as they are now. */
-export function findMoves(cx: GuardContext, functions: readonly Func[]): Move[] {
+export function findMoves(editor: Editor, functions: readonly Func[]): Move[] {
+  const parts: Parts = { functions: new Map(), blocks: new Map() };
+  for (const fn of functions) {
+    parts.functions.set(fn.id, fn);
+    for (const block of fn.blocks) parts.blocks.set(block.label, block);
+  }
   const moves: Move[] = [];
   for (const fn of functions) {
-    for (const block of fn.blocks) for (let i = 1; i < block.code.length; i++) addMoves(cx, fn, block, i, moves);
+    for (const block of fn.blocks)
+      for (let i = 1; i < block.code.length; i++) addMoves(editor, parts, fn, block, i, moves);
   }
   return moves;
 }
 
-function addMoves(cx: GuardContext, fn: Func, block: Block, position: number, moves: Move[]): void {
-  const { editor } = cx;
+/** By their ids. */
+interface Parts {
+  readonly functions: Map<Id, Func>;
+  readonly blocks: Map<Id, Block>;
+}
+
+function addMoves(editor: Editor, parts: Parts, fn: Func, block: Block, position: number, moves: Move[]): void {
   const user = block.code[position];
   switch (editor.opcode(user)) {
     case Op.FunctionCall: {
-      const callee = editor.functions.find(({ id }) => id === editor.word(user, 3));
+      const callee = parts.functions.get(editor.word(user, 3));
       const parameters = callee?.head.filter((inst) => editor.opcode(inst) === Op.FunctionParameter) ?? [];
       for (let i = 0; i < parameters.length && 4 + i < editor.wordCount(user); i++) {
         addUse(editor, editor.result(parameters[i]), { fn, user, word: 4 + i }, user, moves);
@@ -87,7 +98,7 @@ function addMoves(cx: GuardContext, fn: Func, block: Block, position: number, mo
       const phi = editor.word(user, 2);
       moves.push({ target: phi, source: -phi, fn, before: placeAt(editor, block, bodyStart(editor, block)) });
       for (let word = 3; word + 1 < editor.wordCount(user); word += 2) {
-        const parent = fn.blocks.find(({ label }) => label === editor.word(user, word + 1));
+        const parent = parts.blocks.get(editor.word(user, word + 1));
         if (parent) addUse(editor, -phi, { fn, user, word }, terminatorOf(parent), moves);
       }
     }
@@ -142,7 +153,7 @@ export class Carriers {
   /** Writes all that was read, and all that this reads in turn. */
   supply(functions: readonly Func[]): void {
     if (this.wanted.size === 0) return;
-    const moves = findMoves(this.cx, functions);
+    const moves = findMoves(this.cx.editor, functions);
     // At one instruction, copies must run before the moves that read them, but are asked for in a later round.
     // A marker keeps their place.
     const markers = this.markCopies(moves);

@@ -35,17 +35,17 @@ export class Rebuilder {
     this.editor.decorate(id, Decoration.NonUniform);
   }
 
-  /** Writes the path's links again and returns its value. With `swap`, that subscript gets a new index. */
-  rebuild(b: Builder, path: Path, swap?: { subscript: Subscript; index: Id }): Id {
+  /** Writes the path's links again and returns its value. The subscripts in `swaps` get new indices. */
+  rebuild(b: Builder, path: Path, swaps: readonly Subscript[] = []): Id {
     const { editor } = this;
     const isNonUniform = this.isNonUniform(path);
-    if (swap && isNonUniform) this.markNonUniform(swap.index);
+    if (isNonUniform) for (const { index } of swaps) this.markNonUniform(index);
     let value = path.root;
     for (const { inst, input } of path.links) {
       const copy = editor.makeValue(editor.opcode(inst), editor.word(inst, 1), editor.wordsFrom(inst, 3));
       editor.setOrigin(copy, inst);
       editor.setWord(copy, input, value);
-      if (inst === swap?.subscript.chain) editor.setWord(copy, swap.subscript.word, swap.index);
+      for (const { chain, word, index } of swaps) if (chain === inst) editor.setWord(copy, word, index);
       b.add(copy);
       value = editor.result(copy);
       if (isNonUniform) this.markNonUniform(value);

@@ -14,6 +14,24 @@ export function skipUnless(b: Builder, inst: Inst, ok: Id, proceed: () => Id, fa
   });
 }
 
+/** The value where `ok` holds, and zero elsewhere. Words and their vectors need no branch. */
+export function zeroUnless(b: Builder, ok: Id, value: Id): Id {
+  const { editor } = b;
+  const type = editor.typeOf(value);
+  const isVector = editor.opcodeOf(type) === Op.TypeVector;
+  const scalar = isVector ? editor.wordOf(type, 2) : type;
+  const isNumber = editor.opcodeOf(scalar) === Op.TypeInt || editor.opcodeOf(scalar) === Op.TypeFloat;
+  const count = isVector ? editor.wordOf(type, 3) : 1;
+  if (!isNumber || editor.wordOf(scalar, 2) < 32 || count < 1 || count > 4)
+    return b.ifElse(
+      ok,
+      type,
+      () => value,
+      () => b.zero(type),
+    );
+  return b.select(b.vector(...new Array<Id>(count).fill(ok)), value, b.zero(type));
+}
+
 export function accessOf(editor: Editor, inst: Inst): AccessKind {
   const opcode = editor.opcode(inst);
   if (isAtomic(opcode)) return "atomic";
