@@ -214,6 +214,21 @@ describe.skipIf(lacksTools).each(EVERY_ENGINE)("indices on %s", (engine) => {
     ]);
   });
 
+  test("sites that share a report each keep their own count and index", () => {
+    const steps = Array.from({ length: 40 }, (_, site) => (site * 7) % 11);
+    const shader = glsl(`layout(local_size_x = 4) in; layout(binding = 0) buffer Io { uint sum; uint a[]; };
+      void main() { uint i = gl_LocalInvocationIndex, total = 0;
+      ${steps.map((step) => `total += a[i + ${step}];`).join("\n")}
+      atomicAdd(sum, total); }`);
+    const job = { shader, buffers: { io: { set: 0, binding: 0, u32: [0], size: 36, fill: 1 } } };
+    const [{ buffers, faults }] = runAll(engine, [job], {});
+    const counts = steps.map((step) => Math.max(0, Math.min(4, step - 4)));
+    expect(countsByLine(faults)).toEqual(Object.fromEntries(counts.flatMap((n, i) => (n > 0 ? [[3 + i, n]] : []))));
+    expect(buffers.io.u32[0]).toBe(counts.reduce((sum, bad) => sum + 4 - bad, 0));
+    for (const { line, index, invocation } of faults)
+      expect(index).toBe(invocation["GlobalInvocationId.x"] + steps[line - 3]);
+  });
+
   test("a pointer that is handed on faults only where it is used", () => {
     const shader = assemble(POINTERS);
     expect(validationErrors(guard(shader).code)).toBe("");
