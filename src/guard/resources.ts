@@ -15,6 +15,7 @@ import { usesHeapLayout } from "./descriptor/tables.ts";
 import { imageSite } from "./image/guard.ts";
 import { IndexGuard } from "./index/guard.ts";
 import { isMatrixAccess } from "./index/matrix.ts";
+import { isDynamicComponent } from "./index/vector.ts";
 import { isAccessChain } from "./opcodes.ts";
 import { Carriers, findMoves, isTraced, type Move, type Use } from "./origin/carriers.ts";
 import { isLink, isLogicalPointerType } from "./origin/path.ts";
@@ -181,6 +182,8 @@ class ResourceGuard implements Guard {
           "an array of descriptors is loaded whole, so its elements cannot be checked",
         );
       }
+    } else if (isDynamicComponent(opcode)) {
+      this.hasRisks = true;
     } else if (opcode < Op.CopyMemorySized || (opcode > Op.CopyMemorySized && opcode < Op.UntypedVariableKHR)) {
       return;
     } else if (isMatrixAccess(opcode)) {
@@ -203,6 +206,11 @@ class ResourceGuard implements Guard {
     const { cx, risks } = this;
     const { editor } = cx;
     const opcode = editor.opcode(user);
+    if (isDynamicComponent(opcode)) {
+      const site = cx.wants("index") ? this.indices.componentSite(user) : undefined;
+      if (site) sites.push(site);
+      return;
+    }
     const spansArray = isMatrixAccess(opcode) && cx.wants("index");
     let mayUseRisk = spansArray;
     for (let word = editor.wordCount(user) - 1; word > 0 && !mayUseRisk; word--) {

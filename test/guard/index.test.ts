@@ -139,6 +139,43 @@ OpBranch %end
 OpReturn
 OpFunctionEnd`;
 
+/** Exchanges `io.i` with component `io.i` of `io.v`, through values and not pointers. */
+const COMPONENTS = `; Version: 1.3
+OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main"
+OpExecutionMode %main LocalSize 1 1 1
+OpName %io "io"
+OpMemberName %Io 0 "v"
+OpDecorate %Io Block
+OpMemberDecorate %Io 0 Offset 0
+OpMemberDecorate %Io 1 Offset 16
+OpDecorate %io DescriptorSet 0
+OpDecorate %io Binding 0
+%void = OpTypeVoid
+%int = OpTypeInt 32 1
+%ivec4 = OpTypeVector %int 4
+%zero = OpConstant %int 0
+%one = OpConstant %int 1
+%Io = OpTypeStruct %ivec4 %int
+%pIo = OpTypePointer StorageBuffer %Io
+%pVector = OpTypePointer StorageBuffer %ivec4
+%pInt = OpTypePointer StorageBuffer %int
+%io = OpVariable %pIo StorageBuffer
+%Main = OpTypeFunction %void
+%main = OpFunction %void None %Main
+%entry = OpLabel
+%pv = OpAccessChain %pVector %io %zero
+%pi = OpAccessChain %pInt %io %one
+%v = OpLoad %ivec4 %pv
+%i = OpLoad %int %pi
+%old = OpVectorExtractDynamic %int %v %i
+%new = OpVectorInsertDynamic %ivec4 %v %i %i
+OpStore %pv %new
+OpStore %pi %old
+OpReturn
+OpFunctionEnd`;
+
 describe.skipIf(lacksTools).each(EVERY_ENGINE)("indices on %s", (engine) => {
   test("a bad one reads zero, writes nothing and is counted, in every kind of array", () => {
     const step = fc.tuple(fc.nat(6), wildIndex, fc.oneof(fc.nat(1), wildIndex));
@@ -214,6 +251,23 @@ describe.skipIf(lacksTools).each(EVERY_ENGINE)("indices on %s", (engine) => {
     ]);
   });
 
+  test("a bad component of a vector value reads zero, and writing one changes nothing", () => {
+    const shader = assemble(COMPONENTS);
+    expect(validationErrors(guard(shader).code)).toBe("");
+    const jobs = [1, 4, -1].map((i) => ({ shader, buffers: { io: { set: 0, binding: 0, i32: [5, 6, 7, 8, i] } } }));
+    const outcomes = runAll(engine, jobs, {});
+    expect(outcomes.map(({ buffers }) => buffers.io.u32)).toEqual([
+      [5, 1, 7, 8, 6],
+      [5, 6, 7, 8, 0],
+      [5, 6, 7, 8, 0],
+    ]);
+    expect(outcomes[0].faults).toEqual([]);
+    expect(outcomes[2].faults.map(({ message }) => message)).toEqual([
+      "read at index -1, before the start of `io.v` (4 elements, so 0 to 3)",
+      "write at index -1, before the start of `io.v` (4 elements, so 0 to 3)",
+    ]);
+  });
+
   test("sites that share a report each keep their own count and index", () => {
     const steps = Array.from({ length: 40 }, (_, site) => (site * 7) % 11);
     const shader = glsl(`layout(local_size_x = 4) in; layout(binding = 0) buffer Io { uint sum; uint a[]; };
@@ -263,6 +317,7 @@ describe.skipIf(lacksTools)("proofs", () => {
   const SAFE = [
     "a[7] = 1;",
     "a[u & 7] = 1;",
+    "s = (ivec4(s) * 2)[u & 3];",
     "a[u % 8] = 1;",
     "a[u >> 29] = 1;",
     "a[min(u, 7u)] = 1;",
@@ -280,6 +335,7 @@ describe.skipIf(lacksTools)("proofs", () => {
   ];
   const UNSAFE = [
     "a[u & 8] = 1;",
+    "s = (ivec3(s) * 2)[u & 3];",
     "a[u % 9] = 1;",
     "a[s % 8] = 1;",
     "a[s >> 29] = 1;",

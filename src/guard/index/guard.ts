@@ -22,9 +22,11 @@ import type { Rebuilder } from "../origin/rebuild.ts";
 import { accessOf, skipUnless, zeroUnless } from "../origin/skip.ts";
 import type { Site } from "../site.ts";
 import { IndexBounds } from "./bounds.ts";
+import { compareIndex, signOf } from "./compare.ts";
 import { INDEX_APPLIED_ELSEWHERE } from "./layout.ts";
 import { isMatrixAccess, matrixFootprint } from "./matrix.ts";
 import { findRuns, Run } from "./runs.ts";
+import { componentSite } from "./vector.ts";
 
 /** One comparison. `describe` writes the reason and the details, on the path that reports. */
 interface Test {
@@ -125,16 +127,25 @@ export class IndexGuard {
         } else {
           value = skipUnless(b, user, ok, proceed);
         }
-        (this.runs.get(site) ?? new Run()).add(cx, b, { site: b.word(id), ok, describe: () => firstFailure(b, tests) });
+        this.runOf(site).add(cx, b, { site: b.word(id), ok, describe: () => firstFailure(b, tests) });
         return value;
       },
     };
     return site;
   }
 
+  /** For an instruction that indexes a vector value, unless that is provably in bounds. */
+  componentSite(at: Inst): Site | undefined {
+    return componentSite(this.cx, this.bounds, at, (site) => this.runOf(site));
+  }
+
   /** To be called before the function is rewritten. */
   groupSites(fn: Func, chosen: Iterable<Site>): void {
     this.runs = findRuns(this.cx, fn, chosen);
+  }
+
+  private runOf(site: Site): Run {
+    return this.runs.get(site) ?? new Run();
   }
 
   private needsCheck(subscript: Subscript): boolean {
@@ -186,15 +197,12 @@ export class IndexGuard {
         });
         continue;
       }
-      const length = this.lengthAt(b, path, subscripts, i);
-      const { low, high } = splitInteger(b, subscript.index);
-      const isSigned = b.editor.wordOf(b.editor.typeOf(subscript.index), 3) === 1;
-      const ok = high === undefined ? isBelow(b, low, length) : b.and(isBelow(b, low, length), isZero(b, high));
+      const { ok, clamped, details } = compareIndex(b, subscript.index, this.lengthAt(b, path, subscripts, i));
       const mayBeEmpty = b.editor.opcodeOf(subscript.container) === Op.TypeRuntimeArray;
       tests.push({
         ok,
-        clamp: mayBeEmpty ? undefined : () => ({ ...subscript, index: b.select(ok, low, b.word(0)) }),
-        describe: () => [b.word(cause), low, high ?? (isSigned ? signOf(b, low) : b.word(0)), length],
+        clamp: mayBeEmpty ? undefined : () => ({ ...subscript, index: clamped() }),
+        describe: () => [b.word(cause), ...details()],
       });
     }
     return tests;
@@ -276,10 +284,6 @@ function fixedLength(editor: Editor, type: Id): number | undefined {
   if (opcode === Op.TypeVector || opcode === Op.TypeMatrix) return editor.wordOf(type, 3);
   const length = opcode === Op.TypeArray ? editor.constantValue(editor.wordOf(type, 3)) : undefined;
   return length !== undefined && length > 0n && length < 2n ** 31n ? Number(length) : undefined;
-}
-
-function signOf(b: Builder, word: Id): Id {
-  return b.binary(Op.ShiftRightArithmetic, word, b.word(31));
 }
 
 /** The description of the first test that failed, given that one did. */

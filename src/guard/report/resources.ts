@@ -43,7 +43,7 @@ export function explainIndex({ site, reason, details }: LogEntry): Told {
   const index = BigInt.asIntN(64, joinWords(details[IndexDetail.IndexLow], details[IndexDetail.IndexHigh]));
   const length = details[IndexDetail.Length];
   const variable = site.facts?.[`array${reason}`]?.toString() ?? site.variable;
-  const name = quoted(variable, "the array");
+  const name = quoted(variable, site.instruction?.includes("OpVector") ? "the vector" : "the array");
   const array = reason === INDEX_APPLIED_ELSEWHERE ? `the array that ${name} points into` : name;
   const message = `${accessName(site)} at index ${index}, ${placeInArray(index, length, array, "element")}`;
   return { reason: "out-of-bounds", message, variable, index: Number(index), length };
