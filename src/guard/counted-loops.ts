@@ -1,6 +1,6 @@
 /**
- * Recognizes a loop that its own counter ends soon, whatever the shader reads. Such a loop needs no budget, and a test
- * of one would keep drivers from unrolling it.
+ * Recognizes a loop that its own counter ends soon, whatever the shader reads. Such a loop need not be cut, and a test
+ * of the budget would keep drivers from unrolling it.
  */
 import type { Editor, Id, Inst } from "../spirv/edit/editor.ts";
 import type { FlowGraph, FlowNode, Loop } from "../spirv/edit/flow.ts";
@@ -41,6 +41,8 @@ interface Counter {
 export interface Count {
   /** A specialization constant that the counter runs up to, if any. The loop is short only if that is at most `most`. */
   readonly limit: Id | undefined;
+  /** The most iterations, where there is no `limit`. */
+  readonly iterations: number;
 }
 
 export class CountedLoops {
@@ -73,7 +75,7 @@ export class CountedLoops {
     if (!advance || by === undefined || value === undefined) return undefined;
     for (let iteration = 0; iteration < most; iteration++) {
       value = advance(value, by) | 0;
-      if (holds(value, end) !== staysOnTrue) return { limit: isOpen ? limit : undefined };
+      if (holds(value, end) !== staysOnTrue) return { limit: isOpen ? limit : undefined, iterations: iteration + 1 };
     }
     return undefined;
   }

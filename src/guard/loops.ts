@@ -9,13 +9,14 @@
 import type { Builder } from "../spirv/edit/builder.ts";
 import type { Editor, Id, Inst } from "../spirv/edit/editor.ts";
 import { FlowGraph, type FlowNode, type Loop } from "../spirv/edit/flow.ts";
-import { type Block, bodyStart, type Func, mergeOf, terminatorOf } from "../spirv/edit/functions.ts";
+import { type Block, type Func, markStart, mergeOf, terminatorOf } from "../spirv/edit/functions.ts";
 import { addExitTest, findExitTest } from "../spirv/edit/loop-exit.ts";
 import { type Replacement, rewriteFunction } from "../spirv/edit/rewrite.ts";
 import { Capability, ExecutionModel, MemorySemantics, Op, Scope, StorageClass } from "../spirv/enums.generated.ts";
 import type { Entry, GuardContext } from "./context.ts";
-import { CountedLoops } from "./counted-loops.ts";
+import { type Count, CountedLoops } from "./counted-loops.ts";
 import { DEFAULT_LOOP_BUDGET } from "./options.ts";
+import { splitInteger } from "./origin/integers.ts";
 import { returnZero } from "./stop.ts";
 
 /** Each new exit costs a pass over its function's blocks. */
@@ -98,7 +99,11 @@ export class LoopCutter {
     const { editor } = this.cx;
     const test = findExitTest(editor, graph, loop);
     const count = test && counted.countOf(loop, test);
-    if (count && count.limit === undefined) return;
+    if (count) {
+      const { block } = loop.header.dominator as FlowNode;
+      replacements.set(markStart(editor, block), (b) => this.charge(b, count));
+      if (count.limit === undefined) return;
+    }
     const nodes = this.withBarriers.has(fn) ? [...graph.between(loop.header, loop.latch)] : [];
     const waits = nodes.some(({ block }) => block.code.some((inst) => this.mayWait(inst)));
     const own = nodes
@@ -130,10 +135,23 @@ export class LoopCutter {
       return;
     }
     // Nothing follows a loop that only a return can leave.
-    const { block } = loop.header;
-    const marker = editor.make(Op.Nop, []);
-    block.code.splice(bodyStart(editor, block), 0, marker);
-    replacements.set(marker, (b) => b.ifThen(b.not(goesOn(b, b.types.boolean(true))), () => returnZero(b, fn)));
+    replacements.set(markStart(editor, loop.header.block), (b) =>
+      b.ifThen(b.not(goesOn(b, b.types.boolean(true))), () => returnZero(b, fn)),
+    );
+  }
+
+  /** A short loop pays in advance, with no branch. Were it free, it would multiply the budget of a loop around it. */
+  private charge(b: Builder, { limit, iterations }: Count): void {
+    const length = limit === undefined ? b.word(iterations) : splitInteger(b, limit).low;
+    const budget = b.word(this.budget);
+    const before = b.load(this.iterations);
+    const after = b.binary(Op.IAdd, before, length);
+    const pays = b.and(
+      b.test(Op.INotEqual, b.load(this.cx.log.firstFault), b.word(0)),
+      b.test(Op.ULessThan, before, budget),
+      b.test(Op.ULessThanEqual, length, b.word(this.shortLoop)),
+    );
+    b.store(this.iterations, b.select(pays, b.select(b.test(Op.ULessThan, after, budget), after, budget), before));
   }
 
   /** Whether the invocation goes on with the loop. Without a fault, this costs one test. */
@@ -182,7 +200,7 @@ export class LoopCutter {
     return typeof this.cx.options.loopBudget === "number" ? this.cx.options.loopBudget : DEFAULT_LOOP_BUDGET;
   }
 
-  /** A counted loop of up to this many iterations runs to its end, and spends none of the budget. */
+  /** A counted loop of up to this many iterations runs to its end, even once the budget is spent. */
   private get shortLoop(): number {
     return Math.min(this.budget, DEFAULT_LOOP_BUDGET) >> 6;
   }

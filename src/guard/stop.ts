@@ -2,7 +2,7 @@
 import type { Builder } from "../spirv/edit/builder.ts";
 import type { Editor, Id, Inst } from "../spirv/edit/editor.ts";
 import { FlowGraph } from "../spirv/edit/flow.ts";
-import { type Block, bodyStart, type Func } from "../spirv/edit/functions.ts";
+import { type Block, type Func, markStart } from "../spirv/edit/functions.ts";
 import { type Replacement, rewriteFunction } from "../spirv/edit/rewrite.ts";
 import { ExecutionModel, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { opcodeName } from "../spirv/grammar.ts";
@@ -92,10 +92,7 @@ export class Stops {
           });
         }
       }
-      if (!exits.has(block) || continuing.has(block)) continue;
-      const marker = editor.make(Op.Nop, []);
-      block.code.splice(bodyStart(editor, block), 0, marker);
-      replacements.set(marker, leave);
+      if (exits.has(block) && !continuing.has(block)) replacements.set(markStart(editor, block), leave);
     }
     rewriteFunction(editor, fn, replacements);
   }

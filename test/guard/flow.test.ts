@@ -92,8 +92,16 @@ const CASES = [
       for (int i = 0; i < MANY; i++) results[1] += n + 1;
       for (int i = 0; i < FEW; i++) results[2]++;`,
     options: { loopBudget: 640 },
-    results: [9, 640, 9],
+    results: [9, 631, 9],
     counts: [1],
+    cut: 0,
+  },
+  {
+    name: "short counted loops spend the budget of a loop around them",
+    body: `while (data.at[9] == 0) { results[0]++; for (int i = 0; i < 9; i++) for (int j = 0; j < 10; j++) results[1]++; }`,
+    options: { loopBudget: 1000 },
+    results: [10, 900],
+    counts: [11],
     cut: 0,
   },
   {

@@ -100,3 +100,10 @@ export function bodyStart(editor: Editor, block: Block): number {
   }
   return start;
 }
+
+/** Puts an OpNop at the start of the block's body, for a rewrite to replace. */
+export function markStart(editor: Editor, block: Block): Inst {
+  const marker = editor.make(Op.Nop, []);
+  block.code.splice(bodyStart(editor, block), 0, marker);
+  return marker;
+}
