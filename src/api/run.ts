@@ -3,15 +3,23 @@ import type { AmdOptions } from "../amd/options.ts";
 import type { AmdProgram } from "../amd/program.ts";
 import { simulateCompute, simulateDraw } from "../amd/simulator/engine.ts";
 import { ShaderError } from "../base/errors.ts";
-import type { GuardOptions } from "../guard/options.ts";
+import { DEFAULT_LOOP_BUDGET, type GuardOptions } from "../guard/options.ts";
 import type { FaultReport } from "../guard/report/fault.ts";
+import { headlineOf } from "../guard/report/text.ts";
 import { interpretCompute, interpretDraw } from "../interpret/engine.ts";
 import { checkDrawInterface, checkResources } from "../job/check-shader.ts";
 import { draw } from "../job/draw.ts";
 import { type ComputeEngine, type DrawEngine, type Environment, resourcesAt } from "../job/engine.ts";
 import { Field, jobError } from "../job/field.ts";
 import type { Job, ReadFile, RunResult } from "../job/job.ts";
-import { collectResult, type JobShader, type LoadedDispatch, type LoadedDraw, loadJob } from "../job/load.ts";
+import {
+  collectResult,
+  type JobShader,
+  type LoadedDispatch,
+  type LoadedDraw,
+  type LoadedJob,
+  loadJob,
+} from "../job/load.ts";
 import { type LaneShader, REFERENCE_CAPABILITIES } from "../lane/shader.ts";
 import { lowerEntryPoint, stageOf } from "../lower/entry-point.ts";
 import type { DescriptorBinding, Specialization } from "../pipeline/state.ts";
@@ -25,6 +33,9 @@ export { encodePng } from "../job/png.ts";
 
 export const ENGINES = ["cpu", "gfx600"] as const;
 export type EngineName = (typeof ENGINES)[number];
+
+/** Lets a loop spend the guards' budget: each access that faults takes a few hundred steps. */
+const STEP_LIMIT_AFTER_FAULT = DEFAULT_LOOP_BUDGET * 4096;
 
 export interface RunOptions {
   /** `cpu`, the interpreter, by default. A target's name compiles for it and runs the bytes in its simulator. */
@@ -64,6 +75,22 @@ export function runOn(
 ): RunResult<FaultReport> {
   const loaded = loadJob(job, readFile);
   const guarded = guard ? guardJob(loaded, guard === true ? {} : guard) : undefined;
+  try {
+    execute(backend, loaded);
+  } catch (error) {
+    if (!(error instanceof ShaderError) || !error.code.endsWith("/step-limit")) throw error;
+    const [fault] = guarded?.faults() ?? [];
+    if (fault === undefined) throw error;
+    // Only a job that has faulted gets the higher limit, so that an endless loop in any other is still refused soon.
+    if (job.stepLimit === undefined && (guard === true || (guard && guard.loopBudget !== false)))
+      return runOn(backend, { ...job, stepLimit: STEP_LIMIT_AFTER_FAULT }, readFile, guard);
+    const hint = `${error.diagnostic.hint ?? ""} It came after a fault: ${headlineOf(fault)}`.trimStart();
+    throw new ShaderError({ ...error.diagnostic, hint });
+  }
+  return { ...collectResult(loaded), faults: guarded?.faults() ?? [] };
+}
+
+function execute(backend: Backend, loaded: LoadedJob): void {
   const { dispatch } = loaded;
   if (dispatch) backend.compute(prepare(dispatch.shader, dispatch), dispatch).dispatch(dispatch.groups);
   for (const call of loaded.draws) {
@@ -72,7 +99,6 @@ export function runOn(
     checkDrawInterface(vertex.shader, fragment.shader, call);
     draw(call.state, backend.draw(vertex, fragment, call));
   }
-  return { ...collectResult(loaded), faults: guarded?.faults() ?? [] };
 }
 
 const INTERPRETER: Backend = {

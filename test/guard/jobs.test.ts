@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { run } from "../../src/api/run.ts";
 import { hasCases, trapCases } from "../support/corpus.ts";
 import { EVERY_ENGINE, glsl, lacksTools, runAll, wordsOf } from "./engines.ts";
 
@@ -67,5 +68,29 @@ describe.each(EVERY_ENGINE)("a guarded job on %s", (engine) => {
       loopBudget: 50,
     });
     expect(faults).toMatchObject([{ kind: "index", index: 2, loopCut: true }]);
+  });
+});
+
+describe.skipIf(lacksTools)("a guarded job that loops", () => {
+  const spin = (index) => ({
+    shader: glsl(`layout(buffer_reference) buffer Words { uint at[]; };
+      layout(binding = 0) buffer Io { Words data; uint turns; };
+      void main() { while (data.at[${index}] == 0) turns++; }`),
+    buffers: { io: { set: 0, binding: 0, size: 12 }, data: { u32: [0] } },
+    addresses: [{ in: "io", offset: 0, of: "data" }],
+  });
+
+  test("has the steps to spend the default budget", { timeout: 60_000 }, () => {
+    const { buffers, faults } = run(spin(9), { guard: true });
+    expect(buffers.io.u32[2]).toBe(65536);
+    expect(faults).toMatchObject([{ count: 65537, line: 3, loopCut: true }]);
+  });
+
+  test("keeps to a step limit of its own, and tells of the fault", () => {
+    expect(() => run({ ...spin(9), stepLimit: 9000 }, { guard: true })).toThrow(/9000 steps.*:3: address fault: read/);
+  });
+
+  test("keeps to the usual limit if nothing faulted", () => {
+    expect(() => run(spin(0), { guard: true })).toThrow(/after 10000000 steps/);
   });
 });

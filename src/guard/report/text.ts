@@ -15,12 +15,17 @@ export function formatFaults(faults: readonly FaultReport[]): string {
   return `${faults.map(paragraph).join("\n")}\n${counted(total, "fault")} at ${counted(faults.length, "site")}\n`;
 }
 
+/** Where the fault is and what it was. */
+export function headlineOf({ kind, message, file, line, column }: FaultReport): string {
+  const position = line === undefined ? "" : `${file || "source"}:${line}${column ? `:${column}` : ""}: `;
+  return `${position}${kind} fault: ${message}`;
+}
+
 function paragraph(fault: FaultReport): string {
-  const { kind, message, file, line, column, source, count, invocation } = fault;
-  const position = line === undefined ? undefined : `${file || "source"}:${line}${column ? `:${column}` : ""}`;
+  const { line, source, count, invocation } = fault;
   const within = [fault.function && `in ${fault.function}`, fault.shader && `of ${fault.shader}`].filter(Boolean);
   const instruction = `(site ${fault.site}, ${fault.instruction} at word ${fault.word})`;
-  const lines = [`${position ? `${position}: ` : ""}${kind} fault: ${message}`];
+  const lines = [headlineOf(fault)];
   if (source !== undefined) lines.push(`${String(line).padStart(6)} | ${source.replaceAll("\t", "    ")}`);
   lines.push(`    ${[...within, instruction].join(" ")}`);
   const times = counted(count, "time");
