@@ -46,8 +46,8 @@ export interface SideReply {
 }
 
 const LEAST_DISPATCH_MS = 1;
-const MOST_DISPATCHES = 15;
-const TIMING_BUDGET_MS = 250;
+/** A GPU lowers its clock while the host fills buffers, and takes a while under load to raise it. */
+const TIMING_MS = 400;
 
 const request: SideRequest = deserialize(readFileSync(0));
 // Robust access would do some of the guards' work, and GPU-AV leaves out the checks that it covers.
@@ -94,16 +94,23 @@ function measure(scope: Scope, workload: Workload, shader: Uint8Array, givenRepe
   const deferred = wallMilliseconds(time) - wallMilliseconds(time);
   groups[0] = width;
   groups[2] = givenRepeats ?? 1;
-  while (givenRepeats === undefined && Math.min(time(), time(), time()) < 1.2 * LEAST_DISPATCH_MS) groups[2] *= 2;
-  const times = [time()];
-  while (!request.onlyCheck && times.length < Math.min(MOST_DISPATCHES, TIMING_BUDGET_MS / times[0]))
-    times.push(time());
+  const least = (milliseconds: number): number => {
+    const end = performance.now() + milliseconds;
+    let best = time();
+    while (!request.onlyCheck && performance.now() < end) best = Math.min(best, time());
+    return best;
+  };
+  let dispatch = least(TIMING_MS);
+  while (givenRepeats === undefined && dispatch < LEAST_DISPATCH_MS) {
+    groups[2] = Math.ceil((1.3 * groups[2] * LEAST_DISPATCH_MS) / dispatch);
+    dispatch = least(TIMING_MS);
+  }
 
   onDevice.download();
   const faults = guarded?.faults() ?? [];
   if (faults.length > 0) throw new Error(`${workload.name} made bad accesses: ${JSON.stringify(faults)}`);
   const checksum = compared.reduce((sum, { bytes }) => crc32(bytes, sum), 0);
-  return { repeats: groups[2], dispatch: Math.min(...times), creation, deferred, checksum };
+  return { repeats: groups[2], dispatch, creation, deferred, checksum };
 }
 
 function timePipeline(scope: Scope, shader: Uint8Array): number {
