@@ -18,10 +18,11 @@ export interface GuardFlags {
   trackPages?: boolean;
   rangeIndex?: boolean;
   probes?: boolean;
+  earlyTests?: boolean;
 }
 
 export function guardOptionsOf(flags: GuardFlags): GuardOptions {
-  const { set, profile, stop, trackPages, rangeIndex, probes, shaderHash, loopBudget } = flags;
+  const { set, profile, stop, trackPages, rangeIndex, probes, earlyTests, shaderHash, loopBudget } = flags;
   const hash =
     shaderHash === undefined
       ? undefined
@@ -35,6 +36,7 @@ export function guardOptionsOf(flags: GuardFlags): GuardOptions {
     trackPages,
     rangeIndex,
     probes,
+    earlyTests,
     kinds: flags.kinds?.split(",") as GuardKind[] | undefined,
     sites:
       flags.sites === undefined

@@ -48,6 +48,7 @@ function addGuardOptions(target: Command): void {
     new Option("--track-pages", "record the guest pages that are written"),
     new Option("--no-range-index", "search the range table, and need no index beside it"),
     new Option("--no-probes", "take the slow path at every address"),
+    new Option("--no-early-tests", "add no early fragment tests, as alpha to coverage needs"),
   ];
   if (target.name() !== "guard") target.option("--guard", "guard the shaders first");
   for (const option of options) target.addOption(option.helpGroup("Guard options:").implies({ guard: true }));

@@ -16,8 +16,8 @@ const OWN_STORAGE = [StorageClass.Function, StorageClass.Private, StorageClass.O
  * Reporting is a side effect, which makes a driver run a fragment shader before the depth test. This tells whether the
  * shader, as it came, would give the same picture with the tests first.
  */
-export function canTestEarly({ editor }: GuardContext, entry: Entry): boolean {
-  if (entry.model !== ExecutionModel.Fragment) return false;
+export function canTestEarly({ editor, options }: GuardContext, entry: Entry): boolean {
+  if (entry.model !== ExecutionModel.Fragment || options.earlyTests === false) return false;
   const modes = editor.declarations.executionModes.get(entry.fn.id) ?? [];
   if (modes.some((at) => TEST_MODES.includes(editor.word(at, 2)))) return false;
   if (editor.wordsFrom(entry.at, entry.interfaceStart - entry.at).some((id) => feedsTests(editor, id))) return false;

@@ -35,6 +35,8 @@ export interface GuardOptions {
   rangeIndex?: boolean;
   /** With `false`, every address takes the slow path. The results are the same, so it tests the fast paths. */
   probes?: boolean;
+  /** Whether a fragment shader with no effect of its own gains early tests; true by default. */
+  earlyTests?: boolean;
 }
 
 export function badOption(message: string): ShaderError {
@@ -68,11 +70,12 @@ const OPTION_NAMES = Object.keys({
   trackPages: 0,
   rangeIndex: 0,
   probes: 0,
+  earlyTests: 0,
 } satisfies Record<keyof GuardOptions, 0>);
 
 export function checkOptions(options: GuardOptions): void {
   for (const name of Object.keys(options)) checkChoice("option", name, OPTION_NAMES);
-  for (const name of ["stop", "trackPages", "rangeIndex", "probes"] as const) {
+  for (const name of ["stop", "trackPages", "rangeIndex", "probes", "earlyTests"] as const) {
     if (typeof (options[name] ?? false) !== "boolean") throw badOption(`${name} must be true or false`);
   }
   for (const name of ["kinds", "sites"] as const) {

@@ -97,6 +97,11 @@ describe.skipIf(!tools.glslang || !tools.spirvVal)("stages", () => {
     expect(disassemble(code).includes("EarlyFragmentTests")).toBe(expected);
   });
 
+  test("early tests can be withheld", () => {
+    const { code } = guard(compile("frag", COLOR, "color = vec4(data.at[0]);"), { earlyTests: false });
+    expect(disassemble(code)).not.toContain("EarlyFragmentTests");
+  });
+
   test("a fragment shader that takes derivatives does not stop", () => {
     const module = compile("frag", COLOR, "color = vec4(dFdx(float(data.at[0])));");
     expect(guard(module, { stop: true }).entryPoints[0].stops).toBe(false);
