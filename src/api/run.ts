@@ -3,19 +3,30 @@ import type { AmdOptions } from "../amd/options.ts";
 import type { AmdProgram } from "../amd/program.ts";
 import { simulateCompute, simulateDraw } from "../amd/simulator/engine.ts";
 import { ShaderError } from "../base/errors.ts";
+import { DEFAULT_LOOP_BUDGET, type GuardOptions } from "../guard/options.ts";
+import type { FaultReport } from "../guard/report/fault.ts";
+import { headlineOf } from "../guard/report/text.ts";
 import { interpretCompute, interpretDraw } from "../interpret/engine.ts";
 import { checkDrawInterface, checkResources } from "../job/check-shader.ts";
 import { draw } from "../job/draw.ts";
 import { type ComputeEngine, type DrawEngine, type Environment, resourcesAt } from "../job/engine.ts";
 import { Field, jobError } from "../job/field.ts";
 import type { Job, ReadFile, RunResult } from "../job/job.ts";
-import { collectResult, type JobShader, type LoadedDispatch, type LoadedDraw, loadJob } from "../job/load.ts";
+import {
+  collectResult,
+  type JobShader,
+  type LoadedDispatch,
+  type LoadedDraw,
+  type LoadedJob,
+  loadJob,
+} from "../job/load.ts";
 import { type LaneShader, REFERENCE_CAPABILITIES } from "../lane/shader.ts";
 import { lowerEntryPoint, stageOf } from "../lower/entry-point.ts";
 import type { DescriptorBinding, Specialization } from "../pipeline/state.ts";
 import { Declarations } from "../spirv/declarations.ts";
 import { decodeModule } from "../spirv/module.ts";
 import { readShader } from "../spirv/read.ts";
+import { guardJob } from "./guard-job.ts";
 
 export type * from "../job/job.ts";
 export { encodePng } from "../job/png.ts";
@@ -23,11 +34,16 @@ export { encodePng } from "../job/png.ts";
 export const ENGINES = ["cpu", "gfx600"] as const;
 export type EngineName = (typeof ENGINES)[number];
 
+/** Lets a loop spend the guards' budget: each access that faults takes a few hundred steps. */
+const STEP_LIMIT_AFTER_FAULT = DEFAULT_LOOP_BUDGET * 4096;
+
 export interface RunOptions {
   /** `cpu`, the interpreter, by default. A target's name compiles for it and runs the bytes in its simulator. */
   on?: EngineName;
   /** Gives the bytes of a path in the job. */
   readFile?: ReadFile;
+  /** Guards the shaders first, and reports their faults. */
+  guard?: boolean | GuardOptions;
 }
 
 /** A job's shader: the entry point that it picks, and that in reference Lane IR. */
@@ -43,14 +59,38 @@ export interface Backend {
 }
 
 /** Runs the job's dispatch and then its draws. The job is left as it was. */
-export function run(job: Job, options: RunOptions = {}): RunResult {
-  const { on, readFile } = new Field(options, "options").members(["on", "readFile"]);
+export function run(job: Job, options: RunOptions = {}): RunResult<FaultReport> {
+  const { on, readFile, guard } = new Field(options, "options").members(["on", "readFile", "guard"]);
   if (readFile.given && typeof readFile.value !== "function") throw readFile.expected("a function");
-  return runOn(on.or("cpu").oneOf(ENGINES) === "cpu" ? INTERPRETER : simulator(), job, options.readFile);
+  if (guard.given && typeof guard.value !== "boolean" && !(guard.value instanceof Object))
+    throw guard.expected("a boolean or options");
+  return runOn(on.or("cpu").oneOf(ENGINES) === "cpu" ? INTERPRETER : simulator(), job, options.readFile, options.guard);
 }
 
-export function runOn(backend: Backend, job: Job, readFile?: ReadFile): RunResult {
+export function runOn(
+  backend: Backend,
+  job: Job,
+  readFile?: ReadFile,
+  guard?: RunOptions["guard"],
+): RunResult<FaultReport> {
   const loaded = loadJob(job, readFile);
+  const guarded = guard ? guardJob(loaded, guard === true ? {} : guard) : undefined;
+  try {
+    execute(backend, loaded);
+  } catch (error) {
+    if (!(error instanceof ShaderError) || !error.code.endsWith("/step-limit")) throw error;
+    const [fault] = guarded?.faults() ?? [];
+    if (fault === undefined) throw error;
+    // Only a job that has faulted gets the higher limit, so that an endless loop in any other is still refused soon.
+    if (job.stepLimit === undefined && (guard === true || (guard && guard.loopBudget !== false)))
+      return runOn(backend, { ...job, stepLimit: STEP_LIMIT_AFTER_FAULT }, readFile, guard);
+    const hint = `${error.diagnostic.hint ?? ""} It came after a fault: ${headlineOf(fault)}`.trimStart();
+    throw new ShaderError({ ...error.diagnostic, hint });
+  }
+  return { ...collectResult(loaded), faults: guarded?.faults() ?? [] };
+}
+
+function execute(backend: Backend, loaded: LoadedJob): void {
   const { dispatch } = loaded;
   if (dispatch) backend.compute(prepare(dispatch.shader, dispatch), dispatch).dispatch(dispatch.groups);
   for (const call of loaded.draws) {
@@ -59,7 +99,6 @@ export function runOn(backend: Backend, job: Job, readFile?: ReadFile): RunResul
     checkDrawInterface(vertex.shader, fragment.shader, call);
     draw(call.state, backend.draw(vertex, fragment, call));
   }
-  return collectResult(loaded);
 }
 
 const INTERPRETER: Backend = {
@@ -108,10 +147,7 @@ function layoutOf(shaders: readonly LaneShader[], environment: Environment): Des
   return [...layout.values()];
 }
 
-function prepare(
-  given: JobShader,
-  { specialization, environment }: { specialization: Specialization; environment: Environment },
-): Stage {
+export function chooseEntry(given: JobShader): Source {
   const declarations = naming(given, () => new Declarations(decodeModule(readShader(given.bytes))));
   const ofStage = declarations.entryPoints.filter((entry) => stageOf(entry) === given.stage);
   const matches = ofStage.filter(({ name }) => name === (given.entry ?? name));
@@ -122,10 +158,19 @@ function prepare(
     const problem = `has ${matches.length > 1 ? "several" : "no"} ${given.stage} entry points${named}`;
     throw jobError("entry-point", given.path, problem, names ? `Set ${key} to one of ${names}.` : undefined);
   }
+  return { declarations, entry: matches[0] };
+}
+
+/** Lowers a job's shader, and checks that the job has what it uses. */
+export function prepare(
+  given: JobShader,
+  { specialization, environment }: { specialization: Specialization; environment: Environment },
+): Stage {
+  const source = chooseEntry(given);
   const options = { capabilities: REFERENCE_CAPABILITIES, specialization, samples: 1 };
-  const shader = naming(given, () => lowerEntryPoint(declarations, matches[0], options));
+  const shader = naming(given, () => lowerEntryPoint(source.declarations, source.entry, options));
   checkResources(shader, given, environment);
-  return { source: { declarations, entry: matches[0] }, shader };
+  return { source, shader };
 }
 
 /** Says in a refusal which of the job's shaders it is about. */

@@ -111,7 +111,8 @@ export interface Job {
   buffers?: Record<string, JobBuffer>;
   images?: Record<string, JobImage>;
   samplers?: Record<string, JobSampler>;
-  addresses?: { in: string; offset: number; of: string }[];
+  /** Each writes the device address of `of`, with `plus` bytes added, at a byte offset of `in`. */
+  addresses?: { in: string; offset: number; of: string; plus?: number }[];
   pushConstants?: JobData;
   specialization?: Specialization;
   /** The image that is the job's picture. */
@@ -138,10 +139,10 @@ export interface Fault {
   line?: number;
 }
 
-export interface RunResult {
+export interface RunResult<Report extends Fault = Fault> {
   buffers: Record<string, { u32: number[] }>;
   images: Record<string, ImageContents>;
   /** The name of the job's picture: its `output`, or else the last draw's first colour target, or the only image. */
   output?: string;
-  faults: Fault[];
+  faults: Report[];
 }

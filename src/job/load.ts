@@ -61,15 +61,15 @@ const JOB_KEYS = [
 ] as const;
 const DRAW_KEYS = ["vertex", "fragment", "vertexEntry", "fragmentEntry", ...DRAW_STATE_KEYS, ...CONSTANT_KEYS] as const;
 
-export function loadJob(job: unknown, readFile?: ReadFile): LoadedJob {
+export function loadJob(job: unknown, readFile?: ReadFile, memory = new Memory()): LoadedJob {
   const root = new Field(job, "job");
   const fields = root.members(JOB_KEYS);
   fields.about.optionalString();
-  const resources = new JobResources(fields, readFile);
-  const { memory, bindings, buffers, images } = resources;
+  const resources = new JobResources(memory, fields, readFile);
+  const { bindings, buffers, images } = resources;
   const stepLimit = fields.stepLimit.or(DEFAULT_STEP_LIMIT).integer(1, Number.MAX_SAFE_INTEGER);
   const pushConstants = readPushConstants(fields.pushConstants, readFile);
-  for (const field of fields.addresses.items()) writeAddress(field, buffers, pushConstants);
+  for (const field of fields.addresses.items()) writeAddress(field, resources, pushConstants);
   const specialization = readSpecialization(fields.specialization);
   const environment = { memory, bindings, pushConstants, stepLimit };
   const readShader = (stage: Stage, source: Field, entry: Field): JobShader => {
@@ -126,7 +126,6 @@ export function collectResult({ buffers, images, output }: LoadedJob): RunResult
 
 /** The buffers, images and samplers of a job, placed in memory and at their bindings. */
 class JobResources {
-  readonly memory = new Memory();
   readonly bindings: BoundResources[] = [];
   readonly buffers = new Map<string, Region>();
   readonly images = new Map<string, Texture>();
@@ -138,7 +137,11 @@ class JobResources {
   >();
   private totalBytes = 0;
 
-  constructor(fields: Record<(typeof RESOURCE_KEYS)[number], Field>, readFile: ReadFile | undefined) {
+  constructor(
+    readonly memory: Memory,
+    fields: Record<(typeof RESOURCE_KEYS)[number], Field>,
+    readFile: ReadFile | undefined,
+  ) {
     for (const [name, field] of fields.buffers.entries()) this.addBuffer(name, field, readFile);
     for (const [name, field] of fields.samplers.entries()) this.addSampler(name, field);
     for (const [name, field] of fields.images.entries()) this.addImage(name, field, readFile);
@@ -209,13 +212,15 @@ export function describeResource({ buffer, image, sampler }: Resource): string {
   return "a sampler";
 }
 
-function writeAddress(field: Field, buffers: ReadonlyMap<string, Region>, pushConstants: Uint8Array): void {
-  const fields = field.members(["in", "offset", "of"]);
+function writeAddress(field: Field, { buffers, memory }: JobResources, pushConstants: Uint8Array): void {
+  const fields = field.members(["in", "offset", "of", "plus"]);
   const isPushed = fields.in.value === "pushConstants" && !buffers.has("pushConstants");
   const holder = isPushed ? pushConstants : fields.in.lookUp(buffers, "buffers").bytes;
   if (holder.length < 8) throw fields.in.error("wrong-size", "has no room for an address, which takes 8 bytes");
   const offset = fields.offset.integer(0, holder.length - 8);
-  new DataView(holder.buffer).setBigUint64(offset, BigInt(fields.of.lookUp(buffers, "buffers").address), true);
+  const address = memory.deviceAddress(fields.of.lookUp(buffers, "buffers"));
+  const plus = fields.plus.or(0).integer(-Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
+  new DataView(holder.buffer, holder.byteOffset).setBigUint64(offset, address + BigInt(plus), true);
 }
 
 function readGroups(field: Field): [number, number, number] {
