@@ -93,7 +93,7 @@ export function compileGlsl(source: string, stage: string, flags: string[] = [])
     const target = flags.includes("--target-env") ? [] : ["--target-env", "vulkan1.2"];
     try {
       const options = ["-V", ...target, ...flags, "-o", output, "--stdin", "-S", stage];
-      execFileSync(required(tools.glslang, "glslang"), options, { input: source, encoding: "utf8" });
+      execFileSync(required(tools.glslang, "glslang"), options, { input: source, encoding: "utf8", stdio: "pipe" });
     } catch (error) {
       throw new Error(`glslang failed: ${(error as { stdout?: string }).stdout ?? error}`);
     }
