@@ -1,0 +1,221 @@
+import { Decorated, Kind } from "../lower/types.ts";
+import { WHOLE } from "../spirv/declarations.ts";
+import { Decoration, type Dim, type ImageFormat, Op, StorageClass } from "../spirv/enums.generated.ts";
+import type { Translation } from "./context.ts";
+import { type Layout, naturalLayout } from "./layout.ts";
+import { identifier, type NameScope, takeName } from "./names.ts";
+
+export interface MslMember {
+  type: MslType;
+  decorated: Decorated;
+  name: string;
+}
+
+export interface MslImage {
+  dim: Dim;
+  /** 0 no, 1 yes, 2 unknown. */
+  depth: number;
+  arrayed: boolean;
+  multisampled: boolean;
+  storage: boolean;
+  format: ImageFormat;
+}
+
+const NO_MEMBERS: readonly MslMember[] = [];
+const INTEGER_NAMES: Record<number, string> = { 8: "char", 16: "short", 32: "int", 64: "long" };
+
+export class MslType {
+  /** How Metal spells a value of it. Empty for handles and for pointers other than device addresses (`ulong`). */
+  name = "";
+  /** Bits in each scalar; 1 for Bool. */
+  width = 0;
+  signed = false;
+  /** Of a vector, matrix or array; the sampled type of an image; the image type of a sampled image. */
+  element: MslType = this;
+  scalar: MslType = this;
+  /** Components, columns or elements; 1 for a scalar and 0 for a runtime array. */
+  length = 1;
+  /** Of an array: its length in the source, which may name a constant. */
+  lengthText = "";
+  members = NO_MEMBERS;
+  /** ArrayStride, or -1. */
+  stride = -1;
+  /** An image, a sampler, both, or an array of them. */
+  opaque = false;
+  storage = StorageClass.Function;
+  pointeeId = 0;
+  image: MslImage | undefined = undefined;
+  /** How a variable of it is stored. Set for every type with a name. */
+  layout: Layout | undefined = undefined;
+
+  constructor(
+    readonly id: number,
+    readonly kind: Kind,
+  ) {}
+
+  /** A scalar or a vector. */
+  get isNumeric(): boolean {
+    return this.kind >= Kind.Bool && this.kind <= Kind.Vector;
+  }
+
+  get isArray(): boolean {
+    return this.kind === Kind.Array || this.kind === Kind.RuntimeArray;
+  }
+}
+
+export function vectorName(scalar: string, length: number): string {
+  return length === 1 ? scalar : scalar + length;
+}
+
+export function integerName(width: number, signed: boolean, length: number): string {
+  return vectorName(signed ? INTEGER_NAMES[width] : `u${INTEGER_NAMES[width]}`, length);
+}
+
+export function decorationsOf(cx: Translation, id: number): Decorated {
+  const decorated = new Decorated();
+  for (let use = cx.declarations.of(id); use; use = use.next) {
+    if (use.member === WHOLE) decorated.apply(use.kind, cx.words[use.at] ?? 0);
+  }
+  return decorated;
+}
+
+/** Reads the type that the current instruction declares. A struct's declaration joins the output. */
+export function readType(cx: Translation, opcode: Op): MslType {
+  const type = describe(cx, opcode, cx.word(1));
+  if (type.name !== "" && type.kind !== Kind.Void) type.layout = naturalLayout(cx, type);
+  return type;
+}
+
+function describe(cx: Translation, opcode: Op, id: number): MslType {
+  switch (opcode) {
+    case Op.TypeVoid:
+      return scalar(id, Kind.Void, 0, "void");
+    case Op.TypeBool:
+      return scalar(id, Kind.Bool, 1, "bool");
+    case Op.TypeInt: {
+      const width = cx.word(2);
+      if (!(width in INTEGER_NAMES)) cx.lacks(`${width}-bit integers`);
+      const type = scalar(id, Kind.Int, width, integerName(width, cx.word(3) !== 0, 1));
+      type.signed = cx.word(3) !== 0;
+      return type;
+    }
+    case Op.TypeFloat: {
+      const width = cx.word(2);
+      if (cx.hasWord(3)) cx.fail("unsupported/type", "bfloat16 and 8-bit floats are not supported");
+      if (width !== 16 && width !== 32) cx.lacks(`${width}-bit floats`);
+      return scalar(id, Kind.Float, width, width === 16 ? "half" : "float");
+    }
+    case Op.TypeVector:
+      return vectorOrMatrix(cx, new MslType(id, Kind.Vector));
+    case Op.TypeMatrix:
+      return vectorOrMatrix(cx, new MslType(id, Kind.Matrix));
+    case Op.TypeArray:
+      return array(cx, new MslType(id, Kind.Array));
+    case Op.TypeRuntimeArray:
+      return array(cx, new MslType(id, Kind.RuntimeArray));
+    case Op.TypeStruct:
+      return struct(cx, new MslType(id, Kind.Struct));
+    case Op.TypePointer: {
+      const type = new MslType(id, Kind.Pointer);
+      type.storage = cx.word(2);
+      type.pointeeId = cx.word(3);
+      if (type.storage === StorageClass.PhysicalStorageBuffer) {
+        type.name = "ulong";
+        type.width = 64;
+      }
+      return type;
+    }
+    case Op.TypeSampler:
+      return opaque(id, Kind.Sampler);
+    case Op.TypeImage: {
+      const type = opaque(id, Kind.Image);
+      type.element = cx.typeAt(2);
+      type.image = {
+        dim: cx.word(3),
+        depth: cx.word(4),
+        arrayed: cx.word(5) !== 0,
+        multisampled: cx.word(6) !== 0,
+        storage: cx.word(7) === 2,
+        format: cx.word(8),
+      };
+      return type;
+    }
+    case Op.TypeSampledImage: {
+      const type = opaque(id, Kind.SampledImage);
+      type.element = cx.typeAt(2);
+      if (type.element.kind !== Kind.Image) cx.invalid("a sampled image needs an image type");
+      type.image = type.element.image;
+      return type;
+    }
+    default:
+      return cx.unsupportedInstruction();
+  }
+}
+
+function scalar(id: number, kind: Kind, width: number, name: string): MslType {
+  const type = new MslType(id, kind);
+  type.width = width;
+  type.name = name;
+  return type;
+}
+
+function opaque(id: number, kind: Kind): MslType {
+  const type = new MslType(id, kind);
+  type.opaque = true;
+  return type;
+}
+
+function vectorOrMatrix(cx: Translation, type: MslType): MslType {
+  const element = cx.typeAt(2);
+  const length = cx.word(3);
+  const isMatrix = type.kind === Kind.Matrix;
+  const isColumn = element.kind === Kind.Vector && element.scalar.kind === Kind.Float;
+  if (isMatrix ? !isColumn : !element.isNumeric || element.length > 1) {
+    cx.invalid(isMatrix ? "a column must be a vector of floats" : "a component must be a scalar");
+  }
+  if (length < 2 || length > 4) cx.fail("unsupported/type", `the length must be 2, 3 or 4, not ${length}`);
+  type.element = element;
+  type.length = length;
+  type.scalar = element.scalar;
+  type.width = element.width;
+  type.signed = element.signed;
+  type.name = isMatrix ? `${element.scalar.name}${length}x${element.length}` : element.name + length;
+  return type;
+}
+
+function array(cx: Translation, type: MslType): MslType {
+  const element = cx.typeAt(2);
+  type.element = element;
+  type.opaque = element.opaque;
+  type.stride = cx.declarations.parameter(type.id, Decoration.ArrayStride) ?? -1;
+  type.length = 0;
+  if (type.kind === Kind.Array) {
+    const lengthId = cx.word(3);
+    type.length = cx.constant(lengthId);
+    if (type.length <= 0) cx.invalid("the array has no elements");
+    type.lengthText = cx.opcodeOf(lengthId) === Op.Constant ? `${type.length}` : cx.value(lengthId).text;
+  }
+  if (element.opaque) return type;
+  if (!element.layout) cx.fail("unsupported/type", "an array of logical pointers or of void is not supported");
+  type.name = `array<${element.name}, ${type.lengthText || 1}>`;
+  return type;
+}
+
+function struct(cx: Translation, type: MslType): MslType {
+  const members: MslMember[] = [];
+  const scope: NameScope = new Map();
+  const given = cx.memberNames(type.id);
+  for (let i = 0; cx.hasWord(i + 2); i++) {
+    const member = cx.typeAt(i + 2);
+    if (!member.layout) cx.fail("unsupported/type", "a struct that holds images, samplers or pointers is not supported");
+    const name = takeName((given[i] && identifier(given[i])) || `_m${i}`, scope);
+    members.push({ type: member, decorated: new Decorated(), name });
+  }
+  for (let use = cx.declarations.of(type.id); use; use = use.next) {
+    if (use.member !== WHOLE) members[use.member]?.decorated.apply(use.kind, cx.words[use.at] ?? 0);
+  }
+  type.members = members;
+  type.length = members.length;
+  type.name = cx.globalName(type.id);
+  return type;
+}
