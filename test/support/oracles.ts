@@ -35,6 +35,8 @@ export const tools = {
   spirvOpt: findTool("spirv-opt"),
   glslang: findTool("glslang", "glslangValidator"),
   llvmMc: findTool("llvm-mc-22"),
+  clang: findTool("clang-22"),
+  spirvCross: findTool("spirv-cross"),
   cc: findTool("cc", "gcc"),
 };
 
