@@ -7,4 +7,9 @@ export { ENGINES, type EngineName, encodePng, type RunOptions, run } from "./api
 export * from "./api/text.ts";
 export { type Diagnostic, InternalError, type Place, ShaderError } from "./base/errors.ts";
 export type * from "./job/job.ts";
+export { type AtomicBacking, checkAtomicBacking } from "./msl/backing.ts";
+export type { MslBinding, MslOptions } from "./msl/options.ts";
+export { patchMsl } from "./msl/patch.ts";
+export type * from "./msl/program.ts";
+export { MSL_LOWERING_VERSION } from "./msl/program.ts";
 export type * from "./pipeline/state.ts";

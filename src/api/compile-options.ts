@@ -2,15 +2,17 @@ import { type AmdOptions, MAX_DESCRIPTOR_SETS, MAX_USER_SGPRS, MIN_SGPRS, MIN_VG
 import { ShaderError } from "../base/errors.ts";
 import { MAX_COLOR_TARGETS } from "../job/engine.ts";
 import { Field, UINT32_MAX } from "../job/field.ts";
+import type { MslOptions } from "../msl/options.ts";
 import { DESCRIPTOR_TYPES } from "../pipeline/state.ts";
 
-export const TARGETS = ["gfx600", "spirv"] as const;
+export const TARGETS = ["gfx600", "msl", "spirv"] as const;
 export type Target = (typeof TARGETS)[number];
 
 export interface CompileOptions<T extends Target = Target> extends AmdOptions {
   target: T;
   /** The entry point to compile; all by default. For a linked pipeline, it may name one for each stage. */
   entry?: string | string[];
+  msl?: MslOptions;
 }
 
 const MAX_VERTEX_BINDINGS = 32;
@@ -34,6 +36,8 @@ const ARGUMENT_KINDS = [
 const CHECKS: Record<keyof CompileOptions, (field: Field) => unknown> = {
   target: (field) => field.oneOf(TARGETS),
   entry: (field) => (Array.isArray(field.value) ? field.items() : [field]).map((name) => name.string()),
+  // Its members are checked by the target that reads them.
+  msl: (field) => field.entries(),
   descriptors: checkDescriptors,
   pushConstantBytes: (field) => field.integer(0, MAX_BYTES),
   vertexInput: checkVertexInput,
@@ -54,9 +58,15 @@ const KEYS = Object.keys(CHECKS) as (keyof CompileOptions)[];
 export function checkCompileOptions(options: CompileOptions): void {
   const isPlain = typeof options === "object" && TARGETS.includes(options?.target) && Object.keys(options).length === 1;
   if (isPlain) return;
-  try {
+  checkAsOptions(() => {
     const fields = new Field(options, "options").members(KEYS);
     for (const key of KEYS) if (fields[key].given || key === "target") CHECKS[key](fields[key]);
+  });
+}
+
+export function checkAsOptions(check: () => void): void {
+  try {
+    check();
   } catch (error) {
     if (!(error instanceof ShaderError)) throw error;
     throw new ShaderError({ ...error.diagnostic, code: error.code.replace("job/", "options/") });
@@ -100,7 +110,7 @@ function checkVertexInput(field: Field): void {
   }
 }
 
-function checkSpecialization(field: Field): void {
+export function checkSpecialization(field: Field): void {
   for (const [id, constant] of field.entries()) {
     if (!/^(0|[1-9]\d{0,9})$/.test(id))
       throw constant.error("unknown-key", "is not the number of a specialization constant");

@@ -18,7 +18,7 @@ export interface Outcome {
   errors?: ShaderError[];
 }
 
-const SHADER_EXTENSION = /\.spv(asm)?$/i;
+export const SHADER_EXTENSION = /\.spv(asm)?$/i;
 
 /** The name that an input's outputs start with. */
 export function stemOf(input: Input): string {
@@ -57,6 +57,10 @@ export class Batch {
       if (isStdoutClosed() && this.destination === undefined) return this.status();
       this.attempt([input], () => action(input));
     }
+    return this.finish();
+  }
+
+  finish(): Exit {
     const { ok, failed, skipped } = this.counts;
     if (this.several) warn(`${ok} ok, ${failed} failed, ${skipped} skipped`);
     return this.status();
@@ -93,8 +97,8 @@ export class Batch {
   }
 
   /** Prints a listing or a disassembly. One of several gets a comment that says which it is. */
-  printText(text: string, title: string | undefined): void {
-    print(title === undefined ? text : `; ${oneLine(title)}\n${text}\n`);
+  printText(text: string, title: string | undefined, comment = ";"): void {
+    print(title === undefined ? text : `${comment} ${oneLine(title)}\n${text}\n`);
   }
 
   status(): Exit {

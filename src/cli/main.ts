@@ -15,7 +15,7 @@ function repeated(value: string, earlier: string[] = []): string[] {
 }
 
 const program = new Command("shaderwright")
-  .description("Compiles SPIR-V to AMD GCN machine code, and runs it without a GPU.")
+  .description("Compiles SPIR-V to AMD GCN machine code or Metal source, and runs it without a GPU.")
   .version(manifest.version)
   .exitOverride()
   .configureOutput({ writeOut: print, outputError: (text) => warn(text.trim().replaceAll("\n", " ")) })
@@ -56,21 +56,44 @@ function addGuardOptions(target: Command): void {
 const compile = command(
   "compile",
   "compile shaders",
-  "the output file, or a folder for several; x.bin also writes x.s and x.json",
-  ["--target gfx600 blur.comp.spv -o blur.bin", "--target gfx600 --link mesh.vert.spv mesh.frag.spv -o mesh/"],
+  "the output file, or a folder for several; x.bin also writes x.s and x.json, and x.metal x.json",
+  [
+    "--target gfx600 blur.comp.spv -o blur.bin",
+    "--target gfx600 --link mesh.vert.spv mesh.frag.spv -o mesh/",
+    "--target msl --msl-version 3.0 shaders/ -o metal/",
+  ],
 )
   .argument("<inputs...>", INPUTS)
-  .requiredOption("--target <target>", "gfx600 or spirv")
+  .requiredOption("--target <target>", "gfx600, msl or spirv")
   .option("--link", "treat the inputs as the stages of one pipeline")
   .option("--entry <name>", "compile only this entry point; may be repeated", repeated)
   .option("--state <file>", "a JSON file of pipeline state: layouts, formats, specialization")
   .option("--max-vgprs <count>", "spill beyond this many vector registers", wholeNumber)
   .option("--max-sgprs <count>", "spill beyond this many scalar registers", wholeNumber)
   .action(async (inputs, options) => {
+    if (options.target === "msl") {
+      process.exitCode = await (await import("./commands/compile-msl.ts")).compileMslCommand(inputs, options);
+      return;
+    }
+    if (Object.keys(options).some((key) => key.startsWith("msl"))) {
+      compile.error("error: the --msl options need --target msl");
+    }
     process.exitCode = options.guard
       ? (await import("./commands/compile-guarded.ts")).compileGuardedCommand(inputs, options)
       : (await import("./commands/compile.ts")).compileCommand(inputs, options);
   });
+
+for (const [flags, description] of [
+  ["--msl-version <version>", "2.0 to 3.2; 2.3 by default"],
+  ["--msl-ios", "for iOS instead of macOS"],
+  ["--msl-bindings <scheme>", "automatic, decoration, sdl, or table with a table in --state"],
+  ["--msl-argument-buffers", "make each descriptor set one argument buffer"],
+  ["--msl-line-directives", "write #line where the module has lines"],
+  ["--msl-option <name=value>", "any other option, such as flipVertexY=true; may be repeated"],
+]) {
+  const option = new Option(flags, description).helpGroup("Metal options:");
+  compile.addOption(flags.includes("=") ? option.argParser(repeated) : option);
+}
 
 const run = command(
   "run",

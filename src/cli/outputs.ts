@@ -44,12 +44,7 @@ export class Destination {
   /** Writes all of the outputs or none, and returns the paths of each. With `several`, the destination is a folder. */
   write(outputs: readonly Output[], several: boolean): string[][] {
     const { path } = this;
-    const stats = statOf(path);
-    const isStream = path === STANDARD_STREAM || (stats !== undefined && !stats.isFile() && !stats.isDirectory());
-    if (several && (isStream || stats?.isFile())) {
-      throw new UsageError(`there are several outputs, so -o names a folder, and ${path} is not one`);
-    }
-    if (isStream) {
+    if (this.isStream(several)) {
       writeStream(path, outputs[0].files[0].data);
       return [[path]];
     }
@@ -59,6 +54,25 @@ export class Destination {
       outputs.flatMap(({ files }) => files.map(({ data }) => data)),
     );
     return paths;
+  }
+
+  /** Throws if there are `several` outputs and this cannot be their folder. */
+  isStream(several: boolean): boolean {
+    const { path } = this;
+    const stats = statOf(path);
+    const isStream = path === STANDARD_STREAM || (stats !== undefined && !stats.isFile() && !stats.isDirectory());
+    if (several && (isStream || stats?.isFile())) {
+      throw new UsageError(`there are several outputs, so -o names a folder, and ${path} is not one`);
+    }
+    return isStream;
+  }
+
+  /** Sets a name in the folder aside for another thread to write, and gives its path without an extension. */
+  reserve(stem: string, extensions: readonly string[]): string | undefined {
+    const base = join(this.path, stem);
+    if (this.stems.has(stem.toLowerCase()) || extensions.some((end) => this.isInput(base + end))) return undefined;
+    this.stems.set(stem.toLowerCase(), 1);
+    return base;
   }
 
   private asFile({ files }: Output): string[] {
@@ -109,8 +123,11 @@ function writeStream(path: string, data: string | Uint8Array): void {
   }
 }
 
+/** Outputs come folder by folder, so most need not make theirs. */
+let madeFolder = "";
+
 /** Each file is written under another name first, and none is renamed until all are written. */
-function writeTogether(paths: readonly string[], contents: readonly (string | Uint8Array)[]): void {
+export function writeTogether(paths: readonly string[], contents: readonly (string | Uint8Array)[], thread = 0): void {
   const pending: { partial: string; target: string }[] = [];
   let current = "";
   try {
@@ -120,8 +137,9 @@ function writeTogether(paths: readonly string[], contents: readonly (string | Ui
       // Fails as renaming would, but before any file has been replaced.
       if (existing?.isDirectory()) writeFileSync(path, "");
       const target = existing === undefined ? path : realpathSync.native(path);
-      if (existing === undefined) mkdirSync(dirname(path), { recursive: true });
-      const partial = join(dirname(target), `.shaderwright-${process.pid}-${index}.partial`);
+      if (existing === undefined && dirname(path) !== madeFolder) mkdirSync(dirname(path), { recursive: true });
+      madeFolder = dirname(path);
+      const partial = join(dirname(target), `.shaderwright-${process.pid}-${thread}-${index}.partial`);
       pending.push({ partial, target });
       writeFileSync(partial, contents[index]);
     }

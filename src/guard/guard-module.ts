@@ -68,6 +68,24 @@ export function guardModule(module: Module, options: GuardOptions): { code: Uint
   return { code: chosen.length > 0 ? editor.encode() : bytesOf(module.originalWords), map };
 }
 
+/** The image guard alone, with no log: an atomic outside its image touches nothing and gives zero. */
+export function suppressImageFaults(module: Module): Uint8Array {
+  const editor = new Editor(module);
+  const cx = new GuardContext(editor, { kinds: ["image"] });
+  cx.log.isSilent = true;
+  const functions = prepareFunctions(cx);
+  const guard = resourceGuard(cx, functions);
+  for (const [fn, sites] of sitesByFunction(findSites(cx, functions, [guard]))) rewriteSites(editor, fn, sites);
+  guard.finish?.();
+  return editor.encode();
+}
+
+function sitesByFunction(sites: readonly NumberedSite[]): Map<Func, Map<Site, number>> {
+  const byFunction = new Map<Func, Map<Site, number>>();
+  for (const { fn, site, id } of sites) byFunction.set(fn, (byFunction.get(fn) ?? new Map()).set(site, id));
+  return byFunction;
+}
+
 let knownOpcodes: Uint8Array | undefined;
 
 function refuseUnknownOpcodes(editor: Editor): void {
@@ -131,8 +149,7 @@ function rewriteModule(
   chosen: readonly NumberedSite[],
 ): void {
   const { editor } = cx;
-  const byFunction = new Map<Func, Map<Site, number>>();
-  for (const { fn, site, id } of chosen) byFunction.set(fn, (byFunction.get(fn) ?? new Map()).set(site, id));
+  const byFunction = sitesByFunction(chosen);
   const faulting = cx.calls.withCallers(byFunction.keys());
   const entries = cx.entries.filter((entry) => faulting.has(entry.fn));
   const early = entries.filter((entry) => canTestEarly(cx, entry));

@@ -18,11 +18,14 @@ export class FaultLog {
   siteCount = 0;
   hash: readonly [low: number, high: number] = [0, 0];
   cutsLoops = false;
+  /** If set, faults are suppressed but not recorded, and the shader needs no log. */
+  isSilent = false;
 
   constructor(private readonly cx: GuardContext) {}
 
   /** Counts a fault, and describes it if it is the site's first. All values are 32-bit words, `facts` up to 7. */
   report(b: Builder, site: Id, cause: Id, facts: readonly Id[]): void {
+    if (this.isSilent) return;
     if (this.cutsLoops) {
       const first = b.load(this.firstFault);
       b.store(this.firstFault, b.select(b.test(Op.IEqual, first, b.word(0)), site, first));

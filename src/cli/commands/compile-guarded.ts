@@ -1,40 +1,10 @@
 /** `compile --guard`. It is a bundle of its own, so that a plain compile loads none of the guards. */
-import type { CompileOptions } from "../../api/compile.ts";
-import { guardPipeline } from "../../api/guard-pipeline.ts";
-import { cHeader } from "../../guard/host/c-header.ts";
-import type { DescriptorBinding } from "../../pipeline/state.ts";
-import { type GuardFlags, guardOptionsOf, siteMapText } from "../guard-flags.ts";
+import type { CompileFlags } from "../compiling.ts";
+import { guardFirst } from "../guard-first.ts";
+import { type GuardFlags, guardOptionsOf } from "../guard-flags.ts";
 import type { Exit } from "../terminal.ts";
-import { type CompileFlags, compileCommand } from "./compile.ts";
+import { compileCommand } from "./compile.ts";
 
 export function compileGuardedCommand(paths: string[], flags: CompileFlags & GuardFlags): Exit {
-  const guardOptions = guardOptionsOf(flags);
-  return compileCommand(paths, flags, (modules, options) => {
-    const entries = options.entry === undefined ? undefined : [options.entry].flat();
-    const stages = modules.map((bytes) => ({ bytes, entries }));
-    const guarded = guardPipeline(
-      stages,
-      guardOptions,
-      options.descriptors?.map(({ set }) => set),
-    );
-    const added = new Map<string, DescriptorBinding>();
-    for (const { set, binding } of guarded.flatMap(({ map }) => Object.values(map.bindings))) {
-      added.set(`${set} ${binding}`, { set, binding, type: "storageBuffer", count: 1 });
-    }
-    const withLayout: CompileOptions = { ...options, descriptors: [...(options.descriptors ?? []), ...added.values()] };
-    // In a pipeline, the first module that has the stage gives the vertex shader and the last the fragment shader.
-    const mapOf = (stage: string) => {
-      const ofStage = guarded.filter(({ map }) => map.entryPoints.some((entry) => entry.stage.toLowerCase() === stage));
-      return (ofStage.at(stage === "fragment" ? -1 : 0) ?? guarded[0]).map;
-    };
-    return {
-      modules: guarded.map(({ code }) => code),
-      options: options.descriptors ? withLayout : options,
-      fieldsOf: (stage) => ({ guard: mapOf(stage) }),
-      filesOf: (stage, name) => [
-        { extension: ".sites.json", data: siteMapText(mapOf(stage)) },
-        { extension: ".h", data: cHeader(mapOf(stage), { name }) },
-      ],
-    };
-  });
+  return compileCommand(paths, flags, guardFirst(guardOptionsOf(flags)));
 }

@@ -1,0 +1,67 @@
+/** The targets whose code is bytes. */
+import { compileAlone, compileLinked, type Source } from "../amd/compile-pipeline.ts";
+import { listing as listCode } from "../amd/isa/listing.ts";
+import type { AmdProgram } from "../amd/program.ts";
+import { ShaderError } from "../base/errors.ts";
+import { stageOf } from "../lower/entry-point.ts";
+import { encodeModule } from "../spirv/module.ts";
+import type { CompileOptions } from "./compile-options.ts";
+import { chooseEntryPoints, compileEach, declarationsOf, quotedNames, type Stages, stageName } from "./sources.ts";
+
+/** For the `spirv` target: the whole module that holds the entry point, little-endian. */
+export interface SpirvStage {
+  stage: string;
+  entry: string;
+  target: "spirv";
+  code: Uint8Array;
+  stats: { codeBytes: number };
+}
+
+export type BinaryStage = SpirvStage | AmdProgram;
+
+/** The options have been checked. */
+export function compileBinary(
+  modules: Uint8Array | readonly Uint8Array[],
+  options: CompileOptions,
+): Stages<BinaryStage> {
+  const isPipeline = Array.isArray(modules);
+  const sources = chooseEntryPoints((isPipeline ? modules : [modules]).map(declarationsOf), options.entry);
+  if (options.target === "spirv") return { stages: sources.flat().map(spirvStage), errors: [] };
+  if (isPipeline) return { stages: compilePipeline(sources, options), errors: [] };
+  return compileEach(sources[0], (source) => compileAlone(source, options));
+}
+
+/** Text that LLVM's assembler turns into exactly the stage's `code`. */
+export function listing(stage: AmdProgram): string {
+  return listCode(stage.code, stage.stats.codeBytes);
+}
+
+function spirvStage({ declarations, entry }: Source): SpirvStage {
+  const code = encodeModule(declarations.module);
+  return { stage: stageName(entry), entry: entry.name, target: "spirv", code, stats: { codeBytes: code.length } };
+}
+
+/** Where several modules have a stage, the first gives the vertex shader and the last the fragment shader. */
+function compilePipeline(modules: readonly Source[][], options: CompileOptions): AmdProgram[] {
+  const refuse = (message: string, hint?: string): never => {
+    throw new ShaderError({ code: "link/stages", message, hint });
+  };
+  if (modules.length === 1 && modules[0].length === 1) return [compileAlone(modules[0][0], options)];
+  const only = (stage: string, order: readonly Source[][]): Source | undefined => {
+    const found = order
+      .map((sources) => sources.filter(({ entry }) => stageOf(entry) === stage))
+      .find((list) => list.length > 0);
+    if (found && found.length > 1)
+      refuse(`there are several ${stage} shaders to link: ${quotedNames(found)}`, "Pick one by its entry name.");
+    return found?.[0];
+  };
+  const vertex = only("vertex", modules);
+  const fragment = only("fragment", modules.toReversed());
+  if (vertex && fragment && modules.every((sources) => sources.includes(vertex) || sources.includes(fragment))) {
+    return compileLinked(vertex, fragment, options);
+  }
+  const stages = modules.flat().map(({ entry }) => stageName(entry));
+  return refuse(
+    `a pipeline is a vertex and a fragment shader, or one compute shader, but these are: ${stages.join(", ")}`,
+  );
+}

@@ -1,0 +1,257 @@
+/** Descriptors and push constants, as the body sees them. Their slots are settled afterwards. */
+import { Kind, Trait } from "../../lower/types.ts";
+import { Decoration, Dim, ImageFormat, StorageClass } from "../../spirv/enums.generated.ts";
+import { ImageHandle, type Piece, type Role, SUFFIXES, type Texture } from "../images/handle.ts";
+import type { MslBinding } from "../options.ts";
+import type { MslResource, MslShape } from "../program.ts";
+import { decorationsOf, type MslImage, type MslType } from "../types.ts";
+import { type Ambient, handleOf, placeOf, type Value } from "../value.ts";
+import type { Entry } from "./entry.ts";
+import { Used } from "./usage.ts";
+
+export type SlotKind = "buffer" | "texture" | "sampler";
+
+const MAX_ARGUMENT_BUFFERS = 8;
+const MAX_COUNT = 2 ** 20;
+
+/** What takes one index, or one for each element. */
+export interface Argument {
+  kind: SlotKind;
+  name: string;
+  /** Of one element. For a buffer, what the pointer points to. */
+  type: string;
+  /** A buffer that the body names as a pointer, not a reference. */
+  isPointer: boolean;
+}
+
+export interface Resource {
+  /** Word offset of the variable. */
+  at: number;
+  record: MslResource;
+  isArray: boolean;
+  inArgumentBuffer: boolean;
+  row: MslBinding | undefined;
+  arguments: Argument[];
+  /** Pointers into the implicit buffers. */
+  size?: Ambient;
+  swizzle?: Ambient;
+  atomic?: { shape: MslShape; format: "r32ui" | "r32i" };
+}
+
+export function rowsOf({ options, stage }: Entry, set: number): MslBinding[] {
+  const rows = (options.table ?? []).filter((row) => row.set === set && (row.stage ?? stage) === stage);
+  const ofStage = new Set(rows.filter((row) => row.stage).map((row) => row.binding));
+  return rows.filter((row) => row.stage || !ofStage.has(row.binding));
+}
+
+export function isArgumentBuffer({ options }: Entry, set: number | undefined): boolean {
+  return (
+    options.argumentBuffers === true &&
+    set !== undefined &&
+    set < MAX_ARGUMENT_BUFFERS &&
+    !options.discreteSets?.includes(set)
+  );
+}
+
+export function resourceVariable(entry: Entry, id: number, pointerType: MslType): Value {
+  const { cx, options } = entry;
+  const whole = cx.pointee(pointerType);
+  const isPush = pointerType.storage === StorageClass.PushConstant;
+  const isArray = whole.isArray && !isPush;
+  const type = isArray ? whole.element : whole;
+  if (type.isArray) cx.fail("unsupported/descriptor-array", "an array of descriptors must have one dimension");
+  const { set, binding, traits } = decorationsOf(cx, id);
+  if (!isPush && (set < 0 || binding < 0))
+    cx.fail("invalid/binding", `${cx.name(id)} has no descriptor set or binding`);
+  const row = options.table && !isPush ? rowsOf(entry, set).find((each) => each.binding === binding) : undefined;
+  const count = isArray ? whole.length || row?.count || options.runtimeArrayLength : 1;
+  if (!count) {
+    const hint = "Give it a count in the table, or set runtimeArrayLength.";
+    if (entry.usage.flags[id] & Used.Atomic) {
+      const message = `an atomic on the bindless image ${cx.name(id)} cannot be resolved to a handle and its word buffer`;
+      cx.fail("unsupported/atomic-handle", message, hint);
+    }
+    return cx.fail(
+      "unsupported/descriptor-array",
+      `Metal needs the length of the descriptor array ${cx.name(id)}`,
+      hint,
+    );
+  }
+  if (count > MAX_COUNT) cx.fail("limit/descriptors", `an array has more than ${MAX_COUNT} descriptors`);
+  const name = cx.names.global(cx.survey.name(id), `_${id}`);
+  const record: MslResource = isPush
+    ? { name, type: "pushConstants", count, writable: false }
+    : { name, type: "sampler", set, binding, count, writable: false };
+  const inArgumentBuffer = isArgumentBuffer(entry, record.set);
+  const resource: Resource = { at: cx.at, record, isArray, inArgumentBuffer, row, arguments: [] };
+  entry.resources.push(resource);
+  entry.resourceOf.set(id, resource);
+  return type.opaque
+    ? imageVariable(entry, resource, id, pointerType, type, traits)
+    : bufferVariable(entry, resource, pointerType, type, traits);
+}
+
+/** The type of the name by which the body knows an argument. */
+export function ambientType(
+  { isArray, inArgumentBuffer, record, row }: Resource,
+  { kind, type, isPointer }: Argument,
+): string {
+  if (kind !== "buffer") {
+    return isArray ? `${inArgumentBuffer ? "constant" : "thread const"} array<${type}, ${record.count}>&` : type;
+  }
+  if (isArray) return `${type}* const ${inArgumentBuffer && row?.dynamicOffset === undefined ? "constant" : "thread"}*`;
+  return isPointer ? `${type}*` : `${type}&`;
+}
+
+function bufferVariable(entry: Entry, resource: Resource, pointerType: MslType, block: MslType, traits: number): Value {
+  const { cx } = entry;
+  const { record } = resource;
+  if (block.kind !== Kind.Struct || !block.layout) return cx.lacks("uniforms outside a block");
+  const isStorage =
+    pointerType.storage === StorageClass.StorageBuffer || cx.declarations.has(block.id, Decoration.BufferBlock);
+  let ofAll = -1;
+  let ofAny = traits;
+  for (const { decorated } of block.members) {
+    ofAll &= decorated.traits;
+    ofAny |= decorated.traits;
+  }
+  if (record.type !== "pushConstants") record.type = isStorage ? "storageBuffer" : "uniformBuffer";
+  record.writable = isStorage && ((traits | ofAll) & Trait.NonWritable) === 0;
+  const shared = ofAny & (Trait.Volatile | Trait.Coherent) ? "volatile device" : "device";
+  const space = isStorage ? (record.writable ? shared : "const device") : "constant";
+  const argument: Argument = {
+    kind: "buffer",
+    name: record.name,
+    type: `${space} ${block.layout.name}`,
+    isPointer: false,
+  };
+  resource.arguments.push(argument);
+  const place = placeOf(pointerType, record.name, block.layout, space);
+  place.isBufferArray = resource.isArray;
+  place.ambients = [{ name: record.name, type: ambientType(resource, argument) }];
+  return place;
+}
+
+function imageVariable(
+  entry: Entry,
+  resource: Resource,
+  id: number,
+  pointerType: MslType,
+  type: MslType,
+  traits: number,
+): Value {
+  const { cx, options } = entry;
+  const { record } = resource;
+  const { image } = type;
+  const parts: Piece[] = [];
+  const nameFor = (role: Role): string =>
+    parts.length === 0 ? record.name : cx.names.global(record.name + SUFFIXES[role], "_");
+  const add = (role: Role, kind: SlotKind, metalType: string): void => {
+    const argument = { kind, name: nameFor(role), type: metalType, isPointer: true };
+    resource.arguments.push(argument);
+    const elementType = kind === "buffer" ? `${metalType}*` : metalType;
+    parts.push({
+      role,
+      suffix: SUFFIXES[role],
+      text: argument.name,
+      type: ambientType(resource, argument),
+      elementType,
+    });
+  };
+  let texture: Texture | undefined;
+  if (image) {
+    const used = entry.usage.flags[id];
+    // Metal 3.1 has no atomics on cubes.
+    const hasWords = (used & Used.Atomic) !== 0 && (cx.options.version < 30100 || image.dim === Dim.Cube);
+    const sampled = type.kind === Kind.SampledImage ? type.element.element : type.element;
+    texture = textureOf(entry, image, sampled, used, hasWords);
+    add("texture", "texture", texture.type);
+    record.type = descriptorTypeOf(type, image);
+    record.writable = image.storage && image.dim !== Dim.SubpassData && (traits & Trait.NonWritable) === 0;
+    if (
+      resource.inArgumentBuffer &&
+      texture.access.includes("write") &&
+      cx.options.ios &&
+      options.argumentBuffersTier !== 2
+    ) {
+      cx.fail("unsupported/metal", "on iOS, a writable texture in an argument buffer needs argumentBuffersTier 2");
+    }
+    if (hasWords) {
+      const format = image.format === ImageFormat.R32i ? "r32i" : "r32ui";
+      resource.atomic = { shape: shapeOf(image), format };
+      add("words", "buffer", sampled.signed ? "device atomic_int" : "device atomic_uint");
+    }
+    if (options.swizzleTextureSamples && !image.storage && image.dim !== Dim.Buffer) {
+      resource.swizzle = { name: nameFor("swizzle"), type: resource.isArray ? "constant uint*" : "uint" };
+      const { name, type } = resource.swizzle;
+      parts.push({ role: "swizzle", suffix: SUFFIXES.swizzle, text: name, type, elementType: "uint" });
+    }
+  }
+  if (type.kind !== Kind.Image && image?.dim !== Dim.Buffer) add("sampler", "sampler", "sampler");
+  const value = handleOf(pointerType, new ImageHandle(texture, parts, record.count));
+  value.ambients = parts.map(({ text, type }) => ({ name: text, type }));
+  return value;
+}
+
+function descriptorTypeOf(type: MslType, { dim, storage }: MslImage): MslResource["type"] {
+  if (dim === Dim.SubpassData) return "inputAttachment";
+  if (dim === Dim.Buffer) return storage ? "storageTexelBuffer" : "uniformTexelBuffer";
+  return storage ? "storageImage" : type.kind === Kind.SampledImage ? "combinedImageSampler" : "sampledImage";
+}
+
+/** Of an atomic image in Metal, where a 1D one is 2D. */
+function shapeOf({ dim, arrayed }: MslImage): MslShape {
+  if (dim === Dim.Buffer) return "buffer";
+  if (dim === Dim.Dim3D) return "3d";
+  if (dim === Dim.Cube) return arrayed ? "cubeArray" : "cube";
+  return arrayed ? "2dArray" : "2d";
+}
+
+function textureOf(entry: Entry, image: MslImage, sampled: MslType, used: number, hasWords: boolean): Texture {
+  const { cx, options } = entry;
+  const { dim, multisampled } = image;
+  if (dim === Dim.Rect || dim > Dim.SubpassData) cx.lacks("rectangle or tile images");
+  if (sampled.width !== 16 && sampled.width !== 32) cx.lacks(`images of ${sampled.width}-bit texels`);
+  const arrayed = dim === Dim.SubpassData ? entry.hasLayeredViews : image.arrayed;
+  const hasAtomics = (used & Used.Atomic) !== 0;
+  const isNativeBuffer = options.nativeTextureBuffers ?? cx.options.version >= 20100;
+  const isWidened =
+    dim === Dim.Dim1D ? options.texture1DAs2D === true || hasWords : dim === Dim.Buffer && !isNativeBuffer;
+  if (dim === Dim.Buffer && isNativeBuffer) cx.needsVersion(20100, "native texture buffers");
+  if (dim === Dim.Buffer && isWidened && hasAtomics) {
+    cx.fail("unsupported/atomic-shape", "an atomic on a texel buffer needs nativeTextureBuffers, which give its size");
+  }
+  let shape = dim === Dim.Dim3D ? "3d" : dim === Dim.Cube ? "cube" : "2d";
+  if (!isWidened && (dim === Dim.Dim1D || dim === Dim.Buffer)) shape = dim === Dim.Buffer ? "_buffer" : "1d";
+  if ((arrayed && (shape === "3d" || dim === Dim.Buffer)) || (multisampled && shape !== "2d"))
+    cx.invalid("there is no such image");
+  const canBeDepth = (shape === "2d" || shape === "cube") && !image.storage && sampled.name === "float";
+  if (used & Used.Compared && !canBeDepth) {
+    cx.fail(
+      "unsupported/metal",
+      "Metal compares only 2D and cube images of 32-bit floats",
+      dim === Dim.Dim1D ? "Set texture1DAs2D." : undefined,
+    );
+  }
+  const isDepth = canBeDepth && ((used & Used.Compared) !== 0 || (image.depth === 1 && dim !== Dim.Buffer));
+  const isNativeAtomic = hasAtomics && !hasWords;
+  let access: Texture["access"] = image.storage || multisampled || dim === Dim.Buffer ? "read" : "sample";
+  if (used & Used.Written || isNativeAtomic) access = used & Used.Read || isNativeAtomic ? "read_write" : "write";
+  if (multisampled && access !== "read") cx.lacks("writes to multisampled images");
+  if (multisampled && arrayed) cx.needsVersion(20100, "arrays of multisampled images");
+  const base = `${isDepth ? "depth" : "texture"}${shape}${multisampled ? "_ms" : ""}${arrayed ? "_array" : ""}`;
+  const type = `${base}<${sampled.name}${access === "sample" ? "" : `, access::${access}`}>`;
+  return { type, scalar: sampled.name, dim, arrayed, multisampled, isDepth, isWidened, access, hasAtomics };
+}
+
+export function bufferBytes(entry: Entry, place: Value): string {
+  const { cx } = entry;
+  const resource = entry.resourceOf.get(place.root);
+  if (!resource)
+    return cx.fail("unsupported/array-length", "the length of an array needs a buffer that is known by its binding");
+  resource.size ??= {
+    name: cx.names.global(`${resource.record.name}_size`, "_"),
+    type: resource.isArray ? "constant uint*" : "uint",
+  };
+  return cx.use(resource.size) + (resource.isArray ? `[${place.descriptorIndex}]` : "");
+}
