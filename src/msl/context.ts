@@ -9,6 +9,7 @@ import type { Module } from "../spirv/module.ts";
 import { constantNumber, type FunctionConstant, readGlobal } from "./constants.ts";
 import type { Layout } from "./layout.ts";
 import { type NameScope, Names } from "./names.ts";
+import { addressOf } from "./places.ts";
 import { Survey } from "./survey.ts";
 import { integerName, type MslType, readType } from "./types.ts";
 import { Use, Uses } from "./uses.ts";
@@ -55,11 +56,14 @@ export class FunctionText {
   inLoopHead = false;
   /** The block has taken a derivative, which must not move into an arm of `?:`, `&&` or `||`. */
   hasDerivative = false;
+  /** Semantics of the memory barriers that the next control barrier takes over. */
+  fence = 0;
   readonly ambients = new Set<Ambient>();
   readonly scope: NameScope = new Map();
 }
 
 const MAX_DEFINITION_DEPTH = 256;
+const MAX_SOURCE_LENGTH = 1 << 26;
 /** A longer expression gets a name, to keep lines readable and nesting shallow. */
 const LONGEST_EXPRESSION = 160;
 
@@ -89,6 +93,12 @@ export class Translation {
   readonly made = new Map<string, string>();
   /** Layouts of structs that must fit less room or alignment than their own. */
   readonly tightLayouts = new Map<string, Layout>();
+  /** Structs and array lengths, which a member of the same name would hide. */
+  readonly typeNames: NameScope = new Map();
+  /** Values of the specialization constants that were asked for as numbers. */
+  readonly numbers = new Map<number, bigint>();
+  /** The size of the largest Workgroup variable that is a block. */
+  sharedBlockBytes = 0;
   private readonly values: (Value | undefined)[];
   private readonly types: (MslType | undefined)[];
   private temporaries = 0;
@@ -159,11 +169,11 @@ export class Translation {
     return this.value(this.word(index));
   }
 
-  /** An operand that is an expression, not a place or a handle. */
+  /** An operand as an expression; for a place, its address. */
   operandAt(index: number): Value {
     const value = this.valueAt(index);
-    if (value.layout || value.handle) this.wrongType(this.word(index));
-    return value;
+    if (value.handle) this.fail("unsupported/handle", "an image or a sampler cannot be selected, stored or returned");
+    return value.layout ? addressOf(this, value) : value;
   }
 
   /** An operand's text, fit to be an argument. */
@@ -251,6 +261,13 @@ export class Translation {
     this.fn.text += `${this.fn.indent}${text}\n`;
   }
 
+  /** Copies of nested structs and calls within calls can multiply, and must end in a refusal rather than a hang. */
+  checkSize(): void {
+    if (this.fn.text.length + this.functions.length > MAX_SOURCE_LENGTH) {
+      this.fail("limit/code-size", "the Metal source grows too large");
+    }
+  }
+
   /** Makes an ambient reach the current function, and returns its name. */
   use(ambient: Ambient): string {
     this.fn.ambients.add(ambient);
@@ -311,7 +328,10 @@ export class Translation {
   }
 
   unsupportedInstruction(): never {
-    return this.fail("unsupported/instruction", `${opcodeName(this.words[this.at] & 0xffff)} is not supported for Metal`);
+    return this.fail(
+      "unsupported/instruction",
+      `${opcodeName(this.words[this.at] & 0xffff)} is not supported for Metal`,
+    );
   }
 
   private declare(typeName: string, name: string, text: string, hoist: boolean): void {

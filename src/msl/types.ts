@@ -25,7 +25,7 @@ const NO_MEMBERS: readonly MslMember[] = [];
 const INTEGER_NAMES: Record<number, string> = { 8: "char", 16: "short", 32: "int", 64: "long" };
 
 export class MslType {
-  /** How Metal spells a value of it. Empty for handles and for pointers other than device addresses (`ulong`). */
+  /** How Metal spells a value of it. Empty for handles and most pointers; one into a buffer is a `ulong`. */
   name = "";
   /** Bits in each scalar; 1 for Bool. */
   width = 0;
@@ -119,9 +119,10 @@ function describe(cx: Translation, opcode: Op, id: number): MslType {
       const type = new MslType(id, Kind.Pointer);
       type.storage = cx.word(2);
       type.pointeeId = cx.word(3);
-      if (type.storage === StorageClass.PhysicalStorageBuffer) {
+      type.width = 64;
+      if (type.storage === StorageClass.Workgroup) type.name = `threadgroup ${cx.typeAt(3).name}*`;
+      if (type.storage === StorageClass.PhysicalStorageBuffer || type.storage === StorageClass.StorageBuffer) {
         type.name = "ulong";
-        type.width = 64;
       }
       return type;
     }
@@ -194,6 +195,7 @@ function array(cx: Translation, type: MslType): MslType {
     type.length = cx.constant(lengthId);
     if (type.length <= 0) cx.invalid("the array has no elements");
     type.lengthText = cx.opcodeOf(lengthId) === Op.Constant ? `${type.length}` : cx.value(lengthId).text;
+    cx.typeNames.set(type.lengthText, 0);
   }
   if (element.opaque) return type;
   if (!element.layout) cx.fail("unsupported/type", "an array of logical pointers or of void is not supported");
@@ -207,8 +209,9 @@ function struct(cx: Translation, type: MslType): MslType {
   const given = cx.memberNames(type.id);
   for (let i = 0; cx.hasWord(i + 2); i++) {
     const member = cx.typeAt(i + 2);
-    if (!member.layout) cx.fail("unsupported/type", "a struct that holds images, samplers or pointers is not supported");
-    const name = takeName((given[i] && identifier(given[i])) || `_m${i}`, scope);
+    if (!member.layout)
+      cx.fail("unsupported/type", "a struct that holds images, samplers or pointers is not supported");
+    const name = takeName((given[i] && identifier(given[i])) || `_m${i}`, scope, cx.typeNames);
     members.push({ type: member, decorated: new Decorated(), name });
   }
   for (let use = cx.declarations.of(type.id); use; use = use.next) {

@@ -1,0 +1,115 @@
+import { Kind } from "../lower/types.ts";
+import { MemorySemantics, Op, Scope } from "../spirv/enums.generated.ts";
+import type { Translation } from "./context.ts";
+import { writeCondition } from "./memory.ts";
+import { addressable, contentType, dereference } from "./places.ts";
+import { Use } from "./uses.ts";
+
+const RELAXED = "memory_order_relaxed";
+/** From OpAtomicIIncrement on. */
+const FETCHES = ["add", "sub", "add", "sub", "min", "min", "max", "max", "and", "or", "xor"];
+
+/** False for any other instruction, and for an atomic on a texture itself. */
+export function translateAtomic(cx: Translation, opcode: Op): boolean {
+  const isFloatUpdate = opcode === Op.AtomicFAddEXT || opcode === Op.AtomicFMinEXT || opcode === Op.AtomicFMaxEXT;
+  if (!isFloatUpdate && (opcode < Op.AtomicLoad || opcode > Op.AtomicXor)) return false;
+  const isStore = opcode === Op.AtomicStore;
+  const pointer = cx.valueAt(isStore ? 1 : 3);
+  if (pointer.handle) return false;
+  const place = dereference(cx, pointer);
+  const type = contentType(cx, place);
+  if (type.width !== 32 || type.length !== 1) cx.lacks(`atomics on ${type.name} that return the old value`);
+  if (place.space === "thread" || place.space === "constant")
+    cx.invalid("an atomic needs a buffer or workgroup memory");
+  const isMinMax = opcode >= Op.AtomicSMin && opcode <= Op.AtomicUMax;
+  const word = (isMinMax ? (opcode & 1) === 0 : type.signed) ? "int" : "uint";
+  const object = `(${place.space === "threadgroup" ? "threadgroup" : "device"} atomic_${word}*)&${addressable(cx, place)}`;
+  const condition = opcode === Op.AtomicLoad ? "" : writeCondition(cx, place);
+  const cast = type.kind === Kind.Float ? `as_type<${word}>` : word;
+  const operand = (index: number): string => {
+    const value = cx.operandAt(index);
+    const { text } = condition !== "" && cx.fn.hasDerivative ? cx.named(value) : value;
+    return value.type.name === word || isFloatUpdate ? text : `${cast}(${text})`;
+  };
+  let text: string;
+  if (isStore) text = `atomic_store_explicit(${object}, ${operand(4)}, ${RELAXED})`;
+  else if (opcode === Op.AtomicLoad) text = `atomic_load_explicit(${object}, ${RELAXED})`;
+  else if (opcode === Op.AtomicExchange) text = `atomic_exchange_explicit(${object}, ${operand(6)}, ${RELAXED})`;
+  else if (opcode <= Op.AtomicCompareExchangeWeak)
+    text = `${compareExchange(cx)}(${object}, ${operand(8)}, ${operand(7)})`;
+  else if (isFloatUpdate) text = `${floatUpdate(cx, opcode)}(${object}, ${operand(6)})`;
+  else {
+    const amount = opcode <= Op.AtomicIDecrement ? `${word}(1)` : operand(6);
+    text = `atomic_fetch_${FETCHES[opcode - Op.AtomicIIncrement]}_explicit(${object}, ${amount}, ${RELAXED})`;
+  }
+  if (isStore || cx.uses.kinds[cx.resultId] === Use.Never) {
+    cx.statement(condition === "" ? text : `if (${condition}) ${text}`);
+    return true;
+  }
+  if (type.name !== word) text = `${type.kind === Kind.Float ? "as_type<float>" : type.name}(${text})`;
+  cx.defineNow(condition === "" ? text : `(${condition}) ? ${text} : ${type.name}(0)`);
+  return true;
+}
+
+/** Metal's compare-exchange may fail for no reason, and SPIR-V's may not. */
+function compareExchange(cx: Translation): string {
+  return cx.helper(
+    "spvCompareExchange",
+    `template <typename Pointer, typename T>
+static inline T spvCompareExchange(Pointer object, T expected, T desired)
+{
+    T seen = expected;
+    while (!atomic_compare_exchange_weak_explicit(object, &seen, desired, ${RELAXED}, ${RELAXED}) && seen == expected) {
+    }
+    return seen;
+}`,
+  );
+}
+
+/** A loop on the float's bits, which works in every version and address space. It returns the old bits. */
+function floatUpdate(cx: Translation, opcode: Op): string {
+  const operation = opcode === Op.AtomicFAddEXT ? "Add" : opcode === Op.AtomicFMinEXT ? "Min" : "Max";
+  const updated =
+    operation === "Add" ? "as_type<float>(seen) + value" : `f${operation.toLowerCase()}(as_type<float>(seen), value)`;
+  return cx.helper(
+    `spvAtomicFloat${operation}`,
+    `template <typename Pointer>
+static inline uint spvAtomicFloat${operation}(Pointer object, float value)
+{
+    uint seen = atomic_load_explicit(object, ${RELAXED});
+    while (!atomic_compare_exchange_weak_explicit(object, &seen, as_type<uint>(${updated}), ${RELAXED}, ${RELAXED})) {
+    }
+    return seen;
+}`,
+  );
+}
+
+function memoryFlags(semantics: number): string {
+  const flags: string[] = [];
+  if (semantics & (MemorySemantics.UniformMemory | MemorySemantics.CrossWorkgroupMemory)) flags.push("device");
+  if (semantics & (MemorySemantics.WorkgroupMemory | MemorySemantics.SubgroupMemory)) flags.push("threadgroup");
+  // An image's atomics may live in a buffer.
+  if (semantics & MemorySemantics.ImageMemory) flags.push(...(flags[0] === "device" ? [] : ["device"]), "texture");
+  return flags.map((flag) => `mem_flags::mem_${flag}`).join(" | ") || "mem_flags::mem_none";
+}
+
+export function translateBarrier(cx: Translation, opcode: Op): void {
+  const { fn, options } = cx;
+  const isControl = opcode === Op.ControlBarrier;
+  const semantics = cx.constantAt(isControl ? 3 : 2) | fn.fence;
+  const next = cx.words[cx.end] & 0xffff;
+  const isHandedOn = !isControl && (next === Op.ControlBarrier || next === Op.MemoryBarrier) && options.version < 30200;
+  fn.fence = isHandedOn ? semantics : 0;
+  if (isHandedOn) return;
+  const flags = memoryFlags(semantics);
+  const scope = cx.constantAt(1);
+  if (!isControl && options.version >= 30200) {
+    const reach = scope === Scope.Subgroup ? "simdgroup" : scope === Scope.Workgroup ? "threadgroup" : "device";
+    cx.statement(`atomic_thread_fence(${flags}, memory_order_seq_cst, thread_scope_${reach})`);
+  } else if (cx.hooks.stage !== "compute") {
+    cx.line("// A barrier, which this stage lacks in this version of Metal.");
+  } else {
+    // Not every thread need reach a memory barrier, so it must not wait for the whole threadgroup.
+    cx.statement(`${isControl && scope !== Scope.Subgroup ? "threadgroup" : "simdgroup"}_barrier(${flags})`);
+  }
+}

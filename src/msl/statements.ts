@@ -1,0 +1,222 @@
+// Writes a function's structure tree as statements.
+import { Kind } from "../lower/types.ts";
+import { Op } from "../spirv/enums.generated.ts";
+import { integerLiteral } from "./constants.ts";
+import type { Translation } from "./context.ts";
+import type { Functions } from "./functions.ts";
+import { translateInstruction } from "./instruction.ts";
+import { addressOf } from "./places.ts";
+import { type Block, Continuing, type Node, NodeKind, type Structure } from "./structure.ts";
+import type { MslType } from "./types.ts";
+import { Binding, bound, Value } from "./value.ts";
+
+/** Past this many phis on an edge, every source is saved first, rather than searched for the names assigned. */
+const FEW_PHIS = 16;
+
+export class StatementWriter {
+  /** Set by an `if` that does nothing but break at the very start of a loop: the condition for going on. */
+  private loopCondition = "";
+  private atLoopStart = false;
+
+  constructor(
+    private readonly cx: Translation,
+    private readonly functions: Functions,
+    private readonly structure: Structure,
+    private readonly returnType: MslType,
+  ) {}
+
+  writeBody(): void {
+    const { cx } = this;
+    const { nodes, reached } = this.structure;
+    for (const block of reached) if (block.phis) this.declarePhis(block.phis);
+    const last = nodes[nodes.length - 1];
+    const ending = last.kind === NodeKind.Exit ? cx.words[last.block.terminator] & 0xffff : Op.Nop;
+    this.write(nodes, ending === Op.Return ? nodes.length - 1 : nodes.length);
+    const mayFallOff = ending === Op.Nop || ending === Op.Unreachable;
+    if (mayFallOff && this.returnType.kind !== Kind.Void) cx.statement("return {}");
+  }
+
+  private declarePhis(phis: number[]): void {
+    const { cx } = this;
+    for (const at of phis) {
+      cx.seek(at);
+      const type = cx.resultType;
+      if (!type.layout)
+        cx.fail("unsupported/handle", "an image, a sampler or a local pointer cannot depend on a branch");
+      const name = cx.localName(cx.resultId);
+      cx.fn.hoisted += `    ${type.name} ${name};\n`;
+      cx.bind(cx.resultId, new Value(type, name, Binding.Name));
+    }
+  }
+
+  private write(nodes: Node[], count: number): void {
+    const { cx } = this;
+    for (let i = 0; i < count; i++) {
+      const node = nodes[i];
+      switch (node.kind) {
+        case NodeKind.Code:
+          this.writeCode(node.block);
+          break;
+        case NodeKind.Edge:
+          this.writeEdge(node.block, node.target as Block);
+          break;
+        case NodeKind.If:
+          this.writeIf(node);
+          break;
+        case NodeKind.Loop:
+          this.writeLoop(node);
+          break;
+        case NodeKind.Switch:
+          this.writeSwitch(node);
+          break;
+        case NodeKind.Break:
+          if (node.leaves) cx.statement(`${node.leaves.flag} = true`);
+          cx.statement("break");
+          break;
+        case NodeKind.Continue:
+          cx.statement("continue");
+          break;
+        case NodeKind.Exit:
+          this.writeExit(node.block);
+      }
+    }
+  }
+
+  /** The text of `nodes`, one level further in. */
+  private nested(nodes: Node[], isLoopBody = false): string {
+    if (nodes.length === 0) return "";
+    const { fn } = this.cx;
+    const { text, indent } = fn;
+    const { atLoopStart } = this;
+    this.atLoopStart = isLoopBody;
+    fn.text = "";
+    fn.indent = `${indent}    `;
+    this.write(nodes, nodes.length);
+    const inner = fn.text;
+    fn.text = text;
+    fn.indent = indent;
+    this.atLoopStart = atLoopStart;
+    return inner;
+  }
+
+  private writeCode({ start, terminator }: Block): void {
+    const { cx } = this;
+    cx.fn.hasDerivative = false;
+    for (let at = start; at < terminator; at = cx.end) translateInstruction(cx, this.functions, cx.seek(at));
+    cx.checkSize();
+  }
+
+  /** Assigns the phis of `to` as if all at once. */
+  private writeEdge(from: Block, to: Block): void {
+    const { cx } = this;
+    const phis = to.phis ?? [];
+    const isBackEdge = to.order <= from.order;
+    const names: string[] = [];
+    const sources: string[] = [];
+    for (const at of phis) {
+      cx.seek(at);
+      let word = 3;
+      while (cx.word(word + 1) !== from.id) word += 2;
+      if (cx.opcodeOf(cx.word(word)) === Op.Undef) continue;
+      const phi = cx.value(cx.resultId);
+      const given = cx.valueAt(word);
+      let { text } = given.layout ? addressOf(cx, given) : cx.operandAt(word);
+      if (text === phi.text) continue;
+      if (isBackEdge && (names.length > FEW_PHIS || mentionsAny(text, names))) text = cx.temporary(phi.type.name, text);
+      names.push(phi.text);
+      sources.push(text);
+    }
+    for (let i = 0; i < names.length; i++) cx.statement(`${names[i]} = ${sources[i]}`);
+  }
+
+  private writeIf({ block, first, second }: Node): void {
+    const { cx } = this;
+    const { fn } = cx;
+    cx.seek(block.terminator);
+    const condition = cx.operandAt(1);
+    if (condition.type.kind !== Kind.Bool) cx.wrongType(cx.word(1));
+    if (this.atLoopStart && fn.text === "" && first.length + second.length === 1) {
+      if ((first[0] ?? second[0]).kind === NodeKind.Break) {
+        this.loopCondition = first.length === 0 ? condition.text : negated(condition);
+        this.atLoopStart = false;
+        return;
+      }
+    }
+    const onTrue = this.nested(first);
+    const onFalse = this.nested(second);
+    const { indent } = fn;
+    if (onTrue !== "") {
+      const otherwise = onFalse === "" ? "" : ` else {\n${onFalse}${indent}}`;
+      fn.text += `${indent}if (${condition.text}) {\n${onTrue}${indent}}${otherwise}\n`;
+    } else if (onFalse !== "") {
+      fn.text += `${indent}if (${negated(condition)}) {\n${onFalse}${indent}}\n`;
+    }
+  }
+
+  private writeLoop(node: Node): void {
+    const { cx } = this;
+    const { fn } = cx;
+    const { indent } = fn;
+    const outerCondition = this.loopCondition;
+    if (node.hasFlag) node.flag = cx.temporary("bool", "false");
+    this.loopCondition = "";
+    let body = this.nested(node.first, node.continuing !== Continuing.Top);
+    const condition = this.loopCondition;
+    let head = `while (${condition || "true"})`;
+    if (node.continuing === Continuing.Head) {
+      fn.inLoopHead = true;
+      const increment = this.nested(node.second);
+      fn.inLoopHead = false;
+      if (increment !== "") head = `for (; ${condition}; ${increment})`;
+    } else if (node.continuing === Continuing.Top) {
+      const again = cx.freshName();
+      fn.indent = `${indent}    `;
+      body = `${indent}    if (${again}) {\n${this.nested(node.second)}${indent}    }\n${body}`;
+      fn.indent = indent;
+      head = `for (bool ${again} = false; ; ${again} = true)`;
+    }
+    fn.text += `${indent}${head} {\n${body}${indent}}\n`;
+    this.loopCondition = outerCondition;
+  }
+
+  private writeSwitch({ block, cases = [], leaves }: Node): void {
+    const { cx } = this;
+    const { fn, words } = cx;
+    const { indent } = fn;
+    cx.seek(block.terminator);
+    const { type, text } = cx.operandAt(1);
+    if (type.kind !== Kind.Int) cx.wrongType(cx.word(1));
+    cx.line(`switch (${text}) {`);
+    for (const { literals, isDefault, body, fallsInto } of cases) {
+      let labels = "";
+      for (const at of literals)
+        labels += `${labels && "\n"}${indent}case ${integerLiteral(type, words[at], words[at + 1])}:`;
+      if (isDefault) labels += `${labels && "\n"}${indent}default:`;
+      const inner = this.nested(body);
+      fn.text += `${labels} {\n${inner}${indent}}${fallsInto ? " // Falls through." : ""}\n`;
+    }
+    cx.line("}");
+    if (leaves) cx.line(`if (${leaves.flag}) break;`);
+  }
+
+  private writeExit(block: Block): void {
+    const { cx } = this;
+    const opcode = cx.seek(block.terminator);
+    if (opcode === Op.Unreachable) return;
+    if (opcode === Op.Kill || opcode === Op.TerminateInvocation) {
+      if (cx.hooks.stage !== "fragment") cx.invalid("only a fragment shader can discard");
+      cx.hooks.discard(cx);
+    }
+    if (opcode === Op.ReturnValue) cx.statement(`return ${cx.textAt(1)}`);
+    else cx.statement(this.returnType.kind === Kind.Void ? "return" : "return {}");
+  }
+}
+
+function negated(condition: Value): string {
+  return `!${bound(condition, Binding.Postfix)}`;
+}
+
+function mentionsAny(text: string, names: string[]): boolean {
+  for (const name of names) if (text.includes(name)) return true;
+  return false;
+}
