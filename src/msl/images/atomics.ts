@@ -64,12 +64,12 @@ inline ulong spvImage2DAtomicCoord(${isPlane ? "uint2" : "uint3"} at, ${kind}<T,
 
 /** Emits no statement, since the pointer may be used in another block. */
 export function texelPointer(entry: Entry): void {
-  const { cx } = entry;
+  const cx: Translation = entry.cx;
   const handle = textureAt(cx, 3);
   const { texture } = handle;
   const { layout } = cx.pointee(cx.resultType);
   if (!texture.hasAtomics || !layout) {
-    return cx.fail("unsupported/atomic-handle", "the handle of an atomic's image cannot be traced to a binding");
+    cx.fail("unsupported/atomic-handle", "the handle of an atomic's image cannot be traced to a binding");
   }
   const axes = axesOf(texture);
   const hasLayer = texture.arrayed && texture.dim !== Dim.Cube;

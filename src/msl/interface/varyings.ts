@@ -2,6 +2,7 @@
 import { type Decorated, Kind, Trait } from "../../lower/types.ts";
 import { findFormat, isIntegerFormat } from "../../pipeline/formats.ts";
 import { BuiltIn, Decoration, Glsl, StorageClass } from "../../spirv/enums.generated.ts";
+import type { Translation } from "../context.ts";
 import { decorationsOf, integerName, type MslType, vectorName } from "../types.ts";
 import { type Ambient, Binding, placeOf, type Value } from "../value.ts";
 import { attributeOf, builtInOutput, builtInValue, plainBuiltIn } from "./built-ins.ts";
@@ -253,14 +254,11 @@ function declareInterpolant(entry: Entry, id: number, name: string, type: MslTyp
 
 /** InterpolateAtCentroid, InterpolateAtSample and InterpolateAtOffset. */
 export function interpolate(entry: Entry): void {
-  const { cx } = entry;
+  const cx: Translation = entry.cx;
   const place = cx.valueAt(5);
   const interpolant = entry.interpolants.get(place.root);
   if (!interpolant || !place.text.startsWith(interpolant.name)) {
-    return cx.fail(
-      "unsupported/interpolant",
-      "an interpolation function needs a fragment input that it names directly",
-    );
+    cx.fail("unsupported/interpolant", "an interpolation function needs a fragment input that it names directly");
   }
   let call = ".interpolate_at_centroid()";
   if (cx.word(4) === Glsl.InterpolateAtSample) call = `.interpolate_at_sample(uint(${cx.nameAt(6)}))`;
