@@ -82,6 +82,9 @@ function translateRare(cx: Translation, opcode: Op): boolean {
     case Op.ExtInstWithForwardRefsKHR:
     case Op.AssumeTrueKHR:
       return true;
+    case Op.FmaKHR:
+      cx.define(`fma(${cx.textAt(3)}, ${cx.textAt(4)}, ${cx.textAt(5)})`);
+      return true;
     case Op.ExpectKHR:
       cx.defineNow(cx.textAt(3));
       return true;

@@ -2,7 +2,7 @@ import { Kind } from "../lower/types.ts";
 import { Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
 import type { Translation } from "./context.ts";
 import { layoutOfValue } from "./layout.ts";
-import { addressOf, contentType, dereference, layoutAt, read, step, write } from "./places.ts";
+import { addressOf, contentType, dereference, layoutAt, rawAddress, read, step, write } from "./places.ts";
 import type { MslType } from "./types.ts";
 import { Binding, bound, handleOf, placeOf, Value } from "./value.ts";
 
@@ -159,7 +159,10 @@ function pointerStride(cx: Translation, type: MslType): number {
 
 export function translatePointerComparison(cx: Translation, opcode: Op): void {
   const { type } = cx.valueAt(3);
-  const [a, b] = [cx.tightAt(3), cx.tightAt(4)];
+  const [a, b] = [3, 4].map((word) => {
+    const pointer = cx.valueAt(word);
+    return pointer.layout ? bound(rawAddress(cx, pointer), Binding.Unary) : cx.tightAt(word);
+  });
   if (opcode !== Op.PtrDiff) cx.define(`${a} ${opcode === Op.PtrEqual ? "==" : "!="} ${b}`, Binding.Comparison);
   else if (type.storage === StorageClass.Workgroup) cx.define(`${cx.resultType.name}(${a} - ${b})`);
   else cx.define(`${cx.resultType.name}(long(${a} - ${b}) / ${pointerStride(cx, type)})`);

@@ -83,6 +83,12 @@ export function addressOf(cx: Translation, place: Value): Value {
   if (type.name === "" || losesStride) {
     cx.fail("unsupported/pointer", "this pointer cannot be selected, stored or returned in Metal");
   }
+  return rawAddress(cx, place);
+}
+
+/** Where a place starts, with nothing kept of its layout. */
+export function rawAddress(cx: Translation, place: Value): Value {
+  const { type } = place;
   const address = `&${addressable(cx, place)}`;
   if (type.storage === StorageClass.Workgroup) return new Value(type, address, Binding.Unary);
   return new Value(type, `reinterpret_cast<ulong>(${address})`, Binding.Postfix);
