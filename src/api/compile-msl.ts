@@ -14,7 +14,13 @@ export function compileMsl(modules: Uint8Array | readonly Uint8Array[], options:
   const sources = chooseEntryPoints((isPipeline ? modules : [modules]).map(declarationsOf), options.entry).flat();
   const result = compileEach(sources, (source) => {
     const { declarations, entry } = guardAtomicImages(source.declarations, source.entry, msl);
-    return translate(declarations, entry, msl);
+    try {
+      return translate(declarations, entry, msl);
+    } catch (error) {
+      // The same refusal from the user's own module names a place that the user can find.
+      if (declarations !== source.declarations) translate(source.declarations, source.entry, msl);
+      throw error;
+    }
   });
   if (isPipeline && result.errors.length > 0) throw result.errors[0].error;
   return result;

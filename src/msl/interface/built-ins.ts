@@ -108,6 +108,9 @@ function numericValue(entry: Entry, builtIn: BuiltIn): string {
       return `${entry.implicit("viewMask")}[0]${entry.hasLayeredViews ? ` + ${viewLayer(entry)}` : ""}`;
     case BuiltIn.DeviceIndex:
       return `${entry.options.deviceIndex ?? 0}`;
+    // Every fragment is one pixel.
+    case BuiltIn.ShadingRateKHR:
+      return "0";
     case BuiltIn.DrawIndex:
       return `${entry.implicit("drawIndex")}[0]`;
     case BuiltIn.SubgroupSize:
@@ -183,7 +186,13 @@ function distances(entry: Entry, builtIn: BuiltIn, type: MslType): string[] {
   return Array.from({ length: type.length }, (_, i) => struct.add("float", `spv_${kind}${i}`, `user(${kind}${i})`));
 }
 
-/** Declares an output, and has it copied from `value` at the end unless the options drop it. */
+/** Whether the body can write the output's member itself. */
+export function isPlainOutput({ options }: Entry, builtIn: BuiltIn, type: MslType): boolean {
+  if (builtIn === BuiltIn.Position) return type.name === "float4";
+  return builtIn === BuiltIn.PointSize && type.name === "float" && options.pointSize !== false;
+}
+
+/** Declares an output unless the options drop it. It is copied from `value` at the end, if that is not the member. */
 export function builtInOutput(
   entry: Entry,
   builtIn: BuiltIn,
@@ -192,18 +201,21 @@ export function builtInOutput(
   isInvariant: boolean,
 ): void {
   const { cx, options, modes, outputs } = entry;
-  const copy = (stage: string, metalType: string, name: string, attribute: string, from = value): void => {
+  const copy = (stage: string, metalType: string, name: string, attribute: string, from = value): string => {
     if (entry.stage !== stage) lacks(entry, builtIn);
     if (outputs.taken.has(attribute)) cx.invalid(`${enumerantName("BuiltIn", builtIn)} is an output twice`);
     outputs.taken.add(attribute);
+    if (from.startsWith(`${outputs.name}.`))
+      return outputs.add(metalType, from.slice(outputs.name.length + 1), attribute);
+    const member = outputs.add(metalType, name, attribute);
     const converted = metalType === type.name ? from : `${metalType}(${from})`;
-    entry.epilogue += `    ${outputs.add(metalType, name, attribute)} = ${converted};\n`;
+    entry.epilogue += `    ${member} = ${converted};\n`;
+    return member;
   };
   switch (builtIn) {
     case BuiltIn.Position:
       if (isInvariant) cx.needsVersion(20100, "an invariant position");
-      copy("vertex", "float4", "spvPosition", isInvariant ? "position, invariant" : "position");
-      entry.position = `${outputs.name}.spvPosition`;
+      entry.position = copy("vertex", "float4", "spvPosition", isInvariant ? "position, invariant" : "position");
       return;
     case BuiltIn.PointSize:
       if (options.pointSize !== false) copy("vertex", "float", "spvPointSize", "point_size");

@@ -56,7 +56,8 @@ export class Entry {
   epilogue = "";
   /** Where the position is in the outputs, once it is declared. */
   position = "";
-  private readonly made = new Map<string, Ambient>();
+  private readonly parameters = new Map<string, Ambient>();
+  private readonly locals = new Map<string, Ambient>();
 
   constructor(
     readonly cx: Translation,
@@ -71,22 +72,22 @@ export class Entry {
   }
 
   /** The parameter with a built-in attribute. `name` is used if it is the first to ask. */
-  parameter(attribute: string, type: string, name = `spv_${attribute.replace(/\W+/g, "_")}`): Ambient {
-    let ambient = this.made.get(attribute);
+  parameter(attribute: string, type: string, name?: string): Ambient {
+    let ambient = this.parameters.get(attribute);
     if (ambient === undefined) {
-      ambient = { name, type };
-      this.made.set(attribute, ambient);
-      this.builtInParameters.push(`${type} ${name} [[${attribute}]]`);
+      ambient = { name: name ?? `spv_${attribute.replace(/\W+/g, "_")}`, type };
+      this.parameters.set(attribute, ambient);
+      this.builtInParameters.push(`${type} ${ambient.name} [[${attribute}]]`);
     }
     return ambient;
   }
 
   /** A variable of the entry function, declared once. */
   local(type: string, name: string, initializer: string): Ambient {
-    let ambient = this.made.get(name);
+    let ambient = this.locals.get(name);
     if (ambient === undefined) {
       ambient = { name, type: `thread ${type}&` };
-      this.made.set(name, ambient);
+      this.locals.set(name, ambient);
       this.prologue += `    ${type} ${name} = ${initializer};\n`;
     }
     return ambient;

@@ -5,7 +5,7 @@ import { BuiltIn, Decoration, Glsl, StorageClass } from "../../spirv/enums.gener
 import type { Translation } from "../context.ts";
 import { decorationsOf, integerName, type MslType, vectorName } from "../types.ts";
 import { type Ambient, Binding, placeOf, type Value } from "../value.ts";
-import { attributeOf, builtInOutput, builtInValue, plainBuiltIn } from "./built-ins.ts";
+import { attributeOf, builtInOutput, builtInValue, isPlainOutput, plainBuiltIn } from "./built-ins.ts";
 import type { Entry, StageStruct } from "./entry.ts";
 import { Used } from "./usage.ts";
 
@@ -57,12 +57,17 @@ export function stageVariable(entry: Entry, id: number, pointerType: MslType): V
     const { builtIn } = decorated;
     ambient =
       plainBuiltIn(entry, builtIn, type, name) ?? entry.local(type.name, name, builtInValue(entry, builtIn, type));
+  } else if (initializer === undefined && isPlainOutput(entry, decorated.builtIn, type)) {
+    ambient = entry.outputs;
+    text = `${ambient.name}.${name}`;
+    builtInOutput(entry, decorated.builtIn, type, text, cx.declarations.has(id, Decoration.Invariant));
   } else if (decorated.builtIn >= 0) {
     ambient = entry.local(type.name, name, initializer ?? (decorated.builtIn === BuiltIn.PointSize ? "1.0f" : "{}"));
     builtInOutput(entry, decorated.builtIn, type, name, cx.declarations.has(id, Decoration.Invariant));
   } else if (isBlockOfBuiltIns) {
-    ambient = entry.local(type.name, name, initializer ?? "{}");
-    builtInBlock(entry, id, type, name, isInput, initializer !== undefined);
+    const isPlain = !isInput && initializer === undefined && isPlainBlock(entry, id, type);
+    ambient = isPlain ? entry.outputs : entry.local(type.name, name, initializer ?? "{}");
+    builtInBlock(entry, id, type, ambient.name, isInput, initializer !== undefined);
   } else {
     if (entry.stage === "compute") cx.invalid("a compute shader has only built-in inputs");
     const leaves: Leaf[] = [];
@@ -82,6 +87,18 @@ export function stageVariable(entry: Entry, id: number, pointerType: MslType): V
   const place = placeOf(pointerType, text || ambient.name, layout, "thread");
   place.ambients = [ambient];
   return place;
+}
+
+/** Whether the outputs can stand for a block of built-ins, by having the members that are used, under their names. */
+function isPlainBlock(entry: Entry, id: number, { members }: MslType): boolean {
+  if (entry.usage.usesMember(id, 31)) return false;
+  return members.every(
+    ({ decorated, type, name }, index) =>
+      !entry.usage.usesMember(id, index) ||
+      (isPlainOutput(entry, decorated.builtIn, type) &&
+        decorated.offset < 0 &&
+        (name.startsWith("_m") || entry.cx.names.global(name, name) === name)),
+  );
 }
 
 function builtInBlock(entry: Entry, id: number, type: MslType, name: string, isInput: boolean, isSet: boolean): void {
@@ -257,7 +274,7 @@ export function interpolate(entry: Entry): void {
   const cx: Translation = entry.cx;
   const place = cx.valueAt(5);
   const interpolant = entry.interpolants.get(place.root);
-  if (!interpolant || !place.text.startsWith(interpolant.name)) {
+  if (!interpolant || /^\w*/.exec(place.text)?.[0] !== interpolant.name) {
     cx.fail("unsupported/interpolant", "an interpolation function needs a fragment input that it names directly");
   }
   let call = ".interpolate_at_centroid()";
