@@ -105,12 +105,8 @@ export function constructed(cx: Translation, replicates: boolean): string {
   const parts: Value[] = [];
   for (let i = 0; i < type.length; i++) parts.push(cx.operandAt(replicates ? 3 : 3 + i));
   const layout = layoutOfValue(cx, type);
-  if (
-    cx.definitionDepth > 0 ||
-    layout.members.every((member) => member === member.type.layout || member.form <= Form.Packed)
-  ) {
-    return assembled(cx, layout, parts);
-  }
+  const isDirect = layout.members.every((member) => member === member.type.layout || member.form <= Form.Packed);
+  if (cx.definitionDepth > 0 || (isDirect && layout.overhanging.length === 0)) return assembled(cx, layout, parts);
   const result = scratchPlace(cx, type);
   for (let i = 0; i < parts.length; i++) write(cx, step(cx, result, i), parts[i]);
   return result.text;
@@ -118,7 +114,7 @@ export function constructed(cx: Translation, replicates: boolean): string {
 
 /** An expression of the given layout, from its parts in the order of storage. */
 function assembled(cx: Translation, layout: Layout, parts: Value[]): string {
-  if (layout.form === Form.Strided) cx.fail("unsupported/layout", "a constant of this layout is not supported");
+  if (layout.overhanging.length > 0) cx.fail("unsupported/layout", "a constant of this layout is not supported");
   let list = "";
   if (layout.form === Form.Struct) {
     for (const field of layout.fields) {

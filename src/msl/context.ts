@@ -91,8 +91,8 @@ export class Translation {
   readonly functionConstants: FunctionConstant[] = [];
   /** Names of what was declared on demand, by a key of the maker's choice. */
   readonly made = new Map<string, string>();
-  /** Layouts of structs that must fit less room or alignment than their own. */
-  readonly tightLayouts = new Map<string, Layout>();
+  /** Layouts of structs that must do with less alignment than their own. */
+  readonly tightLayouts = new Map<number, Layout>();
   /** Structs and array lengths, which a member of the same name would hide. */
   readonly typeNames: NameScope = new Map();
   /** Values of the specialization constants that were asked for as numbers. */

@@ -61,8 +61,8 @@ export class Functions {
       }
       const text = value.layout ? addressable(cx, value) : value.text;
       list += list === "" ? text : `, ${text}`;
-      if (value.layout && (value.space !== "thread" || value.layout !== value.layout.type.layout)) {
-        key += `,${word} ${value.space} ${value.layout.name} ${isRowMajor(value)} ${bufferOf(value)}`;
+      if (value.layout && (value.space !== "thread" || value.overhangs || value.layout !== value.layout.type.layout)) {
+        key += `,${word} ${value.space} ${value.layout.name} ${isRowMajor(value)} ${value.overhangs} ${bufferOf(value)}`;
       }
     }
     let callee = this.translated.get(key);
@@ -158,6 +158,7 @@ export class Functions {
     const layout = layoutAt(cx, argument);
     declared.push(`${argument.space} ${layout.name}${layout.type.kind === Kind.RuntimeArray ? "*" : "&"} ${name}`);
     const place = placeOf(type, name, layout, argument.space);
+    place.overhangs = argument.overhangs;
     place.root = bufferOf(argument);
     return place;
   }

@@ -12,8 +12,6 @@ export enum Form {
   Elements,
   /** The same, with each in the `value` of a wrapper that fills the stride. */
   Padded,
-  /** Raw words, reached through casts, because the next member lies within the last element's stride. */
-  Strided,
   Struct,
 }
 
@@ -22,8 +20,6 @@ const NO_FIELDS: readonly number[] = [];
 /** In `fields`: bytes that belong to no member. */
 export const PADDING = -1;
 const ANY_ALIGNMENT = 32;
-const ANY_ROOM = Number.POSITIVE_INFINITY;
-const MAX_TIGHT_STRUCTS = 1 << 12;
 
 /** One way to store a type. */
 export class Layout {
@@ -36,7 +32,15 @@ export class Layout {
   fields = NO_FIELDS;
   /** It has bytes that are not its own, which a store to a buffer must leave alone. */
   hasGaps = false;
-  hasStrided = false;
+  /**
+   * Of a struct: the members whose padding at the end holds the next member, which no C++ type can say. Each is
+   * declared as bytes and reached through a cast.
+   */
+  overhanging = NO_FIELDS;
+  /** It is, or holds, a struct with such members. */
+  hasCasts = false;
+  /** Bytes up to the end of its last scalar. */
+  extent: number;
 
   constructor(
     readonly type: MslType,
@@ -45,7 +49,9 @@ export class Layout {
     readonly name: string,
     readonly size: number,
     readonly alignment: number,
-  ) {}
+  ) {
+    this.extent = size;
+  }
 }
 
 const PADDED = `template <typename T, int Stride>
@@ -57,7 +63,7 @@ struct spvPadded
 
 /** The layout of values and of variables outside buffers. A struct keeps its offsets everywhere. */
 export function naturalLayout(cx: Translation, type: MslType): Layout {
-  if (type.kind === Kind.Struct) return structLayout(cx, type, type.name, ANY_ALIGNMENT, ANY_ROOM);
+  if (type.kind === Kind.Struct) return structLayout(cx, type, type.name, ANY_ALIGNMENT);
   if (type.kind === Kind.Matrix) return nativeMatrix(type, type.name, layoutOfValue(cx, type.element), type.length);
   if (type.isArray) {
     const element = layoutOfValue(cx, type.element);
@@ -69,6 +75,7 @@ export function naturalLayout(cx: Translation, type: MslType): Layout {
   const layout = new Layout(type, Form.Native, type.name, size, size);
   if (type.kind === Kind.Vector) layout.element = layoutOfValue(cx, type.element);
   layout.hasGaps = type.length === 3;
+  if (layout.hasGaps) layout.extent = 3 * layout.element.size;
   return layout;
 }
 
@@ -78,15 +85,15 @@ export function layoutOfValue(cx: Translation, type: MslType): Layout {
 
 /** The layout behind a device address, of which only each scalar's own alignment is known. */
 export function addressedLayout(cx: Translation, type: MslType): Layout {
-  return fitted(cx, type, 1, ANY_ROOM, -1, false);
+  return fitted(cx, type, 1, true, -1, false);
 }
 
-/** A layout that needs no more than `alignment`, if its scalars allow, and at most `room` bytes. */
+/** A layout that needs no more than `alignment`, if its scalars allow. `isLast` says that nothing follows it. */
 function fitted(
   cx: Translation,
   type: MslType,
   alignment: number,
-  room: number,
+  isLast: boolean,
   matrixStride: number,
   rowMajor: boolean,
 ): Layout {
@@ -98,22 +105,22 @@ function fitted(
       const vector = layoutOfValue(cx, rowMajor ? rowType(cx, type) : type.element);
       const count = rowMajor ? type.element.length : type.length;
       const stride = matrixStride > 0 ? matrixStride : vector.size;
-      const isNative = stride === vector.size && vector.alignment <= alignment && count * stride <= room;
+      const isNative = stride === vector.size && vector.alignment <= alignment;
       if (isNative && !rowMajor) return natural;
       const layout = isNative
         ? nativeMatrix(type, `${type.scalar.name}${count}x${type.length}`, vector, count)
-        : strided(cx, type, vector.type, count, stride, alignment, room, -1, false);
+        : strided(cx, type, vector.type, count, stride, alignment, false, -1, false);
       layout.rowMajor = rowMajor;
       return layout;
     }
     case Kind.Array:
     case Kind.RuntimeArray: {
       const stride = type.stride > 0 ? type.stride : natural.stride;
-      const layout = strided(cx, type, type.element, type.length, stride, alignment, room, matrixStride, rowMajor);
+      const layout = strided(cx, type, type.element, type.length, stride, alignment, isLast, matrixStride, rowMajor);
       return layout.name === natural.name && layout.element === natural.element ? natural : layout;
     }
     case Kind.Struct:
-      return fittedStruct(cx, natural, alignment, room);
+      return fittedStruct(cx, natural, alignment);
     default:
       return natural;
   }
@@ -131,7 +138,8 @@ function sequence(layout: Layout, element: Layout, stride: number): Layout {
   layout.element = element;
   layout.stride = stride;
   layout.hasGaps = element.hasGaps || stride !== element.size;
-  layout.hasStrided = element.hasStrided || layout.form === Form.Strided;
+  layout.hasCasts = element.hasCasts;
+  layout.extent = layout.size - stride + element.extent;
   return layout;
 }
 
@@ -164,55 +172,52 @@ function strided(
   count: number,
   stride: number,
   alignment: number,
-  room: number,
+  isLast: boolean,
   matrixStride: number,
   rowMajor: boolean,
 ): Layout {
-  const beforeLast = Math.max(0, count - 1) * stride;
-  const overhangs = beforeLast + stride > room;
-  const elementAlignment = Math.min(overhangs ? 4 : alignment, alignment, lowestBit(stride));
-  const element = fitted(
-    cx,
-    elementType,
-    elementAlignment,
-    Math.min(stride, room - beforeLast),
-    matrixStride,
-    rowMajor,
-  );
+  const element = fitted(cx, elementType, Math.min(alignment, lowestBit(stride)), false, matrixStride, rowMajor);
   if (element.size > stride || stride % element.alignment !== 0) {
     cx.fail("unsupported/layout", `a stride of ${stride} bytes does not fit elements of type ${elementType.name}`);
-  }
-  if (overhangs) {
-    const unit = element.alignment;
-    const size = beforeLast + element.size;
-    const name = `array<${unit === 8 ? "ulong" : unit === 4 ? "uint" : unit === 2 ? "ushort" : "uchar"}, ${size / unit}>`;
-    return sequence(new Layout(type, Form.Strided, name, size, unit), element, stride);
   }
   const isPadded = element.size < stride;
   const each = isPadded ? `${cx.helper("spvPadded", PADDED)}<${element.name}, ${stride}>` : element.name;
   // Only where nothing follows may the length be left to a constant.
-  const name = count === 0 ? each : `array<${each}, ${(room === ANY_ROOM && type.lengthText) || count}>`;
+  const name = count === 0 ? each : `array<${each}, ${(isLast && type.lengthText) || count}>`;
   const form = isPadded ? Form.Padded : Form.Elements;
-  return sequence(new Layout(type, form, name, beforeLast + stride, element.alignment), element, stride);
+  return sequence(new Layout(type, form, name, (count || 1) * stride, element.alignment), element, stride);
 }
 
-function fittedStruct(cx: Translation, natural: Layout, alignment: number, room: number): Layout {
-  if (natural.alignment <= Math.max(alignment, 4) && natural.size <= room) return natural;
+function fittedStruct(cx: Translation, natural: Layout, alignment: number): Layout {
+  if (natural.alignment <= alignment) return natural;
   const { type } = natural;
-  const tight = natural.size <= room;
-  const key = `${type.id} ${tight ? alignment : 1} ${tight ? 0 : room}`;
+  const key = type.id * ANY_ALIGNMENT + alignment;
   let layout = cx.tightLayouts.get(key);
   if (!layout) {
-    if (cx.tightLayouts.size >= MAX_TIGHT_STRUCTS) cx.fail("limit/layouts", "structs are laid out in too many ways");
-    const name = cx.names.global("", `${type.name}_packed`);
-    layout = structLayout(cx, type, name, tight ? alignment : 1, tight ? ANY_ROOM : room);
+    const isTight = type.members.every(
+      ({ type: member, decorated: { offset, matrixStride, traits } }, i) =>
+        offset < 0 ||
+        fitted(
+          cx,
+          member,
+          Math.min(alignment, lowestBit(offset)),
+          i === type.length - 1,
+          matrixStride,
+          isRowMajor(traits),
+        ).name === natural.members[i].name,
+    );
+    layout = isTight ? natural : structLayout(cx, type, cx.names.global("", `${type.name}_packed`), alignment);
     cx.tightLayouts.set(key, layout);
   }
   return layout;
 }
 
+function isRowMajor(traits: number): boolean {
+  return (traits & Trait.RowMajor) !== 0;
+}
+
 /** Lays a struct out, and declares it under `name`. */
-function structLayout(cx: Translation, type: MslType, name: string, maxAlignment: number, room: number): Layout {
+function structLayout(cx: Translation, type: MslType, name: string, maxAlignment: number): Layout {
   const { members } = type;
   const order: number[] = [];
   let explicit = true;
@@ -228,42 +233,60 @@ function structLayout(cx: Translation, type: MslType, name: string, maxAlignment
   let text = `struct ${name}\n{\n`;
   let end = 0;
   let alignment = 1;
-  let used = 0;
+  let extent = 0;
   let hasGaps = false;
-  let hasStrided = false;
+  let hasCasts = false;
+  let overhanging = NO_FIELDS;
   for (let i = 0; i < order.length; i++) {
     const member = members[order[i]];
     let layout = layoutOfValue(cx, member.type);
+    let room = Number.POSITIVE_INFINITY;
     if (explicit) {
       const { offset, matrixStride, traits } = member.decorated;
-      const next = i + 1 < order.length ? members[order[i + 1]].decorated.offset : room;
-      const available = Math.min(maxAlignment, lowestBit(offset));
-      layout = fitted(cx, member.type, available, next - offset, matrixStride, (traits & Trait.RowMajor) !== 0);
-      if (offset < end || offset % layout.alignment !== 0) {
-        const problem = offset < end ? "overlaps the member before it" : "is not aligned for its scalars";
+      const isLast = i + 1 === order.length;
+      if (!isLast) room = members[order[i + 1]].decorated.offset - offset;
+      layout = fitted(
+        cx,
+        member.type,
+        Math.min(maxAlignment, lowestBit(offset)),
+        isLast,
+        matrixStride,
+        isRowMajor(traits),
+      );
+      if (layout.extent > room || offset % layout.alignment !== 0) {
+        const problem = layout.extent > room ? "overlaps the member after it" : "is not aligned for its scalars";
         cx.fail("unsupported/layout", `${type.name}.${member.name} at offset ${offset} ${problem}`);
       }
       if (roundUp(end, layout.alignment) < offset) {
         text += `    char _pad${end}[${offset - end}];\n`;
         fields.push(PADDING);
+        hasGaps = true;
         end = offset;
       }
     }
-    text += `    ${layout.name} ${member.name}${member.type.kind === Kind.RuntimeArray ? "[1]" : ""};\n`;
+    if (layout.size > room) {
+      text += `    alignas(${layout.alignment}) char ${member.name}[${room}]; // ${layout.name}, less its last padding\n`;
+      overhanging = [...overhanging, order[i]];
+    } else {
+      text += `    ${layout.name} ${member.name}${member.type.kind === Kind.RuntimeArray ? "[1]" : ""};\n`;
+    }
     fields.push(order[i]);
     layouts[order[i]] = layout;
-    end = roundUp(end, layout.alignment) + layout.size;
-    used += layout.size;
+    const start = roundUp(end, layout.alignment);
+    hasGaps ||= layout.hasGaps || start !== end;
+    hasCasts ||= layout.hasCasts || layout.size > room;
+    end = start + Math.min(layout.size, room);
+    extent = start + layout.extent;
     alignment = Math.max(alignment, layout.alignment);
-    hasGaps ||= layout.hasGaps;
-    hasStrided ||= layout.hasStrided;
   }
   cx.globals += `${text}};\n\n`;
   cx.typeNames.set(name, 0);
   const layout = new Layout(type, Form.Struct, name, roundUp(end, alignment) || 1, alignment);
   layout.members = layouts;
   layout.fields = fields;
-  layout.hasGaps = hasGaps || used !== layout.size;
-  layout.hasStrided = hasStrided;
+  layout.hasGaps = hasGaps || end !== layout.size;
+  layout.overhanging = overhanging;
+  layout.hasCasts = hasCasts;
+  layout.extent = extent || 1;
   return layout;
 }

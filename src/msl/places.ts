@@ -22,13 +22,14 @@ export function contentType(cx: Translation, place: Value): MslType {
 /** Lets a value be stepped into as a place is. */
 export function viewOf(cx: Translation, value: Value): Value {
   const layout = layoutOfValue(cx, value.type);
-  const text = layout.hasStrided ? cx.temporary(layout.name, value.text) : bound(value, Binding.Postfix);
+  const text = layout.hasCasts ? cx.temporary(layout.name, value.text) : bound(value, Binding.Postfix);
   return placeOf(value.type, text, layout, "thread");
 }
 
 function within(outer: Value, text: string, layout: Layout): Value {
   const place = placeOf(outer.type, text, layout, outer.space);
   place.root = outer.root;
+  place.overhangs = outer.overhangs;
   place.descriptorIndex = outer.descriptorIndex;
   return place;
 }
@@ -39,7 +40,12 @@ export function step(cx: Translation, place: Value, index: number | string): Val
   if (layout.form === Form.Struct) {
     const member = typeof index === "number" ? layout.members[index] : undefined;
     if (!member) return cx.invalid("the struct has no such member");
-    return within(place, `${place.text}.${layout.type.members[index as number].name}`, member);
+    const inner = within(place, `${place.text}.${layout.type.members[index as number].name}`, member);
+    if (layout.hasCasts && layout.overhanging.includes(index as number)) {
+      inner.text = `(*reinterpret_cast<${place.space} ${member.name}*>(&${inner.text}[0]))`;
+      inner.overhangs = true;
+    }
+    return inner;
   }
   if (layout.element === layout) cx.invalid("there are more indices than levels to index");
   if (place.column !== "") return stored(stored(within(place, place.text, layout), index), place.column);
@@ -51,13 +57,9 @@ export function step(cx: Translation, place: Value, index: number | string): Val
 
 /** Steps in the order of storage, in which a row-major matrix is a list of rows. */
 function stored(place: Value, index: number | string): Value {
-  const { text, space } = place;
-  const { form, element, stride, type } = place.layout as Layout;
+  const { text } = place;
+  const { form, element, type } = place.layout as Layout;
   if (form === Form.Padded) return within(place, `${text}[${index}].value`, element);
-  if (form === Form.Strided) {
-    const address = `reinterpret_cast<${space} char*>(&${text}) + ${stride} * (${index})`;
-    return within(place, `(*reinterpret_cast<${space} ${element.name}*>(${address}))`, element);
-  }
   if (type.kind !== Kind.Vector || form === Form.Elements) return within(place, `${text}[${index}]`, element);
   const isNamed = form === Form.Native && typeof index === "number" && index < type.length;
   const component = within(place, isNamed ? `${text}.${COMPONENTS[index]}` : `${text}[${index}]`, element);
@@ -148,7 +150,7 @@ export function write(cx: Translation, place: Value, value: Value): void {
       return;
     }
     const isVolatile = place.space === "volatile device" && layout.element !== layout;
-    const keepsGaps = isShared && place.space !== "threadgroup" && layout.hasGaps;
+    const keepsGaps = layout.hasGaps && (place.overhangs || (isShared && place.space !== "threadgroup"));
     if (!keepsGaps && !isVolatile && !(place.space === "volatile device" && layout.form === Form.Struct)) {
       const text = converted(value, layout);
       if (text !== "") {

@@ -54,6 +54,8 @@ export class Value {
   isBufferArray = false;
   /** The index that picked the buffer from its descriptor array. */
   descriptorIndex = "";
+  /** The padding of the place may hold other data, even in thread memory. */
+  overhangs = false;
   /** Of a column of a row-major matrix: its index. `text` and `layout` are then the matrix's. */
   column = "";
   /** Of a component of a vector: the vector's lvalue, and the index. */
