@@ -1,5 +1,5 @@
 // The command line, in fresh processes.
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync, type SpawnSyncReturns, spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { corpusFolder } from "../test/support/corpus.ts";
@@ -30,36 +30,38 @@ export function printColdStart(): void {
   });
 }
 
+/** Runs the command with a hook in `folder` that notes its peak memory, which counts its threads too. */
+export function measureCommand(
+  folder: string,
+  options: string[],
+): { run: SpawnSyncReturns<string>; seconds: number; megabytes: number } {
+  // Linux's own figure for the process. The one of getrusage starts at the parent's.
+  const [hook, status] = [join(folder, "hook.cjs"), join(folder, "status")];
+  const save = `fs.writeFileSync(${JSON.stringify(status)}, fs.readFileSync("/proc/self/status"))`;
+  writeFileSync(hook, `const fs = require("node:fs"); process.on("exit", () => ${save});`);
+  const start = performance.now();
+  const run = spawnSync(process.execPath, ["--require", hook, commandPath(), ...options], {
+    env,
+    encoding: "utf8",
+    maxBuffer: 1 << 30,
+  });
+  const seconds = (performance.now() - start) / 1000;
+  const kibibytes = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(status, "utf8"))?.[1]);
+  return { run, seconds, megabytes: (kibibytes * 1024) / 1e6 };
+}
+
 export function printPeakMemory(): void {
   withTemporaryFolder((folder) => {
-    // Linux's own figure for the process. The one of getrusage starts at the parent's.
-    const [hook, status] = [join(folder, "hook.cjs"), join(folder, "status")];
-    const save = `fs.writeFileSync(${JSON.stringify(status)}, fs.readFileSync("/proc/self/status"))`;
-    writeFileSync(hook, `const fs = require("node:fs"); process.on("exit", () => ${save});`);
-    const options = [
-      "--require",
-      hook,
-      commandPath(),
-      "compile",
-      "--target",
-      TARGET,
-      "--json",
-      corpusFolder,
-      "-o",
-      join(folder, "out"),
-    ];
-    const start = performance.now();
-    const run = spawnSync(process.execPath, options, { env, encoding: "utf8", maxBuffer: 1 << 30 });
-    const seconds = (performance.now() - start) / 1000;
+    const options = ["compile", "--target", TARGET, "--json", corpusFolder, "-o", join(folder, "out")];
+    const { run, seconds, megabytes } = measureCommand(folder, options);
     const lines = run.stdout.split("\n").flatMap((line) => (line ? [JSON.parse(line)] : []));
     if (lines.length === 0) throw new Error(`The command compiled nothing: ${run.stderr}`);
-    const kibibytes = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(status, "utf8"))?.[1]);
     const figures = [
       lines.length,
       lines.filter(({ ok }) => ok).length,
       run.status,
       seconds.toFixed(1),
-      ((kibibytes * 1024) / 1e6).toFixed(0),
+      megabytes.toFixed(0),
     ];
     printTable(
       ["One command", "inputs", "compiled", "exit status", "wall s", "peak MB"],

@@ -10,6 +10,7 @@ import { printColdStart, printPeakMemory } from "./cold.ts";
 import { printDrawTimes } from "./draw.ts";
 import { hasSpirvToolsLibrary, printGuardingTimes } from "./guards/guarding.ts";
 import { printGuardOverheads } from "./guards/on-device.ts";
+import { hasCrossLibrary, printMetalFolder, printMetalTimes } from "./metal/times.ts";
 import { corpusPipelines } from "./pipelines.ts";
 import { loadLibrary } from "./product.ts";
 import { printScaling } from "./scaling.ts";
@@ -52,6 +53,11 @@ const parts: Record<string, { print(): void; needs: Record<string, unknown> }> =
       glslang: tools.glslang,
     },
   },
+  metal: {
+    print: () => printMetalTimes(library, rounds),
+    needs: { ...corpus, "SPIRV-Cross and its library": tools.spirvCross && hasCrossLibrary, "a C compiler": tools.cc },
+  },
+  "metal-folder": { print: () => printMetalFolder(library), needs: { ...corpus, "SPIRV-Cross": tools.spirvCross } },
   scaling: { print: () => printScaling(library), needs: {} },
 };
 

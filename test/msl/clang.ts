@@ -17,7 +17,14 @@ export const hasClang: boolean = tools.clang !== undefined;
 export const headerFolder: string = join(checkout, "test/msl/header");
 
 const DIALECT = ["-x", "clcpp", "-cl-std=clc++2021", "-cl-no-stdinc", "-cl-single-precision-constant", "-fdeclspec"];
-const ERRORS = ["return-type", "c++17-extensions", "c++20-extensions", "vla", "return-stack-address"];
+const ERRORS = [
+  "return-type",
+  "c++17-extensions",
+  "c++20-extensions",
+  "vla",
+  "missing-declarations",
+  "return-stack-address",
+];
 const DIAGNOSTICS = ["-Wno-everything", ...ERRORS.map((name) => `-Werror=${name}`), "-fno-caret-diagnostics"];
 const BATCH = 60;
 
@@ -36,7 +43,7 @@ export function cachedBuild(source: string, flags: string[]): string {
 }
 
 export function dialect(mslVersion = "2.3", more: string[] = []): string[] {
-  return [...DIALECT, `-D__METAL_VERSION__=${mslVersion.replace(".", "")}0`, "-ffp-contract=off", ...more];
+  return [...DIALECT, `-D__METAL_VERSION__=${mslVersion.replace(".", "")}0`, "-ffp-contract=off", "-O0", ...more];
 }
 
 /** The flags that compile shaders, with the header precompiled. */
@@ -124,8 +131,11 @@ export async function checkMetal(sources: readonly MetalSource[], alone = false)
     if (ok) return;
     const errors = firstErrors(output, sources);
     for (const [index, error] of errors) faults[index] ??= error;
+    // After an error, clang skips some analyses and reports no template twice, so the rest are checked again.
+    const rest = batch.filter((index) => !errors.has(index));
     if (batch.length === 1) faults[batch[0]] ??= output.slice(0, 300);
-    else if (errors.size === 0 || /fatal error|PLEASE submit/.test(output)) for (const one of batch) await check([one]);
+    else if (errors.size === 0) for (const one of batch) await check([one]);
+    else if (rest.length > 0) await check(rest);
   };
   const batches: number[][] = [];
   const open = new Map<string | undefined, number[]>();

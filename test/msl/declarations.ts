@@ -18,7 +18,9 @@ const BUILT_INS: Record<string, string> = {
 };
 const OTHERS = `stage_in user id index flat invariant function_constant early_fragment_tests post_depth_coverage
   center_perspective center_no_perspective centroid_perspective centroid_no_perspective sample_perspective
-  sample_no_perspective raster_order_group max_total_threads_per_threadgroup threadgroup clang::optnone`.split(/\s+/);
+  sample_no_perspective raster_order_group max_total_threads_per_threadgroup threadgroup maybe_unused clang::optnone`.split(
+  /\s+/,
+);
 const TYPES = new Map(
   Object.entries(BUILT_INS).flatMap(([names, type]) =>
     names.split(" ").map((name) => [name, new RegExp(`^(${type})$`)]),

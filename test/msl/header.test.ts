@@ -7,6 +7,7 @@ import { crossMsl, metalModules, takesAll } from "./corpus.ts";
 
 /** Modules for which SPIRV-Cross 1.3.239 writes source that is not valid Metal, by the cause. */
 const INVALID_FROM_CROSS = {
+  "ends a function without a value": /OpUnreachable_TestGeneral/,
   "uses double": /n(clamp|max|min)\.vk\.nocompat|OpConstantNull_TestScalar|f64\.spvasm|inf-nan-constant-double/,
   "calls a function of GLSL": /rasterize_backward|debug-printf/,
   "writes [[unsupported-built-in]]": /fragment_shading_rate.*scene\.frag/,

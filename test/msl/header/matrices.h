@@ -21,8 +21,7 @@ template <class T, int C, int R = C> struct matrix {
   constexpr const space Column& operator[](long i) const space { return columns_[i]; }
   COLUMN(thread) COLUMN(device)
   constexpr constant Column& operator[](long i) constant { return columns_[i]; }
-  threadgroup Column& operator[](long i) { return *(threadgroup Column*)(ulong)&columns_[i]; }
-  const threadgroup Column& operator[](long i) const { return *(const threadgroup Column*)(ulong)&columns_[i]; }
+  threadgroup Column& operator[](long i) __global { return *(threadgroup Column*)(ulong)&columns_[i]; }
   friend matrix operator+(matrix a, matrix b) { EACH(C) a[i] += b[i]; return a; }
   friend matrix operator-(matrix a, matrix b) { EACH(C) a[i] -= b[i]; return a; }
   friend matrix operator-(matrix a) { EACH(C) a[i] = -a[i]; return a; }

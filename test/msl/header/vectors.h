@@ -131,9 +131,8 @@ template <class T, size_t N> struct array {
   constexpr const space T& operator[](size_t i) const space { return elements_[i]; }
   SUBSCRIPT(thread) SUBSCRIPT(device)
   constexpr constant T& operator[](size_t i) constant { return elements_[i]; }
-  // clang cannot qualify a method with our threadgroup space, so these take what the others leave.
-  threadgroup T& operator[](size_t i) { return *(threadgroup T*)(ulong)&elements_[i]; }
-  const threadgroup T& operator[](size_t i) const { return *(const threadgroup T*)(ulong)&elements_[i]; }
+  // clang cannot qualify a method with our threadgroup space, but __global holds it, and constant is const.
+  threadgroup T& operator[](size_t i) __global { return *(threadgroup T*)(ulong)&elements_[i]; }
   constexpr size_t size() const { return N; }
 };
 }
