@@ -2,7 +2,9 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { compile } from "../../src/api/compile.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
+import { atomicJob, atomicShader, wordsTouched } from "./atomic-jobs.ts";
 import { checkMetal, hasClang } from "./clang.ts";
+import { runAsMetal } from "./run.ts";
 
 const made = [];
 const modules = new Map();
@@ -237,6 +239,31 @@ void main() { c = texture(line, 0.5) + texelFetch(texels, 5000) + textureGather(
     const cube = metal(atomic(", r32ui) uniform uimageCube im", call), "comp", { version: "3.1" });
     expect(cube.atomicImages).toMatchObject([{ shape: "cube" }]);
   });
+
+  test.skipIf(!hasClang)(
+    "guards the index into an array of atomic images",
+    async () => {
+      const shader = atomicShader("uimage2D counts[2]", "imageAtomicAdd(counts[c.z], c.xy, 1u)");
+      const job = atomicJob(
+        shader,
+        "2d",
+        [4, 3],
+        [
+          [1, 2, 1],
+          [1, 1, 2],
+          [0, 1, -1],
+          [3, 0, 2 ** 30],
+        ],
+      );
+      const { counts } = job.images ?? {};
+      job.images = { first: counts, counts: { ...counts, element: 1 } };
+      for (const msl of [{}, { argumentBuffers: true }, { version: "3.1" as const }]) {
+        const [result] = await runAsMetal([job], { msl, sanitize: true });
+        expect(wordsTouched(result)).toEqual({ read: [9, null, null, null], changed: [9] });
+      }
+    },
+    30_000,
+  );
 
   test.each([
     [", r32f) uniform image2D im", "imageAtomicExchange(im, ivec2(0), 1.0)", "", "format R32f and a 32-bit float"],

@@ -233,7 +233,8 @@ function textureOf(entry: Entry, image: MslImage, sampled: MslType, used: number
       dim === Dim.Dim1D ? "Set texture1DAs2D." : undefined,
     );
   }
-  const isDepth = canBeDepth && ((used & Used.Compared) !== 0 || (image.depth === 1 && dim !== Dim.Buffer));
+  // Vulkan ignores the type's own word on depth, and Metal reads a depth format through either kind of texture.
+  const isDepth = (used & Used.Compared) !== 0;
   const isNativeAtomic = hasAtomics && !hasWords;
   let access: Texture["access"] = image.storage || multisampled || dim === Dim.Buffer ? "read" : "sample";
   if (used & Used.Written || isNativeAtomic) access = used & Used.Read || isNativeAtomic ? "read_write" : "write";
