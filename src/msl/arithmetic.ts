@@ -171,6 +171,7 @@ function exactProduct(cx: Translation, opcode: Op): void {
 function translateConversion(cx: Translation, opcode: Op): boolean {
   if (opcode < Op.ConvertFToU || opcode > Op.Bitcast) return false;
   const type = cx.resultType;
+  if (!type.isNumeric && type.kind !== Kind.Pointer) cx.wrongResultType();
   switch (opcode) {
     case Op.ConvertFToU:
     case Op.ConvertFToS:

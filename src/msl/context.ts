@@ -58,6 +58,8 @@ export class FunctionText {
   hasDerivative = false;
   /** Semantics of the memory barriers that the next control barrier takes over. */
   fence = 0;
+  /** A return whose value, if the function has one, does not matter. */
+  earlyReturn = "return";
   readonly ambients = new Set<Ambient>();
   readonly scope: NameScope = new Map();
 }
@@ -334,7 +336,8 @@ export class Translation {
     );
   }
 
-  private declare(typeName: string, name: string, text: string, hoist: boolean): void {
+  /** Emits a declaration, or an assignment to a variable that is declared at the top of the function. */
+  declare(typeName: string, name: string, text: string, hoist: boolean): void {
     if (hoist || this.fn.inLoopHead) {
       this.fn.hoisted += `    ${typeName} ${name};\n`;
       this.statement(`${name} = ${text}`);

@@ -2,6 +2,7 @@
 import { Kind } from "../lower/types.ts";
 import { Op, StorageClass } from "../spirv/enums.generated.ts";
 import { FunctionText, type Translation } from "./context.ts";
+import { Kills } from "./kills.ts";
 import { addressable, layoutAt } from "./places.ts";
 import { StatementWriter } from "./statements.ts";
 import { NodeKind, Structure } from "./structure.ts";
@@ -17,7 +18,7 @@ const MAX_CALL_DEPTH = 128;
 
 /** The statements of an entry point, which end by falling off their end. The functions it calls join `cx.functions`. */
 export function translateEntry(cx: Translation, functionId: number): string {
-  const body = new Functions(cx).entry(functionId);
+  const body = new Functions(cx, new Kills(cx, functionId)).entry(functionId);
   const quads = Math.ceil(cx.sharedBlockBytes / 16);
   if (quads > 0) cx.entryLocals = `    threadgroup array<uint4, ${quads}> spvSharedBlocks;\n${cx.entryLocals}`;
   return body;
@@ -30,7 +31,10 @@ export class Functions {
   private readonly translated = new Map<string, Translated>();
   private readonly active: number[] = [];
 
-  constructor(private readonly cx: Translation) {}
+  constructor(
+    private readonly cx: Translation,
+    readonly kills: Kills,
+  ) {}
 
   entry(id: number): string {
     const { cx } = this;
@@ -38,7 +42,7 @@ export class Functions {
     if (parameters.length > 0) cx.invalid("an entry point cannot have parameters");
     const last = nodes[nodes.length - 1];
     const endsInReturn = last.kind === NodeKind.Exit && (cx.words[last.block.terminator] & 0xffff) === Op.Return;
-    if (exits === (endsInReturn ? 1 : 0)) return this.body(id);
+    if (exits === (endsInReturn ? 1 : 0) && !this.kills.addsReturns) return this.body(id);
     const { name, ambients } = this.translate(id, [], cx.names.global("", "spvBody"));
     return `    ${name}(${this.withAmbients("", ambients)});\n`;
   }
@@ -73,9 +77,11 @@ export class Functions {
       cx.seek(at);
     }
     const text = `${callee.name}(${this.withAmbients(list, callee.ambients)})`;
+    const mayKill = this.kills.stopsAfter(callee.ambients);
     if (cx.resultType.kind === Kind.Void || cx.uses.kinds[cx.resultId] === Use.Never) cx.statement(text);
-    else if (this.isUsedAtOnce()) cx.define(text);
+    else if (!mayKill && this.isUsedAtOnce()) cx.define(text);
     else cx.defineNow(text);
+    if (mayKill) cx.statement(this.kills.stop());
   }
 
   /** Whether the next instruction does nothing but return the call's result, or assign it to a local variable. */
@@ -99,7 +105,7 @@ export class Functions {
     let structure = this.structures.get(id);
     if (!structure) {
       if (cx.opcodeOf(id) !== Op.Function) cx.invalid(`${cx.name(id)} is not a function`);
-      structure = new Structure(cx, cx.module.definitions[id]);
+      structure = new Structure(cx, cx.module.definitions[id], this.kills.linger);
       cx.uses.analyze(structure);
       this.structures.set(id, structure);
     }
@@ -109,7 +115,7 @@ export class Functions {
   private body(id: number): string {
     const { cx, active } = this;
     active.push(id);
-    new StatementWriter(cx, this, this.structureOf(id), cx.type(cx.words[cx.module.definitions[id] + 1])).writeBody();
+    new StatementWriter(cx, this, this.structureOf(id)).writeBody();
     active.pop();
     return cx.fn.hoisted + cx.fn.text;
   }
@@ -125,6 +131,7 @@ export class Functions {
     const returnType = cx.type(cx.words[cx.module.definitions[id] + 1]);
     if (returnType.name === "") cx.fail("unsupported/handle", "a function cannot return an image or a local pointer");
     const fn = new FunctionText();
+    if (returnType.kind !== Kind.Void) fn.earlyReturn = "return {}";
     cx.fn = fn;
     const declared: string[] = [];
     for (let i = 0; i < values.length; i++) {

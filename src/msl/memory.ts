@@ -49,7 +49,9 @@ export function declareLocal(cx: Translation): void {
   const pointee = cx.pointee(type);
   const name = cx.localName(cx.resultId);
   const place = placeOf(type, name, layoutOfValue(cx, pointee), "thread");
-  cx.statement(cx.hasWord(4) ? `${pointee.name} ${name} = ${cx.textAt(4)}` : `${pointee.name} ${name}`);
+  if (cx.uses.firstStores[cx.resultId] === 0) {
+    cx.statement(cx.hasWord(4) ? `${pointee.name} ${name} = ${cx.textAt(4)}` : `${pointee.name} ${name}`);
+  }
   cx.bind(cx.resultId, place);
 }
 
@@ -65,7 +67,13 @@ export function translateLoad(cx: Translation): void {
 }
 
 export function translateStore(cx: Translation): void {
-  store(cx, dereference(cx, cx.valueAt(1)), cx.operandAt(2));
+  const id = cx.word(1);
+  const place = dereference(cx, cx.value(id));
+  const value = cx.operandAt(2);
+  const isLocal = cx.opcodeOf(id) === Op.Variable && cx.module.definitions[id] > cx.module.firstFunction;
+  if (isLocal && cx.uses.firstStores[id] === cx.at)
+    cx.declare(contentType(cx, place).name, place.text, value.text, false);
+  else store(cx, place, value);
 }
 
 export function translateCopyMemory(cx: Translation): void {

@@ -61,7 +61,7 @@ function stored(place: Value, index: number | string): Value {
   const { form, element, type } = place.layout as Layout;
   if (form === Form.Padded) return within(place, `${text}[${index}].value`, element);
   if (type.kind !== Kind.Vector || form === Form.Elements) return within(place, `${text}[${index}]`, element);
-  const isNamed = form === Form.Native && typeof index === "number" && index < type.length;
+  const isNamed = form === Form.Native && typeof index === "number" && index >= 0 && index < type.length;
   const component = within(place, isNamed ? `${text}.${COMPONENTS[index]}` : `${text}[${index}]`, element);
   component.vector = text;
   component.component = `${index}`;

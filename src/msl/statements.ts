@@ -5,9 +5,9 @@ import { integerLiteral } from "./constants.ts";
 import type { Translation } from "./context.ts";
 import type { Functions } from "./functions.ts";
 import { translateInstruction } from "./instruction.ts";
+import { isKill } from "./kills.ts";
 import { addressOf } from "./places.ts";
 import { type Block, Continuing, type Node, NodeKind, type Structure } from "./structure.ts";
-import type { MslType } from "./types.ts";
 import { Binding, bound, Value } from "./value.ts";
 
 /** Past this many phis on an edge, every source is saved first, rather than searched for the names assigned. */
@@ -22,7 +22,6 @@ export class StatementWriter {
     private readonly cx: Translation,
     private readonly functions: Functions,
     private readonly structure: Structure,
-    private readonly returnType: MslType,
   ) {}
 
   writeBody(): void {
@@ -33,7 +32,7 @@ export class StatementWriter {
     const ending = last.kind === NodeKind.Exit ? cx.words[last.block.terminator] & 0xffff : Op.Nop;
     this.write(nodes, ending === Op.Return ? nodes.length - 1 : nodes.length);
     const mayFallOff = ending === Op.Nop || ending === Op.Unreachable;
-    if (mayFallOff && this.returnType.kind !== Kind.Void) cx.statement("return {}");
+    if (mayFallOff && cx.fn.earlyReturn !== "return") cx.statement(cx.fn.earlyReturn);
   }
 
   private declarePhis(phis: number[]): void {
@@ -75,6 +74,10 @@ export class StatementWriter {
           break;
         case NodeKind.Continue:
           cx.statement("continue");
+          break;
+        case NodeKind.Discard:
+          cx.seek(node.block.terminator);
+          this.functions.kills.kill();
           break;
         case NodeKind.Exit:
           this.writeExit(node.block);
@@ -175,6 +178,8 @@ export class StatementWriter {
       fn.indent = indent;
       head = `for (bool ${again} = false; ; ${again} = true)`;
     }
+    const { kills } = this.functions;
+    if (kills.linger) body = `${indent}    ${kills.stop()};\n${body}`;
     fn.text += `${indent}${head} {\n${body}${indent}}\n`;
     this.loopCondition = outerCondition;
   }
@@ -203,12 +208,9 @@ export class StatementWriter {
     const { cx } = this;
     const opcode = cx.seek(block.terminator);
     if (opcode === Op.Unreachable) return;
-    if (opcode === Op.Kill || opcode === Op.TerminateInvocation) {
-      if (cx.hooks.stage !== "fragment") cx.invalid("only a fragment shader can discard");
-      cx.hooks.discard(cx);
-    }
+    if (isKill(opcode)) this.functions.kills.kill();
     if (opcode === Op.ReturnValue) cx.statement(`return ${cx.textAt(1)}`);
-    else cx.statement(this.returnType.kind === Kind.Void ? "return" : "return {}");
+    else cx.statement(cx.fn.earlyReturn);
   }
 }
 

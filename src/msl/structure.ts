@@ -2,6 +2,7 @@
 import { resultPosition } from "../spirv/binary.ts";
 import { Op, StorageClass } from "../spirv/enums.generated.ts";
 import type { Translation } from "./context.ts";
+import { isKill } from "./kills.ts";
 
 /** A pair of braces. `last` is the order of the last block inside. */
 export interface Scope {
@@ -39,6 +40,8 @@ export enum NodeKind {
   Continue,
   /** A return, a kill or OpUnreachable. */
   Exit,
+  /** A kill after which the invocation runs on as a helper. */
+  Discard,
 }
 
 export enum Continuing {
@@ -113,6 +116,7 @@ export class Structure {
   constructor(
     private readonly cx: Translation,
     functionAt: number,
+    private readonly killsLinger: boolean,
   ) {
     this.scoped(this.nodes, this.readBlocks(functionAt), NO_STOP);
   }
@@ -272,7 +276,20 @@ export class Structure {
       return this.addEdge(out, block, onFalse);
     }
     const firstFalls = this.arm(node.first, block, onTrue, end);
-    return this.arm(node.second, block, onFalse, end) || firstFalls ? end : undefined;
+    const secondFalls = this.arm(node.second, block, onFalse, end);
+    if (this.killsLinger && hasMerge && !this.loop) {
+      // With the other arm empty, nothing that follows can need a value from it.
+      if (secondFalls && node.second.length === 0) this.runOnAfterKill(node.first);
+      else if (firstFalls && node.first.length === 0) this.runOnAfterKill(node.second);
+    }
+    return firstFalls || secondFalls ? end : undefined;
+  }
+
+  private runOnAfterKill(arm: Node[]): void {
+    const last = arm[arm.length - 1];
+    if (last?.kind !== NodeKind.Exit || !isKill(this.cx.words[last.block.terminator] & 0xffff)) return;
+    arm[arm.length - 1] = new Node(NodeKind.Discard, last.block);
+    this.exits--;
   }
 
   private addLoop(out: Node[], header: Block): number | undefined {

@@ -23,12 +23,15 @@ export class Uses {
   private readonly stretches: number[];
   /** By id: the order of the last block that uses it. */
   private readonly lastBlocks: number[];
+  /** By variable: the word offset of a store that comes before every other use, within braces that hold them all. */
+  readonly firstStores: number[];
   private readonly offsets: number[] = [];
 
   constructor(private readonly module: Module) {
     this.kinds = new Array(module.bound).fill(0);
     this.stretches = this.kinds.slice();
     this.lastBlocks = this.kinds.slice();
+    this.firstStores = this.kinds.slice();
   }
 
   analyze({ reached, blocks }: Structure): void {
@@ -50,6 +53,7 @@ export class Uses {
   private note(id: number, stretch: number, order: number): void {
     if (id >= this.kinds.length) return;
     this.stretches[id] = this.stretches[id] === 0 ? stretch : NO_STRETCH;
+    this.firstStores[id] = 0;
     if (order > this.lastBlocks[id]) this.lastBlocks[id] = order;
   }
 
@@ -85,11 +89,23 @@ export class Uses {
         }
       }
       if (hasEffect(words, opcode, at)) stretch = operandStretch = at;
-      const end = endOfIds(words, opcode, at);
+      const end = this.isSplat(opcode, at) ? at + 4 : endOfIds(words, opcode, at);
       for (let i = at + (opcode === Op.ExtInst ? 5 : position + 1); i < end; i++) {
         this.note(words[i], operandStretch, operandOrder);
       }
+      if (opcode === Op.Store && lastBlocks[words[at + 1]] <= last) this.firstStores[words[at + 1]] = at;
     }
+  }
+
+  /** Whether the instruction makes a vector of one scalar, which is then written once. */
+  private isSplat(opcode: Op, at: number): boolean {
+    if (opcode !== Op.CompositeConstruct) return false;
+    const { words, definitions } = this.module;
+    const type = definitions[words[at + 1]];
+    const count = (words[at] >>> 16) - 3;
+    if ((words[type] & 0xffff) !== Op.TypeVector || words[type + 3] !== count) return false;
+    for (let i = 1; i < count; i++) if (words[at + 3 + i] !== words[at + 3]) return false;
+    return true;
   }
 
   /** Pointers and handles have no variable: their operands are evaluated wherever they are used. */
@@ -127,6 +143,7 @@ function endOfIds(words: Uint32Array, opcode: Op, at: number): number {
     case Op.CompositeExtract:
       return at + 4;
     case Op.VectorShuffle:
+      return words[at + 3] === words[at + 4] ? at + 4 : at + 5;
     case Op.CompositeInsert:
       return at + 5;
     default:

@@ -1,0 +1,104 @@
+// What the Metal source looks like, what becomes of killed invocations, and what is refused.
+import { describe, expect, test } from "vitest";
+import { compile } from "../../src/api/compile.ts";
+import { run } from "../../src/api/run.ts";
+import { ShaderError } from "../../src/base/errors.ts";
+import { compileGlsl, tools } from "../support/oracles.ts";
+import { Random } from "../support/random-tree.ts";
+import { checkMetal, hasClang } from "./clang.ts";
+import { runAsMetal } from "./run.ts";
+
+const IO = "layout(binding = 0) buffer Data { uint words[]; } data;";
+const compute = (text, flags = []) => compileGlsl(`#version 460\n${IO}\n${text}`, "comp", flags);
+const metal = (module, options = {}) => compile(module, { target: "msl", ...options }).stages[0];
+
+const LOOP = `uint twice(uint level) { return level * 2u; }
+void main() {
+  for (uint i = 0u; i < 4u; i++) {
+    if (i == 2u) continue;
+    switch (i) { case 0u: data.words[i] = (i + 1u) * (i - 3u); default: data.words[4] += twice(i); }
+  }
+}`;
+const SIZED = `layout(constant_id = 3) const int count = 2; layout(constant_id = 4) const float scale = 0.1;
+void main() { float list[count * 2]; list[data.words[0]] = scale; data.words[1] = uint(list[1]); }`;
+
+describe.skipIf(!tools.glslang)("Metal source", () => {
+  test("keeps names, loops and nested expressions", () => {
+    const { code } = metal(compute(LOOP));
+    expect(code).toContain("for (; i < 4u; i = i + ");
+    expect(code).toContain("data.words[i] = (i + 1u) * (i - 3u);");
+    expect(code).toContain("uint twice(thread uint& level_)");
+    expect(code).toMatch(/case 0u: \{[^}]*\} \/\/ Falls through.\s+default:/);
+    expect(code).not.toContain("#line");
+  });
+
+  test("gives source lines when asked", () => {
+    const { code } = metal(compute(LOOP, ["-g"]), { msl: { lineDirectives: true } });
+    expect(code).toMatch(/#line 3 "stdin"\n\s+return level_ \* 2u;/);
+  });
+
+  test("a constant that sizes an array is a macro, and a given one is fixed", () => {
+    const module = compute(SIZED);
+    expect(metal(module).functionConstants).toEqual([
+      { id: 3, name: "count", type: "int", default: "2", macro: "SPIRV_CROSS_CONSTANT_ID_3" },
+      { id: 4, name: "scale", type: "float", default: "0.1f" },
+    ]);
+    const fixed = metal(module, { specialization: { 3: 5, 4: 2.5 } });
+    expect(fixed.functionConstants).toEqual([]);
+    expect(fixed.code).toMatch(/constant int count = 5;[\s\S]*constant float scale = 2.5f;/);
+  });
+
+  test("refuses doubles by name", () => {
+    const module = compute("void main() { data.words[0] = uint(double(data.words[1]) * 0.5lf); }");
+    expect(() => metal(module)).toThrow(/no 64-bit floats.*OpTypeFloat/);
+  });
+
+  test("a damaged module is translated or refused, and never crashes", () => {
+    const random = new Random(1);
+    const modules = [compute(LOOP), compute(SIZED)];
+    let refused = 0;
+    for (let round = 0; round < 4000; round++) {
+      const words = new Uint32Array(random.pick(modules).slice().buffer);
+      const at = 5 + random.below(words.length - 5);
+      words[at] = random.pick([random.below(words[3]), words[at] + 1, words[at] ^ (1 << random.below(32))]);
+      try {
+        compile(new Uint8Array(words.buffer), { target: "msl" });
+      } catch (error) {
+        if (!(error instanceof ShaderError)) throw error;
+        refused++;
+      }
+    }
+    expect(refused).toBeGreaterThan(1000);
+  });
+});
+
+describe.skipIf(!tools.glslang || !hasClang)("a killed invocation in Metal", () => {
+  const vertex = () =>
+    compileGlsl(
+      "#version 460\nvoid main() { gl_Position = vec4(gl_VertexIndex / 2 * 4 - 1, gl_VertexIndex % 2 * 4 - 1, 0, 1); }",
+      "vert",
+    );
+  const fragment = (text) => compileGlsl(`#version 460\nlayout(location = 0) out uvec4 color;\n${text}`, "frag");
+  const TEST = "uint x() { return uint(gl_FragCoord.x); } void test() { if (x() == 0u) discard; }";
+  const ENDLESS_AT_ZERO = "uint sum = 0u; while (sum < 9u) sum += x();";
+
+  test.each([
+    ["serves its neighbours' derivatives", "if (x() == 0u) discard; color = uvec4(dFdxFine(float(5u * x())));"],
+    ["stops in the callers too", `test(); ${ENDLESS_AT_ZERO} color = uvec4(sum);`],
+    [
+      "enters no loop while it serves them",
+      `test(); float d = dFdxFine(float(x())); ${ENDLESS_AT_ZERO} color = uvec4(sum + d);`,
+    ],
+  ])("%s", async (_, body) => {
+    const module = fragment(`${TEST} void main() { ${body} }`);
+    const job = {
+      images: { target: { format: "r32g32b32a32_uint", width: 4, height: 2 } },
+      draws: [{ vertex: vertex(), fragment: module, count: 3, colors: ["target"] }],
+    };
+    const [result] = await runAsMetal([job]);
+    if (result instanceof Error) throw result;
+    expect(result.images.target.bytes).toEqual(run(job).images.target.bytes);
+    expect(result.images.target.bytes.some((byte) => byte !== 0)).toBe(true);
+    expect(await checkMetal([metal(module)])).toEqual([undefined]);
+  });
+});
