@@ -129,7 +129,9 @@ function specializable(cx: Translation, opcode: Op, type: MslType): Value {
   const { text } = literal(cx, type, ownBits(cx, opcode), type.width === 64 ? cx.word(4) : 0);
   const id = cx.declarations.parameter(cx.resultId, Decoration.SpecId);
   if (id === undefined) return declared(cx, name, text);
-  const first = cx.functionConstants.find((other) => other.id === id);
+  const set = `spvConstant${id}`;
+  const first = cx.made.has(set) ? cx.functionConstants.find((other) => other.id === id) : undefined;
+  cx.made.set(set, name);
   const constant: FunctionConstant = first ?? { id, name, type: type.name, default: text };
   if (!first) cx.functionConstants.push(constant);
   if (!first && cx.survey.sizingConstants.has(cx.resultId)) {
@@ -141,7 +143,6 @@ function specializable(cx: Translation, opcode: Op, type: MslType): Value {
   }
   if (constant.macro) return declared(cx, name, constant.macro);
   if (id >= 65535) cx.fail("unsupported/specialization", `the id ${id} is too high for a function constant`);
-  const set = `spvConstant${id}`;
   if (!first) cx.globals += `constant ${type.name} ${set} [[function_constant(${id})]];\n`;
   const cast = type.kind === Kind.Bool || constant.type === "bool" ? type.name : `as_type<${type.name}>`;
   const chosen = constant.type === type.name ? set : `${cast}(${set})`;

@@ -27,6 +27,8 @@ export function translateEntry(cx: Translation, functionId: number): string {
 export class Functions {
   /** Names of the imported instruction sets, and the quoted file names of `#line`, by id. */
   readonly strings = new Map<number, string>();
+  /** Braces that are open, in the function being written and in those that wait for it. */
+  nesting = 0;
   private readonly structures = new Map<number, Structure>();
   private readonly translated = new Map<string, Translated>();
   private readonly active: number[] = [];

@@ -15,6 +15,7 @@ import {
   translatePointerComparison,
   translateStore,
 } from "./memory.ts";
+import { translateRayQuery } from "./rays.ts";
 import { translateSubgroup } from "./subgroups.ts";
 import { Binding, Value } from "./value.ts";
 
@@ -89,7 +90,8 @@ function translateRare(cx: Translation, opcode: Op): boolean {
       cx.defineNow(cx.textAt(3));
       return true;
   }
-  if (opcode < Op.DPdx || opcode > Op.FwidthCoarse) return translateAtomic(cx, opcode) || translateSubgroup(cx, opcode);
+  if (opcode < Op.DPdx || opcode > Op.FwidthCoarse)
+    return translateAtomic(cx, opcode) || translateSubgroup(cx, opcode) || translateRayQuery(cx, opcode);
   if (cx.hooks.stage !== "fragment") cx.lacks("derivatives outside fragment shaders");
   cx.fn.hasDerivative = true;
   cx.define(`${DERIVATIVES[(opcode - Op.DPdx) % 3]}(${cx.textAt(3)})`);

@@ -10,7 +10,7 @@ export type MslShape = "buffer" | "1d" | "1dArray" | "2d" | "2dArray" | "3d" | "
 export interface MslResource {
   /** In the source. */
   name: string;
-  type: DescriptorType | "pushConstants";
+  type: DescriptorType | "pushConstants" | "accelerationStructure";
   /** Absent for push constants. */
   set?: number;
   binding?: number;

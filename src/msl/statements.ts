@@ -7,7 +7,7 @@ import type { Functions } from "./functions.ts";
 import { translateInstruction } from "./instruction.ts";
 import { isKill } from "./kills.ts";
 import { addressOf } from "./places.ts";
-import { type Block, Continuing, type Node, NodeKind, type Structure } from "./structure.ts";
+import { type Block, Continuing, MAX_NESTING, type Node, NodeKind, type Structure } from "./structure.ts";
 import { Binding, bound, Value } from "./value.ts";
 
 /** Past this many phis on an edge, every source is saved first, rather than searched for the names assigned. */
@@ -94,7 +94,11 @@ export class StatementWriter {
     this.atLoopStart = isLoopBody;
     fn.text = "";
     fn.indent = `${indent}    `;
+    if (++this.functions.nesting > MAX_NESTING) {
+      this.cx.fail("limit/nesting", `control flow nests more than ${MAX_NESTING} deep, counting that of the callers`);
+    }
     this.write(nodes, nodes.length);
+    this.functions.nesting--;
     const inner = fn.text;
     fn.text = text;
     fn.indent = indent;

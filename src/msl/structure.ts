@@ -93,7 +93,7 @@ interface OpenSwitch {
   outer: OpenSwitch | undefined;
 }
 
-const MAX_NESTING = 512;
+export const MAX_NESTING = 512;
 /** The most instructions of a continue block that go into the head of a `for`, by choice and to spare a flag. */
 const SHORT_HEAD = 8;
 const LONG_HEAD = 32;

@@ -134,8 +134,8 @@ class Subgroup {
 
   private move(name: string, word: number, lane: string): string {
     const { cx } = this;
-    if (this.alone && name.startsWith("quad_") && this.prefix !== "quad") cx.lacks("quads in emulated subgroups");
-    if (this.alone) return cx.textAt(word);
+    // Quads are real even where subgroups are emulated.
+    if (this.alone && name !== "quad_broadcast" && name !== "quad_shuffle_xor") return cx.textAt(word);
     const value: Value = cx.operandAt(word);
     const isSplit = value.type.width === 64 && value.type.length > 1;
     return this.moved(name, value.type, isSplit ? cx.named(value).text : value.text, lane && `, ushort(${lane})`);

@@ -4,6 +4,7 @@ import { Decoration, type Dim, type ImageFormat, Op, StorageClass } from "../spi
 import type { Translation } from "./context.ts";
 import { type Layout, naturalLayout } from "./layout.ts";
 import { identifier, type NameScope, takeName } from "./names.ts";
+import { rayType } from "./rays.ts";
 
 export interface MslMember {
   type: MslType;
@@ -126,6 +127,9 @@ function describe(cx: Translation, opcode: Op, id: number): MslType {
       }
       return type;
     }
+    case Op.TypeRayQueryKHR:
+    case Op.TypeAccelerationStructureKHR:
+      return rayType(cx, opcode, id);
     case Op.TypeSampler:
       return opaque(id, Kind.Sampler);
     case Op.TypeImage: {
@@ -209,7 +213,7 @@ function struct(cx: Translation, type: MslType): MslType {
   const given = cx.memberNames(type.id);
   for (let i = 0; cx.hasWord(i + 2); i++) {
     const member = cx.typeAt(i + 2);
-    if (!member.layout)
+    if (!member.layout || member.kind === Kind.Sampler)
       cx.fail("unsupported/type", "a struct that holds images, samplers or pointers is not supported");
     const name = takeName((given[i] && identifier(given[i])) || `_m${i}`, scope, cx.typeNames);
     members.push({ type: member, decorated: new Decorated(), name });

@@ -53,6 +53,36 @@ describe.skipIf(!tools.glslang)("Metal source", () => {
     expect(() => metal(module)).toThrow(/no 64-bit floats.*OpTypeFloat/);
   });
 
+  test.skipIf(!hasClang)("a ray query needs MSL 2.4, and keeps its flags, mask and candidates", async () => {
+    const source = `#version 460
+      #extension GL_EXT_ray_query : require
+      ${IO} layout(binding = 1) uniform accelerationStructureEXT scene;
+      void trace(rayQueryEXT query) { rayQueryInitializeEXT(query, scene, 4u, 3u, vec3(1), 2.0, vec3(3), 4.0); }
+      void main() {
+        rayQueryEXT query;
+        trace(query);
+        while (rayQueryProceedEXT(query)) data.words[0] += rayQueryGetIntersectionTypeEXT(query, false);
+      }`;
+    const module = compileGlsl(source, "comp");
+    expect(() => metal(module)).toThrow(/MSL 2.4 or later is needed for ray queries/);
+    const programs = [false, true].map((argumentBuffers) =>
+      metal(module, { msl: { version: "2.4", argumentBuffers } }),
+    );
+    expect(programs[0].code).toContain(
+      "(float3(1.0f), float3(3.0f), 2.0f, 4.0f), scene, uint(3u) & 0xffu, spvRayFlags(4u))",
+    );
+    expect(programs[0].code).toContain("uint(query.get_candidate_intersection_type()) - 1");
+    expect(programs[0].resources[1]).toMatchObject({ type: "accelerationStructure", buffer: 1 });
+    expect(await checkMetal(programs)).toEqual([undefined, undefined]);
+  });
+
+  test("refuses nesting past its limit, even when spread over calls", () => {
+    const nest = (inner) => `${"if (data.words[0] > 0u) ".repeat(300)}${inner};`;
+    expect(metal(compute(`void main() { ${nest("data.words[1] = 1u")} }`)).code).toContain("data.words[1] = 1u;");
+    const module = compute(`void inner() { ${nest("data.words[1] = 1u")} } void main() { ${nest("inner()")} }`);
+    expect(() => metal(module)).toThrow(/nests more than 512 deep/);
+  });
+
   test("a damaged module is translated or refused, and never crashes", () => {
     const random = new Random(1);
     const modules = [compute(LOOP), compute(SIZED)];

@@ -1,10 +1,11 @@
 // Subgroup operations as Metal source beside the interpreter. The test header cannot run SIMD-group functions, so
 // they are swapped for ones that pass values through barriers, which serves while all 64 lanes are active.
 import { describe, expect, test } from "vitest";
+import { compile } from "../../src/api/compile.ts";
 import { run } from "../../src/api/run.ts";
 import { glslHeader, rowStatements } from "../compile/lane-table.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
-import { hasClang } from "./clang.ts";
+import { checkMetal, hasClang } from "./clang.ts";
 import { runAsMetal } from "./run.ts";
 
 const fold = (name, combine, first, end, start) => `template <typename T> T ${name}(T x) {
@@ -113,6 +114,19 @@ const SOURCE = `${glslHeader([...FEATURES.map((name) => `KHR_shader_subgroup_${n
   }`;
 
 describe.skipIf(!hasClang || !tools.glslang)("subgroups in Metal", () => {
+  test("compile as SIMD-groups, as quads and emulated", async () => {
+    const module = compileGlsl(SOURCE, "comp");
+    const programs = [{}, { platform: "ios" }, { emulateSubgroups: true }].map(
+      (msl) => compile(module, { target: "msl", msl }).stages[0],
+    );
+    expect(await checkMetal(programs)).toEqual([undefined, undefined, undefined]);
+    expect(programs.map(({ code }) => [/simd_sum/.test(code), /quad_sum/.test(code)])).toEqual([
+      [true, true],
+      [false, true],
+      [false, false],
+    ]);
+  });
+
   test("each operation gives the interpreter's results", async () => {
     const results = { set: 0, binding: 0, size: 4 * 64 * ROWS.length };
     const job = { shader: compileGlsl(SOURCE, "comp"), buffers: { results } };

@@ -1,5 +1,6 @@
 /** Declares the resources: as parameters, or as members of argument buffers that the entry function then names. */
 import { IMPLICIT_BUFFERS } from "../program.ts";
+import { ACCELERATION_STRUCTURE } from "../rays.ts";
 import type { Entry } from "./entry.ts";
 import { type Argument, ambientType, type Resource, rowsOf } from "./resources.ts";
 import type { Assignment } from "./slots.ts";
@@ -82,7 +83,7 @@ function nameMember(entry: Entry, resource: Resource, argument: Argument): strin
   const { kind, name, type } = argument;
   const { set, dynamicOffsetIndex } = resource.record;
   const member = `spvDescriptorSet${set}.${name}`;
-  if (kind !== "buffer" || (resource.isArray && dynamicOffsetIndex === undefined)) {
+  if (kind !== "buffer" || type === ACCELERATION_STRUCTURE || (resource.isArray && dynamicOffsetIndex === undefined)) {
     return `    ${ambientType(resource, argument)} ${name} = ${member};\n`;
   }
   if (dynamicOffsetIndex === undefined) return declareList(entry, resource, argument, () => member);
@@ -109,7 +110,8 @@ function membersOf(entry: Entry, set: number, aliases: ReadonlyMap<Resource, Res
     order = "",
   ): void => {
     const attribute = `[[id(${id})${order}]]`;
-    if (kind === "buffer") members.push([id, `${type}* ${name} ${attribute}${isArray ? ` [${count}]` : ""}`]);
+    if (kind === "buffer" && type !== ACCELERATION_STRUCTURE)
+      members.push([id, `${type}* ${name} ${attribute}${isArray ? ` [${count}]` : ""}`]);
     else members.push([id, `${isArray ? `array<${type}, ${count}>` : type} ${name} ${attribute}`]);
   };
   const lengths = new Map<number, number>();

@@ -2,8 +2,10 @@
 import { Kind, Trait } from "../../lower/types.ts";
 import { Decoration, Dim, ImageFormat, StorageClass } from "../../spirv/enums.generated.ts";
 import { ImageHandle, type Piece, type Role, SUFFIXES, type Texture } from "../images/handle.ts";
+import { layoutOfValue } from "../layout.ts";
 import type { MslBinding } from "../options.ts";
 import type { MslResource, MslShape } from "../program.ts";
+import { ACCELERATION_STRUCTURE } from "../rays.ts";
 import { decorationsOf, type MslImage, type MslType } from "../types.ts";
 import { type Ambient, handleOf, placeOf, type Value } from "../value.ts";
 import type { Entry } from "./entry.ts";
@@ -86,6 +88,7 @@ export function resourceVariable(entry: Entry, id: number, pointerType: MslType)
   const resource: Resource = { at: cx.at, record, isArray, inArgumentBuffer, row, arguments: [] };
   entry.resources.push(resource);
   entry.resourceOf.set(id, resource);
+  if (type.name === ACCELERATION_STRUCTURE) return accelerationVariable(entry, resource, pointerType, type);
   return type.opaque
     ? imageVariable(entry, resource, id, pointerType, type, traits)
     : bufferVariable(entry, resource, pointerType, type, traits);
@@ -96,7 +99,7 @@ export function ambientType(
   { isArray, inArgumentBuffer, record, row }: Resource,
   { kind, type, isPointer }: Argument,
 ): string {
-  if (kind !== "buffer") {
+  if (kind !== "buffer" || type === ACCELERATION_STRUCTURE) {
     return isArray ? `${inArgumentBuffer ? "constant" : "thread const"} array<${type}, ${record.count}>&` : type;
   }
   if (isArray) return `${type}* const ${inArgumentBuffer && row?.dynamicOffset === undefined ? "constant" : "thread"}*`;
@@ -129,6 +132,17 @@ function bufferVariable(entry: Entry, resource: Resource, pointerType: MslType, 
   const place = placeOf(pointerType, record.name, block.layout, space);
   place.isBufferArray = resource.isArray;
   place.ambients = [{ name: record.name, type: ambientType(resource, argument) }];
+  return place;
+}
+
+/** It takes a buffer's index, but is passed by value as a texture is. */
+function accelerationVariable({ cx }: Entry, resource: Resource, pointerType: MslType, type: MslType): Value {
+  const { record } = resource;
+  if (resource.isArray) cx.fail("unsupported/descriptor-array", "arrays of acceleration structures are not supported");
+  record.type = "accelerationStructure";
+  resource.arguments.push({ kind: "buffer", name: record.name, type: type.name, isPointer: false });
+  const place = placeOf(pointerType, record.name, layoutOfValue(cx, type), "thread");
+  place.ambients = [{ name: record.name, type: type.name }];
   return place;
 }
 

@@ -64,7 +64,7 @@ export function findAliases(resources: readonly Resource[]): Map<Resource, Resou
     const holder = aliases.get(resources[i - 1]) ?? resources[i - 1];
     const [a, b] = [holder.record, resources[i].record];
     if (a.set !== b.set || a.binding !== b.binding || a.type !== b.type || a.count !== b.count) continue;
-    if (holder.isArray === resources[i].isArray && holder.arguments[0].kind === "buffer")
+    if (holder.isArray === resources[i].isArray && a.type.endsWith("Buffer") && holder.arguments[0].kind === "buffer")
       aliases.set(resources[i], holder);
   }
   return aliases;
@@ -239,7 +239,7 @@ export function countResources(
     else if (type === "storageBuffer") counts[writable ? "writableStorageBuffers" : "readOnlyStorageBuffers"] += count;
     else if (type.startsWith("storage"))
       counts[writable ? "writableStorageTextures" : "readOnlyStorageTextures"] += count;
-    else if (type !== "sampler") counts.sampledTextures += count;
+    else if (type !== "sampler" && type !== "accelerationStructure") counts.sampledTextures += count;
   }
   return counts;
 }
