@@ -6,7 +6,16 @@ import type { Entry } from "../interface/entry.ts";
 import { Binding, handleOf } from "../value.ts";
 import { texelPointer, textureAtomic } from "./atomics.ts";
 import { ImageHandle, type Texture } from "./handle.ts";
-import { handleAt, Operands, part, partAt, texelArguments, texelResult, textureAt } from "./operands.ts";
+import {
+  handleAt,
+  Operands,
+  part,
+  partAt,
+  settleDerivatives,
+  texelArguments,
+  texelResult,
+  textureAt,
+} from "./operands.ts";
 import { gather, queryLod, sample } from "./sample.ts";
 
 /** False if the instruction is not one on images. */
@@ -70,6 +79,7 @@ function write(entry: Entry): void {
   if (!texture.access.endsWith("write"))
     cx.fail("unsupported/image-handle", "the image that is written cannot be traced to a binding");
   const { lod, offset } = new Operands(cx, 4);
+  settleDerivatives(entry, 2, 3);
   let place = texelArguments(entry, texture, 2, offset);
   if (lod && hasLevels(texture)) place += `, ${partAt(cx, lod, 1, "uint")}`;
   const value = cx.operandAt(3);

@@ -4,6 +4,7 @@ import { Dim, ImageOperands } from "../../spirv/enums.generated.ts";
 import type { Translation } from "../context.ts";
 import type { Entry } from "../interface/entry.ts";
 import { vectorName } from "../types.ts";
+import { Use } from "../uses.ts";
 import { Binding, bound, type Value } from "../value.ts";
 import { ImageHandle, type Texture } from "./handle.ts";
 
@@ -70,6 +71,15 @@ export function part(cx: Translation, value: Value, first: number, count: number
 
 export function partAt(cx: Translation, word: number, count: number, scalar: string): string {
   return part(cx, cx.operandAt(word), 0, count, scalar);
+}
+
+/** Evaluates operands ahead of a store's condition, since helper invocations must still take part in derivatives. */
+export function settleDerivatives({ cx, usage }: Entry, ...words: number[]): void {
+  if (!usage.discards || !cx.fn.hasDerivative) return;
+  for (const word of words) {
+    const id = cx.word(word);
+    if (cx.uses.kinds[id] === Use.Once) cx.bind(id, cx.named(cx.operandAt(word)));
+  }
 }
 
 /** The arguments that name a texel: its position, and then its face and layer. */
