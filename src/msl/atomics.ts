@@ -2,7 +2,7 @@ import { Kind } from "../lower/types.ts";
 import { MemorySemantics, Op, Scope } from "../spirv/enums.generated.ts";
 import type { Translation } from "./context.ts";
 import { writeCondition } from "./memory.ts";
-import { addressable, contentType, dereference } from "./places.ts";
+import { addressable, contentType, dereference, pinned } from "./places.ts";
 import { Use } from "./uses.ts";
 
 const RELAXED = "memory_order_relaxed";
@@ -23,8 +23,9 @@ export function translateAtomic(cx: Translation, opcode: Op): boolean {
     cx.invalid("an atomic needs a buffer or workgroup memory");
   const isMinMax = opcode >= Op.AtomicSMin && opcode <= Op.AtomicUMax;
   const word = (isMinMax ? (opcode & 1) === 0 : type.signed) ? "int" : "uint";
-  const object = `(${place.space === "threadgroup" ? "threadgroup" : "device"} atomic_${word}*)&${addressable(cx, place)}`;
   const condition = opcode === Op.AtomicLoad ? "" : writeCondition(cx, place);
+  const target = condition !== "" && cx.fn.hasDerivative ? pinned(cx, place) : place;
+  const object = `(${place.space === "threadgroup" ? "threadgroup" : "device"} atomic_${word}*)&${addressable(cx, target)}`;
   const cast = type.kind === Kind.Float ? `as_type<${word}>` : word;
   const operand = (index: number): string => {
     const value = cx.operandAt(index);

@@ -107,6 +107,13 @@ function translateGlsl(cx: Translation, instruction: Glsl): boolean {
     case Glsl.UnpackHalf2x16:
       cx.define(`float2(as_type<half2>(${operands(cx)}))`);
       return true;
+    case Glsl.Tanh: {
+      // The fast form overflows to NaN for large operands.
+      const { name, width, length } = type;
+      if (width === 32) return call(cx, "precise::tanh");
+      cx.define(`${name}(precise::tanh(${vectorName("float", length)}(${operands(cx)})))`);
+      return true;
+    }
     case Glsl.NClamp:
       cx.define(`fmin(fmax(${cx.textAt(5)}, ${cx.textAt(6)}), ${cx.textAt(7)})`);
       return true;

@@ -68,7 +68,7 @@ export class Functions {
       const text = value.layout ? addressable(cx, value) : value.text;
       list += list === "" ? text : `, ${text}`;
       if (value.layout && (value.space !== "thread" || value.overhangs || value.layout !== value.layout.type.layout)) {
-        key += `,${word} ${value.space} ${value.layout.name} ${isRowMajor(value)} ${value.overhangs} ${bufferOf(value)}`;
+        key += `,${word} ${value.space} ${value.layout.name} ${isRowMajor(value)} ${value.overhangs} ${value.isVolatile} ${bufferOf(value)}`;
       }
     }
     let callee = this.translated.get(key);
@@ -168,6 +168,7 @@ export class Functions {
     declared.push(`${argument.space} ${layout.name}${layout.type.kind === Kind.RuntimeArray ? "*" : "&"} ${name}`);
     const place = placeOf(type, name, layout, argument.space);
     place.overhangs = argument.overhangs;
+    place.isVolatile = argument.isVolatile;
     place.root = bufferOf(argument);
     return place;
   }

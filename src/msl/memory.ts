@@ -2,7 +2,7 @@ import { Kind } from "../lower/types.ts";
 import { Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
 import type { Translation } from "./context.ts";
 import { layoutOfValue } from "./layout.ts";
-import { addressOf, contentType, dereference, layoutAt, rawAddress, read, step, write } from "./places.ts";
+import { addressOf, contentType, dereference, layoutAt, pinned, rawAddress, read, step, write } from "./places.ts";
 import type { MslType } from "./types.ts";
 import { Binding, bound, handleOf, placeOf, Value } from "./value.ts";
 
@@ -50,7 +50,9 @@ export function declareLocal(cx: Translation): void {
   const name = cx.localName(cx.resultId);
   const place = placeOf(type, name, layoutOfValue(cx, pointee), "thread");
   if (cx.uses.firstStores[cx.resultId] === 0) {
-    cx.statement(cx.hasWord(4) ? `${pointee.name} ${name} = ${cx.textAt(4)}` : `${pointee.name} ${name}`);
+    // Reading it unset gives any value in SPIR-V, but is undefined behaviour in C++. Clearing an array costs too much.
+    const start = cx.hasWord(4) ? ` = ${cx.textAt(4)}` : pointee.isArray ? "" : " = {}";
+    cx.statement(`${pointee.name} ${name}${start}`);
   }
   cx.bind(cx.resultId, place);
 }
@@ -99,9 +101,10 @@ export function store(cx: Translation, place: Value, value: Value): void {
   const { indent } = fn;
   // Helper invocations still take part in derivatives, so those stay outside the condition.
   const ready = fn.hasDerivative ? cx.named(value) : value;
+  const target = fn.hasDerivative ? pinned(cx, place) : place;
   cx.line(`if (${condition}) {`);
   fn.indent += "    ";
-  write(cx, place, ready);
+  write(cx, target, ready);
   fn.indent = indent;
   cx.line("}");
 }
@@ -134,6 +137,7 @@ export function translateAccessChain(cx: Translation, hasElement: boolean): void
     for (let level = cx.pointee(base.type); level.isArray; level = level.element) word++;
     place = placeOf(type, `(*${place.text}[${index}])`, place.layout ?? layoutAt(cx, place), place.space);
     place.root = base.root;
+    place.isVolatile = base.isVolatile;
     place.descriptorIndex = index;
   }
   for (; cx.hasWord(word); word++) place = step(cx, place, indexAt(cx, word));

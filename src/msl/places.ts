@@ -30,6 +30,7 @@ function within(outer: Value, text: string, layout: Layout): Value {
   const place = placeOf(outer.type, text, layout, outer.space);
   place.root = outer.root;
   place.overhangs = outer.overhangs;
+  place.isVolatile = outer.isVolatile;
   place.descriptorIndex = outer.descriptorIndex;
   return place;
 }
@@ -115,9 +116,8 @@ export function read(cx: Translation, place: Value): string {
   const layout = layoutAt(cx, place);
   const type = contentType(cx, place);
   if (type.kind === Kind.RuntimeArray) cx.invalid("a runtime array cannot be read whole");
-  const isWhole = place.column === "";
-  const isVolatile = place.space === "volatile device" && type.kind > Kind.Float && type.kind !== Kind.Pointer;
-  if (isWhole && !isVolatile) {
+  if (place.isVolatile && isScalar(layout)) return volatileScalar(cx, place);
+  if (place.column === "" && !place.isVolatile) {
     if (layout === type.layout) return place.text;
     if (layout.form === Form.Packed) return `${type.name}(${place.text})`;
     if (layout.form === Form.Native) return `transpose(${place.text})`;
@@ -144,22 +144,40 @@ export function scratchPlace(cx: Translation, type: MslType): Value {
 export function write(cx: Translation, place: Value, value: Value): void {
   const layout = layoutAt(cx, place);
   const isShared = place.space !== "thread";
-  if (place.column === "") {
-    if (place.vector !== "" && isShared) {
-      cx.statement(`${addressable(cx, place)} = ${value.text}`);
-      return;
-    }
-    const isVolatile = place.space === "volatile device" && layout.element !== layout;
-    const keepsGaps = layout.hasGaps && (place.overhangs || (isShared && place.space !== "threadgroup"));
-    if (!keepsGaps && !isVolatile && !(place.space === "volatile device" && layout.form === Form.Struct)) {
-      const text = converted(value, layout);
-      if (text !== "") {
-        cx.statement(`${place.text} = ${text}`);
-        return;
-      }
-    }
+  if (isScalar(layout)) {
+    const target = place.isVolatile ? volatileScalar(cx, place) : isShared ? addressable(cx, place) : place.text;
+    cx.statement(`${target} = ${value.text}`);
+    return;
   }
-  copyParts(cx, place, viewOf(cx, cx.named(value)));
+  const keepsGaps = layout.hasGaps && (place.overhangs || (isShared && place.space !== "threadgroup"));
+  const text = place.column === "" && !keepsGaps && !place.isVolatile ? converted(value, layout) : "";
+  if (text !== "") cx.statement(`${place.text} = ${text}`);
+  else copyParts(cx, pinned(cx, place), viewOf(cx, cx.named(value)));
+}
+
+function isScalar(layout: Layout): boolean {
+  return layout.element === layout && layout.form !== Form.Struct;
+}
+
+function volatileScalar(cx: Translation, place: Value): string {
+  return `(*reinterpret_cast<volatile ${place.space} ${layoutAt(cx, place).name}*>(&${addressable(cx, place)}))`;
+}
+
+/** A subscript that is not a literal, or a cast address. */
+const COMPUTED = /\[(?!\d+\])|\(/;
+
+/** The same place with its indices evaluated here, so that what follows can neither change nor skip them. */
+export function pinned(cx: Translation, place: Value): Value {
+  const layout = layoutAt(cx, place);
+  const isComputed = COMPUTED.test(place.text);
+  if (!isComputed && place.column === "") return place;
+  const fixed = within(place, place.text, layout);
+  if (isComputed) {
+    const lvalue = place.column === "" ? addressable(cx, place) : place.text;
+    fixed.text = `(*${cx.temporary(`${place.space} ${layout.name}*`, `&${lvalue}`)})`;
+  }
+  fixed.column = /^\d*$/.test(place.column) ? place.column : cx.temporary("int", place.column);
+  return fixed;
 }
 
 /** A value in the given layout, or "" if that takes more than one conversion. */
@@ -198,6 +216,6 @@ function copyPart(cx: Translation, to: Value, from: Value): void {
   const type = contentType(cx, from);
   const isAggregate = type.isArray || type.kind === Kind.Struct;
   const isPlain = to.layout === from.layout && to.layout === type.layout && !to.layout?.hasGaps;
-  if (isAggregate && (!isPlain || to.space === "volatile device")) copyParts(cx, to, from);
+  if (isAggregate && (!isPlain || to.isVolatile || from.isVolatile)) copyParts(cx, to, from);
   else write(cx, to, new Value(type, read(cx, from), Binding.Postfix));
 }

@@ -124,7 +124,6 @@ export class StatementWriter {
       cx.seek(at);
       let word = 3;
       while (cx.word(word + 1) !== from.id) word += 2;
-      if (cx.opcodeOf(cx.word(word)) === Op.Undef) continue;
       const phi = cx.value(cx.resultId);
       const given = cx.valueAt(word);
       let { text } = given.layout ? addressOf(cx, given) : cx.operandAt(word);

@@ -14,7 +14,7 @@ export enum Binding {
   Loose,
 }
 
-export type AddressSpace = "thread" | "threadgroup" | "constant" | "device" | "const device" | "volatile device";
+export type AddressSpace = "thread" | "threadgroup" | "constant" | "device" | "const device";
 
 /** A name of the entry point's scope. Each function that uses it, or calls one that does, gets it as a parameter. */
 export interface Ambient {
@@ -54,6 +54,8 @@ export class Value {
   isBufferArray = false;
   /** The index that picked the buffer from its descriptor array. */
   descriptorIndex = "";
+  /** Each scalar is read and written through a `volatile` pointer, since Metal's arrays and matrices cannot be so. */
+  isVolatile = false;
   /** The padding of the place may hold other data, even in thread memory. */
   overhangs = false;
   /** Of a column of a row-major matrix: its index. `text` and `layout` are then the matrix's. */

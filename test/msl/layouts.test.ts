@@ -58,6 +58,17 @@ const OVERHANGS = `
     result[4] = afterTail; result[5] = grid[1][id.x + 2]; result[6] = afterGrid;
   }`;
 
+/** Each store changes the word that its own destination was found by. */
+const SELF_INDEXED = `#version 460
+  struct Item { uint next; vec2 rest; };
+  layout(binding = 0) buffer A { uint unused; };
+  layout(binding = 1, row_major) coherent buffer B { uvec2 pairs[2]; Item items[2]; mat2 m; } b;
+  void main() {
+    b.pairs[b.pairs[0].x - 7u] = uvec2(8, 1);
+    b.items[b.items[0].next - 7u] = Item(8u, vec2(2, 3));
+    b.m[int(b.m[0][0])] = vec2(1, 5);
+  }`;
+
 function jobOf(shader) {
   // Each word is an ordinary float, and two ordinary halves.
   const u32 = range(WORDS).map((i) => 0x3c003c00 + i * 0x10001);
@@ -66,7 +77,7 @@ function jobOf(shader) {
 
 describe.skipIf(!hasClang || !tools.glslang)("buffer layouts in Metal", { timeout: 600_000 }, () => {
   test("copies between layouts move the same bytes as the interpreter, and no padding", async () => {
-    const sources = range(takesAll ? 200 : 24).map(randomLayoutShader);
+    const sources = [...range(takesAll ? 200 : 24).map(randomLayoutShader), SELF_INDEXED];
     const modules = sources.map((source) => compileGlsl(source, "comp"));
     const jobs = [...modules, compileGlsl(OVERHANGS, "comp", ["-D", "-e", "main"])].map(jobOf);
     for (const [index, result] of (await runAsMetal(jobs)).entries()) {

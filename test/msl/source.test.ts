@@ -48,6 +48,21 @@ describe.skipIf(!tools.glslang)("Metal source", () => {
     expect(fixed.code).toMatch(/constant int count = 5;[\s\S]*constant float scale = 2.5f;/);
   });
 
+  test("a derivative in an address stays outside the test for helpers", () => {
+    const source = `#version 460\n${IO} layout(location = 0) in float x;
+      void main() { if (x < 0.0) discard; data.words[uint(dFdx(x))] = 1u; atomicAdd(data.words[uint(dFdy(x))], 1u); }`;
+    const { code } = metal(compileGlsl(source, "frag"));
+    expect(code.match(/^ {4}device uint\* \w+ = &data.words\[uint\(dfd[xy]/gm)).toHaveLength(2);
+  });
+
+  test("coherent memory is volatile scalar by scalar", () => {
+    const { code } = metal(
+      compute("layout(binding = 1) coherent buffer C { uint w[4]; } c; void main() { c.w[1] = c.w[2]; }"),
+    );
+    expect(code).toContain("(device C& c ");
+    expect(code.match(/<volatile device uint\*>\(&c.w\[[12]\]\)/g)).toHaveLength(2);
+  });
+
   test("refuses doubles by name", () => {
     const module = compute("void main() { data.words[0] = uint(double(data.words[1]) * 0.5lf); }");
     expect(() => metal(module)).toThrow(/no 64-bit floats.*OpTypeFloat/);

@@ -120,8 +120,7 @@ function bufferVariable(entry: Entry, resource: Resource, pointerType: MslType, 
   }
   if (record.type !== "pushConstants") record.type = isStorage ? "storageBuffer" : "uniformBuffer";
   record.writable = isStorage && ((traits | ofAll) & Trait.NonWritable) === 0;
-  const shared = ofAny & (Trait.Volatile | Trait.Coherent) ? "volatile device" : "device";
-  const space = isStorage ? (record.writable ? shared : "const device") : "constant";
+  const space = isStorage ? (record.writable ? "device" : "const device") : "constant";
   const argument: Argument = {
     kind: "buffer",
     name: record.name,
@@ -131,6 +130,7 @@ function bufferVariable(entry: Entry, resource: Resource, pointerType: MslType, 
   resource.arguments.push(argument);
   const place = placeOf(pointerType, record.name, block.layout, space);
   place.isBufferArray = resource.isArray;
+  place.isVolatile = isStorage && (ofAny & (Trait.Volatile | Trait.Coherent)) !== 0;
   place.ambients = [{ name: record.name, type: ambientType(resource, argument) }];
   return place;
 }
