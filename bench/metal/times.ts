@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { Op } from "../../src/spirv/enums.generated.ts";
 import { crossMsl, metalModules } from "../../test/msl/corpus.ts";
 import type { CorpusModule } from "../../test/support/corpus.ts";
@@ -31,7 +31,8 @@ function commonModules(library: Library): CorpusModule[] {
 }
 
 export function printMetalTimes(library: Library, rounds: number): void {
-  const modules = commonModules(library).map(({ bytes }) => bytes);
+  const common = commonModules(library);
+  const modules = common.map(({ bytes }) => bytes);
   const program = buildDriver("bench/metal/cross-time.c", ["-I/usr/include/spirv_cross", "-lspirv-cross-c-shared"]);
   const theirs = withTemporaryFolder((folder) => {
     const paths = modules.map((_, index) => join(folder, `${index}.spv`));
@@ -67,7 +68,10 @@ export function printMetalTimes(library: Library, rounds: number): void {
     (found, time, index) => (time / theirs[index] > least[found] / theirs[found] ? index : found),
     0,
   );
-  rows.push(row("median module", median(least), median(theirs)), row("worst ratio", least[worst], theirs[worst]));
+  rows.push(
+    row("median module", median(least), median(theirs)),
+    row(`worst: ${basename(common[worst].name)}`, least[worst], theirs[worst]),
+  );
   printTable([`Warm to MSL 2.3, ms, least of ${rounds} rounds`, "ours", "SPIRV-Cross", "speed-up"], rows);
 }
 

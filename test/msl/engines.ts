@@ -110,7 +110,7 @@ export function drawEngine(
   environment: DrawEnvironment,
 ): DrawEngine<Varyings> {
   const { code, resources } = fragment.program;
-  // Metal drops the stores of helper lanes and the model does not, so they run only where they are needed.
+  // Metal drops the stores of helper lanes and the model only their atomics, so they run only where they are needed.
   const needsHelpers = /\b(dfdx|dfdy|fwidth)\(/.test(code);
   return {
     fragment: {

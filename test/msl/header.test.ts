@@ -50,6 +50,7 @@ const PAIRS = [
   ["d.v.x = length(d.v);", "d.v.x = length(d.v.x);"],
   ["d.n = as_type<uint>(half2(1));", "d.n = as_type<uint>(half(1));"],
   ["d.v.xy = d.m * d.v.xy;", "d.v = d.m * d.v;"],
+  ["d.v.xy = transpose(d.m)[1] + array<float2, 1>{}[0];", "transpose(d.m)[1] = d.v.xy;"],
   ["float x = 1;", "double x = 1;"],
   [
     "atomic_store_explicit((device atomic_uint*)&d.n, 1, memory_order_relaxed);",

@@ -140,7 +140,7 @@ export class Host {
     const [operation, image, sampler, , x, y, z, which, layer, channel, compares, reference, ...offset] = request;
     const texture = this.textures[image];
     const out = new Int32Array(8);
-    if (operation === READ_TEXEL) texture.read(x, y, z, 0, which, out);
+    if (operation === READ_TEXEL) texture.read(x, y, z, request[8], which, out);
     else if (operation === WRITE_TEXEL) texture.write(x, y, z, 0, 0, request.slice(8));
     else {
       const at = Object.assign(new SamplePoint(), { layer: layer >>> 0, compares: compares === 1 });

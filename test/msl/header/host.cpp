@@ -12,7 +12,7 @@ enum Handle { BUFFER, IMAGE, NUMBER };
 enum { SLOTS = 1 << 16, MOST_THREADS = 1024, MOST_WORDS = 256, SECONDS = 10, REQUEST = 1, DONE = 0 };
 
 struct Lane {
-  unsigned shader, index, taken, given, is_helper, is_discarded, in[MOST_WORDS], out[MOST_WORDS];
+  unsigned shader, index, taken, given, is_helper, is_discarded, copy, in[MOST_WORDS], out[MOST_WORDS];
   float shared;
 };
 static FILE *from_test, *to_test;
@@ -44,6 +44,9 @@ void host_barrier() { arrive(false); }
 // The lane runs on and its stores land, as on the devices that need stores to be predicated.
 void host_discard() { self->is_discarded = 1; }
 bool host_is_helper() { return self->is_helper || self->is_discarded; }
+unsigned long host_atomic_word(unsigned long address) {
+  return self->is_helper ? (unsigned long)memcpy(&self->copy, (void*)address, 4) : address;
+}
 float host_derivative(float value, int axis) {
   self->shared = value;
   arrive(false);

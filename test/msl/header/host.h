@@ -10,6 +10,8 @@ void host_barrier();
 void host_discard();
 bool host_is_helper();
 float host_derivative(float value, int axis);
+/** The address itself, or for a lane outside the triangle that of a copy. */
+unsigned long host_atomic_word(unsigned long address);
 /** Sixteen words go to the test, and four come back. */
 void host_request(const unsigned* request, unsigned* answer);
 /** Copies the 8-byte handles that are bound from `slot` on. */

@@ -20,6 +20,7 @@ template <class T, int C, int R = C> struct matrix {
   constexpr space Column& operator[](long i) space { return columns_[i]; }     \
   constexpr const space Column& operator[](long i) const space { return columns_[i]; }
   COLUMN(thread) COLUMN(device)
+  template <class I> constexpr const Column operator[](I i) thread && { return columns_[i]; }
   constexpr constant Column& operator[](long i) constant { return columns_[i]; }
   threadgroup Column& operator[](long i) __global { return *(threadgroup Column*)(ulong)&columns_[i]; }
   friend matrix operator+(matrix a, matrix b) { EACH(C) a[i] += b[i]; return a; }

@@ -3,7 +3,7 @@
 namespace model {
 enum operation { read_texel, write_texel, filter_texels, gather_texels };
 template <class V> uint4 words(V v) { uint4 out(0); EACH(lanes<V>) out[i] = as_type<uint>(lane(v, i)); return out; }
-/** `extra` is the texel to write, or the layer, the component or sample, whether to compare, and the reference. */
+/** `extra` is the texel to write, the level to read, or the layer, the component or sample, whether to compare, and the reference. */
 inline float4 ask(operation what, const image* of, ulong sampler, uint4 at, uint4 extra, uint4 offset = uint4(0)) {
   uint4 request[] = {uint4(what, of->id, sampler, 0), at, extra, offset}, answer;
   host_request((const uint*)request, (uint*)&answer);
@@ -14,9 +14,9 @@ template <class T> metal::vec<T, 4> typed(float4 bits) {
   if constexpr (__is_floating_point(T)) return metal::vec<T, 4>(bits);
   else return metal::vec<T, 4>(as_type<uint4>(bits));
 }
-template <class T> metal::vec<T, 4> load(const image* of, uint4 at, uint layer, uint sample = 0) {
+template <class T> metal::vec<T, 4> load(const image* of, uint4 at, uint layer, uint sample, uint lod) {
   if (of->words && at.x < of->width && at.y < of->height) return metal::vec<T, 4>(*word(of, at, layer), 0, 0, 1);
-  return typed<T>(ask(read_texel, of, 0, uint4(at.xy, at.z + layer, sample), uint4(0)));
+  return typed<T>(ask(read_texel, of, 0, uint4(at.xy, at.z + layer, sample), uint4(lod)));
 }
 template <class T> void store(const image* of, uint4 at, uint layer, metal::vec<T, 4> value) {
   uint4 bits = __is_floating_point(T) ? as_type<uint4>(float4(value)) : uint4(value);
@@ -59,13 +59,13 @@ struct gradientcube { gradientcube(float3, float3) {} };
   template <class T, access A> bool is_null_texture(name<T, A> texture) { return !texture.image_; }
 #define COLOUR(name, usual, ...) TEXTURE(name, SPREAD(vec<T, 4>), usual, __VA_ARGS__)
 #define DEPTH(name, usual, ...) TEXTURE(name, T, usual, __VA_ARGS__)
-#define SIZE(axis) uint get_##axis(uint lod = 0) const { return image_->axis; }
+#define SIZE(axis) uint get_##axis(uint lod = 0) const { return max(image_->axis >> lod, 1u); }
 #define FLAT_SIZE(axis) uint get_##axis() const { return image_->axis; }
 #define LEVELS uint get_num_mip_levels() const { return 1; }
 #define LAYERS(faces) uint get_array_size() const { return image_->layers / faces; }
 #define PLANE SIZE(width) SIZE(height) LEVELS
 #define MULTISAMPLED(layer, ...) FLAT_SIZE(width) FLAT_SIZE(height) uint get_num_samples() const { return image_->samples; } \
-  R read(uint2 at, __VA_ARGS__) const { return result(model::load<T>(image_, model::words(at), layer, sample)); }
+  R read(uint2 at, __VA_ARGS__) const { return result(model::load<T>(image_, model::words(at), layer, sample, 0)); }
 
 #if __METAL_VERSION__ >= 310
 #define TEXEL_ATOMIC(name, place, word) \
@@ -83,7 +83,7 @@ struct gradientcube { gradientcube(float3, float3) {} };
 #define TEXEL_ATOMICS(place, word)
 #endif
 #define TEXELS(place, layer, ...)                                                                                    \
-  R read(SPREAD place __VA_ARGS__) const READABLE { return result(model::load<T>(image_, model::words(at), layer)); } \
+  R read(SPREAD place __VA_ARGS__) const READABLE { return result(model::load<T>(image_, model::words(at), layer, 0, lod)); } \
   void write(R v, SPREAD place __VA_ARGS__) const WRITABLE { model::store<T>(image_, model::words(at), layer, v); } \
   TEXEL_ATOMICS(place, model::word(image_, model::words(at), layer))
 #define MIPPED(place, layer) TEXELS(place, layer, , uint lod = 0)
@@ -110,7 +110,7 @@ struct gradientcube { gradientcube(float3, float3) {} };
 #define CUBIC(F, place, cube) LOD_QUERIES(float3) F(gradientcube, place, (), cube, 0)
 #define LINE(place, layer) SIZE(width) LEVELS SAMPLE((), sample, place, (), FILTER(layer, 0))
 
-COLOUR(texture_buffer, read, FLAT_SIZE(width) TEXELS((uint at), 0))
+COLOUR(texture_buffer, read, FLAT_SIZE(width) static constexpr uint lod = 0; TEXELS((uint at), 0))
 COLOUR(texture1d, sample, LINE((float at), 0) MIPPED((uint at), 0))
 COLOUR(texture1d_array, sample, LINE((float at, uint layer), layer) LAYERS(1) MIPPED((uint at, uint layer), layer))
 COLOUR(texture2d, sample, PLANAR(FILTERS, (float2 at), 0) MIPPED((uint2 at), 0))

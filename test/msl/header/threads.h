@@ -40,7 +40,7 @@ template <class T> struct atomic {
 typedef atomic<int> atomic_int;
 typedef atomic<uint> atomic_uint;
 
-#define WORD(T) (T*)(ulong)p
+#define WORD(T) (T*)model::host_atomic_word((ulong)p)
 #define FETCH(space, T, name) \
   inline T atomic_fetch_##name##_explicit(volatile space atomic<T>* p, T v, memory_order) { return __atomic_fetch_##name(WORD(T), v, 0); }
 #define ATOMIC_BASICS(space, T)                                                                                        \

@@ -130,6 +130,7 @@ template <class T, size_t N> struct array {
   constexpr space T& operator[](size_t i) space { return elements_[i]; }       \
   constexpr const space T& operator[](size_t i) const space { return elements_[i]; }
   SUBSCRIPT(thread) SUBSCRIPT(device)
+  template <class I> constexpr const T operator[](I i) thread && { return elements_[i]; }
   constexpr constant T& operator[](size_t i) constant { return elements_[i]; }
   // clang cannot qualify a method with our threadgroup space, but __global holds it, and constant is const.
   threadgroup T& operator[](size_t i) __global { return *(threadgroup T*)(ulong)&elements_[i]; }
