@@ -199,6 +199,8 @@ export class Translation {
     const { type } = value;
     if (type.scalar.kind !== Kind.Int) this.wrongType(this.word(index));
     if (type.signed === signed) return value;
+    if (value.unsigned) return value.unsigned;
+    if (type.name === "int" && /^\d+$/.test(value.text)) return new Value(type, `${value.text}u`, Binding.Name);
     return new Value(type, `${integerName(type.width, signed, type.length)}(${value.text})`, Binding.Postfix);
   }
 

@@ -1,6 +1,6 @@
 // In SPIR-V the opcode says whether an integer is signed, and in Metal the type does. Conversions bridge the two.
 import { Kind } from "../lower/types.ts";
-import { Op } from "../spirv/enums.generated.ts";
+import { Decoration, Op } from "../spirv/enums.generated.ts";
 import { infix } from "./arithmetic.ts";
 import type { Translation } from "./context.ts";
 import { libraryFunction } from "./library.ts";
@@ -28,6 +28,30 @@ export function defineAs(cx: Translation, signed: boolean, text: string): void {
 function binary(cx: Translation, operator: string, binding: Binding, signed: boolean): true {
   defineInteger(cx, signed, infix(cx.integerAt(3, signed), operator, cx.integerAt(4, signed), binding), binding);
   return true;
+}
+
+/** SPIR-V's sums and products wrap. Metal's compiler assumes that signed ones never do, so they are done unsigned. */
+function staysSigned(cx: Translation): boolean {
+  const { signed, width, length } = cx.resultType;
+  if (!signed) return false;
+  const isPromoted = width < 32 && length === 1;
+  return isPromoted || cx.declarations.has(cx.resultId, Decoration.NoSignedWrap);
+}
+
+/** As `defineInteger`, but a run of wrapping operations is converted back only once. */
+function defineWrapping(cx: Translation, signed: boolean, text: string, binding: Binding): true {
+  defineInteger(cx, signed, text, binding);
+  const result = cx.value(cx.resultId);
+  if (result.type.signed && !signed && result.binding !== Binding.Name) {
+    result.unsigned = new Value(result.type, text, binding);
+  }
+  return true;
+}
+
+function wrapping(cx: Translation, operator: string, binding: Binding): true {
+  const signed = staysSigned(cx);
+  const text = infix(cx.integerAt(3, signed), operator, cx.integerAt(4, signed), binding);
+  return defineWrapping(cx, signed, text, binding);
 }
 
 function compare(cx: Translation, operator: string, signed: boolean): true {
@@ -58,11 +82,11 @@ export function translateInteger(cx: Translation, opcode: Op): boolean {
   const { signed } = type;
   switch (opcode) {
     case Op.IAdd:
-      return binary(cx, "+", Binding.Sum, signed);
+      return wrapping(cx, "+", Binding.Sum);
     case Op.ISub:
-      return binary(cx, "-", Binding.Sum, signed);
+      return wrapping(cx, "-", Binding.Sum);
     case Op.IMul:
-      if (type.name !== "ushort") return binary(cx, "*", Binding.Product, signed);
+      if (type.name !== "ushort") return wrapping(cx, "*", Binding.Product);
       // Promoted to int, the product could overflow.
       cx.define(`ushort(uint(${cx.textAt(3)}) * uint(${cx.textAt(4)}))`);
       return true;
@@ -88,12 +112,13 @@ export function translateInteger(cx: Translation, opcode: Op): boolean {
       return binary(cx, "^", Binding.Loose, signed);
     case Op.BitwiseAnd:
       return binary(cx, "&", Binding.Loose, signed);
-    case Op.SNegate:
-    case Op.Not: {
-      const operand = bound(cx.integerAt(3, signed), Binding.Postfix);
-      defineInteger(cx, signed, (opcode === Op.Not ? "~" : "-") + operand, Binding.Unary);
-      return true;
+    case Op.SNegate: {
+      const asSigned = staysSigned(cx);
+      return defineWrapping(cx, asSigned, `-${bound(cx.integerAt(3, asSigned), Binding.Postfix)}`, Binding.Unary);
     }
+    case Op.Not:
+      defineInteger(cx, signed, `~${bound(cx.integerAt(3, signed), Binding.Postfix)}`, Binding.Unary);
+      return true;
     case Op.ShiftLeftLogical:
       return shift(cx, "<<", signed);
     case Op.ShiftRightLogical:

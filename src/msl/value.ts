@@ -63,6 +63,8 @@ export class Value {
   /** Of a component of a vector: the vector's lvalue, and the index. */
   vector = "";
   component = "";
+  /** Of a signed integer that is converted from an unsigned expression: that expression. */
+  unsigned: Value | undefined = undefined;
 
   constructor(
     /** Of a place: the pointer type. */

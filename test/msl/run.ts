@@ -25,9 +25,11 @@ import { dispatch, drawEngine, NotModelled, type Shader } from "./engines.ts";
 import { harness } from "./harness.ts";
 import { Host } from "./host.ts";
 
+const OVERFLOW_TRAPS = ["-fsanitize=signed-integer-overflow", "-fsanitize-trap=signed-integer-overflow"];
+
 export interface MetalRunOptions {
   msl?: MslOptions;
-  /** Under AddressSanitizer, where device addresses do not work. */
+  /** Under AddressSanitizer, where device addresses do not work, and with traps on signed overflow. */
   sanitize?: boolean;
   /** Function constants, by id. */
   constants?: Record<number, number>;
@@ -115,7 +117,7 @@ async function build(
   const source = `${bodies.join("")}void model::host_invoke(unsigned shader) {\n${calls.join("")}}\n`;
   const host = cachedBuild("host.cpp", ["-O1", "-fno-exceptions", "-nostdinc++", ...more]);
   for (const flags of [
-    [...shaderFlags(msl?.version, more), "-c", "-", "-o", `${output}.o`],
+    [...shaderFlags(msl?.version, sanitize ? [...more, ...OVERFLOW_TRAPS] : more), "-c", "-", "-o", `${output}.o`],
     [...more, `${output}.o`, host, "-lm", "-lpthread", "-o", output],
   ]) {
     const step = await execute(clang, flags, source);
