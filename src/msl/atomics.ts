@@ -33,12 +33,15 @@ export function translateAtomic(cx: Translation, opcode: Op): boolean {
     return value.type.name === word || isFloatUpdate ? text : `${cast}(${text})`;
   };
   let text: string;
+  // What a helper invocation gets. Its compare-exchange seems to succeed, so that a retry loop ends.
+  let skipped = `${type.name}(0)`;
   if (isStore) text = `atomic_store_explicit(${object}, ${operand(4)}, ${RELAXED})`;
   else if (opcode === Op.AtomicLoad) text = `atomic_load_explicit(${object}, ${RELAXED})`;
   else if (opcode === Op.AtomicExchange) text = `atomic_exchange_explicit(${object}, ${operand(6)}, ${RELAXED})`;
-  else if (opcode <= Op.AtomicCompareExchangeWeak)
-    text = `${compareExchange(cx)}(${object}, ${operand(8)}, ${operand(7)})`;
-  else if (isFloatUpdate) text = `${floatUpdate(cx, opcode)}(${object}, ${operand(6)})`;
+  else if (opcode <= Op.AtomicCompareExchangeWeak) {
+    if (condition !== "") skipped = cx.nameAt(8);
+    text = `${compareExchange(cx)}(${object}, ${condition === "" ? operand(8) : skipped}, ${operand(7)})`;
+  } else if (isFloatUpdate) text = `${floatUpdate(cx, opcode)}(${object}, ${operand(6)})`;
   else {
     const amount = opcode <= Op.AtomicIDecrement ? `${word}(1)` : operand(6);
     text = `atomic_fetch_${FETCHES[opcode - Op.AtomicIIncrement]}_explicit(${object}, ${amount}, ${RELAXED})`;
@@ -48,7 +51,7 @@ export function translateAtomic(cx: Translation, opcode: Op): boolean {
     return true;
   }
   if (type.name !== word) text = `${type.kind === Kind.Float ? "as_type<float>" : type.name}(${text})`;
-  cx.defineNow(condition === "" ? text : `(${condition}) ? ${text} : ${type.name}(0)`);
+  cx.defineNow(condition === "" ? text : `(${condition}) ? ${text} : ${skipped}`);
   return true;
 }
 
@@ -108,7 +111,8 @@ export function translateBarrier(cx: Translation, opcode: Op): void {
     const reach = scope === Scope.Subgroup ? "simdgroup" : scope === Scope.Workgroup ? "threadgroup" : "device";
     cx.statement(`atomic_thread_fence(${flags}, memory_order_seq_cst, thread_scope_${reach})`);
   } else if (cx.hooks.stage !== "compute") {
-    cx.line("// A barrier, which this stage lacks in this version of Metal.");
+    if (isControl) cx.lacks("a control barrier outside a compute shader");
+    cx.needsVersion(30200, "a memory barrier outside a compute shader");
   } else {
     // Not every thread need reach a memory barrier, so it must not wait for the whole threadgroup.
     cx.statement(`${isControl && scope !== Scope.Subgroup ? "threadgroup" : "simdgroup"}_barrier(${flags})`);

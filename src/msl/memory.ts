@@ -1,5 +1,5 @@
 import { Kind } from "../lower/types.ts";
-import { Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { Decoration, MemoryAccess, Op, StorageClass } from "../spirv/enums.generated.ts";
 import type { Translation } from "./context.ts";
 import { layoutOfValue } from "./layout.ts";
 import { addressOf, contentType, dereference, layoutAt, pinned, rawAddress, read, step, write } from "./places.ts";
@@ -57,20 +57,30 @@ export function declareLocal(cx: Translation): void {
   cx.bind(cx.resultId, place);
 }
 
+const SEEN_BY_OTHERS = MemoryAccess.Volatile | MemoryAccess.MakePointerAvailable | MemoryAccess.MakePointerVisible;
+
+/** The place that an access goes to. Under the Vulkan memory model, the access itself says whether it is coherent. */
+function accessed(cx: Translation, pointer: Value, maskWord: number): Value {
+  const place = dereference(cx, pointer);
+  const isCoherent = cx.hasWord(maskWord) && (cx.word(maskWord) & SEEN_BY_OTHERS) !== 0;
+  if (!isCoherent || !place.space.endsWith("device")) return place;
+  return Object.assign(new Value(place.type, "", Binding.Postfix), place, { isVolatile: true });
+}
+
 export function translateLoad(cx: Translation): void {
   const pointer = cx.valueAt(3);
   if (pointer.handle) {
     cx.bind(cx.resultId, handleOf(cx.resultType, pointer.handle));
     return;
   }
-  const place = dereference(cx, pointer);
+  const place = accessed(cx, pointer, 4);
   if (contentType(cx, place).name !== cx.resultType.name) cx.wrongResultType();
   cx.define(read(cx, place));
 }
 
 export function translateStore(cx: Translation): void {
   const id = cx.word(1);
-  const place = dereference(cx, cx.value(id));
+  const place = accessed(cx, cx.value(id), 3);
   const value = cx.operandAt(2);
   const isLocal = cx.opcodeOf(id) === Op.Variable && cx.module.definitions[id] > cx.module.firstFunction;
   if (isLocal && cx.uses.firstStores[id] === cx.at)
@@ -79,8 +89,8 @@ export function translateStore(cx: Translation): void {
 }
 
 export function translateCopyMemory(cx: Translation): void {
-  const from = dereference(cx, cx.valueAt(2));
-  store(cx, dereference(cx, cx.valueAt(1)), new Value(contentType(cx, from), read(cx, from), Binding.Postfix));
+  const from = accessed(cx, cx.valueAt(2), 3);
+  store(cx, accessed(cx, cx.valueAt(1), 3), new Value(contentType(cx, from), read(cx, from), Binding.Postfix));
 }
 
 /** The condition under which a place may be written, or "". */

@@ -1,5 +1,5 @@
 // Steps into, reads and writes lvalues of any layout.
-import { Kind } from "../lower/types.ts";
+import { Kind, Trait } from "../lower/types.ts";
 import { StorageClass } from "../spirv/enums.generated.ts";
 import type { Translation } from "./context.ts";
 import { addressedLayout, Form, type Layout, layoutOfValue } from "./layout.ts";
@@ -41,7 +41,9 @@ export function step(cx: Translation, place: Value, index: number | string): Val
   if (layout.form === Form.Struct) {
     const member = typeof index === "number" ? layout.members[index] : undefined;
     if (!member) return cx.invalid("the struct has no such member");
-    const inner = within(place, `${place.text}.${layout.type.members[index as number].name}`, member);
+    const { name, decorated } = layout.type.members[index as number];
+    const inner = within(place, `${place.text}.${name}`, member);
+    if (place.space === "device" && decorated.traits & (Trait.Volatile | Trait.Coherent)) inner.isVolatile = true;
     if (layout.hasCasts && layout.overhanging.includes(index as number)) {
       inner.text = `(*reinterpret_cast<${place.space} ${member.name}*>(&${inner.text}[0]))`;
       inner.overhangs = true;

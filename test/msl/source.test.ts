@@ -63,6 +63,38 @@ describe.skipIf(!tools.glslang)("Metal source", () => {
     expect(code.match(/<volatile device uint\*>\(&c.w\[[12]\]\)/g)).toHaveLength(2);
   });
 
+  test.each([
+    [
+      "behind a device address",
+      `#extension GL_EXT_buffer_reference : require
+      layout(buffer_reference) coherent buffer C { uint w[4]; }; layout(push_constant) uniform P { C c; };`,
+    ],
+    [
+      "under the Vulkan memory model",
+      `#extension GL_KHR_memory_scope_semantics : require
+      #pragma use_vulkan_memory_model
+      layout(binding = 1) coherent buffer C { uint w[4]; } c;`,
+    ],
+  ])("and so it is %s", (_, declarations) => {
+    const { code } = metal(compileGlsl(`#version 460\n${declarations}\nvoid main() { c.w[1] = c.w[2]; }`, "comp"));
+    expect(code.match(/<volatile device uint\*>/g)).toHaveLength(2);
+  });
+
+  test("a fragment shader's memory barrier needs MSL 3.2", () => {
+    const module = compileGlsl("#version 460\nvoid main() { memoryBarrier(); }", "frag");
+    expect(() => metal(module)).toThrow(/MSL 3.2 or later is needed for a memory barrier/);
+    expect(metal(module, { msl: { version: "3.2" } }).code).toContain("atomic_thread_fence(");
+  });
+
+  test.each([
+    ["2.3", "atomicCompSwap(data.words[0], 7u, 8u)"],
+    ["3.1", "imageAtomicCompSwap(counts, ivec2(0), 7u, 8u)"],
+  ])("in MSL %s, a helper's compare-exchange gives the comparator, so that retries end", (version, call) => {
+    const source = `#version 460\n${IO} layout(binding = 1, r32ui) uniform uimage2D counts;
+      void main() { if (gl_FragCoord.x < 1.0) discard; while (${call} != 7u) {} }`;
+    expect(metal(compileGlsl(source, "frag"), { msl: { version } }).code).toMatch(/CompareExchange\(.*\) : 7u;/);
+  });
+
   test("refuses doubles by name", () => {
     const module = compute("void main() { data.words[0] = uint(double(data.words[1]) * 0.5lf); }");
     expect(() => metal(module)).toThrow(/no 64-bit floats.*OpTypeFloat/);

@@ -120,8 +120,11 @@ export function textureAtomic(cx: Translation, opcode: Op): void {
   const isSigned = opcode === Op.AtomicSMin || opcode === Op.AtomicSMax;
   const isOrdered = opcode >= Op.AtomicSMin && opcode <= Op.AtomicUMax;
   let call: string;
+  let skipped = `${texture.scalar}(0)`;
   if (opcode === Op.AtomicCompareExchange || opcode === Op.AtomicCompareExchangeWeak) {
-    call = retried(cx, texel, "CompareExchange", "old.x == expected", cx.textAt(7), cx.textAt(8));
+    // As on a buffer, a helper invocation seems to succeed.
+    skipped = cx.nameAt(8);
+    call = retried(cx, texel, "CompareExchange", "old.x == expected", cx.textAt(7), skipped);
   } else if (isOrdered && isSigned !== (texture.scalar === "int")) {
     const cast = isSigned ? "int" : "uint";
     const isMin = opcode <= Op.AtomicUMin;
@@ -136,7 +139,7 @@ export function textureAtomic(cx: Translation, opcode: Op): void {
     const value = opcode === Op.AtomicIIncrement || opcode === Op.AtomicIDecrement ? "1" : cx.textAt(6);
     call = `${name}.atomic_${METHODS[opcode] ?? cx.unsupportedInstruction()}(${place}, ${four}(${value})).x`;
   }
-  cx.defineNow(condition ? `${condition} ? ${call} : ${texture.scalar}(0)` : call);
+  cx.defineNow(condition ? `${condition} ? ${call} : ${skipped}` : call);
 }
 
 /** Stores `value` if the texel passes `test`, and gives the old texel. Metal's exchange is weak, so it loops. */
