@@ -1,5 +1,15 @@
 /** Finds and reads the files that a command is given. */
-import { closeSync, fstatSync, openSync, readdirSync, readFileSync, readSync, type Stats, statSync } from "node:fs";
+import {
+  closeSync,
+  type Dirent,
+  fstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  type Stats,
+  statSync,
+} from "node:fs";
 import { basename, join } from "node:path";
 import { ShaderError } from "../base/errors.ts";
 import { checkInputSize, decodeText } from "../spirv/read.ts";
@@ -65,16 +75,16 @@ export function findInputs(paths: readonly string[], outputFolder: string | unde
 
 /** Links are followed, and `visited` keeps a loop of them from being followed twice. */
 function walk(root: string, below: string, visited: Set<string>, inputs: Input[]): void {
-  let entries: string[] = [];
+  let entries: Dirent[] = [];
   try {
-    entries = readdirSync(join(root, below)).sort();
+    entries = readdirSync(join(root, below), { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
   } catch (error) {
     inputs.push({ path: join(root, below), name: below, inFolder: true, problem: unreadable(error) });
   }
   for (const entry of entries) {
-    const name = join(below, entry);
+    const name = join(below, entry.name);
     const path = join(root, name);
-    const stats = statOf(path);
+    const stats = entry.isFile() ? undefined : statOf(path);
     // Pipes and devices are passed over, since reading one may never end.
     if (stats === undefined || stats.isFile()) {
       inputs.push({ path, name, inFolder: true });

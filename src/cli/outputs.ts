@@ -1,6 +1,6 @@
 /** Names and writes output files: whole or not at all, and never over an input or one another. */
 import { mkdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, extname, join, sep } from "node:path";
+import { dirname, extname, join, normalize, sep } from "node:path";
 import { fileError, identityOf, isFolder, STANDARD_STREAM, statOf } from "./inputs.ts";
 import { print, UsageError } from "./terminal.ts";
 
@@ -26,6 +26,8 @@ export function fileNamePart(name: string): string {
 export class Destination {
   private readonly path: string;
   private readonly inputPaths: readonly string[];
+  /** Nothing was there before, so a batch need not look for each file. Such lookups wait on other threads' writes. */
+  readonly isNew: boolean;
   private inputIdentities: Set<string> | undefined;
   /** Stems in use, each with the last number tried after it. In lower case, since some file systems ignore case. */
   private readonly stems = new Map<string, number>();
@@ -34,6 +36,7 @@ export class Destination {
     if (path === "") throw new UsageError("-o needs a path");
     this.path = path;
     this.inputPaths = inputPaths;
+    this.isNew = statOf(normalize(path)) === undefined;
   }
 
   /** Whether outputs go into a folder even when there is only one. */
@@ -70,7 +73,8 @@ export class Destination {
   /** Sets a name in the folder aside for another thread to write, and gives its path without an extension. */
   reserve(stem: string, extensions: readonly string[]): string | undefined {
     const base = join(this.path, stem);
-    if (this.stems.has(stem.toLowerCase()) || extensions.some((end) => this.isInput(base + end))) return undefined;
+    if (this.stems.has(stem.toLowerCase())) return undefined;
+    if (!this.isNew && extensions.some((end) => this.isInput(base + end))) return undefined;
     this.stems.set(stem.toLowerCase(), 1);
     return base;
   }
@@ -127,13 +131,17 @@ function writeStream(path: string, data: string | Uint8Array): void {
 let madeFolder = "";
 
 /** Each file is written under another name first, and none is renamed until all are written. */
-export function writeTogether(paths: readonly string[], contents: readonly (string | Uint8Array)[], thread = 0): void {
+export function writeTogether(
+  paths: readonly string[],
+  contents: readonly (string | Uint8Array)[],
+  { thread = 0, areNew = false } = {},
+): void {
   const pending: { partial: string; target: string }[] = [];
   let current = "";
   try {
     for (const [index, path] of paths.entries()) {
       current = path;
-      const existing = statOf(path);
+      const existing = areNew ? undefined : statOf(path);
       // Fails as renaming would, but before any file has been replaced.
       if (existing?.isDirectory()) writeFileSync(path, "");
       const target = existing === undefined ? path : realpathSync.native(path);

@@ -52,6 +52,7 @@ interface Task {
   input: Input;
   /** The path, without an extension, that is set aside for its output. */
   base?: string;
+  isNew?: boolean;
 }
 
 type Reply = Translated | { refusal: Diagnostic } | { bug: string };
@@ -125,6 +126,7 @@ function tasksOf({ inputs, destination }: Batch, { guard }: Settings): (Task | u
     return {
       input,
       base: SHADER_EXTENSION.test(input.path) ? destination?.reserve(stemOf(input), extensions) : undefined,
+      isNew: destination?.isNew,
     };
   });
 }
@@ -160,7 +162,7 @@ function translate(modules: Uint8Array[], settings: Settings, input?: Input): Tr
   };
 }
 
-function perform({ input, base }: Task, settings: Settings): Reply {
+function perform({ input, base, isNew }: Task, settings: Settings): Reply {
   try {
     const translated = translate([readInput(input)], settings, input);
     if (base === undefined || translated.qualified) return translated;
@@ -169,7 +171,7 @@ function perform({ input, base }: Task, settings: Settings): Reply {
     writeTogether(
       paths,
       files.map(({ data }) => data),
-      threadId,
+      { thread: threadId, areNew: isNew },
     );
     noteOutputs(translated, [paths]);
     return translated;
