@@ -1,12 +1,13 @@
 /** Spreads a long list of tasks over the cores. */
 import { availableParallelism } from "node:os";
+import { setFlagsFromString } from "node:v8";
 import { parentPort, Worker } from "node:worker_threads";
 
 const CHUNK = 32;
 /** A thread takes about this many tasks to start and warm up. */
 const TASKS_FOR_A_THREAD = 400;
 /** Each thread has a heap of its own, so this bounds the memory. */
-const MAX_THREADS = 12;
+const MAX_THREADS = 8;
 /** How many chunks a thread may run ahead of the one whose results are awaited. */
 const CHUNKS_AHEAD = 4;
 
@@ -21,6 +22,8 @@ export async function spread<Result>(
   tasks: readonly unknown[],
   take: (result: Result, index: number) => boolean,
 ): Promise<void> {
+  // Left alone, each heap grows to several times what the largest module needs before it is collected.
+  setFlagsFromString("--heap-growing-percent=20");
   const resourceLimits = { maxYoungGenerationSizeMb: 12 };
   const workers = Array.from(
     { length: threadsFor(tasks.length) },
