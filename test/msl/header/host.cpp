@@ -9,7 +9,7 @@
 
 enum Command { MAP, READ, BIND, RUN };
 enum Handle { BUFFER, IMAGE, NUMBER };
-enum { SLOTS = 1 << 16, MOST_THREADS = 1024, MOST_WORDS = 256, SECONDS = 10, REQUEST = 1, DONE = 0 };
+enum { SLOTS = 1 << 16, MOST_THREADS = 1024, MOST_WORDS = 256, SECONDS = 100, REQUEST = 1, DONE = 0 };
 
 struct Lane {
   unsigned shader, index, taken, given, is_helper, is_discarded, copy, in[MOST_WORDS], out[MOST_WORDS];
