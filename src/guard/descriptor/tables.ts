@@ -72,8 +72,8 @@ export function report(cx: GuardContext, b: Builder, site: Id, faultBits: Id, re
         cx.publish(b, globalWord(cx, b, DESCRIPTOR_GLOBAL[name as keyof typeof record]), value);
       }
       // The host takes fault bits to mean that the rest is complete.
-      b.emit(Op.MemoryBarrier, cx.scope, b.word(MemorySemantics.AcquireRelease | MemorySemantics.UniformMemory));
-      cx.publish(b, globalWord(cx, b, DESCRIPTOR_GLOBAL.faultBits), faultBits);
+      const release = b.word(MemorySemantics.Release | MemorySemantics.UniformMemory);
+      b.emit(Op.AtomicStore, globalWord(cx, b, DESCRIPTOR_GLOBAL.faultBits), cx.scope, release, faultBits);
     });
   });
 }
