@@ -6,6 +6,7 @@ import { emitImage, imageDescriptor, texelWords } from "./images.ts";
 import { integerLike } from "./integers.ts";
 import { noteWrite } from "./memory.ts";
 import { bitsAt, defineBits } from "./numbers.ts";
+import { ACQUIRES, RELEASES } from "./ordering.ts";
 import { baseOf, type Pointer, pointerOf, Target } from "./pointer.ts";
 import { Kind, sameShape } from "./types.ts";
 
@@ -21,9 +22,6 @@ const INTEGER_ATOMICS = new Map<Op, AtomicOp>([
   [Op.AtomicOr, AtomicOp.Or],
   [Op.AtomicXor, AtomicOp.Xor],
 ]);
-
-const RELEASES = MemorySemantics.Release | MemorySemantics.AcquireRelease | MemorySemantics.SequentiallyConsistent;
-const ACQUIRES = MemorySemantics.Acquire | MemorySemantics.AcquireRelease | MemorySemantics.SequentiallyConsistent;
 
 export function isAtomic(opcode: Op): boolean {
   const isFloat = opcode === Op.AtomicFAddEXT || opcode === Op.AtomicFMinEXT || opcode === Op.AtomicFMaxEXT;

@@ -1,3 +1,4 @@
+import { ACQUIRES, RELEASES } from "../lower/ordering.ts";
 import { Kind } from "../lower/types.ts";
 import { MemorySemantics, Op, Scope } from "../spirv/enums.generated.ts";
 import type { Translation } from "./context.ts";
@@ -46,13 +47,23 @@ export function translateAtomic(cx: Translation, opcode: Op): boolean {
     const amount = opcode <= Op.AtomicIDecrement ? `${word}(1)` : operand(6);
     text = `atomic_fetch_${FETCHES[opcode - Op.AtomicIIncrement]}_explicit(${object}, ${amount}, ${RELAXED})`;
   }
+  // Metal's atomics are all relaxed, so fences do the ordering, from the version that has them.
+  const scopeWord = isStore ? 2 : 4;
+  const semantics = cx.options.version >= 30200 ? cx.constantAt(scopeWord + 1) : 0;
+  if (semantics & RELEASES) fence(cx, semantics, cx.constantAt(scopeWord));
   if (isStore || cx.uses.kinds[cx.resultId] === Use.Never) {
     cx.statement(condition === "" ? text : `if (${condition}) ${text}`);
-    return true;
+  } else {
+    if (type.name !== word) text = `${type.kind === Kind.Float ? "as_type<float>" : type.name}(${text})`;
+    cx.defineNow(condition === "" ? text : `(${condition}) ? ${text} : ${skipped}`);
   }
-  if (type.name !== word) text = `${type.kind === Kind.Float ? "as_type<float>" : type.name}(${text})`;
-  cx.defineNow(condition === "" ? text : `(${condition}) ? ${text} : ${skipped}`);
+  if (semantics & ACQUIRES) fence(cx, semantics, cx.constantAt(scopeWord));
   return true;
+}
+
+function fence(cx: Translation, semantics: number, scope: Scope): void {
+  const reach = scope === Scope.Subgroup ? "simdgroup" : scope === Scope.Workgroup ? "threadgroup" : "device";
+  cx.statement(`atomic_thread_fence(${memoryFlags(semantics)}, memory_order_seq_cst, thread_scope_${reach})`);
 }
 
 /** Metal's compare-exchange may fail for no reason, and SPIR-V's may not. */
@@ -108,8 +119,7 @@ export function translateBarrier(cx: Translation, opcode: Op): void {
   const flags = memoryFlags(semantics);
   const scope = cx.constantAt(1);
   if (!isControl && options.version >= 30200) {
-    const reach = scope === Scope.Subgroup ? "simdgroup" : scope === Scope.Workgroup ? "threadgroup" : "device";
-    cx.statement(`atomic_thread_fence(${flags}, memory_order_seq_cst, thread_scope_${reach})`);
+    fence(cx, semantics, scope);
   } else if (cx.hooks.stage !== "compute") {
     if (isControl) cx.lacks("a control barrier outside a compute shader");
     cx.needsVersion(30200, "a memory barrier outside a compute shader");

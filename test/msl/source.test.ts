@@ -95,6 +95,16 @@ describe.skipIf(!tools.glslang)("Metal source", () => {
     expect(metal(compileGlsl(source, "frag"), { msl: { version } }).code).toMatch(/CompareExchange\(.*\) : 7u;/);
   });
 
+  test("an atomic that acquires and releases stands between fences in MSL 3.2", () => {
+    const module = compileGlsl(
+      `#version 460\n#extension GL_KHR_memory_scope_semantics : require\n${IO} void main() {
+        atomicAdd(data.words[0], 1u, gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease); }`,
+      "comp",
+    );
+    const calls = metal(module, { msl: { version: "3.2" } }).code.match(/atomic_\w+(?=\()/g);
+    expect(calls).toEqual(["atomic_thread_fence", "atomic_fetch_add_explicit", "atomic_thread_fence"]);
+  });
+
   test("refuses doubles by name", () => {
     const module = compute("void main() { data.words[0] = uint(double(data.words[1]) * 0.5lf); }");
     expect(() => metal(module)).toThrow(/no 64-bit floats.*OpTypeFloat/);
