@@ -1,7 +1,7 @@
+import { isAtomic } from "../spirv/atomics.ts";
 import type { Editor, Id, Inst } from "../spirv/edit/editor.ts";
 import { BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass } from "../spirv/enums.generated.ts";
 import type { Entry, GuardContext } from "./context.ts";
-import { isAtomic } from "./opcodes.ts";
 
 const TESTED_BUILT_INS = [BuiltIn.FragDepth, BuiltIn.FragStencilRefEXT, BuiltIn.SampleMask];
 const TEST_MODES = [

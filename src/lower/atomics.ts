@@ -1,12 +1,12 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { Access, AtomicOp, Barrier, ImageAction, ImageFlag, LaneOp, Space, spaceOf, Type } from "../lane/ops.ts";
+import { ACQUIRES, RELEASES } from "../spirv/atomics.ts";
 import { MemorySemantics, Op, Scope } from "../spirv/enums.generated.ts";
 import type { Lowering } from "./context.ts";
 import { emitImage, imageDescriptor, texelWords } from "./images.ts";
 import { integerLike } from "./integers.ts";
 import { noteWrite } from "./memory.ts";
 import { bitsAt, defineBits } from "./numbers.ts";
-import { ACQUIRES, RELEASES } from "./ordering.ts";
 import { baseOf, type Pointer, pointerOf, Target } from "./pointer.ts";
 import { Kind, sameShape } from "./types.ts";
 
@@ -22,11 +22,6 @@ const INTEGER_ATOMICS = new Map<Op, AtomicOp>([
   [Op.AtomicOr, AtomicOp.Or],
   [Op.AtomicXor, AtomicOp.Xor],
 ]);
-
-export function isAtomic(opcode: Op): boolean {
-  const isFloat = opcode === Op.AtomicFAddEXT || opcode === Op.AtomicFMinEXT || opcode === Op.AtomicFMaxEXT;
-  return isFloat || (opcode >= Op.AtomicLoad && opcode <= Op.AtomicXor);
-}
 
 export function lowerAtomic(cx: Lowering, opcode: Op): void {
   const first = opcode === Op.AtomicStore ? 1 : 3;

@@ -1,4 +1,3 @@
-import { ShaderError } from "../base/errors.ts";
 import type { Code, Value } from "../ir/code.ts";
 import { LaneBuilder } from "../lane/builder.ts";
 import { FlowBuilder } from "../lane/flow.ts";
@@ -11,6 +10,7 @@ import { opcodeName } from "../spirv/grammar.ts";
 import { nameOf } from "../spirv/locate.ts";
 import type { Module } from "../spirv/module.ts";
 import type { Pointer, Variable } from "./pointer.ts";
+import { Refusals } from "./refusals.ts";
 import { Kind, MAX_VALUE_PARTS, readType, type ShaderType, sameShape } from "./types.ts";
 
 export interface LoweringOptions {
@@ -48,7 +48,7 @@ const MISSING_HARDWARE: [RegExp, string][] = [
 export const NO_PARTS: readonly Value[] = [];
 
 /** The state of lowering one entry point, and checked access to the instruction at hand. */
-export class Lowering {
+export class Lowering extends Refusals {
   readonly module: Module;
   readonly words: Uint32Array;
   readonly b: LaneBuilder;
@@ -93,6 +93,7 @@ export class Lowering {
     code: Code,
     private readonly lowerGlobal: (cx: Lowering, opcode: Op) => void,
   ) {
+    super();
     this.module = declarations.module;
     this.words = this.module.words;
     this.b = new LaneBuilder(code, options.capabilities);
@@ -226,22 +227,6 @@ export class Lowering {
   name(id: number): string {
     const name = nameOf(this.module, id);
     return name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME)}…` : name;
-  }
-
-  fail(code: string, message: string, hint?: string): never {
-    throw new ShaderError({ code, message, hint, at: this.declarations.locate(this.at) });
-  }
-
-  invalid(message: string): never {
-    return this.fail("invalid/instruction", message);
-  }
-
-  wrongType(id: number): never {
-    return this.fail("invalid/type", `${this.name(id)} has the wrong type for this instruction`);
-  }
-
-  wrongResultType(): never {
-    return this.fail("invalid/type", "the result type does not fit this instruction and its operands");
   }
 
   lacksHardware(feature: string): never {

@@ -30,6 +30,20 @@ export function stageOf(entry: EntryPoint): Stage | undefined {
   return STAGES.get(entry.model);
 }
 
+/** Refuses the stages that no target compiles. */
+export function supportedStageOf(declarations: Declarations, entry: EntryPoint): Stage {
+  const stage = stageOf(entry);
+  if (!stage) {
+    const model = enumerantName("ExecutionModel", entry.model);
+    throw new ShaderError({
+      code: "unsupported/stage",
+      message: `${JSON.stringify(entry.name)} has the execution model ${model}; only vertex, fragment and compute shaders are supported`,
+      at: declarations.locate(entry.at),
+    });
+  }
+  return stage;
+}
+
 /** The result lives in `code`, which a caller may pass again once it is done with the shader. */
 export function lowerEntryPoint(
   declarations: Declarations,
@@ -52,15 +66,7 @@ export function lowerEntryPoint(
 }
 
 function emptyInterface(declarations: Declarations, entry: EntryPoint): ShaderInterface {
-  const stage = stageOf(entry);
-  if (!stage) {
-    const model = enumerantName("ExecutionModel", entry.model);
-    throw new ShaderError({
-      code: "unsupported/stage",
-      message: `${JSON.stringify(entry.name)} has the execution model ${model}; only vertex, fragment and compute shaders are supported`,
-      at: declarations.locate(entry.at),
-    });
-  }
+  const stage = supportedStageOf(declarations, entry);
   return {
     stage,
     entry: entry.name,

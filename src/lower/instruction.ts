@@ -1,8 +1,9 @@
 import { FloatRule, LaneOp, Type } from "../lane/ops.ts";
+import { isAtomic } from "../spirv/atomics.ts";
 import { Decoration, FPFastMathMode, Op } from "../spirv/enums.generated.ts";
 import { lowerCopyMemory, lowerLoad, lowerStore } from "./access.ts";
 import { lowerAccessChain, lowerArrayLength, lowerPointerComparison } from "./access-chain.ts";
-import { isAtomic, lowerAtomic, lowerBarrier } from "./atomics.ts";
+import { lowerAtomic, lowerBarrier } from "./atomics.ts";
 import type { Lowering } from "./context.ts";
 import { lowerExtended } from "./extended.ts";
 import { lowerImage } from "./images.ts";

@@ -1,5 +1,5 @@
-import { ACQUIRES, RELEASES } from "../lower/ordering.ts";
 import { Kind } from "../lower/types.ts";
+import { ACQUIRES, isAtomic, isFloatAtomic, RELEASES } from "../spirv/atomics.ts";
 import { MemorySemantics, Op, Scope } from "../spirv/enums.generated.ts";
 import type { Translation } from "./context.ts";
 import { writeCondition } from "./memory.ts";
@@ -12,8 +12,8 @@ const FETCHES = ["add", "sub", "add", "sub", "min", "min", "max", "max", "and", 
 
 /** False for any other instruction, and for an atomic on a texture itself. */
 export function translateAtomic(cx: Translation, opcode: Op): boolean {
-  const isFloatUpdate = opcode === Op.AtomicFAddEXT || opcode === Op.AtomicFMinEXT || opcode === Op.AtomicFMaxEXT;
-  if (!isFloatUpdate && (opcode < Op.AtomicLoad || opcode > Op.AtomicXor)) return false;
+  if (!isAtomic(opcode)) return false;
+  const isFloatUpdate = isFloatAtomic(opcode);
   const isStore = opcode === Op.AtomicStore;
   const pointer = cx.valueAt(isStore ? 1 : 3);
   if (pointer.handle) return false;

@@ -1,4 +1,4 @@
-import { ShaderError } from "../base/errors.ts";
+import { Refusals } from "../lower/refusals.ts";
 import { Kind } from "../lower/types.ts";
 import type { Specialization } from "../pipeline/state.ts";
 import type { Declarations } from "../spirv/declarations.ts";
@@ -70,7 +70,7 @@ const MAX_SOURCE_LENGTH = 1 << 26;
 const LONGEST_EXPRESSION = 160;
 
 /** The state of translating one entry point, and checked access to the instruction at hand. */
-export class Translation {
+export class Translation extends Refusals {
   readonly module: Module;
   readonly words: Uint32Array;
   readonly names = new Names();
@@ -110,6 +110,7 @@ export class Translation {
     readonly options: BodyOptions,
     readonly hooks: StageHooks,
   ) {
+    super();
     this.module = declarations.module;
     this.words = this.module.words;
     this.survey = new Survey(this.module);
@@ -303,22 +304,6 @@ export class Translation {
   /** How a message names an id. */
   name(id: number): string {
     return nameOf(this.module, id).slice(0, 80);
-  }
-
-  fail(code: string, message: string, hint?: string): never {
-    throw new ShaderError({ code, message, hint, at: this.declarations.locate(this.at) });
-  }
-
-  invalid(message: string): never {
-    return this.fail("invalid/instruction", message);
-  }
-
-  wrongType(id: number): never {
-    return this.fail("invalid/type", `${this.name(id)} has the wrong type for this instruction`);
-  }
-
-  wrongResultType(): never {
-    return this.fail("invalid/type", "the result type does not fit this instruction and its operands");
   }
 
   lacks(feature: string): never {

@@ -4,7 +4,7 @@ import type { Translation } from "./context.ts";
 import { layoutOfValue } from "./layout.ts";
 import { addressOf, contentType, dereference, layoutAt, pinned, rawAddress, read, step, write } from "./places.ts";
 import type { MslType } from "./types.ts";
-import { Binding, bound, handleOf, placeOf, Value } from "./value.ts";
+import { Binding, bound, copyOf, handleOf, placeOf, Value } from "./value.ts";
 
 /** Declares the module-level variable at `cx.at`. */
 export function declareGlobal(cx: Translation): Value {
@@ -64,7 +64,9 @@ function accessed(cx: Translation, pointer: Value, maskWord: number): Value {
   const place = dereference(cx, pointer);
   const isCoherent = cx.hasWord(maskWord) && (cx.word(maskWord) & SEEN_BY_OTHERS) !== 0;
   if (!isCoherent || !place.space.endsWith("device")) return place;
-  return Object.assign(new Value(place.type, "", Binding.Postfix), place, { isVolatile: true });
+  const coherent = copyOf(place);
+  coherent.isVolatile = true;
+  return coherent;
 }
 
 export function translateLoad(cx: Translation): void {
@@ -151,7 +153,7 @@ export function translateAccessChain(cx: Translation, hasElement: boolean): void
     place.descriptorIndex = index;
   }
   for (; cx.hasWord(word); word++) place = step(cx, place, indexAt(cx, word));
-  if (place === base) place = Object.assign(new Value(type, "", Binding.Postfix), base);
+  if (place === base) place = copyOf(base);
   place.type = type;
   cx.bind(cx.resultId, place);
 }

@@ -1,10 +1,8 @@
 /** Translates one entry point to a Metal source file. */
-import { ShaderError } from "../base/errors.ts";
-import { stageOf } from "../lower/entry-point.ts";
+import { supportedStageOf } from "../lower/entry-point.ts";
 import { HEADER_WORDS } from "../spirv/binary.ts";
 import type { Declarations, EntryPoint } from "../spirv/declarations.ts";
 import { BuiltIn, Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
-import { enumerantName } from "../spirv/grammar.ts";
 import { type BodyOptions, Translation } from "./context.ts";
 import { translateEntry } from "./functions.ts";
 import { alignmentOf } from "./images/atomics.ts";
@@ -23,15 +21,7 @@ import { MSL_LOWERING_VERSION, type MslAtomicImage, type MslProgram } from "./pr
 const PRELUDE = "#include <metal_stdlib>\n#include <simd/simd.h>\n\nusing namespace metal;\n\n";
 
 export function translate(declarations: Declarations, point: EntryPoint, options: MslOptions): MslProgram {
-  const stage = stageOf(point);
-  if (!stage) {
-    const model = enumerantName("ExecutionModel", point.model);
-    throw new ShaderError({
-      code: "unsupported/stage",
-      message: `${JSON.stringify(point.name)} has the execution model ${model}; only vertex, fragment and compute shaders are supported`,
-      at: declarations.locate(point.at),
-    });
-  }
+  const stage = supportedStageOf(declarations, point);
   const hooks = new InterfaceHooks(stage);
   const cx = new Translation(declarations, bodyOptionsOf(options), hooks);
   const name = cx.names.global(point.name === "main" ? "main0" : point.name, "main0");

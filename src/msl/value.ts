@@ -81,6 +81,10 @@ export function placeOf(pointerType: MslType, text: string, layout: Layout, spac
   return place;
 }
 
+export function copyOf(value: Value): Value {
+  return Object.assign(new Value(value.type, value.text, value.binding), value);
+}
+
 export function handleOf(type: MslType, handle: Handle): Value {
   const value = new Value(type, "", Binding.Name);
   value.handle = handle;

@@ -1,21 +1,9 @@
 // The corpus as Metal source. SHADERWRIGHT_CORPUS=all takes every module instead of a fixed sample.
 import { describe, expect, test } from "vitest";
-import { compile } from "../../src/api/compile.ts";
-import { ShaderError } from "../../src/base/errors.ts";
 import { hasCorpus } from "../support/corpus.ts";
 import { tools } from "../support/oracles.ts";
 import { checkMetal, hasClang } from "./clang.ts";
-import { crossMsl, metalModules, takesAll } from "./corpus.ts";
-
-function translate({ name, bytes }, msl = {}) {
-  try {
-    const { stages, errors } = compile(bytes, { target: "msl", msl });
-    return { name, bytes, stages, isRefused: errors.length > 0 };
-  } catch (error) {
-    if (!(error instanceof ShaderError)) throw new Error(name, { cause: error });
-    return { name, bytes, stages: [], isRefused: true };
-  }
-}
+import { crossMsl, metalModules, takesAll, translate } from "./corpus.ts";
 
 describe.skipIf(!hasCorpus || !hasClang)("the corpus as Metal source", { timeout: 1_200_000 }, () => {
   const modules = metalModules();

@@ -4,6 +4,8 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { compile } from "../../src/api/compile.ts";
+import { ShaderError } from "../../src/base/errors.ts";
 import { type CorpusModule, corpusModules } from "../support/corpus.ts";
 import { cacheFolder, required, tools } from "../support/oracles.ts";
 
@@ -37,4 +39,15 @@ export function crossMsl(module: Uint8Array, flags: string[] = []): string | und
     writeFileSync(output, run.status === 0 ? run.stdout : "");
   }
   return readFileSync(output, "utf8") || undefined;
+}
+
+/** Our source for a module, with no stages if it is refused outright. */
+export function translate({ name, bytes }, msl = {}) {
+  try {
+    const { stages, errors } = compile(bytes, { target: "msl", msl });
+    return { name, bytes, stages, isRefused: errors.length > 0 };
+  } catch (error) {
+    if (!(error instanceof ShaderError)) throw new Error(name, { cause: error });
+    return { name, bytes, stages: [], isRefused: true };
+  }
 }

@@ -1,24 +1,15 @@
 // Guarded modules as Metal source.
 import { describe, expect, test } from "vitest";
-import { compile, guard, ShaderError } from "../../src/index.ts";
+import { compile, guard } from "../../src/index.ts";
 import { hasCorpus } from "../support/corpus.ts";
 import { checkMetal, hasClang } from "./clang.ts";
-import { metalModules, takesAll } from "./corpus.ts";
-
-function translate(bytes) {
-  try {
-    return compile(bytes, { target: "msl" }).stages;
-  } catch (error) {
-    if (error instanceof ShaderError) return [];
-    throw error;
-  }
-}
+import { metalModules, takesAll, translate } from "./corpus.ts";
 
 describe.skipIf(!hasCorpus || !hasClang)("the guarded corpus as Metal source", { timeout: 1_200_000 }, () => {
   test("translates wherever the plain module does, and compiles", async () => {
     const modules = metalModules()
       .filter((_, index) => takesAll || index % 5 === 0)
-      .filter(({ bytes }) => translate(bytes).length > 0);
+      .filter((module) => translate(module).stages.length > 0);
     const sources = modules.flatMap(({ name, bytes }) =>
       compile(guard(bytes).code, { target: "msl" }).stages.map((stage) => ({ ...stage, name })),
     );

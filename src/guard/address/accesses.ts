@@ -1,5 +1,6 @@
 /** Finds the instructions that reach memory through a device address. */
 
+import { isAtomic } from "../../spirv/atomics.ts";
 import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Editor, Id, Inst } from "../../spirv/edit/editor.ts";
 import type { Func } from "../../spirv/edit/functions.ts";
@@ -7,7 +8,7 @@ import { MemoryAccess, Op } from "../../spirv/enums.generated.ts";
 import { OperandKind, opcodeName } from "../../spirv/grammar.ts";
 import { OperandReader } from "../../spirv/operands.ts";
 import { Permission } from "../layout.ts";
-import { isAtomic, isUntypedChain } from "../opcodes.ts";
+import { isUntypedChain } from "../opcodes.ts";
 import type { AccessKind } from "../site-map.ts";
 import { componentBytes, type MatrixExtent, stridedExtent, type TensorLayouts } from "./matrices.ts";
 import { plus, widen } from "./numbers.ts";

@@ -1,4 +1,4 @@
-import { isAtomic } from "../../guard/opcodes.ts";
+import { isAtomic } from "../../spirv/atomics.ts";
 import { BuiltIn, Dim, Op } from "../../spirv/enums.generated.ts";
 import type { Translation } from "../context.ts";
 import { attributeOf } from "../interface/built-ins.ts";
