@@ -2,7 +2,7 @@ import { Code } from "../ir/code.ts";
 import { SystemValue } from "../lane/ops.ts";
 import type { LaneShader, MachineInterface } from "../lane/shader.ts";
 import { lowerEntryPoint, stageOf } from "../lower/entry-point.ts";
-import type { Declarations, EntryPoint } from "../spirv/declarations.ts";
+import type { Source } from "../lower/source.ts";
 import { compileStage } from "./compile-stage.ts";
 import { DescriptorLayout } from "./interface/descriptor-layout.ts";
 import { FragmentStage } from "./interface/fragment-stage.ts";
@@ -10,11 +10,6 @@ import { type Interpolant, planInterpolants } from "./interface/varyings.ts";
 import { VertexStage } from "./interface/vertex-stage.ts";
 import { type AmdOptions, GFX6_CAPABILITIES } from "./options.ts";
 import type { AmdProgram } from "./program.ts";
-
-export interface Source {
-  declarations: Declarations;
-  entry: EntryPoint;
-}
 
 /** Reused from call to call. Linked stages are in Lane IR at the same time, so there are two. */
 const stores = [new Code(), new Code()];

@@ -1,9 +1,10 @@
 /** The targets whose code is bytes. */
-import { compileAlone, compileLinked, type Source } from "../amd/compile-pipeline.ts";
+import { compileAlone, compileLinked } from "../amd/compile-pipeline.ts";
 import { listing as listCode } from "../amd/isa/listing.ts";
 import type { AmdProgram } from "../amd/program.ts";
 import { ShaderError } from "../base/errors.ts";
 import { stageOf } from "../lower/entry-point.ts";
+import type { Source } from "../lower/source.ts";
 import { encodeModule } from "../spirv/module.ts";
 import type { CompileOptions } from "./compile-options.ts";
 import { chooseEntryPoints, compileEach, declarationsOf, quotedNames, type Stages, stageName } from "./sources.ts";

@@ -1,4 +1,4 @@
-import { compileAlone, compileLinked, type Source } from "../amd/compile-pipeline.ts";
+import { compileAlone, compileLinked } from "../amd/compile-pipeline.ts";
 import type { AmdOptions } from "../amd/options.ts";
 import type { AmdProgram } from "../amd/program.ts";
 import { simulateCompute, simulateDraw } from "../amd/simulator/engine.ts";
@@ -22,6 +22,7 @@ import {
 } from "../job/load.ts";
 import { type LaneShader, REFERENCE_CAPABILITIES } from "../lane/shader.ts";
 import { lowerEntryPoint, stageOf } from "../lower/entry-point.ts";
+import type { Source } from "../lower/source.ts";
 import type { DescriptorBinding, Specialization } from "../pipeline/state.ts";
 import { Declarations } from "../spirv/declarations.ts";
 import { decodeModule } from "../spirv/module.ts";
