@@ -23,7 +23,7 @@ const buildLibrary = () =>
 const separateCommands = {
   name: "separate-commands",
   setup(bundler) {
-    bundler.onResolve({ filter: /^\.\/commands\// }, ({ path }) => ({
+    bundler.onResolve({ filter: /^\.\.?\/commands\// }, ({ path }) => ({
       path: `./${basename(path, ".ts")}.cjs`,
       external: true,
     }));

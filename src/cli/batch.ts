@@ -1,14 +1,10 @@
 /** What the commands share: going through the inputs, reporting on each, and the exit status. */
 import { ShaderError } from "../base/errors.ts";
 import { NOT_SPIRV } from "../spirv/foreign.ts";
+import { type CommonOptions, errorFields } from "./action.ts";
 import { findInputs, type Input, isFolder, STANDARD_STREAM } from "./inputs.ts";
 import { Destination } from "./outputs.ts";
 import { describeBug, Exit, isStdoutClosed, oneLine, print, systemCode, UsageError, warn } from "./terminal.ts";
-
-export interface CommonOptions {
-  output?: string;
-  json?: boolean;
-}
 
 /** What came of an input that was not refused outright. */
 export interface Outcome {
@@ -23,10 +19,6 @@ export const SHADER_EXTENSION = /\.spv(asm)?$/i;
 /** The name that an input's outputs start with. */
 export function stemOf(input: Input): string {
   return input.name.replace(SHADER_EXTENSION, "") || "shader";
-}
-
-export function errorFields({ code, message, diagnostic }: ShaderError): object {
-  return { code, message, at: diagnostic.at };
 }
 
 export class Batch {

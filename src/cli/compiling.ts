@@ -2,7 +2,8 @@
 import { type CompileOptions, checkCompileOptions } from "../api/compile-options.ts";
 import type { Stages } from "../api/sources.ts";
 import { ShaderError } from "../base/errors.ts";
-import { type Batch, type CommonOptions, errorFields, type Outcome, stemOf } from "./batch.ts";
+import { type CommonOptions, errorFields } from "./action.ts";
+import { type Batch, type Outcome, stemOf } from "./batch.ts";
 import { type Input, parseJsonObject, readFile, readInput } from "./inputs.ts";
 import { fileNamePart, type OutputFile } from "./outputs.ts";
 import { UsageError } from "./terminal.ts";

@@ -1,18 +1,9 @@
 /** The arguments of every command. A command's own code is a separate bundle, loaded only when it is run. */
-import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { Command, CommanderError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { addBatchCommand, addCommand, repeated, wholeNumber } from "./definitions/common.ts";
+import { defineAsm, defineDis } from "./definitions/text.ts";
 import { describeBug, Exit, print, systemCode, warn } from "./terminal.ts";
-
-const INPUTS = "files, folders, or - for standard input: SPIR-V binaries, assembly text, hex dumps or C arrays";
-
-function wholeNumber(text: string): number {
-  if (!/^\d+$/.test(text)) throw new InvalidArgumentError("It takes a whole number.");
-  return Number(text);
-}
-
-function repeated(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
 
 const program = new Command("shaderwright")
   .description("Compiles SPIR-V to AMD GCN machine code or Metal source, and runs it without a GPU.")
@@ -20,15 +11,6 @@ const program = new Command("shaderwright")
   .exitOverride()
   .configureOutput({ writeOut: print, outputError: (text) => warn(text.trim().replaceAll("\n", " ")) })
   .addHelpText("after", "\nExit status: 0 fine, 1 an input was refused, 2 wrong usage, 3 run saw faults, 70 a bug.");
-
-function command(name: string, summary: string, output: string, examples: string[]): Command {
-  return program
-    .command(name)
-    .description(summary)
-    .option("-o, --output <path>", output)
-    .option("--json", "print one line of JSON for each input")
-    .addHelpText("after", `\nExamples:\n${examples.map((example) => `  shaderwright ${name} ${example}`).join("\n")}`);
-}
 
 /** Adds the guard's options. In `compile` and `run`, each of them implies --guard. */
 function addGuardOptions(target: Command): void {
@@ -54,17 +36,16 @@ function addGuardOptions(target: Command): void {
   for (const option of options) target.addOption(option.helpGroup("Guard options:").implies({ guard: true }));
 }
 
-const compile = command(
-  "compile",
-  "compile shaders",
-  "the output file, or a folder for several; x.bin also writes x.s and x.json, and x.metal x.json",
-  [
+const compile = addBatchCommand(program, {
+  name: "compile",
+  summary: "compile shaders",
+  output: "the output file, or a folder for several; x.bin also writes x.s and x.json, and x.metal x.json",
+  examples: [
     "--target gfx600 blur.comp.spv -o blur.bin",
     "--target gfx600 --link mesh.vert.spv mesh.frag.spv -o mesh/",
     "--target msl --msl-version 3.0 shaders/ -o metal/",
   ],
-)
-  .argument("<inputs...>", INPUTS)
+})
   .requiredOption("--target <target>", "gfx600, msl or spirv")
   .option("--link", "treat the inputs as the stages of one pipeline")
   .option("--entry <name>", "compile only this entry point; may be repeated", repeated)
@@ -96,12 +77,12 @@ for (const [flags, description] of [
   compile.addOption(flags.includes("=") ? option.argParser(repeated) : option);
 }
 
-const run = command(
-  "run",
-  "run a job: a dispatch or some draws",
-  "a PNG file for the job's picture, or a folder for all images",
-  ["job.json", "--on gfx600 draw.json -o picture.png"],
-)
+const run = addCommand(program, {
+  name: "run",
+  summary: "run a job: a dispatch or some draws",
+  output: "a PNG file for the job's picture, or a folder for all images",
+  examples: ["job.json", "--on gfx600 draw.json -o picture.png"],
+})
   .argument("<job>", "a JSON file, or - for standard input")
   .option(
     "--on <engine>",
@@ -114,13 +95,12 @@ const run = command(
     process.exitCode = (await import("./commands/run.ts")).runCommand(job, options);
   });
 
-const guard = command(
-  "guard",
-  "make bad memory accesses harmless, and record them",
-  "the output file, or a folder for several; x.spv also writes the site map x.json and the C header x.h",
-  ["walk.spv -o guarded.spv", "--kinds descriptor --descriptor-layout heap --set 1 shaders/ -o guarded/"],
-)
-  .argument("<inputs...>", INPUTS)
+const guard = addBatchCommand(program, {
+  name: "guard",
+  summary: "make bad memory accesses harmless, and record them",
+  output: "the output file, or a folder for several; x.spv also writes the site map x.json and the C header x.h",
+  examples: ["walk.spv -o guarded.spv", "--kinds descriptor --descriptor-layout heap --set 1 shaders/ -o guarded/"],
+})
   .option("--entry <name>", "guard only this entry point; may be repeated", repeated)
   .action(async (inputs, options) => {
     process.exitCode = (await import("./commands/guard.ts")).guardCommand(inputs, options);
@@ -128,12 +108,12 @@ const guard = command(
 
 for (const each of [compile, run, guard]) addGuardOptions(each);
 
-command(
-  "report",
-  "explain the faults that a guarded shader recorded",
-  "a text file, or a JSON one if it ends in .json",
-  ["log.bin guarded.json", "log.bin guarded.json --ranges buffers.json"],
-)
+addCommand(program, {
+  name: "report",
+  summary: "explain the faults that a guarded shader recorded",
+  output: "a text file, or a JSON one if it ends in .json",
+  examples: ["log.bin guarded.json", "log.bin guarded.json --ranges buffers.json"],
+})
   .argument("<log>", "the fault log as it was read back from the device, or - for standard input")
   .argument("<site-map>", "the JSON file that guard wrote")
   .option("--ranges <file>", "the range table, or JSON with the ranges' names")
@@ -142,26 +122,8 @@ command(
     process.exitCode = (await import("./commands/report.ts")).reportCommand(log, map, options);
   });
 
-command("dis", "print SPIR-V as text", "the output file, or a folder for several", ["blur.spv", "dumps/ -o text/"])
-  .argument("<inputs...>", INPUTS)
-  .option("--raw-id", "number the ids instead of naming them")
-  .action(async (inputs, options) => {
-    process.exitCode = (await import("./commands/text.ts")).disCommand(inputs, options);
-  });
-
-command("asm", "turn text into a SPIR-V binary", "the output file, or a folder for several", [
-  "blur.spvasm -o blur.spv",
-])
-  .argument("<inputs...>", INPUTS)
-  .addOption(
-    new Option("--spirv-version <version>", "by default that of the header comment, or else 1.6").choices(
-      Array.from({ length: 7 }, (_, minor) => `1.${minor}`),
-    ),
-  )
-  .option("--preserve-numeric-ids", "keep the number of each id that is written as one")
-  .action(async (inputs, options) => {
-    process.exitCode = (await import("./commands/text.ts")).asmCommand(inputs, options);
-  });
+defineDis(program);
+defineAsm(program);
 
 function statusOf(error: unknown): Exit {
   if (error instanceof CommanderError) return error.exitCode === 0 ? Exit.Fine : Exit.Usage;

@@ -1,5 +1,5 @@
 /** The standard streams, written synchronously so that memory stays flat over a large folder. */
-import { writeSync } from "node:fs";
+import { fstatSync, writeSync } from "node:fs";
 
 export enum Exit {
   Fine = 0,
@@ -30,8 +30,8 @@ export function blocking(transfer: () => number): number {
   }
 }
 
-const STDOUT = 1;
-const STDERR = 2;
+export const STDOUT = 1;
+export const STDERR = 2;
 const closed = new Set<number>();
 
 function write(descriptor: number, data: string | Uint8Array): void {
@@ -49,6 +49,13 @@ function write(descriptor: number, data: string | Uint8Array): void {
 /** Once the reader has gone, as `head` does, the rest is dropped. */
 export function print(data: string | Uint8Array): void {
   write(STDOUT, data);
+}
+
+/** Node's streams take a while to load, so they are asked only about a device. */
+export function isTerminal(descriptor: typeof STDOUT | typeof STDERR): boolean {
+  return (
+    fstatSync(descriptor).isCharacterDevice() && process[descriptor === STDOUT ? "stdout" : "stderr"].isTTY === true
+  );
 }
 
 export function isStdoutClosed(): boolean {

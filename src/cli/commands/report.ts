@@ -5,7 +5,8 @@ import { decodeFaults, decodeFirstFault } from "../../guard/report/fault.ts";
 import { formatFaults } from "../../guard/report/text.ts";
 import type { SiteMap } from "../../guard/site-map.ts";
 import { decodeText } from "../../spirv/read.ts";
-import { Batch, type CommonOptions } from "../batch.ts";
+import type { CommonOptions } from "../action.ts";
+import { Batch } from "../batch.ts";
 import { isFolder, parseJsonObject, readFile } from "../inputs.ts";
 import { type Exit, print, UsageError } from "../terminal.ts";
 

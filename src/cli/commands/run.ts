@@ -3,7 +3,8 @@ import { ENGINES, encodePng, type Job, type RunResult, run } from "../../api/run
 import { ShaderError } from "../../base/errors.ts";
 import { formatFaults } from "../../guard/report/text.ts";
 import { runIsolated } from "../../vulkan/isolated.ts";
-import { Batch, type CommonOptions } from "../batch.ts";
+import type { CommonOptions } from "../action.ts";
+import { Batch } from "../batch.ts";
 import { type GuardFlags, guardOptionsOf } from "../guard-flags.ts";
 import { isFolder, parseJsonObject, readFile, readInput } from "../inputs.ts";
 import { Destination, fileNamePart } from "../outputs.ts";

@@ -1,0 +1,57 @@
+/** What a command does with one input. It may run on any thread, so it takes and gives plain data and does no I/O. */
+import type { Diagnostic, ShaderError } from "../base/errors.ts";
+import type { Output } from "./outputs.ts";
+import { oneLine } from "./terminal.ts";
+
+export interface CommonOptions {
+  output?: string;
+  json?: boolean;
+  threads?: number;
+}
+
+/** Where the results go. */
+export interface Mode {
+  /** There is a `-o`, so `outputs` are wanted. */
+  writes: boolean;
+  /** There is neither `-o` nor `--json`, so `printed` is wanted. */
+  prints: boolean;
+  /** There is a `--json`, so `fields` are wanted. */
+  json: boolean;
+  /** The user named more than one file, a folder or an archive. */
+  several: boolean;
+}
+
+export interface Task extends Mode {
+  /** How messages name the input. */
+  path: string;
+  /** The name that its outputs start with. */
+  stem: string;
+}
+
+export interface Result {
+  outputs?: Output[];
+  /** The input has several parts, so `-o` is a folder even if only one part gave an output. */
+  hasParts?: boolean;
+  /** For standard output. */
+  printed?: string | Uint8Array;
+  /** More fields for the input's `--json` line. */
+  fields?: object;
+  /** Any of them fails the input. Each gets a line on standard error; with `--json`, the first is `error`. */
+  errors?: Diagnostic[];
+}
+
+export interface Action<Flags, Settings> {
+  /** Runs once, on the main thread, and may throw a `UsageError`. The settings are copied to each thread. */
+  settingsOf(flags: Flags, mode: Mode): Settings;
+  /** `bytes` are the input in any of its forms. A thrown `ShaderError` fails this input alone. */
+  perform(bytes: Uint8Array, settings: Settings, task: Task): Result;
+}
+
+/** A listing or a disassembly. One of several gets a comment that says which it is. */
+export function titled(text: string, title: string | undefined, comment = ";"): string {
+  return title === undefined ? text : `${comment} ${oneLine(title)}\n${text}\n`;
+}
+
+export function errorFields({ code, message, diagnostic }: ShaderError): object {
+  return { code, message, at: diagnostic.at };
+}
