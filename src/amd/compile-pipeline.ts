@@ -1,8 +1,7 @@
-import { Code } from "../ir/code.ts";
 import { SystemValue } from "../lane/ops.ts";
 import type { LaneShader, MachineInterface } from "../lane/shader.ts";
-import { lowerEntryPoint, stageOf } from "../lower/entry-point.ts";
-import type { Source } from "../lower/source.ts";
+import { stageOf } from "../lower/entry-point.ts";
+import { lowerStage, type Source } from "../lower/source.ts";
 import { compileStage } from "./compile-stage.ts";
 import { DescriptorLayout } from "./interface/descriptor-layout.ts";
 import { FragmentStage } from "./interface/fragment-stage.ts";
@@ -11,22 +10,9 @@ import { VertexStage } from "./interface/vertex-stage.ts";
 import { type AmdOptions, GFX6_CAPABILITIES } from "./options.ts";
 import type { AmdProgram } from "./program.ts";
 
-/** Reused from call to call. Linked stages are in Lane IR at the same time, so there are two. */
-const stores = [new Code(), new Code()];
-
-function lower(
-  { declarations, entry }: Source,
-  options: AmdOptions,
-  store: number,
-  machineInterface?: MachineInterface,
-): LaneShader {
+function lower(source: Source, options: AmdOptions, machineInterface?: MachineInterface): LaneShader {
   const { specialization, samples } = options;
-  return lowerEntryPoint(
-    declarations,
-    entry,
-    { capabilities: GFX6_CAPABILITIES, specialization, samples, machineInterface },
-    stores[store],
-  );
+  return lowerStage(source, { capabilities: GFX6_CAPABILITIES, specialization, samples, machineInterface });
 }
 
 /** Compiles one entry point with nothing known of its neighbours. */
@@ -34,16 +20,16 @@ export function compileAlone(source: Source, options: AmdOptions): AmdProgram {
   const stage = stageOf(source.entry);
   if (stage === "vertex") {
     const vertex = new VertexStage(options, undefined);
-    const shader = lower(source, options, 0, vertex);
+    const shader = lower(source, options, vertex);
     return finishVertex(shader, vertex, new DescriptorLayout([shader], options), options);
   }
   if (stage === "fragment") {
     const fragment = new FragmentStage(options);
-    const shader = lower(source, options, 0, fragment);
+    const shader = lower(source, options, fragment);
     const layout = new DescriptorLayout([shader], options);
     return finishFragment(shader, fragment, layout, planInterpolants(shader, false), false, options);
   }
-  const shader = lower(source, options, 0);
+  const shader = lower(source, options);
   const { program } = compileStage(shader, new DescriptorLayout([shader], options), [], options);
   const { registers } = program;
   program.workgroupSize = shader.workgroupSize;
@@ -55,13 +41,13 @@ export function compileAlone(source: Source, options: AmdOptions): AmdProgram {
 /** The fragment shader goes first, so that the vertex shader computes only what that one reads. */
 export function compileLinked(vertexSource: Source, fragmentSource: Source, options: AmdOptions): AmdProgram[] {
   const fragment = new FragmentStage(options);
-  const fragmentShader = lower(fragmentSource, options, 1, fragment);
+  const fragmentShader = lower(fragmentSource, options, fragment);
   const interpolants = planInterpolants(fragmentShader, true);
   const vertex = new VertexStage(
     fragmentShader.readsViewIndex ? { multiview: true, ...options } : options,
     interpolants,
   );
-  const vertexShader = lower(vertexSource, options, 0, vertex);
+  const vertexShader = lower(vertexSource, options, vertex);
   const layout = new DescriptorLayout([vertexShader, fragmentShader], options);
   return [
     finishVertex(vertexShader, vertex, layout, options),

@@ -16,7 +16,6 @@ export interface AmdOptions extends PipelineState {
 
 export const WAVE_SIZE = 64;
 export const MAX_USER_SGPRS = 16;
-export const MAX_DESCRIPTOR_SETS = 32;
 /** The lowest limits at which every instruction's operands still fit. */
 export const MIN_VGPRS = 16;
 export const MIN_SGPRS = 48;

@@ -1,7 +1,8 @@
-import { type AmdOptions, MAX_DESCRIPTOR_SETS, MAX_USER_SGPRS, MIN_SGPRS, MIN_VGPRS } from "../amd/options.ts";
+import { type AmdOptions, MAX_USER_SGPRS, MIN_SGPRS, MIN_VGPRS } from "../amd/options.ts";
 import { ShaderError } from "../base/errors.ts";
 import { MAX_COLOR_TARGETS } from "../job/engine.ts";
 import { Field, UINT32_MAX } from "../job/field.ts";
+import { MAX_DESCRIPTOR_SETS } from "../machine/descriptor-layout.ts";
 import type { MslOptions } from "../msl/options.ts";
 import { DESCRIPTOR_TYPES } from "../pipeline/state.ts";
 

@@ -48,6 +48,8 @@ export interface Resource extends DescriptorBinding {
   /** Word offset of the variable in the module. */
   origin: number;
   written: boolean;
+  /** Of a uniform block, if lowering was asked to size them. */
+  bytes?: number;
 }
 
 /** A location of a vertex shader's inputs or of a fragment shader's outputs. */

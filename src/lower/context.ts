@@ -19,6 +19,8 @@ export interface LoweringOptions {
   samples?: number;
   /** Without this, attributes and outputs are Attribute and Output instructions. */
   machineInterface?: MachineInterface;
+  /** Whether to work out the size of each uniform block. */
+  sizesBlocks?: boolean;
 }
 
 /** What an id stands for. */

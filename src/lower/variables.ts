@@ -1,5 +1,6 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { Access, Barrier, LaneOp, Space, Type } from "../lane/ops.ts";
+import type { Resource } from "../lane/shader.ts";
 import type { DescriptorType } from "../pipeline/state.ts";
 import { alignUp } from "../semantics/integer.ts";
 import { Decoration, Dim, Op, StorageClass } from "../spirv/enums.generated.ts";
@@ -159,12 +160,20 @@ function declareResource(cx: Lowering, type: ShaderType, storage: StorageClass):
 
   const pointer = new Pointer(type.kind === Kind.Struct ? Target.Memory : Target.Descriptors, type);
   const { set, binding } = decorated;
-  const resource = { set: Math.max(set, 0), binding, type: descriptorType, count, origin: cx.at, written: false };
+  const resource: Resource = {
+    set: Math.max(set, 0),
+    binding,
+    type: descriptorType,
+    count,
+    origin: cx.at,
+    written: false,
+  };
   pointer.resource = cx.shader.resources.push(resource) - 1;
   pointer.element = cx.b.constant(0);
   pointer.explicit = true;
   pointer.access = Space.Buffer | (descriptorType === "uniformBuffer" ? Access.Constant : 0);
   if (descriptorType !== "uniformBuffer") pointer.inherit(decorated);
+  else if (cx.options.sizesBlocks && leaf === type) resource.bytes = extentOf(cx, pointer);
   // Another variable may then write the same memory.
   if (cx.declarations.has(cx.resultId, Decoration.Aliased)) resource.written = true;
   if (leaf.image && pointer.access & Access.Coherent) cx.hasCoherentImages = true;

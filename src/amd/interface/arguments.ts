@@ -1,7 +1,8 @@
 // Which registers hold what when a wave starts. The default order is RADV's.
 import { SystemValue } from "../../lane/ops.ts";
 import { entryPointError, type ShaderInterface } from "../../lane/shader.ts";
-import { type AmdOptions, MAX_DESCRIPTOR_SETS, MAX_USER_SGPRS } from "../options.ts";
+import { MAX_DESCRIPTOR_SETS } from "../../machine/descriptor-layout.ts";
+import { type AmdOptions, MAX_USER_SGPRS } from "../options.ts";
 import type { ScalarArgument, SystemArgument, UserArgument, VectorArgument } from "../program.ts";
 import type { Needs } from "./needs.ts";
 

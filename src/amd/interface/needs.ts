@@ -2,8 +2,9 @@ import { NONE } from "../../ir/code.ts";
 import { writesDeviceMemory } from "../../lane/constant-loads.ts";
 import { Access, LaneOp, Part, Space, type SystemValue, spaceOf } from "../../lane/ops.ts";
 import type { LaneShader } from "../../lane/shader.ts";
+import { isDynamic } from "../../machine/descriptor-layout.ts";
 import type { PlacedBinding } from "../program.ts";
-import { type DescriptorLayout, isDynamic } from "./descriptor-layout.ts";
+import type { DescriptorLayout } from "./descriptor-layout.ts";
 
 /** What the live code of a shader asks of the driver and the hardware. */
 export class Needs {

@@ -2,8 +2,9 @@
 // its set's pointer. Where lanes want different descriptors, a loop serves one of them at a time.
 import { NONE, type Value } from "../../ir/code.ts";
 import { DescriptorKind, LaneOp, Part } from "../../lane/ops.ts";
+import { isDynamic } from "../../machine/descriptor-layout.ts";
 import { ABSENT, File, type Operand, partOf, unitOf } from "../../machine/program.ts";
-import { COMBINED_SAMPLER_OFFSET, isDynamic, SAMPLE_MAP_OFFSET } from "../interface/descriptor-layout.ts";
+import { COMBINED_SAMPLER_OFFSET, SAMPLE_MAP_OFFSET } from "../interface/descriptor-layout.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
 import { MAX_SCALAR_OFFSET, scalarLoadOf } from "../machine.ts";

@@ -1,13 +1,13 @@
 // The prologue, system values, interpolation and exports.
 import { NONE, type Value } from "../../ir/code.ts";
 import { LaneOp, Space, SystemValue } from "../../lane/ops.ts";
+import { MAX_DESCRIPTOR_SETS } from "../../machine/descriptor-layout.ts";
 import { ABSENT, File, type Operand, Pseudo } from "../../machine/program.ts";
 import { InterpolationParameter } from "../isa/formats.ts";
 import { Modifier } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
 import { AmdPseudo, RAW_BUFFER_FORMAT } from "../machine.ts";
-import { MAX_DESCRIPTOR_SETS } from "../options.ts";
 import type { ScalarArgument } from "../program.ts";
 import { scalarLoad } from "./descriptors.ts";
 import type { Selection } from "./selection.ts";

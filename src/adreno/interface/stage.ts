@@ -1,0 +1,36 @@
+// The line between a stage's interface and its code.
+import type { ConstantFile } from "../constants/file.ts";
+import type { Ir3Input, Ir3Output } from "../program.ts";
+import type { Bindings } from "./bindings.ts";
+import type { Varyings } from "./varyings.ts";
+
+/** Where the code finds what lies outside it. */
+export interface StageContext {
+  constants: ConstantFile;
+  bindings: Bindings;
+  varyings: Varyings;
+  /** Values beyond this many vec4 registers are spilled. */
+  maxRegisters?: number;
+}
+
+/** A stage's instructions, and what the driver must know of them. */
+export interface CompiledCode {
+  /** Without padding. */
+  code: Uint8Array;
+  /** Attributes and system values. */
+  inputs: Ir3Input[];
+  outputs: Ir3Output[];
+  /** The highest vec4 register of each width, or -1. */
+  maxFullRegister: number;
+  maxHalfRegister: number;
+  branchStack: number;
+  doubleThreadsize: boolean;
+  /** For each invocation, spills included. */
+  privateBytes: number;
+  /** Words. */
+  spilled: number;
+  needFullQuad: boolean;
+  needPixelLod: boolean;
+  discards: boolean;
+  writesMemory: boolean;
+}
