@@ -1,5 +1,6 @@
 // What a compilation for the Adreno 740 gives. The two records are stored as JSON, so their keys are the files' own.
 // Sizes and offsets are bytes unless a name says otherwise.
+import type { MetalSampler } from "../pipeline/metal-function.ts";
 import type { DescriptorType, Stage } from "../pipeline/state.ts";
 
 /** Bytes [source_begin, source_end) of a buffer slot go to `destination_begin` in the constant image. */
@@ -177,6 +178,7 @@ export interface InterfaceInput {
   /** For a resource: its place among the `descriptors` of the other record. */
   set?: number;
   binding?: number;
+  access?: string;
 }
 
 export interface InterfaceOutput {
@@ -195,6 +197,8 @@ export interface InterfaceRecord {
   runtime_resource_layout_qualified: false;
   inputs: InterfaceInput[];
   outputs: InterfaceOutput[];
+  /** For a Metal function: its `constexpr` samplers, which the driver must bind. */
+  samplers?: MetalSampler[];
 }
 
 export interface AdrenoStats {

@@ -2,7 +2,8 @@
 import { type Code, NONE, type Value } from "../../ir/code.ts";
 import { Access, LaneOp } from "../../lane/ops.ts";
 import type { LaneShader } from "../../lane/shader.ts";
-import type { Bindings, SlottedBuffer } from "../interface/bindings.ts";
+import type { Bindings } from "../interface/bindings.ts";
+import type { SlottedBuffer } from "../interface/buffer-slots.ts";
 import type { SourceRead, UploadRange } from "../program.ts";
 import { MAX_RANGES } from "./pack.ts";
 

@@ -7,6 +7,7 @@ import { PipelineLayout, placeOf } from "../../machine/descriptor-layout.ts";
 import type { DescriptorBinding, DescriptorType, PipelineState } from "../../pipeline/state.ts";
 import { MAX_BINDINGS } from "../constants/pack.ts";
 import type { BufferSlot, DescriptorSlot } from "../program.ts";
+import type { SlottedBuffer } from "./buffer-slots.ts";
 
 const BINDLESS_BASES = 8;
 const MAX_DESCRIPTORS_PER_BASE = 2 ** 24;
@@ -36,35 +37,6 @@ function place(sorted: readonly Required<DescriptorBinding>[]): DescriptorSlot[]
     }
     return { set, binding, type, count, base: isRanked ? rank : set, index, stride };
   });
-}
-
-/** A read-only buffer, or the push constants, at one of the packer's slots. */
-export interface SlottedBuffer {
-  record: BufferSlot;
-  /** The least that the driver may bind. */
-  minimumBytes: number;
-  /** Whether the source fixes that size, so that promotion must not raise it. */
-  isBounded: boolean;
-  /** Whether `ldc` reaches all of it. If not, real loads go through its descriptor. */
-  isUniform: boolean;
-}
-
-/** For SPIR-V: the push constants, then the uniform buffers in order of set and binding. */
-export function uniformSlots(shader: ShaderInterface): SlottedBuffer[] {
-  const buffers: SlottedBuffer[] = [];
-  const add = (record: BufferSlot, minimumBytes: number): void =>
-    void buffers.push({ record, minimumBytes, isBounded: false, isUniform: true });
-  if (shader.pushConstantBytes > 0) add({ slot: 0, loaded: false, kind: "push_constants" }, shader.pushConstantBytes);
-  const blocks = shader.resources.filter(({ bytes }) => bytes !== undefined).sort((a, b) => placeOf(a) - placeOf(b));
-  blocks.forEach(({ set, binding, bytes = 0 }, i) => {
-    const last = buffers[buffers.length - 1];
-    if (last?.record.kind === "buffer" && placeOf(last.record) === placeOf(blocks[i])) {
-      last.minimumBytes = Math.max(last.minimumBytes, bytes);
-    } else if (buffers.length < MAX_BINDINGS) {
-      add({ slot: buffers.length, loaded: false, kind: "buffer", set, binding }, bytes);
-    }
-  });
-  return buffers;
 }
 
 /** One stage's resources. */

@@ -1,7 +1,10 @@
-import { LaneOp, Slot } from "../../lane/ops.ts";
+import type { Code, Value } from "../../ir/code.ts";
+import { LaneOp, Slot, SystemValue } from "../../lane/ops.ts";
 import { entryPointError, type LaneShader, type ShaderInterface } from "../../lane/shader.ts";
 import { type Ir3Input, NO_REGISTER } from "../program.ts";
 import { MAX_VARYINGS, varyingSlot } from "./slots.ts";
+
+type Mode = [interpolation: string, sampling: string];
 
 /** What a stage interpolates. The driver matches its slots to the vertex shader's outputs. */
 export class Varyings {
@@ -9,13 +12,16 @@ export class Varyings {
   /** How many places they take. */
   readonly words: number = 0;
   private readonly bySlot = new Map<number, Ir3Input>();
+  private readonly modes = new Map<number, Mode>();
 
   constructor(shader: LaneShader) {
     if (shader.stage !== "fragment") return;
     const { code, order } = shader;
     for (let i = 0; i < order.length; i++) {
       const op = code.opcode(order[i]);
-      if (op === LaneOp.Interpolate || op === LaneOp.FlatInput) this.read(code.immediate(order[i]), op);
+      if (op !== LaneOp.Interpolate && op !== LaneOp.FlatInput) continue;
+      const { slot } = this.read(code.immediate(order[i]), op);
+      if (op === LaneOp.Interpolate && !this.modes.has(slot)) this.modes.set(slot, modeAt(code, order[i]));
     }
     if (this.inputs.length > MAX_VARYINGS) tooManyVaryings(shader);
     for (const slot of this.bySlot.keys()) checkVaryingSlot(shader, slot);
@@ -30,6 +36,11 @@ export class Varyings {
     return (this.bySlot.get(word >> 2) as Ir3Input).inloc + (word & 3);
   }
 
+  /** Of the first read of a `VaryingSlot`. */
+  modeOf(slot: number): Mode {
+    return this.modes.get(slot) ?? ["flat", "center"];
+  }
+
   /** The words of Lane IR that are read. */
   wordsRead(): number[] {
     return [...this.bySlot].flatMap(([slot, { component_mask }]) =>
@@ -37,7 +48,7 @@ export class Varyings {
     );
   }
 
-  private read(word: number, op: LaneOp): void {
+  private read(word: number, op: LaneOp): Ir3Input {
     let input = this.bySlot.get(word >> 2);
     if (!input) {
       const slot = varyingSlot(word >> 2);
@@ -47,7 +58,16 @@ export class Varyings {
     }
     input.component_mask |= 1 << (word & 3);
     input.flat_mask = (input.flat_mask ?? 0) | (op === LaneOp.FlatInput ? 1 << (word & 3) : 0);
+    return input;
   }
+}
+
+function modeAt(code: Code, interpolate: Value): Mode {
+  // Interpolation at an offset adds slopes to the barycentrics of the centre.
+  let i = code.operand(interpolate, 0);
+  while (code.opcode(i) !== LaneOp.System && code.operandCount(i) > 0) i = code.operand(i, 0);
+  const pair = Math.max(code.immediate(i) - SystemValue.PerspectiveSampleI, 0) >> 1;
+  return [pair < 3 ? "perspective" : "no_perspective", ["sample", "center", "centroid"][pair % 3]];
 }
 
 export function checkVaryingSlot(shader: ShaderInterface, slot: number): void {
