@@ -136,7 +136,7 @@ export enum Shuffle {
  * | `shfl` | result | value | distance (n) | | | | `Shuffle` |
  *
  * - `sel` gives `src0` where `src1` holds (`.b`: not zero; `.s`, `.f`: zero or more), and otherwise `src2`.
- * - The data of `cmpxchg` is the value to compare with, then the new one.
+ * - The data of `cmpxchg` is the new value, then the one to compare with.
  * - Without `src2`, category 5 takes the descriptors `texture` and `sampler`: up to 15, or under `Option.A1` up to 255.
  */
 export class Instruction {

@@ -1,0 +1,61 @@
+// Whole programs as text, and back.
+import { ShaderError } from "../../base/errors.ts";
+import { decode } from "./decode.ts";
+import { encode } from "./encode.ts";
+import { type Instruction, Option, Type } from "./instruction.ts";
+import { literalText, parseLiteral } from "./operand-fields.ts";
+import { LITERAL } from "./operands.ts";
+import { Trait, traitsOf } from "./table.ts";
+import { parseInstruction, printInstruction } from "./text.ts";
+
+const hex = (word: number): string => word.toString(16).padStart(8, "0");
+
+/** Mesa's text rounds floats, and does not show that zero is added. */
+function textLosesBits({ src0, imm, type, options }: Instruction): boolean {
+  if (options & Option.AddsImmediate) return imm === 0;
+  return src0 === LITERAL && type <= Type.F32 && parseLiteral(literalText(imm, type), type) !== imm;
+}
+
+/**
+ * A line for each instruction, and `lN:` before instruction N if a branch leads there. What has no text that gives the
+ * same bits is listed as `raw`.
+ */
+export function listCode(words: Uint32Array): string {
+  const count = words.length >> 1;
+  const isTarget = new Uint8Array(count);
+  const lines: string[] = [];
+  for (let i = 0; i < count; i++) {
+    const inst = decode(words[2 * i], words[2 * i + 1]);
+    let text = inst ? printInstruction(inst) : "";
+    if (!inst || textLosesBits(inst))
+      text = `raw 0x${hex(words[2 * i + 1])}${hex(words[2 * i])}${text && ` ; ${text}`}`;
+    else if (traitsOf(inst.mnemonic) & Trait.Branch && (i + inst.imm) >>> 0 < count) {
+      isTarget[i + inst.imm] = 1;
+      text = text.replace(/#.*/, `#l${i + inst.imm}`);
+    }
+    lines.push(text);
+  }
+  return lines.map((line, i) => (isTarget[i] ? `l${i}:\n${line}\n` : `${line}\n`)).join("");
+}
+
+/** The words of a listing. Comments after `;` and lines that start with `@` say nothing of them. */
+export function assembleListing(listing: string): Uint32Array {
+  const labels = new Map<string, number>();
+  const statements: { text: string; line: number }[] = [];
+  listing.split("\n").forEach((whole, index) => {
+    const text = whole.split(";", 1)[0].trim();
+    if (text.endsWith(":")) labels.set(text.slice(0, -1), statements.length);
+    else if (text && !text.startsWith("@")) statements.push({ text, line: index + 1 });
+  });
+  const words = new Uint32Array(2 * statements.length);
+  for (const [i, { text, line }] of statements.entries()) {
+    const raw = /^raw 0x([\da-f]{8})([\da-f]{8})$/.exec(text);
+    const inst = parseInstruction(
+      text.replace(/#([a-z]\w*)$/, (_, label) => `#${(labels.get(label) ?? Number.NaN) - i}`),
+    );
+    if (inst) encode(inst, words, 2 * i);
+    else if (raw) words.set([Number.parseInt(raw[2], 16), Number.parseInt(raw[1], 16)], 2 * i);
+    else throw new ShaderError({ code: "adreno/listing", message: `"${text}" is no IR3 instruction`, at: { line } });
+  }
+  return words;
+}
