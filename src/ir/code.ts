@@ -40,8 +40,29 @@ export class Code {
 
   /** Starts a row. Its operands follow through `addOperand`. */
   append(opcode: number, type: number, immediate: number, flags: number, origin: number, block: number): Value {
-    const at = this.length << ROW_SHIFT;
-    if (at === this.rows.length) this.rows = grown(this.rows, 0);
+    if (this.length << ROW_SHIFT === this.rows.length) this.rows = grown(this.rows, 0);
+    this.define(this.length, opcode, type, immediate, flags, origin, block);
+    return this.length++;
+  }
+
+  /** Adds empty rows up to `length`, for `define` to fill in any order. */
+  reserve(length: number): void {
+    if (length << ROW_SHIFT > this.rows.length) this.rows = grown(this.rows, length << ROW_SHIFT);
+    this.rows.fill(0, this.length << ROW_SHIFT, length << ROW_SHIFT);
+    this.length = length;
+  }
+
+  /** Overwrites a row. Its operands follow through `addOperandTo`. */
+  define(
+    inst: Value,
+    opcode: number,
+    type: number,
+    immediate: number,
+    flags: number,
+    origin: number,
+    block: number,
+  ): void {
+    const at = inst << ROW_SHIFT;
     const rows = this.rows;
     rows[at + Field.Opcode] = opcode;
     rows[at + Field.Type] = type;
@@ -49,16 +70,25 @@ export class Code {
     rows[at + Field.Flags] = flags;
     rows[at + Field.Origin] = origin;
     rows[at + Field.Block] = block;
-    rows[at + Field.FirstOperand] = this.operandsUsed;
-    rows[at + Field.OperandCount] = 0;
-    return this.length++;
+    this.clearOperands(inst);
+  }
+
+  /** Gives a row a new, empty list of operands. */
+  clearOperands(inst: Value): void {
+    this.rows[(inst << ROW_SHIFT) + Field.FirstOperand] = this.operandsUsed;
+    this.rows[(inst << ROW_SHIFT) + Field.OperandCount] = 0;
   }
 
   /** Adds an operand to the last row. */
   addOperand(value: Value): void {
+    this.addOperandTo(this.length - 1, value);
+  }
+
+  /** Adds an operand to the row whose list was started last. */
+  addOperandTo(inst: Value, value: Value): void {
     if (this.operandsUsed === this.operands.length) this.operands = grown(this.operands, 0);
     this.operands[this.operandsUsed++] = value;
-    this.rows[((this.length - 1) << ROW_SHIFT) + Field.OperandCount]++;
+    this.rows[(inst << ROW_SHIFT) + Field.OperandCount]++;
   }
 
   removeLast(): void {
@@ -131,7 +161,7 @@ export class Code {
   hash(inst: Value): number {
     const rows = this.rows;
     const at = inst << ROW_SHIFT;
-    let hash = rows[at + Field.Opcode] + Math.imul(rows[at + Field.Flags], 0x10101);
+    let hash = rows[at + Field.Opcode] + (rows[at + Field.Type] << 9) + Math.imul(rows[at + Field.Flags], 0x10101);
     hash = Math.imul(hash ^ (hash >>> 15), 0x85ebca6b) + rows[at + Field.Immediate];
     const first = rows[at + Field.FirstOperand];
     for (let i = first, end = first + rows[at + Field.OperandCount]; i < end; i++) {

@@ -186,14 +186,14 @@ function lowerExtended(cx: Lowering, opcode: Op): void {
   cx.define(partsOfBits(b, [...lows, ...highs], width));
 }
 
-enum Compare {
+export enum Compare {
   Swapped = 1 << 8,
   Negated = 1 << 9,
   OpMask = Swapped - 1,
 }
 
 /** An unordered comparison is the negation of the opposite ordered one. */
-const COMPARISONS = new Map<Op, number>([
+export const COMPARISONS = new Map<Op, number>([
   [Op.IEqual, LaneOp.IEq],
   [Op.INotEqual, LaneOp.IEq | Compare.Negated],
   [Op.ULessThan, LaneOp.ULt],
