@@ -1,4 +1,4 @@
-import type { Capabilities } from "../lane/shader.ts";
+import { Angles, type Capabilities } from "../lane/shader.ts";
 import type { PipelineState } from "../pipeline/state.ts";
 import type { UserArgument } from "./program.ts";
 
@@ -24,7 +24,11 @@ export const GFX6_CAPABILITIES: Capabilities = {
   subgroupSize: WAVE_SIZE,
   integerDivide: false,
   floatDivide: false,
-  radians: false,
+  wideIntegers: true,
+  fusedMultiplyAdd: true,
+  exponents: true,
+  angles: Angles.Turns,
+  plainAddresses: false,
   roundDoubles: false,
   preciseDoubleRoots: false,
   denormalTranscendentals: false,

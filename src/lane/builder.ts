@@ -234,7 +234,7 @@ export class LaneBuilder {
 
   private arithmetic(op: LaneOp, type: Type, a: Value, b: Value, c: Value): Value {
     const rule = op === LaneOp.FAdd || op === LaneOp.FMul ? this.floatRule : FloatRule.None;
-    return expand(this, op, a, b) || this.pure(op, type, 0, rule, a, b, c);
+    return expand(this, op, a, b, c) || this.pure(op, type, 0, rule, a, b, c);
   }
 
   private fold(op: LaneOp, type: Type, a: Value, b: Value, c: Value): Value {

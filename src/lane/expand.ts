@@ -2,13 +2,38 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { SIGN_BIT } from "../semantics/bits.ts";
 import type { LaneBuilder } from "./builder.ts";
+import { binaryExponent, fusedMultiplyAdd, scaleByPowerOfTwo, significand } from "./expand-floats.ts";
+import { addPairs, comparePairs, multiplyHigh, shiftPair } from "./expand-integers.ts";
 import { LaneOp, Type } from "./ops.ts";
 import { significantBits } from "./range.ts";
+import { Angles } from "./shader.ts";
 
 /** NONE if the machine has the operation. */
-export function expand(b: LaneBuilder, op: LaneOp, x: Value, y: Value): Value {
+export function expand(b: LaneBuilder, op: LaneOp, x: Value, y: Value, z: Value): Value {
   const { can } = b;
   switch (op) {
+    case LaneOp.IAdd:
+    case LaneOp.ISub:
+      return can.wideIntegers || !b.isWide(x) ? NONE : addPairs(b, op, x, y);
+    case LaneOp.Shl:
+    case LaneOp.UShr:
+    case LaneOp.SShr:
+      return can.wideIntegers || !b.isWide(x) ? NONE : shiftPair(b, op, x, y);
+    case LaneOp.IEq:
+    case LaneOp.SLt:
+    case LaneOp.ULt:
+      return can.wideIntegers || !b.isWide(x) ? NONE : comparePairs(b, op, x, y);
+    case LaneOp.UMulHigh:
+    case LaneOp.SMulHigh:
+      return can.wideIntegers ? NONE : multiplyHigh(b, x, y, op === LaneOp.SMulHigh);
+    case LaneOp.FFma:
+      return can.fusedMultiplyAdd || b.isWide(x) ? NONE : b.exactly(() => fusedMultiplyAdd(b, x, y, z));
+    case LaneOp.FLdexp:
+      return can.exponents || b.isWide(x) ? NONE : scaleByPowerOfTwo(b, x, y);
+    case LaneOp.FSignificand:
+      return can.exponents || b.isWide(x) ? NONE : significand(b, x);
+    case LaneOp.FExponent:
+      return can.exponents || b.isWide(x) ? NONE : binaryExponent(b, x);
     case LaneOp.UDiv:
     case LaneOp.URem:
       return can.integerDivide ? NONE : divide(b, x, y, op === LaneOp.URem);
@@ -16,11 +41,8 @@ export function expand(b: LaneBuilder, op: LaneOp, x: Value, y: Value): Value {
       if (can.floatDivide) return NONE;
       return b.isWide(x) ? b.exactly(() => divideDoubles(b, x, y)) : b.fmul(x, b.unary(LaneOp.FRcp, y));
     case LaneOp.FSin:
-    case LaneOp.FCos: {
-      if (can.radians) return NONE;
-      const turns = b.unary(LaneOp.FFract, b.fmul(x, b.float(0.5 / Math.PI)));
-      return b.unary(op === LaneOp.FSin ? LaneOp.FSinTurns : LaneOp.FCosTurns, turns);
-    }
+    case LaneOp.FCos:
+      return can.angles === Angles.Any ? NONE : reduceAngle(b, op, x);
     case LaneOp.FRcp:
     case LaneOp.FSqrt:
     case LaneOp.FRsq:
@@ -37,6 +59,13 @@ export function expand(b: LaneBuilder, op: LaneOp, x: Value, y: Value): Value {
     default:
       return NONE;
   }
+}
+
+function reduceAngle(b: LaneBuilder, op: LaneOp, x: Value): Value {
+  const turns = b.fmul(x, b.float(0.5 / Math.PI));
+  if (b.can.angles === Angles.Turns)
+    return b.unary(op === LaneOp.FSin ? LaneOp.FSinTurns : LaneOp.FCosTurns, b.unary(LaneOp.FFract, turns));
+  return b.pure(op, Type.Word, 0, 0, b.fmul(b.fsub(turns, b.unary(LaneOp.FRoundEven, turns)), b.float(2 * Math.PI)));
 }
 
 function divide(b: LaneBuilder, x: Value, y: Value, wantsRemainder: boolean): Value {

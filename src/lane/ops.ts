@@ -366,6 +366,7 @@ export enum Barrier {
  * fields at bits 0, 8 and 16); bias; depth reference; all d/dx, then all d/dy; coordinates; layer; level or sample;
  * least LOD. Sample, Gather and QueryLod take floats, the layer already rounded; the others take integers.
  * A sampled cube has the coordinates (s + 1, t + 1, face + 8 * layer) and two gradients each way, in units of s and t.
+ * With `Capabilities.plainAddresses` it keeps its direction, layer and gradients, and an offset has a word an axis.
  * Read, Write and Atomic see a cube as a 2D array.
  */
 export enum ImageAction {
@@ -413,6 +414,11 @@ export enum ImageFlag {
   Coherent = 1 << 17,
   /** The image can be written while the shader runs. */
   Storage = 1 << 18,
+  /** What the texels are, if not floats. */
+  Unsigned = 1 << 19,
+  Signed = 1 << 20,
+  /** One channel of 64 bits. */
+  Wide = 1 << 21,
 }
 
 export function imageActionOf(flags: number): ImageAction {

@@ -3,13 +3,28 @@ import type { Code, Value } from "../ir/code.ts";
 import type { DescriptorBinding, Stage } from "../pipeline/state.ts";
 import type { LaneBuilder } from "./builder.ts";
 
+/** What a machine's sine and cosine take. */
+export enum Angles {
+  Any,
+  /** From -pi to pi. */
+  Reduced,
+  /** From 0 to 1. */
+  Turns,
+}
+
 /** What a machine can do in one step. Lowering expands the rest from simpler operations. */
 export interface Capabilities {
   subgroupSize: number;
   integerDivide: boolean;
   floatDivide: boolean;
-  /** Sine and cosine in radians, rather than in turns. */
-  radians: boolean;
+  /** Sums, shifts and comparisons of Pairs, and the high word of a product. */
+  wideIntegers: boolean;
+  fusedMultiplyAdd: boolean;
+  /** FLdexp, FSignificand and FExponent. Without them, denormals count as zero there. */
+  exponents: boolean;
+  angles: Angles;
+  /** Sampling takes a cube's direction as it is, and a word for each axis of an offset. See `ImageAction`. */
+  plainAddresses: boolean;
   /** Floor, ceiling, truncation and rounding of doubles. */
   roundDoubles: boolean;
   /** Reciprocals and roots of doubles to full precision, rather than as estimates. */
@@ -31,7 +46,11 @@ export const REFERENCE_CAPABILITIES: Capabilities = {
   subgroupSize: 64,
   integerDivide: true,
   floatDivide: true,
-  radians: true,
+  wideIntegers: true,
+  fusedMultiplyAdd: true,
+  exponents: true,
+  angles: Angles.Any,
+  plainAddresses: false,
   roundDoubles: true,
   preciseDoubleRoots: true,
   denormalTranscendentals: true,

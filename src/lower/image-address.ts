@@ -85,8 +85,10 @@ export function packAddress(b: LaneBuilder, address: SampleAddress): { flags: nu
     flags |= flag;
     words.push(value);
   };
-  const offset = address.offset ? packOffset(b, address.offset) : NONE;
-  if (!b.holds(offset, 0)) add(ImageFlag.Offset, offset);
+  if (address.offset) {
+    const offset = b.can.plainAddresses ? address.offset : [packOffset(b, address.offset)];
+    if (!offset.every((word) => b.holds(word, 0))) for (const word of offset) add(ImageFlag.Offset, word);
+  }
   if (!isZero(b, address.bias)) add(ImageFlag.Bias, address.bias);
   add(ImageFlag.Compare, address.compare);
   for (const gradient of address.gradients) add(ImageFlag.Gradients, gradient);
@@ -108,8 +110,9 @@ function packOffset(b: LaneBuilder, offset: readonly Value[]): Value {
   return fields.reduce((packed, field) => b.binary(LaneOp.Or, packed, field));
 }
 
-/** Turns a direction, its gradients and a rounded layer into those on the face that it points at. */
+/** Turns a direction, its gradients and a rounded layer into those on the face that it points at, if need be. */
 export function projectCube(b: LaneBuilder, address: SampleAddress): void {
+  if (b.can.plainAddresses) return;
   const [x, y, z, layer] = address.coordinates;
   const major = b.ternary(LaneOp.CubeMajor, x, y, z);
   const face = b.ternary(LaneOp.CubeFace, x, y, z);

@@ -120,6 +120,8 @@ function describe(cx: Lowering, type: ShaderType, parts: readonly Value[]): Imag
   if (traits.arrayed || traits.dim === Dim.SubpassData) flags |= ImageFlag.Arrayed;
   if (traits.multisampled) flags |= ImageFlag.Multisampled;
   if (traits.storage && traits.dim !== Dim.SubpassData) flags |= ImageFlag.Storage;
+  if (type.element.kind === Kind.Int) flags |= type.element.signed ? ImageFlag.Signed : ImageFlag.Unsigned;
+  if (type.element.width === 64) flags |= ImageFlag.Wide;
   const isLayered = dim === ImageDim.Volume || dim === ImageDim.Buffer;
   if ((traits.arrayed && isLayered) || (traits.multisampled && dim !== ImageDim.Plane)) {
     cx.invalid("Vulkan has no image of this type");
