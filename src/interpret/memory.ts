@@ -1,7 +1,8 @@
 // Loads, stores and atomics. A buffer's bounds are checked a word at a time; elsewhere a stray access is an error.
+import { updateAtomically } from "../job/atomic.ts";
 import { LANES } from "../job/engine.ts";
 import { readBytes, writeBytes } from "../job/texel.ts";
-import { Access, AtomicOp, atomicOf, LaneOp, Space, spaceOf, Type } from "../lane/ops.ts";
+import { Access, type AtomicOp, atomicOf, LaneOp, Space, spaceOf, Type } from "../lane/ops.ts";
 import { readWide, writeWide } from "./arithmetic.ts";
 import type { Register, Step } from "./program.ts";
 import type { Subgroup } from "./subgroup.ts";
@@ -126,42 +127,8 @@ export function applyAtomic(
   const { words } = group;
   let old = 0n;
   if (offset >= 0 && !group.isHelper[lane]) {
-    const isWide = type === Type.Pair;
-    old = isWide ? data.getBigUint64(offset, true) : BigInt(data.getUint32(offset, true));
-    const next = combine(
-      op,
-      type * 32,
-      old,
-      readWide(words, value + lane, type),
-      readWide(words, comparand + lane, type),
-    );
-    if (isWide) data.setBigUint64(offset, next, true);
-    else data.setUint32(offset, Number(next), true);
+    const [given, expected] = [readWide(words, value + lane, type), readWide(words, comparand + lane, type)];
+    old = updateAtomically(op, data, offset, type === Type.Pair, given, expected);
   }
   writeWide(words, result + lane, type, old);
-}
-
-function combine(op: AtomicOp, bits: number, old: bigint, value: bigint, comparand: bigint): bigint {
-  switch (op) {
-    case AtomicOp.Exchange:
-      return value;
-    case AtomicOp.CompareExchange:
-      return old === comparand ? value : old;
-    case AtomicOp.Add:
-      return old + value;
-    case AtomicOp.Sub:
-      return old - value;
-    case AtomicOp.SMin:
-    case AtomicOp.SMax:
-      return BigInt.asIntN(bits, value) < BigInt.asIntN(bits, old) === (op === AtomicOp.SMin) ? value : old;
-    case AtomicOp.UMin:
-    case AtomicOp.UMax:
-      return value < old === (op === AtomicOp.UMin) ? value : old;
-    case AtomicOp.And:
-      return old & value;
-    case AtomicOp.Or:
-      return old | value;
-    case AtomicOp.Xor:
-      return old ^ value;
-  }
 }

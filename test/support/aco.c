@@ -1,4 +1,4 @@
-// Compiles pipelines with RADV and ACO on a machine without a GPU. aco.ts builds and drives it.
+// Compiles pipelines with a Mesa driver on a machine without a GPU. aco.ts drives it for RADV, and turnip/ for Turnip.
 //
 //   aco [-f] [-y] [-d FOLDER | -r ROUNDS] < pipelines
 //
@@ -300,6 +300,9 @@ static void timeRounds(char **lines, int count, int rounds) {
   }
 }
 
+// If the driver calls exit, its own handlers would wait for threads that a forked process lacks.
+static void exitAtOnce(void) { _exit(1); }
+
 int main(int argc, char **argv) {
   int rounds = 0, count = 0;
   for (int option; (option = getopt(argc, argv, "d:r:fy")) != -1;) {
@@ -323,7 +326,7 @@ int main(int argc, char **argv) {
   for (int i = 0; i < count && !rounds; i++) {
     pid_t child = fork();
     if (child < 0) DIE("cannot fork");
-    if (!child) describe(i, prepare(lines[i])), fflush(stdout), _exit(0);
+    if (!child) atexit(exitAtOnce), describe(i, prepare(lines[i])), fflush(stdout), _exit(0);
     waitpid(child, NULL, 0);
   }
   return 0;

@@ -1,5 +1,4 @@
-import { ShaderError } from "../../base/errors.ts";
-import type { Stage } from "../../pipeline/state.ts";
+import { simulatorStop } from "../../job/stop.ts";
 
 export type StopKind =
   | "missing-wait"
@@ -17,8 +16,4 @@ export type StopKind =
   | "step-limit"
   | "unsupported";
 
-/** `cause` continues a sentence that starts with the shader. */
-export function stopped(stage: Stage, kind: StopKind, cause: string, instruction?: string): ShaderError {
-  const at = instruction === undefined ? undefined : { instruction };
-  return new ShaderError({ code: `simulate/${kind}`, message: `the ${stage} shader ${cause}`, at });
-}
+export const stopped = simulatorStop<StopKind>;
