@@ -1,3 +1,11 @@
+export {
+  type ConstantBinding,
+  type ConstantLayout,
+  type PackResult,
+  PackStatus,
+  packConstants,
+} from "./adreno/constants/pack.ts";
+export type * from "./adreno/program.ts";
 export type { AmdOptions } from "./amd/options.ts";
 export type * from "./amd/program.ts";
 export * from "./api/compile.ts";

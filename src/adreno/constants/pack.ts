@@ -19,15 +19,15 @@ export enum PackStatus {
 
 export type ConstantRange = Pick<UploadRange, "binding" | "source_begin" | "source_end" | "destination_begin">;
 
-/** `air_constant_layout`. A count that is left out is the length of its array. */
+/** `air_constant_layout`. A count that is left out is the length of its array, which may be the C structs' words. */
 export interface ConstantLayout {
   constant_bytes: number;
   upload_alignment: number;
   ubo_begin: number;
   ubo_bytes: number;
-  ranges: readonly ConstantRange[] | null;
+  ranges: readonly ConstantRange[] | Uint32Array | null;
   range_count?: number;
-  reads: readonly SourceRead[] | null;
+  reads: readonly SourceRead[] | Uint32Array | null;
   read_count?: number;
   immediate_begin: number;
   immediate_words?: number;
@@ -107,13 +107,24 @@ function overlap(a: number, aBytes: number, b: number, bBytes: number): boolean 
   return aBytes > 0 && bBytes > 0 && a < b + bBytes && b < a + aBytes;
 }
 
-function aliases(image: Uint8Array, view: ArrayBufferView, bytes: number): boolean {
-  return view.buffer === image.buffer && overlap(image.byteOffset, image.length, view.byteOffset, bytes);
+function aliases(image: Uint8Array, view: unknown, bytes: number): boolean {
+  if (!ArrayBuffer.isView(view) || view.buffer !== image.buffer) return false;
+  return overlap(image.byteOffset, image.length, view.byteOffset, bytes);
+}
+
+function structsOf<Key extends string>(
+  list: readonly Record<Key, number>[] | Uint32Array | null,
+  keys: readonly Key[],
+): readonly Record<Key, number>[] {
+  if (!(list instanceof Uint32Array)) return list ?? [];
+  return Array.from({ length: list.length / keys.length }, (_, n) => {
+    return Object.fromEntries(keys.map((key, i) => [key, list[n * keys.length + i]])) as Record<Key, number>;
+  });
 }
 
 function listsOf(layout: ConstantLayout): Lists | undefined {
-  const ranges = layout.ranges ?? [];
-  const reads = layout.reads ?? [];
+  const ranges = structsOf(layout.ranges, ["binding", "source_begin", "source_end", "destination_begin"]);
+  const reads = structsOf(layout.reads, ["binding", "offset", "bytes"]);
   const words = layout.immediates?.length ?? 0;
   const { range_count = ranges.length, read_count = reads.length, immediate_words = words, constant_bytes } = layout;
   const fits =
@@ -127,8 +138,8 @@ function listsOf(layout: ConstantLayout): Lists | undefined {
   return { ranges: ranges.slice(0, range_count), reads: reads.slice(0, read_count), poolWords: immediate_words };
 }
 
-function checkLayout(layout: ConstantLayout, { poolWords }: Lists, image: Uint8Array): PackStatus {
-  const { ubo_begin, ubo_bytes, immediate_begin, immediates } = layout;
+function checkLayout(layout: ConstantLayout, { ranges, reads, poolWords }: Lists, image: Uint8Array): PackStatus {
+  const { ubo_begin, ubo_bytes, immediate_begin } = layout;
   const isSound =
     UPLOAD_ALIGNMENTS.includes(layout.upload_alignment) &&
     isMultiple(ubo_begin, 16) &&
@@ -139,7 +150,11 @@ function checkLayout(layout: ConstantLayout, { poolWords }: Lists, image: Uint8A
     immediate_begin + 4 * poolWords <= image.length &&
     !overlap(ubo_begin, ubo_bytes, immediate_begin, 4 * poolWords);
   if (!isSound) return PackStatus.LAYOUT;
-  return ArrayBuffer.isView(immediates) && aliases(image, immediates, 4 * poolWords) ? PackStatus.ALIAS : PackStatus.OK;
+  const isAliased =
+    aliases(image, layout.ranges, 16 * ranges.length) ||
+    aliases(image, layout.reads, 12 * reads.length) ||
+    aliases(image, layout.immediates, 4 * poolWords);
+  return isAliased ? PackStatus.ALIAS : PackStatus.OK;
 }
 
 /** The bytes that a binding really has, or -1 if it is absent or below its minimum. */
