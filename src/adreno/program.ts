@@ -53,7 +53,7 @@ export type BufferSlot = {
  * A binding's 64-byte descriptors. Those of element n start at `index + n * stride` under the bindless `base`.
  * A combined image and sampler has the image first. A storage buffer has one for words and halves, then one for bytes.
  */
-export interface DescriptorSlot {
+export interface BindlessBinding {
   set: number;
   binding: number;
   type: DescriptorType;
@@ -154,7 +154,7 @@ export interface Ir3Record {
   /** The words of the `driver_params` allocation, in order. */
   driver_parameters: DriverParameter[];
   buffer_slots: BufferSlot[];
-  descriptors: DescriptorSlot[];
+  descriptors: BindlessBinding[];
   writes_memory: boolean;
   workgroup_size?: [number, number, number];
   shared_bytes?: number;

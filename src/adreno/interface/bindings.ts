@@ -6,7 +6,7 @@ import type { LaneShader, ShaderInterface } from "../../lane/shader.ts";
 import { PipelineLayout, placeOf } from "../../machine/descriptor-layout.ts";
 import type { DescriptorBinding, DescriptorType, PipelineState } from "../../pipeline/state.ts";
 import { MAX_BINDINGS } from "../constants/pack.ts";
-import type { BufferSlot, DescriptorSlot } from "../program.ts";
+import type { BindlessBinding, BufferSlot } from "../program.ts";
 import type { SlottedBuffer } from "./buffer-slots.ts";
 
 const BINDLESS_BASES = 8;
@@ -15,14 +15,14 @@ const TAKE_TWO: DescriptorType[] = ["combinedImageSampler", "storageBuffer", "st
 /** The first slot that is the driver's own. */
 const CONSTANT_DATA_SLOT = MAX_BINDINGS;
 
-export type Layout = PipelineLayout<DescriptorSlot>;
+export type Layout = PipelineLayout<BindlessBinding>;
 
 export function layoutOf(shaders: readonly ShaderInterface[], state: PipelineState): Layout {
   return new PipelineLayout(shaders, state, place);
 }
 
 /** A set's base is its number, or its rank where some set's number is too high for that. */
-function place(sorted: readonly Required<DescriptorBinding>[]): DescriptorSlot[] {
+function place(sorted: readonly Required<DescriptorBinding>[]): BindlessBinding[] {
   const isRanked = sorted.some(({ set }) => set >= BINDLESS_BASES);
   let rank = -1;
   let next = 0;
@@ -59,7 +59,7 @@ export class Bindings {
   }
 
   /** For the immediate of a Handle. */
-  descriptorOf(resource: number): DescriptorSlot {
+  descriptorOf(resource: number): BindlessBinding {
     const buffer = this.byResource[resource];
     if (buffer) buffer.record.loaded = true;
     return this.layout.find(this.shader, this.shader.resources[resource]);
