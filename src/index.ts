@@ -11,6 +11,7 @@ export type * from "./amd/program.ts";
 export * from "./api/compile.ts";
 export * from "./api/guard.ts";
 export * from "./api/guard-host.ts";
+export * from "./api/optimize.ts";
 export { ENGINES, type EngineName, encodePng, type RunOptions, run } from "./api/run.ts";
 export * from "./api/text.ts";
 export { type Diagnostic, InternalError, type Place, ShaderError } from "./base/errors.ts";

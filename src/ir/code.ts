@@ -141,6 +141,10 @@ export class Code {
     this.rows[(inst << ROW_SHIFT) + Field.Opcode] = opcode;
   }
 
+  setType(inst: Value, type: number): void {
+    this.rows[(inst << ROW_SHIFT) + Field.Type] = type;
+  }
+
   setImmediate(inst: Value, immediate: number): void {
     this.rows[(inst << ROW_SHIFT) + Field.Immediate] = immediate;
   }

@@ -1,0 +1,26 @@
+import { ShaderError } from "../base/errors.ts";
+import { optimizeModule } from "../optimize/optimize.ts";
+import { type OptimizeOptions, PASSES, type Pass } from "../optimize/options.ts";
+import { decodeModule } from "../spirv/module.ts";
+import { readShader } from "../spirv/read.ts";
+
+export type { OptimizeOptions, Pass };
+
+/** A smaller or faster module that does the same, as `spirv-opt -O` gives. It is little-endian. */
+export function optimize(module: Uint8Array, options: OptimizeOptions = {}): Uint8Array {
+  if (!(module instanceof Uint8Array)) {
+    throw new ShaderError({ code: "options/module", message: "a module must be a Uint8Array" });
+  }
+  checkOptions(options);
+  return new Uint8Array(optimizeModule(decodeModule(readShader(module)), options).buffer);
+}
+
+function checkOptions({ goal = "speed", passes = [] }: OptimizeOptions): void {
+  if (goal !== "speed" && goal !== "size") {
+    throw new ShaderError({ code: "options/goal", message: `the goal is speed or size, not ${JSON.stringify(goal)}` });
+  }
+  const unknown = Array.isArray(passes) ? passes.find((pass) => !PASSES.includes(pass)) : passes;
+  if (unknown === undefined) return;
+  const message = `passes must be a list from ${PASSES.join(", ")}, which ${JSON.stringify(unknown)} is not`;
+  throw new ShaderError({ code: "options/passes", message });
+}

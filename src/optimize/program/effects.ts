@@ -1,0 +1,166 @@
+/** What may be done with an instruction. One that is not listed is taken to read and write anything. */
+import type { Value } from "../../ir/code.ts";
+import { Glsl, MemoryAccess, Op, ShaderDebugInfo, StorageClass } from "../../spirv/enums.generated.ts";
+import { OPCODE_LIMIT } from "../../spirv/shapes.generated.ts";
+import { isAccessChain, storageOf } from "./constants.ts";
+import { type Program, Trait } from "./program.ts";
+
+/** Each allows what the ones before it do. */
+export enum Freedom {
+  None,
+  /** Tells a debugger of a value, and keeps nothing alive. */
+  Weak,
+  /** May go if its result is unused. */
+  Remove,
+  /** May be replaced by its equal in the same block, with no effect between them. Other invocations matter to it. */
+  ReuseInBlock,
+  /** May be replaced by an equal that dominates it. */
+  Reuse,
+  /** May run where it would not have. */
+  Speculate,
+}
+
+/** Ranges of opcodes. A later one overrides an earlier one. */
+const RANGES: readonly (readonly [Freedom, Op, Op?])[] = [
+  [Freedom.Speculate, Op.VectorShuffle, Op.Transpose],
+  [Freedom.Speculate, Op.ConvertFToU, Op.QuantizeToF16],
+  [Freedom.Speculate, Op.Bitcast, Op.BitCount],
+  [Freedom.Speculate, Op.CopyLogical],
+  [Freedom.Speculate, Op.FmaKHR],
+  [Freedom.Speculate, Op.SDot, Op.SUDot],
+  // These have operands for which behaviour is undefined, not just the result.
+  [Freedom.Reuse, Op.UDiv, Op.SDiv],
+  [Freedom.Reuse, Op.UMod, Op.SMod],
+  [Freedom.Reuse, Op.ConvertFToU, Op.ConvertFToS],
+  [Freedom.Reuse, Op.VectorExtractDynamic, Op.VectorInsertDynamic],
+  [Freedom.Reuse, Op.SDotAccSat, Op.SUDotAccSat],
+  [Freedom.Reuse, Op.AccessChain, Op.ArrayLength],
+  [Freedom.Reuse, Op.UntypedAccessChainKHR, Op.UntypedInBoundsAccessChainKHR],
+  [Freedom.Reuse, Op.UntypedPtrAccessChainKHR, Op.UntypedArrayLengthKHR],
+  [Freedom.Reuse, Op.ConvertPtrToU],
+  [Freedom.Reuse, Op.ConvertUToPtr],
+  [Freedom.Reuse, Op.PtrEqual, Op.PtrDiff],
+  [Freedom.Reuse, Op.Image, Op.ImageQuerySamples],
+  [Freedom.Reuse, Op.CompositeConstructReplicateEXT],
+  [Freedom.Reuse, Op.CooperativeMatrixLengthKHR],
+  [Freedom.ReuseInBlock, Op.SampledImage, Op.ImageDrefGather],
+  [Freedom.ReuseInBlock, Op.ImageQueryLod],
+  [Freedom.ReuseInBlock, Op.DPdx, Op.FwidthCoarse],
+  [Freedom.ReuseInBlock, Op.ImageSparseSampleImplicitLod, Op.ImageSparseTexelsResident],
+  [Freedom.Remove, Op.ImageTexelPointer],
+  [Freedom.Remove, Op.Phi],
+  [Freedom.Remove, Op.GroupNonUniformElect, Op.GroupNonUniformQuadSwap],
+  [Freedom.Remove, Op.SubgroupBallotKHR, Op.SubgroupFirstInvocationKHR],
+  [Freedom.Remove, Op.SubgroupAllKHR, Op.SubgroupReadInvocationKHR],
+  [Freedom.Remove, Op.IsHelperInvocationEXT],
+  [Freedom.Remove, Op.RayQueryGetIntersectionTypeKHR],
+  [Freedom.Remove, Op.RayQueryGetRayTMinKHR, Op.RayQueryGetIntersectionWorldToObjectKHR],
+  [Freedom.Remove, Op.Nop],
+];
+
+let byOpcode: Uint8Array | undefined;
+
+function freedoms(): Uint8Array {
+  const table = new Uint8Array(OPCODE_LIMIT);
+  for (const [freedom, first, last = first] of RANGES) table.fill(freedom, first, last + 1);
+  return table;
+}
+
+export function freedomOf(p: Program, row: Value): Freedom {
+  const { code } = p;
+  const opcode = code.opcode(row);
+  if (opcode === Op.Load) {
+    const memory = memoryOf(p, row);
+    return memory === Memory.ReadOnly ? Freedom.Reuse : memory === Memory.Volatile ? Freedom.None : Freedom.Remove;
+  }
+  if (opcode === Op.ExtInst) return extendedFreedom(p, row);
+  if (opcode === Op.ImageRead) return p.hasVolatile || code.operandCount(row) > 2 ? Freedom.None : Freedom.Remove;
+  byOpcode ??= freedoms();
+  const freedom: Freedom = byOpcode[opcode];
+  // Arithmetic on a cooperative matrix is the work of a whole subgroup.
+  const typeOpcode = code.opcode(code.type(row));
+  const isCooperative = typeOpcode === Op.TypeCooperativeMatrixKHR || typeOpcode === Op.TypeCooperativeMatrixNV;
+  return isCooperative && freedom > Freedom.ReuseInBlock ? Freedom.ReuseInBlock : freedom;
+}
+
+function extendedFreedom(p: Program, row: Value): Freedom {
+  const glsl = p.extended(row, Trait.GlslSet);
+  if (glsl < 0) return isWeak(p, row) ? Freedom.Weak : Freedom.None;
+  if (glsl === Glsl.Modf || glsl === Glsl.Frexp) return Freedom.None;
+  const interpolates = glsl >= Glsl.InterpolateAtCentroid && glsl <= Glsl.InterpolateAtOffset;
+  return interpolates ? Freedom.ReuseInBlock : Freedom.Speculate;
+}
+
+/** The operand of a DebugDeclare or a DebugValue that holds the variable or the value. */
+export const DEBUG_SUBJECT = 3;
+
+export function isWeak(p: Program, row: Value): boolean {
+  const debug = p.extended(row, Trait.DebugSet);
+  return debug === ShaderDebugInfo.DebugDeclare || debug === ShaderDebugInfo.DebugValue;
+}
+
+export enum Memory {
+  ReadOnly,
+  /** A known variable, which no other can alias. */
+  Variable,
+  /** Buffers and the like, any of which may alias another. */
+  Shared,
+  /** Through a pointer that may be into any variable. */
+  Unknown,
+  /** Each access stays as it is. */
+  Volatile,
+}
+
+const LONGEST_CHAIN = 32;
+
+/** What a pointer is derived from, as far as access chains show. */
+export function rootOf(p: Program, pointer: Value): Value {
+  const { code } = p;
+  let root = pointer;
+  for (let steps = 0; steps < LONGEST_CHAIN; steps++) {
+    const opcode = code.opcode(root);
+    if (!isAccessChain(opcode) && opcode !== Op.CopyObject) break;
+    root = code.operand(root, 0);
+  }
+  return root;
+}
+
+/** Whether the memory operands of a load, a store or a copy ask for nothing but alignment. */
+export function isPlainAccess(p: Program, access: Value): boolean {
+  const { code } = p;
+  const first = code.opcode(access) === Op.Load ? 1 : 2;
+  const count = code.operandCount(access) - first;
+  return (
+    count === 0 ||
+    (count <= 2 &&
+      (~code.operand(access, first) & ~MemoryAccess.Aligned) === 0 &&
+      (count === 1 || ~code.operand(access, first) !== 0))
+  );
+}
+
+/** The kind of memory that a load or a store reaches. */
+export function memoryOf(p: Program, access: Value): Memory {
+  const pointer = p.code.operand(access, 0);
+  const root = rootOf(p, pointer);
+  const isKnown = p.code.opcode(root) === Op.Variable;
+  const type = p.code.type(root);
+  const isVolatile = isKnown ? p.has(root, Trait.Volatile) || p.has(type, Trait.Volatile) : p.hasVolatile;
+  if (isVolatile || !isPlainAccess(p, access)) return Memory.Volatile;
+  switch (storageOf(p, pointer)) {
+    case StorageClass.UniformConstant:
+    case StorageClass.PushConstant:
+      return Memory.ReadOnly;
+    case StorageClass.Input:
+      return p.hasRayStage ? Memory.Shared : Memory.ReadOnly;
+    case StorageClass.Uniform:
+      return isKnown && !p.has(root, Trait.Writable) && !p.has(type, Trait.Writable) ? Memory.ReadOnly : Memory.Shared;
+    case StorageClass.Function:
+    case StorageClass.Private:
+    case StorageClass.Output:
+      return isKnown ? Memory.Variable : Memory.Unknown;
+    case -1:
+      return Memory.Volatile;
+    default:
+      return Memory.Shared;
+  }
+}
