@@ -27,7 +27,7 @@ export enum ConstantForm {
   /** Also poison. */
   Undefined,
   Zero,
-  /** An integer or a float, in `bits`. */
+  /** An integer or a float, in `bits`. A vector has it in each lane. */
   Number,
   /** A vector, an array or a struct, in `elements`. */
   Aggregate,
@@ -82,6 +82,8 @@ export interface Argument {
   /** Also its position. */
   slot: number;
   attributes: Attributes;
+  /** Of a `byval` pointer: what the callee gets its own copy of. */
+  copied: Type | undefined;
 }
 
 /** In lower case, each name is LLVM's. Casts, and then the binary operations, are in the bitcode's order. */
