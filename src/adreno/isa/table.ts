@@ -107,10 +107,10 @@ function build(): void {
   add(2, alu.unary(), [], 53, 0, [
     [M.absneg_s, 26, Trait.Signed],
     [M.not_b, 30, Trait.Bitwise],
-    [M.bfrev_b, 51],
+    [M.bfrev_b, 51, Trait.Bitwise],
     [M.clz_s, 52, Trait.Signed],
-    [M.clz_b, 53],
-    [M.cbits_b, 61],
+    [M.clz_b, 53, Trait.Bitwise],
+    [M.cbits_b, 61, Trait.Bitwise],
   ]);
   add(2, alu.binary(), [], 53, Trait.Float | Trait.Commutes, [
     [M.add_f, 0],
@@ -137,11 +137,11 @@ function build(): void {
   add(2, alu.binary(), [], 53, 0, [
     [M.sub_u, 18],
     [M.sub_s, 19, Trait.Signed],
-    [M.shl_b, 54],
-    [M.shr_b, 55],
-    [M.ashr_b, 56, Trait.Signed],
-    [M.mgen_b, 58],
-    [M.getbit_b, 59],
+    [M.shl_b, 54, Trait.Bitwise],
+    [M.shr_b, 55, Trait.Bitwise],
+    [M.ashr_b, 56, Trait.Bitwise],
+    [M.mgen_b, 58, Trait.Bitwise],
+    [M.getbit_b, 59, Trait.Bitwise],
   ]);
   add(2, alu.comparison(), [], 53, 0, [
     [M.cmps_f, 5, Trait.Float],

@@ -1,0 +1,35 @@
+import { simulatorStop } from "../../job/stop.ts";
+import type { Instruction } from "../isa/instruction.ts";
+import type { Wave } from "./wave.ts";
+
+export type Action = (wave: Wave, inst: Instruction) => void;
+
+/** A decoded instruction. */
+export interface Step {
+  /** Counted in instructions from the start of the code. */
+  index: number;
+  inst: Instruction;
+  category: number;
+  traits: number;
+  /** Whether it runs once for the whole wave, on the scalar unit. */
+  isScalar: boolean;
+  action: Action;
+}
+
+export type StopKind =
+  | "missing-sync"
+  | "missing-delay"
+  | "missing-join"
+  | "branch-stack"
+  | "register-count"
+  | "constants"
+  | "local-range"
+  | "private-range"
+  | "unmapped-address"
+  | "misaligned-address"
+  | "descriptor"
+  | "interpolation"
+  | "step-limit"
+  | "unsupported";
+
+export const stopped = simulatorStop<StopKind>;
