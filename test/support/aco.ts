@@ -17,8 +17,8 @@ export interface AcoOptions {
 
 export const hasAco: boolean = canBuildDrivers && radvIcd !== undefined;
 
-/** Runs the driver in a folder that holds the modules, and parses its lines of JSON. */
-function drive<Line>(folder: string, pipelines: AcoPipeline[], flags: string[]): Line[] {
+/** Writes the modules into the folder, and gives the driver's input. */
+export function writePipelines(folder: string, pipelines: AcoPipeline[]): string {
   const lines = pipelines.map((modules, index) => {
     const paths = modules.map((_, stage) => join(folder, `${index}.${stage}.spv`));
     paths.forEach((path, stage) => {
@@ -26,8 +26,13 @@ function drive<Line>(folder: string, pipelines: AcoPipeline[], flags: string[]):
     });
     return `${paths.join("\t")}\n`;
   });
+  return lines.join("");
+}
+
+/** Runs the driver in a folder that holds the modules, and parses its lines of JSON. */
+function drive<Line>(folder: string, pipelines: AcoPipeline[], flags: string[]): Line[] {
   const output = execFileSync(buildDriver("test/support/aco.c"), flags, {
-    input: lines.join(""),
+    input: writePipelines(folder, pipelines),
     env: vulkanEnvironment(required(radvIcd, "RADV"), { RADV_FORCE_FAMILY: "tahiti" }),
     cwd: folder,
     stdio: ["pipe", "pipe", "ignore"],

@@ -4,7 +4,7 @@ import { type BufferView, IDENTITY_SWIZZLE, type ImageView, type Sampler } from 
 import { Texture } from "../../job/texture.ts";
 import { type Format, parseFormat } from "../../pipeline/formats.ts";
 import { type ConstantBinding, MAX_BINDINGS, PackStatus, packConstants } from "../constants/pack.ts";
-import type { AdrenoProgram, BufferSlot, DescriptorSlot, DriverParameter } from "../program.ts";
+import type { AdrenoProgram, BindlessBinding, BufferSlot, DriverParameter } from "../program.ts";
 import { stopped } from "./step.ts";
 
 /** A null descriptor has none of these. */
@@ -91,7 +91,7 @@ export class Driver {
   }
 
   private make(base: number, index: number): Descriptor | undefined {
-    let slot: DescriptorSlot | undefined;
+    let slot: BindlessBinding | undefined;
     for (const other of this.program.ir3.descriptors) {
       if (other.base === base && other.index <= index && other.index >= (slot?.index ?? 0)) slot = other;
     }
