@@ -28,7 +28,7 @@ export function removeDeadMembers(p: Program, functions: readonly Func[]): void 
     const isBlock = opcode === Op.Variable && BLOCK_CLASSES.includes(storageOf(p, row));
     const isAddress = opcode === Op.TypePointer && ~code.operand(row, 0) === StorageClass.PhysicalStorageBuffer;
     if (isAddress || p.has(row, Trait.Pinned) || (code.type(row) !== NONE && !isBlock)) keepWhole(row);
-    else if (opcode > Op.TypeForwardPointer && !isBlock) p.operands(row).forEach(keepWhole);
+    if (opcode > Op.TypeForwardPointer) p.operands(row).forEach(keepWhole);
   }
   for (const fn of functions) {
     for (const row of [fn.id, ...fn.parameters, ...fn.variables]) keepWhole(row);

@@ -59,6 +59,7 @@ export class Copier {
       to.merge = block.merge && twin(block.merge);
       to.continueTarget = block.continueTarget && twin(block.continueTarget);
       to.inContinue = block.inContinue;
+      to.depth = block.depth;
       return to;
     });
     for (const row of this.rows) {

@@ -6,7 +6,7 @@ import { NONE, type Value } from "../../ir/code.ts";
 import { FunctionControl, Op, ShaderDebugInfo } from "../../spirv/enums.generated.ts";
 import { Block, type Func, isStub, moveConstruct, moveExit } from "../program/blocks.ts";
 import { uintConstant } from "../program/constants.ts";
-import { isWeak } from "../program/effects.ts";
+import { erase, isFunctionDefinition, isWeak } from "../program/effects.ts";
 import { Flag, type Program, Trait } from "../program/program.ts";
 import { Copier, sizeOf } from "./copy.ts";
 import type { Growth } from "./growth.ts";
@@ -16,8 +16,12 @@ import { isReturn, mergeReturns } from "./returns.ts";
 /** When size is the goal, a function with several callers is inlined up to this many instructions. */
 const SMALL_FUNCTION = 24;
 
+/** A little under the 1023 levels that SPIR-V allows. */
+const DEEPEST_NESTING = 1000;
+
 interface Callee {
   size: number;
+  depth: number;
   /** Whether it can end other than by returning, which a continue construct must not. */
   aborts: boolean;
 }
@@ -68,7 +72,7 @@ export class Inliner {
         continue;
       }
       const row = rows.pop() ?? NONE;
-      const callee = code.opcode(row) === Op.FunctionCall ? this.choose(row, start) : undefined;
+      const callee = code.opcode(row) === Op.FunctionCall ? this.choose(row, block) : undefined;
       if (callee === undefined) {
         block.body.push(row);
         continue;
@@ -84,6 +88,7 @@ export class Inliner {
       }
       for (const copy of copies) {
         copy.inContinue ||= start.inContinue;
+        copy.depth += block.depth;
         if (copy !== first && copy !== last) pending.push(copy);
       }
       if (last !== first) {
@@ -103,6 +108,7 @@ export class Inliner {
     if (!this.callees.has(fn)) this.callees.set(fn, this.prepare(fn));
     const callee = this.callees.get(fn);
     if (callee === undefined || (callee.aborts && block.inContinue)) return undefined;
+    if (block.depth + callee.depth > DEEPEST_NESTING) return undefined;
     if (fn.parameters.length !== p.code.operandCount(call) - 1) {
       p.fail("invalid/call", "the call has the wrong number of arguments", p.code.origin(call));
     }
@@ -119,8 +125,9 @@ export class Inliner {
     if (p.options.goal === "size" && !isForced && !takesHandles(p, fn) && codeSize(p, fn) > SMALL_FUNCTION)
       return undefined;
     if (!mergeReturns(p, fn)) return undefined;
+    const depth = fn.blocks.reduce((deepest, block) => Math.max(deepest, block.depth), 0);
     const aborts = fn.blocks.some((block) => block.targets.length === 0 && !isReturn(p, block) && !isStub(block));
-    return { size: sizeOf(fn.blocks) + fn.variables.length, aborts };
+    return { size: sizeOf(fn.blocks) + fn.variables.length, depth, aborts };
   }
 
   /** Adds the callee's variables to `fn`, and their initialization to `block`. */
@@ -146,11 +153,7 @@ export class Inliner {
       p.setOperands(variable, p.operands(variable).slice(0, initializerAt));
     }
     const copies = copier.blocks(callee.blocks);
-    const isDefinition = (row: Value): boolean =>
-      p.extended(row, Trait.DebugSet) === ShaderDebugInfo.DebugFunctionDefinition;
-    if (p.locations.length > 1 || copies[0].body.some(isDefinition)) {
-      for (const copy of copies) copy.body = copy.body.filter((row) => !isDefinition(row));
-    }
+    for (const { body } of copies) for (const row of body) if (isFunctionDefinition(p, row)) erase(p, row);
     return copies;
   }
 }
@@ -175,6 +178,7 @@ function leaveHeader(p: Program, header: Block): Block | undefined {
   const block = new Block();
   block.body = header.body;
   block.inContinue = header.inContinue;
+  block.depth = header.depth + 1;
   header.body = [];
   moveExit(header, block);
   setBranch(p, header, block);

@@ -129,6 +129,7 @@ function findConstructs(p: Program, blocks: readonly Block[]): void {
       construct !== undefined &&
       (construct.continueTarget !== undefined || p.code.opcode(construct.terminator) !== Op.BranchConditional);
     block.construct = construct;
+    block.depth = construct === undefined ? 0 : construct.depth + 1;
     block.breakable = isBreakable ? construct : construct?.breakable;
     block.loop = block.continueTarget === undefined ? outerLoop : block;
     block.inContinue =

@@ -9,7 +9,7 @@ import { NONE, type Value } from "../../ir/code.ts";
 import { Op } from "../../spirv/enums.generated.ts";
 import { Block, constructEnd, type Func, moveConstruct, moveExit } from "../program/blocks.ts";
 import { boolConstant, uintConstant, undefinedValue } from "../program/constants.ts";
-import { isWeak } from "../program/effects.ts";
+import { erase, isFunctionDefinition, isWeak } from "../program/effects.ts";
 import { type Program, Trait } from "../program/program.ts";
 import { orderBlocks, setBranch } from "./order.ts";
 
@@ -62,6 +62,8 @@ export function mergeReturns(p: Program, fn: Func): boolean {
   const value = joinExits(p, last, exits.get(undefined) ?? [], type);
   last.terminator = value === NONE ? p.start(Op.Return, NONE) : p.make(Op.ReturnValue, NONE, [value]);
   const wrapper = new Block();
+  wrapper.body = fn.blocks[0].body.filter((row) => isFunctionDefinition(p, row));
+  fn.blocks[0].body = fn.blocks[0].body.filter((row) => !isFunctionDefinition(p, row));
   wrapper.control = p.make(Op.SelectionMerge, NONE, [~0]);
   wrapper.merge = last;
   wrapper.terminator = p.make(Op.Switch, NONE, [uintConstant(p, 0)]);
@@ -150,7 +152,6 @@ function canBreakThrough(p: Program, fn: Func, headers: readonly Block[]): boole
 
 function dropIfWeak(p: Program, row: Value): boolean {
   if (!isWeak(p, row)) return false;
-  p.code.setOpcode(row, Op.Nop);
-  p.code.clearOperands(row);
+  erase(p, row);
   return true;
 }

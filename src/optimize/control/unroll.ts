@@ -4,7 +4,7 @@ import { LoopControl, Op } from "../../spirv/enums.generated.ts";
 import { type Block, constructEnd, dropConstruct, type Func, replaceBlock } from "../program/blocks.ts";
 import { isConstant } from "../program/constants.ts";
 import { Freedom, freedomOf } from "../program/effects.ts";
-import type { Program } from "../program/program.ts";
+import { Flag, type Program } from "../program/program.ts";
 import { foldOperation } from "../values/fold.ts";
 import { Copier, sizeOf } from "./copy.ts";
 import type { Growth } from "./growth.ts";
@@ -71,7 +71,8 @@ function countTrips(p: Program, { header, merge, test, latch }: Shape): number {
     if (header.phis.includes(value)) {
       phis.push(value);
       pending.push(code.operand(value, back));
-    } else if (freedomOf(p, value) >= Freedom.Reuse && code.flags(value) < 8) pending.push(...p.operands(value));
+    } else if (freedomOf(p, value) >= Freedom.Reuse && code.flags(value) < 1 << Flag.Shift)
+      pending.push(...p.operands(value));
     else return -1;
   }
   // Rows are made in the order of their definitions.

@@ -20,6 +20,7 @@ export class Block {
   index = -1;
   /** The header of the innermost construct around the block. A header is outside its own. */
   construct: Block | undefined = undefined;
+  depth = 0;
   /** Likewise, of the innermost construct that a branch may break from. */
   breakable: Block | undefined = undefined;
   /** The header of the innermost loop. A loop's header is inside its own. */

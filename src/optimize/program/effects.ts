@@ -3,7 +3,7 @@ import type { Value } from "../../ir/code.ts";
 import { Glsl, MemoryAccess, Op, ShaderDebugInfo, StorageClass } from "../../spirv/enums.generated.ts";
 import { OPCODE_LIMIT } from "../../spirv/shapes.generated.ts";
 import { isAccessChain, storageOf } from "./constants.ts";
-import { type Program, Trait } from "./program.ts";
+import { Flag, type Program, Trait } from "./program.ts";
 
 /** Each allows what the ones before it do. */
 export enum Freedom {
@@ -99,6 +99,17 @@ export function isWeak(p: Program, row: Value): boolean {
   return debug === ShaderDebugInfo.DebugDeclare || debug === ShaderDebugInfo.DebugValue;
 }
 
+/** It ties a function to its debug info, and belongs in the first block. */
+export function isFunctionDefinition(p: Program, row: Value): boolean {
+  return p.extended(row, Trait.DebugSet) === ShaderDebugInfo.DebugFunctionDefinition;
+}
+
+/** Takes a row out of its block, at the next pass over it. */
+export function erase(p: Program, row: Value): void {
+  p.code.setOpcode(row, Op.Nop);
+  p.code.clearOperands(row);
+}
+
 export enum Memory {
   ReadOnly,
   /** A known variable, which no other can alias. */
@@ -138,13 +149,18 @@ export function isPlainAccess(p: Program, access: Value): boolean {
   );
 }
 
+/** A copy of a variable finds the traits of the original through its decorations. */
+export function isVolatileVariable(p: Program, variable: Value): boolean {
+  return p.has(p.code.flags(variable) >> Flag.Shift, Trait.Volatile) || p.has(p.code.type(variable), Trait.Volatile);
+}
+
 /** The kind of memory that a load or a store reaches. */
 export function memoryOf(p: Program, access: Value): Memory {
   const pointer = p.code.operand(access, 0);
   const root = rootOf(p, pointer);
   const isKnown = p.code.opcode(root) === Op.Variable;
   const type = p.code.type(root);
-  const isVolatile = isKnown ? p.has(root, Trait.Volatile) || p.has(type, Trait.Volatile) : p.hasVolatile;
+  const isVolatile = isKnown ? isVolatileVariable(p, root) : p.hasVolatile;
   if (isVolatile || !isPlainAccess(p, access)) return Memory.Volatile;
   switch (storageOf(p, pointer)) {
     case StorageClass.UniformConstant:

@@ -17,8 +17,12 @@ export function readPreamble(p: Program, decoder: Decoder): void {
     if (opcode === Op.Name || opcode === Op.MemberName) decoder.id(words[at + 1], at);
     else if (opcode === Op.Decorate || opcode === Op.MemberDecorate) {
       const kindAt = at + (opcode === Op.Decorate ? 2 : 3);
-      if (decorations.byValue(words[kindAt]) === undefined) decoder.pinWords(at);
-      readDecoration(p, decoder.id(words[at + 1], at), at, kindAt);
+      const id = decoder.id(words[at + 1], at);
+      const isKnown = decorations.byValue(words[kindAt]) !== undefined;
+      if (!isKnown) decoder.pinWords(at);
+      if (!isKnown || (words[kindAt] === Decoration.BuiltIn && !isSteadyBuiltIn(words[kindAt + 1])))
+        markVolatile(p, id);
+      readDecoration(p, id, at, kindAt);
     } else if (sectionOf(opcode) !== Section.Globals) {
       hasModel ||= opcode === Op.MemoryModel;
       readOther(p, decoder, opcode, at);
@@ -83,6 +87,15 @@ function readOther(p: Program, decoder: Decoder, opcode: Op, at: number): void {
   }
 }
 
+function isSteadyBuiltIn(builtIn: BuiltIn): boolean {
+  return builtIn !== BuiltIn.HelperInvocation && enumerants("BuiltIn").byValue(builtIn) !== undefined;
+}
+
+function markVolatile(p: Program, id: number): void {
+  p.hasVolatile = true;
+  p.traits[id] |= Trait.Volatile;
+}
+
 function pinOperands(p: Program, { operands, count }: Decoder, first: number): void {
   for (let i = first; i < count; i++) if (operands[i] > 0) p.traits[operands[i]] |= Trait.Pinned;
 }
@@ -118,17 +131,15 @@ function readDecoration(p: Program, id: number, at: number, kindAt: number): voi
   switch (kind) {
     case Decoration.Volatile:
     case Decoration.Coherent:
-      p.hasVolatile = true;
-      traits = Trait.Volatile;
+      markVolatile(p, id);
       break;
     case Decoration.BufferBlock:
     case Decoration.Aliased:
       traits = Trait.Writable;
       break;
     case Decoration.BuiltIn:
-      if (words[kindAt + 1] === BuiltIn.HelperInvocation) traits = Trait.Volatile;
       if (words[kindAt + 1] === BuiltIn.WorkgroupSize) traits = Trait.Kept;
-      p.hasVolatile ||= traits === Trait.Volatile;
+
       break;
     case Decoration.LinkageAttributes:
       traits = Trait.Pinned;

@@ -22,6 +22,7 @@ export function readProgram(p: Program): void {
     if ((words[at] & 0xffff) === Op.Function) at = surveyFunction(p, decoder, at);
     else {
       if (!decoder.decode(at)) decoder.pinWords(at);
+      else keepTypeParameters(p, decoder, words[at] & 0xffff);
       globals.push(at);
       at += words[at] >>> 16;
     }
@@ -41,6 +42,12 @@ export function readProgram(p: Program): void {
   }
   for (; next < functions.length; next++) reader.read(functions[next]);
   p.origin = p.location = 0;
+}
+
+/** Merging equal constants could make two such types equal, and SPIR-V allows each only once. */
+function keepTypeParameters(p: Program, { operands, count }: Decoder, opcode: Op): void {
+  if (opcode <= Op.TypeForwardPointer || resultPosition(opcode) !== 1) return;
+  for (let i = 0; i < count; i++) if (operands[i] > 0) p.traits[operands[i]] |= Trait.Kept;
 }
 
 /** Returns the offset past the function. */

@@ -135,9 +135,8 @@ function writePreamble(p: Program, out: Writer, at: number): void {
     case Op.MemberDecorate:
     case Op.MemberDecorateIdEXT:
     case Op.MemberDecorateString: {
-      const isOfMember =
-        opcode === Op.MemberDecorate || opcode === Op.MemberDecorateIdEXT || opcode === Op.MemberDecorateString;
-      if (!out.keepsDecorations(id) || isStrippedDecoration(p, id, words[at + (isOfMember ? 3 : 2)])) return;
+      if (!out.keepsDecorations(id) || isStrippedDecoration(p, id, words[at + (decoratesMember(opcode) ? 3 : 2)]))
+        return;
       break;
     }
     case Op.String:
@@ -164,7 +163,7 @@ function writePreamble(p: Program, out: Writer, at: number): void {
       return;
     }
   }
-  const isOfMember = opcode === Op.MemberName || opcode === Op.MemberDecorate || opcode === Op.MemberDecorateString;
+  const isOfMember = opcode === Op.MemberName || decoratesMember(opcode);
   const member = isOfMember && p.memberIndices.size > 0 ? p.memberIndices.get(id)?.[words[at + 2]] : undefined;
   if (member === undefined) out.copy(at, end);
   else if (member >= 0) {
@@ -172,6 +171,10 @@ function writePreamble(p: Program, out: Writer, at: number): void {
     out.word(member);
     out.copy(at + 3, end);
   }
+}
+
+function decoratesMember(opcode: Op): boolean {
+  return opcode === Op.MemberDecorate || opcode === Op.MemberDecorateIdEXT || opcode === Op.MemberDecorateString;
 }
 
 const NON_SEMANTIC_EXTENSIONS = ["SPV_KHR_non_semantic_info", "SPV_GOOGLE_hlsl_functionality1", "SPV_GOOGLE_user_type"];

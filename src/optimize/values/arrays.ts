@@ -7,7 +7,7 @@ import { NONE, type Value } from "../../ir/code.ts";
 import { Op } from "../../spirv/enums.generated.ts";
 import type { Func } from "../program/blocks.ts";
 import { isAccessChain, isConstant, partCount, partType, pointeeOf, storageOf } from "../program/constants.ts";
-import { isPlainAccess, isWeak, Memory, memoryOf, rootOf } from "../program/effects.ts";
+import { erase, isPlainAccess, isWeak, Memory, memoryOf, rootOf } from "../program/effects.ts";
 import { Flag, type Program } from "../program/program.ts";
 
 interface Uses {
@@ -37,8 +37,7 @@ export function propagateCopies(p: Program, fn: Func): boolean {
         byConstant.set(value, variable);
       }
     } else if (!readFromSource(p, variable, uses, value)) continue;
-    code.setOpcode(uses.store, Op.Nop);
-    code.clearOperands(uses.store);
+    erase(p, uses.store);
     changed = true;
   }
   return changed;

@@ -8,7 +8,7 @@ import { DominatorTree } from "../../ir/dominators.ts";
 import { Op } from "../../spirv/enums.generated.ts";
 import type { Block, Func } from "../program/blocks.ts";
 import { constantIndex, isAccessChain, isVector, partCount, partType, pointeeOf } from "../program/constants.ts";
-import { isPlainAccess, isWeak } from "../program/effects.ts";
+import { isPlainAccess, isVolatileVariable, isWeak } from "../program/effects.ts";
 import { type Program, Trait } from "../program/program.ts";
 
 /** Limits on splitting: the pieces of one part, the depth of the tree, and the parts of one variable. */
@@ -136,8 +136,9 @@ export class Locals {
     const local = new Local(variable, type);
     this.all.push(local);
     this.name(variable, local.root);
-    const isVolatile = p.has(p.code.flags(variable) >> 3, Trait.Volatile) || p.has(type, Trait.Volatile);
-    local.root.escapes = type === NONE || isVolatile || (!this.promotesHandles && p.has(type, Trait.Handle));
+
+    local.root.escapes =
+      type === NONE || isVolatileVariable(p, variable) || (!this.promotesHandles && p.has(type, Trait.Handle));
     if (p.code.operandCount(variable) > 1) local.lastUse = 0;
   }
 

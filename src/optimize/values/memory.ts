@@ -5,8 +5,9 @@
  * is enough: what was known at some time still holds if it dominates, and nothing since has written what it may alias.
  */
 import { NONE, type Value } from "../../ir/code.ts";
-import { Op } from "../../spirv/enums.generated.ts";
-import { Freedom, Memory, memoryOf, rootOf } from "../program/effects.ts";
+
+import { erase, Freedom, Memory, memoryOf, rootOf } from "../program/effects.ts";
+import { Flag } from "../program/program.ts";
 import type { Builder } from "./builder.ts";
 
 interface Known {
@@ -48,8 +49,9 @@ export class MemoryTracker {
     if (memory === Memory.ReadOnly) return b.add(row, Freedom.Reuse);
     const pointer = code.operand(row, 0);
     const known = this.recall(pointer, memory);
-    if (known !== undefined && code.type(known.value) === code.type(row))
-      return b.standIn(known.value, code.flags(row));
+    // A conversion with a rounding mode may be used by stores alone.
+    const isPlain = known !== undefined && (b.p.isGlobal(known.value) || code.flags(known.value) < 1 << Flag.Shift);
+    if (isPlain && code.type(known.value) === code.type(row)) return b.standIn(known.value, code.flags(row));
     if (memory === Memory.Volatile) this.forget();
     this.noteRead();
     this.known.set(pointer, { value: row, store: NONE, time: this.clock, node: b.dominators.current });
@@ -72,10 +74,7 @@ export class MemoryTracker {
       this.isOn && (memory === Memory.Variable || memory === Memory.Shared) ? this.known.get(pointer) : undefined;
     const isUnread =
       last !== undefined && last.time > Math.max(this.lastRead, this.allWritten) && last.node === b.dominators.current;
-    if (isUnread && last.store !== NONE && code.type(last.value) === code.type(value)) {
-      code.setOpcode(last.store, Op.Nop);
-      code.clearOperands(last.store);
-    }
+    if (isUnread && last.store !== NONE && code.type(last.value) === code.type(value)) erase(b.p, last.store);
     b.place(row);
     if (memory === Memory.Variable || memory === Memory.Shared) {
       this.written.set(this.regionOf(pointer, memory), ++this.clock);

@@ -116,9 +116,7 @@ export class Promotion {
     const type = p.global(Op.TypePointer, NONE, [~StorageClass.Function, part.type]);
     const { variable } = part.local;
     // A piece that holds device addresses needs to say, like the whole, whether they may alias.
-    const row = p.make(Op.Variable, type, [~StorageClass.Function], p.code.flags(variable));
-    p.origin = 0;
-    return row;
+    return p.make(Op.Variable, type, [~StorageClass.Function], p.code.flags(variable));
   }
 }
 
