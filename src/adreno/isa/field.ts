@@ -29,7 +29,7 @@ export interface Field {
   print?(inst: Instruction): string;
   /** A regular expression without capturing groups, for what `parse` takes. */
   pattern?: string;
-  parse?(text: string, inst: Instruction): void;
+  parse?(text: string, inst: Instruction, line: string): void;
   /** Pairs of a `Modifier` or an `Option` and its bit, which is `ELSEWHERE` if `encode` sees to it. */
   modifiers?: readonly (readonly [flag: number, at: number])[];
   options?: readonly (readonly [flag: number, at: number])[];

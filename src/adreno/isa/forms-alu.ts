@@ -4,6 +4,7 @@ import { type Instruction, isHalfType, Modifier, Type } from "./instruction.ts";
 import {
   BY_TYPE,
   FULL,
+  type Length,
   moveSource,
   narrowSource,
   ONE,
@@ -19,6 +20,7 @@ import {
 import { immediate, isPredicate, Kind, kindOf, LITERAL, operandOf, Reg, valueIn } from "./operands.ts";
 
 export const TYPE_NAMES: readonly string[] = ["f16", "f32", "u16", "u32", "s16", "s32", "u8", "u8_32"];
+export const REGISTER_TYPE_NAMES: readonly string[] = TYPE_NAMES.slice(0, Type.U8In32);
 
 export const SY: Field = modifier(Modifier.Sy, 60, "(sy)");
 export const JP: Field = modifier(Modifier.Jp, 59, "(jp)");
@@ -77,7 +79,10 @@ export const branchOnTwo = (): Field[] => fields`${kill()}, ${predicate(Slot.Src
 
 const MOVE_RESULT: Width = { isHalf: (inst) => isHalfType(inst.resultType) };
 const ROUNDING = choice(Slot.Mode, 55, 2, ["", "(even)", "(pos_infinity)", "(neg_infinity)"]);
-const moveTypes = (): Field[] => [choice(Slot.Type, 50, 3, TYPE_NAMES), choice(Slot.ResultType, 46, 3, TYPE_NAMES)];
+const moveTypes = (): Field[] => [
+  choice(Slot.Type, 50, 3, REGISTER_TYPE_NAMES),
+  choice(Slot.ResultType, 46, 3, REGISTER_TYPE_NAMES),
+];
 
 function isAddressMove({ dst, type, resultType }: Instruction): boolean {
   return type === resultType && (dst === Reg.A0 ? type === Type.S16 : dst === Reg.A1 && type === Type.U16);
@@ -113,7 +118,7 @@ function moveResult(): Field {
     decode: (word, inst) =>
       write(inst, Slot.Dst, operandOf(word.get(49, 1) ? Kind.RelativeRegister : Kind.Register, word.get(32, 8))),
     print: (inst) => (isAddressMove(inst) ? `a${inst.dst - Reg.A0}.x` : text.print(inst)),
-    parse: (name, inst) => text.parse(name.replace("a1.x", "a0.y"), inst),
+    parse: (name, inst, line) => text.parse(name.replace("a1.x", "a0.y"), inst, line),
   };
 }
 
@@ -155,7 +160,7 @@ function delaySlots(secondAt: number): Field {
       if (repeat > 0) return nops === 0;
       word.put(43, nops & 1);
       word.put(secondAt, nops >> 1);
-      return nops >>> 2 === 0 && !(modifiers & steps);
+      return nops >>> 2 === 0 && !(modifiers & (steps | Modifier.Step2));
     },
     decode(word, inst) {
       if (word.get(40, 2) > 0) return;
@@ -210,20 +215,21 @@ function signedSource(slot: Slot, stepAt: number, length = stepped(slot)): Field
 }
 
 /** In category 2, a0 stands for p0 as the scalar unit writes it. */
-function unaryAfter(suffix: Field[]): Field[] {
+function firstOperands(suffix: Field[], listsSatFirst: boolean): Field[] {
   const result = register(Slot.Dst, 32, RESULT_WIDTH, repeated);
   result.print = (inst) => operandText(inst.dst, RESULT_WIDTH.isHalf(inst)).replace("a0", "up0");
-  const prefix = [...SYNC, repeats(2), delaySlots(51), UL, widths(SOURCE_WIDTH, 52)];
-  return fields`${prefix}${NAME}${suffix} ${SAT}${modifier(Modifier.Ei, 47, "(ei)")}${result}, ${signedSource(Slot.Src0, 43)}`;
+  const prefix = [...SYNC, ...(listsSatFirst ? [SAT] : []), repeats(2), delaySlots(51), UL, widths(SOURCE_WIDTH, 52)];
+  return fields`${prefix}${NAME}${suffix} ${listsSatFirst ? [] : SAT}${modifier(Modifier.Ei, 47, "(ei)")}${result}, ${signedSource(Slot.Src0, 43)}`;
 }
 
-export const unary = (): Field[] => unaryAfter([]);
+export const unary = (): Field[] => firstOperands([], false);
 export const binary = (): Field[] => fields`${unary()}, ${signedSource(Slot.Src1, 51)}`;
-export const interpolation = (): Field[] => fields`${unary()}, ${signedSource(Slot.Src1, 51, () => 2)}`;
+export const varying = (length: Length): Field[] =>
+  fields`${firstOperands([], true)}, ${signedSource(Slot.Src1, 51, length)}`;
 
 export function comparison(): Field[] {
   const condition = choice(Slot.Mode, 48, 3, [".lt", ".le", ".gt", ".ge", ".eq", ".ne"]);
-  return fields`${unaryAfter([condition])}, ${signedSource(Slot.Src1, 51)}`;
+  return fields`${firstOperands([condition], true)}, ${signedSource(Slot.Src1, 51)}`;
 }
 
 function threeSources(width: Width, takes: Kind, signs: Field[][]): Field[] {
@@ -251,10 +257,10 @@ export const shiftAndMask = (): Field[] => ternaryWith([], SOURCE_WIDTH, Kind.Im
 /** `mode` is 1 if the bytes of `src0` are signed. `imm` is 1 for the high halves, or in `dp4acc` if `src1` is signed too. */
 export function dotProduct(): Field[] {
   const suffixes = [choice(Slot.Mode, 14, 1, [".unsigned", ".mixed"]), choice(Slot.Imm, 30, 1, [".low", ".high"])];
-  return fields`${SYNC}${delaySlots(15)}${UL}${NAME}${suffixes} ${SAT}${register(Slot.Dst, 32, FULL)}, ${threeSources(FULL, Kind.Constant, [[], []])}`;
+  return fields`${SYNC}${delaySlots(15)}${UL}${NAME}${suffixes} ${SAT}${register(Slot.Dst, 32, FULL)}, ${threeSources(FULL, Kind.None, [[], []])}`;
 }
 
 export function special(): Field[] {
-  const prefix = [...SYNC, repeats(2), UL, widths(SOURCE_WIDTH, 52)];
-  return fields`${prefix}${NAME} ${SAT}${register(Slot.Dst, 32, RESULT_WIDTH, repeated)}, ${signedSource(Slot.Src0, 43)}`;
+  const prefix = [...SYNC, SAT, repeats(2), UL, widths(SOURCE_WIDTH, 52)];
+  return fields`${prefix}${NAME} ${register(Slot.Dst, 32, RESULT_WIDTH, repeated)}, ${signedSource(Slot.Src0, 43)}`;
 }

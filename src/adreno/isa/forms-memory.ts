@@ -9,6 +9,7 @@ import {
   NAME,
   offset,
   option,
+  read,
   Slot,
   silent,
   unsigned,
@@ -19,11 +20,13 @@ import { type Instruction, isHalfType, Modifier, Option, Type } from "./instruct
 import {
   BY_TYPE,
   FULL,
+  isRegisterOr,
   type Length,
   literalText,
   moveSource,
   ONE,
   operand,
+  operandText,
   register,
   registerOr,
 } from "./operand-fields.ts";
@@ -36,15 +39,20 @@ const loaded = (): Field => register(Slot.Dst, 32, BY_TYPE, counted);
 const stored = (): Field => register(Slot.Src2, 1, BY_TYPE, counted);
 const elements = (width: number): Field => unsigned(Slot.Count, 24, width);
 
+/** Mesa lists the data of these instructions as a full register, whatever their type. */
+function listedAsFull(field: Field, slot: Slot): Field {
+  return { ...field, print: (inst) => operandText(read(inst, slot), false) };
+}
+
 /** `space` is the letter of the address space. Only a global address takes two registers. */
 export function load(space: string): Field[] {
   const address = register(Slot.Src0, 14, FULL, space === "g" ? TWO : ONE);
-  return fields`${head()} ${loaded()}, ${fixedText(space)}[${address}${offset(true, [1, 13])}], ${elements(space === "g" ? 3 : 8)}`;
+  return fields`${head()} ${space === "l" ? listedAsFull(loaded(), Slot.Dst) : loaded()}, ${fixedText(space)}[${address}${offset(true, [1, 13])}], ${elements(space === "g" ? 3 : 8)}`;
 }
 
 export function store(space: string): Field[] {
   const address = register(Slot.Src0, 41, FULL, space === "g" ? TWO : ONE);
-  return fields`${head()} ${fixedText(space)}[${address}${offset(true, [32, 8], [9, 5])}], ${stored()}, ${elements(space === "g" ? 3 : 8)}`;
+  return fields`${head()} ${fixedText(space)}[${address}${offset(true, [32, 8], [9, 5])}], ${space === "g" ? stored() : listedAsFull(stored(), Slot.Src2)}, ${elements(space === "g" ? 3 : 8)}`;
 }
 
 function indexedAddress(baseAt: number, indexAt: number, offsetAt: number): Field[] {
@@ -54,7 +62,7 @@ function indexedAddress(baseAt: number, indexAt: number, offsetAt: number): Fiel
 export const indexedLoad = (): Field[] => fields`${head()} ${loaded()}, ${indexedAddress(14, 1, 41)}, ${elements(3)}`;
 export const indexedStore = (): Field[] => fields`${head()} ${indexedAddress(41, 32, 14)}, ${stored()}, ${elements(3)}`;
 export const varyingLoad = (): Field[] =>
-  fields`${head()} ${loaded()}, l[${unsigned(Slot.Imm, 1, 13)}], ${elements(8)}`;
+  fields`${head()} ${listedAsFull(loaded(), Slot.Dst)}, l[${unsigned(Slot.Imm, 1, 13)}], ${elements(8)}`;
 export const identity = (): Field[] => fields`${head()} ${register(Slot.Dst, 32, FULL)}`;
 
 /** A word of the constant file, held in `slot`, to which a1.x may be added. */
@@ -110,7 +118,7 @@ function descriptor(): Field {
       word.put(41, valueIn(src1));
       if (src1 >= 0) word.put(6, options & Option.NonUniform ? 2 : 1);
       if (base >= 0) word.put(1, base | 0x80);
-      return base < 8 && valueIn(src1) >>> 8 === 0 && (src1 >= 0 || kindOf(src1) === Kind.Immediate);
+      return base < 8 && isRegisterOr(Kind.Immediate, src1);
     },
     decode(word, inst) {
       const mode = word.get(6, 2);
@@ -208,7 +216,9 @@ export function alias(): Field[] {
     ...choice(Slot.Type, 0, 0, ["f16", "f32", "b16", "b32"]),
     encode(inst, word) {
       word.put(48, (inst.type >> 1) | ((inst.type & 1) << 2));
-      return inst.type <= Type.U32;
+      const kind = kindOf(inst.src0);
+      const isRelative = kind === Kind.RelativeRegister || kind === Kind.RelativeConstant;
+      return inst.type <= Type.U32 && !isRelative && (inst.mode === 0 || inst.dst < 32);
     },
     decode: (word, inst) => write(inst, Slot.Type, 2 * word.get(48, 1) + word.get(50, 1)),
   };
@@ -223,7 +233,7 @@ export function alias(): Field[] {
     print: (inst: Instruction) =>
       inst.mode ? `rt${inst.dst >> 2}.${"xyzw"[inst.dst & 3]}` : (name.print?.(inst) ?? ""),
     pattern: "h?rt?\\d+\\.[xyzw]",
-    parse: (text, inst) => name.parse?.(text.replace("rt", "r"), inst),
+    parse: (text, inst, line) => name.parse?.(text.replace("rt", "r"), inst, line),
   };
   const source = [modifier(Modifier.Last0, ELSEWHERE, "(last)"), moveSource(51, aliasLiteralText)];
   return fields`${bare()}.${choice(Slot.Mode, 47, 1, ["tex", "rt"])}.${type}.${size} ${place}, ${source}`;

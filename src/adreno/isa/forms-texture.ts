@@ -1,7 +1,7 @@
 // The layouts of category 5.
 import { choice, ELSEWHERE, type Field, fields, NAME, option, Slot, silent, write } from "./field.ts";
-import { JP, SY, TYPE_NAMES } from "./forms-alu.ts";
-import { type Instruction, Modifier, Option } from "./instruction.ts";
+import { JP, REGISTER_TYPE_NAMES, SY } from "./forms-alu.ts";
+import { type Instruction, Modifier, Option, Type } from "./instruction.ts";
 import { Mnemonic } from "./mnemonic.ts";
 import {
   BY_TYPE,
@@ -39,9 +39,17 @@ export const channelSpan: Length = (inst) => 32 - Math.clz32(inst.count);
 
 const MASKS = Array.from({ length: 16 }, (_, mask) => [..."xyzw"].filter((_, i) => mask & (1 << i)).join(""));
 
+/** A float, of the width that the result's name shows. */
+const UNLISTED_TYPE: Field = {
+  ...silent(choice(Slot.Type, 44, 3, ["f16", "f32"])),
+  print: () => "",
+  pattern: "",
+  parse: (_, inst, line) => write(inst, Slot.Type, line.includes(")h") ? Type.F16 : Type.F32),
+};
+
 function result(hasType: boolean): Field[] {
-  const type = choice(Slot.Type, 44, 3, TYPE_NAMES.slice(0, 7));
-  return fields`${hasType ? fields`(${type})` : silent(type)}(${choice(Slot.Count, 40, 4, MASKS)})${register(Slot.Dst, 32, BY_TYPE, channelSpan)}`;
+  const type = hasType ? fields`(${choice(Slot.Type, 44, 3, REGISTER_TYPE_NAMES)})` : UNLISTED_TYPE;
+  return fields`${type}(${choice(Slot.Count, 40, 4, MASKS)})${register(Slot.Dst, 32, BY_TYPE, channelSpan)}`;
 }
 
 function firstSource(length: Length): Field[] {
@@ -68,7 +76,7 @@ function secondSource(hasLevel: boolean): Field {
     encode(inst, word) {
       const value = length(inst) > 0 ? inst.src1 : has(inst, Option.AddsImmediate) * inst.imm;
       word.put(9, value);
-      return value >>> 8 === 0;
+      return value >>> 0 < (length(inst) > 0 ? Reg.A0 : 256);
     },
     decode: (word, inst) => write(inst, length(inst) > 0 ? Slot.Src1 : Slot.Imm, word.get(9, 8)),
     print: (inst) => (length(inst) > 0 ? `, ${field.print?.(inst)}` : inst.imm ? `+${inst.imm}` : ""),
@@ -77,7 +85,7 @@ function secondSource(hasLevel: boolean): Field {
       if (text.startsWith("+")) {
         inst.imm = Number(text);
         inst.options |= Option.AddsImmediate;
-      } else if (text) field.parse?.(text.slice(2), inst);
+      } else if (text) field.parse?.(text.slice(2), inst, text);
     },
   };
 }
@@ -136,7 +144,7 @@ function descriptors(which: Descriptors): Field {
       word.put(21, bits | (mode << 8));
       if (base > 0) word.put(47, base & 1);
       if (base > 0) word.put(19, base >> 1);
-      return mode >= 0 && base < 8 && bits >>> 8 === 0 && sampler >>> 4 === 0;
+      return mode >= 0 && base < 8 && src2 < Reg.A0 && bits >>> 8 === 0 && sampler >>> 4 === 0;
     },
     decode(word, inst) {
       const way = word.get(51, 1) ? ADDRESSING[word.get(29, 3)] : undefined;
@@ -180,7 +188,8 @@ export function texture(source: Length | undefined, hasLevel: boolean, which: De
     option(Option.Clamp, 18, ".clp"),
   ];
   const sources = source ? [...firstSource(source), secondSource(hasLevel)] : [];
-  return fields`${shape()}${suffixes} ${result(hasType)}${sources}${which === Descriptors.None ? [] : descriptors(which)}`;
+  const head = source ? [...shape(), ...suffixes] : [...shape().slice(0, -1), ADDRESSING_SUFFIX];
+  return fields`${head} ${result(hasType)}${sources}${which === Descriptors.None ? [] : descriptors(which)}`;
 }
 
 export function fetch(): Field[] {

@@ -2,18 +2,18 @@
 import { ShaderError } from "../../base/errors.ts";
 import { decode } from "./decode.ts";
 import { encode } from "./encode.ts";
-import { type Instruction, Option, Type } from "./instruction.ts";
-import { literalText, parseLiteral } from "./operand-fields.ts";
+import { type Instruction, Modifier, Option } from "./instruction.ts";
 import { LITERAL } from "./operands.ts";
 import { Trait, traitsOf } from "./table.ts";
 import { parseInstruction, printInstruction } from "./text.ts";
 
 const hex = (word: number): string => word.toString(16).padStart(8, "0");
 
-/** Mesa's text rounds floats, and does not show that zero is added. */
-function textLosesBits({ src0, imm, type, options }: Instruction): boolean {
-  if (options & Option.AddsImmediate) return imm === 0;
-  return src0 === LITERAL && type <= Type.F32 && parseLiteral(literalText(imm, type), type) !== imm;
+/** Mesa's text drops the bits of a NaN and `(r)` on a literal, and does not show that zero is added. */
+function textLosesBits(inst: Instruction, text: string): boolean {
+  if (inst.options & Option.AddsImmediate) return inst.imm === 0;
+  if (inst.src0 !== LITERAL) return false;
+  return text.includes("nan") || (inst.modifiers & Modifier.Step0 ? !text.includes(".u ") : false);
 }
 
 /**
@@ -27,7 +27,7 @@ export function listCode(words: Uint32Array): string {
   for (let i = 0; i < count; i++) {
     const inst = decode(words[2 * i], words[2 * i + 1]);
     let text = inst ? printInstruction(inst) : "";
-    if (!inst || textLosesBits(inst))
+    if (!inst || textLosesBits(inst, text))
       text = `raw 0x${hex(words[2 * i + 1])}${hex(words[2 * i])}${text && ` ; ${text}`}`;
     else if (traitsOf(inst.mnemonic) & Trait.Branch && (i + inst.imm) >>> 0 < count) {
       isTarget[i + inst.imm] = 1;

@@ -93,10 +93,14 @@ export function register(slot: Slot, at: number, width: Width, length: Length = 
     encode(inst, word) {
       const value = read(inst, slot);
       word.put(at, value);
-      return value >>> 8 === 0;
+      return value >>> 0 < (slot < Slot.Dst ? Reg.A0 : 256);
     },
     decode: (word, inst) => write(inst, slot, word.get(at, 8)),
   };
+}
+
+export function isRegisterOr(kind: Kind, operand: number): boolean {
+  return operand >= 0 ? operand < Reg.A0 : kindOf(operand) === kind && valueIn(operand) >>> 8 === 0;
 }
 
 /** A full register, or under the bit `flagAt` an immediate or a constant below 256. */
@@ -107,7 +111,7 @@ export function registerOr(kind: Kind, flagAt: number, slot: Slot, at: number, l
       const value = read(inst, slot);
       word.put(at, valueIn(value));
       if (value < 0) word.put(flagAt, 1);
-      return valueIn(value) >>> 8 === 0 && (value >= 0 || kindOf(value) === kind);
+      return isRegisterOr(kind, value);
     },
     decode: (word, inst) => write(inst, slot, operandOf(word.get(flagAt, 1) ? kind : Kind.Register, word.get(at, 8))),
   };
@@ -202,24 +206,29 @@ export function narrowSource(slot: Slot, at: number, width: Width, takes: Kind):
   };
 }
 
-/** Six decimals, as C's `%f` gives them. */
-function fixedPoint(value: number): string {
+/** A whole number with one decimal, and any other as C's `%g` gives it. */
+function floatText(value: number, digits: number): string {
   const sign = value < 0 || Object.is(value, -0) ? "-" : "";
   const size = Math.abs(value);
   if (!Number.isFinite(size)) return Number.isNaN(size) ? "nan" : `${sign}inf`;
-  return sign + (size < 1e21 ? size.toFixed(6) : `${BigInt(size)}.000000`);
+  if (Number.isInteger(size)) return `${sign}${BigInt(size)}.0`;
+  // JavaScript rounds a tie away from zero, and C to an even digit.
+  const [longer, exponent] = size.toExponential(digits).split("e");
+  const isTie = /[02468]5$/.test(longer) && /^0*e/.test(size.toExponential(100).slice(digits + 2));
+  const rounded = Number(isTie ? `${longer.slice(0, -1)}e${exponent}` : size.toPrecision(digits));
+  return sign + (rounded < 1e-4 ? rounded.toExponential().replace(/-(\d)$/, "-0$1") : rounded);
 }
 
-/** A float is listed with six decimals, so its text may lose bits. */
+/** The text of a NaN loses its other bits. */
 export function literalText(bits: number, type: Type): string {
-  if (type === Type.F32) return `(${fixedPoint(toFloat(bits))})`;
-  if (type === Type.F16) return `h(${fixedPoint(toHalf(bits))})`;
+  if (type === Type.F32) return `(${floatText(toFloat(bits), 9).replace("nan", bits < 0 ? "-nan" : "nan")})`;
+  if (type === Type.F16) return `h(${floatText(toHalf(bits), 5).replace("nan", bits & 0x8000 ? "-nan" : "nan")})`;
   if (type === Type.S16) return `${(bits << 16) >> 16}`;
   if (type === Type.S32) return `${bits}`;
   return type === Type.U32 && bits >>> 0 > 0x1000 ? `0x${(bits >>> 0).toString(16)}` : `${bits >>> 0}`;
 }
 
-export function parseLiteral(text: string, type: Type): number {
+function parseLiteral(text: string, type: Type): number {
   const value = Number(text.replace(/^h?\((.*)\)$/, "$1").replace("inf", "Infinity"));
   if (type === Type.F32) return floatBits(value);
   if (type === Type.F16) return halfBits(value);
@@ -230,7 +239,7 @@ export function parseLiteral(text: string, type: Type): number {
 export function moveSource(kindAt: number, show: typeof literalText = literalText): Field {
   const text = operand(Slot.Src0, BY_TYPE, stepped(Slot.Src0));
   const putLiteral = (inst: Instruction, word: Word, bits: number): boolean => {
-    word.put(0, inst.type === Type.F16 || inst.type === Type.S16 ? bits & 0xffff : bits);
+    word.put(0, isHalfType(inst.type) ? bits & 0xffff : bits);
     word.put(kindAt, 2);
     return true;
   };
@@ -252,8 +261,8 @@ export function moveSource(kindAt: number, show: typeof literalText = literalTex
       if (kind === 2) inst.imm = word.low;
     },
     print: (inst) => (inst.src0 === LITERAL ? show(inst.imm, inst.type) : text.print(inst)),
-    parse(source, inst) {
-      if (/^h?[rcap]/.test(source)) return text.parse(source, inst);
+    parse(source, inst, line) {
+      if (/^h?[rcap]/.test(source)) return text.parse(source, inst, line);
       inst.src0 = LITERAL;
       inst.imm = parseLiteral(source, inst.type);
     },

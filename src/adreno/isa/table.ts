@@ -151,8 +151,15 @@ function build(): void {
     [M.cmpv_u, 33],
     [M.cmpv_s, 34, Trait.Signed],
   ]);
-  add(2, alu.interpolation(), [], 53, Trait.Float, [[M.bary_f, 57]]);
-  add(2, alu.binary(), [50], 53, 0, [[M.flat_b, 57]]);
+  add(
+    2,
+    alu.varying(() => 2),
+    [],
+    53,
+    Trait.Float,
+    [[M.bary_f, 57]],
+  );
+  add(2, alu.varying(ONE), [50], 53, 0, [[M.flat_b, 57]]);
   add(3, alu.ternary(HALF), [], 55, Trait.Commutes | Trait.ReadsThirdLate, [
     [M.mad_u16, 0],
     [M.mad_s16, 2, Trait.Signed],

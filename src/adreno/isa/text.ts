@@ -44,7 +44,7 @@ export function parseInstruction(text: string): Instruction | undefined {
     const groups = pattern.exec(text);
     if (!groups) continue;
     const inst = new Instruction().reset(row.mnemonic);
-    for (let i = 0; i < fields.length; i++) fields[i].parse?.(groups[i + 1], inst);
+    for (let i = 0; i < fields.length; i++) fields[i].parse?.(groups[i + 1], inst, text);
     if (tryEncode(inst, new Word()) && printInstruction(inst) === text) return inst;
   }
   return undefined;

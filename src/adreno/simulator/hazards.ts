@@ -173,7 +173,8 @@ export class Hazards {
   end(step: Step): void {
     const { inst, category, traits, isScalar } = step;
     if (category === 7 && inst.mnemonic !== Mnemonic.alias) this.owed = Modifier.Ss | Modifier.Sy;
-    if (category <= 3 && !isScalar && !UNCOUNTED.includes(inst.mnemonic)) this.slot += 1 + inst.repeat + inst.nops;
+    if (category <= 3 && !isScalar && !UNCOUNTED.includes(inst.mnemonic)) this.slot += 1 + inst.repeat;
+    this.slot += inst.nops;
     if (!isScalar && !isShared(inst.dst) && (category < 4 || category === 7)) return;
     const pending = isScalar
       ? this.scalarSources
