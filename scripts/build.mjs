@@ -19,14 +19,13 @@ const buildLibrary = () =>
     target: "es2022",
   });
 
-/** Leaves each command out of the main bundle, so that Node parses only the one that is run. */
-const separateCommands = {
-  name: "separate-commands",
+/** Leaves each command and the thread pool out of the bundles that load them, so that Node parses only what is run. */
+const separateBundles = {
+  name: "separate-bundles",
   setup(bundler) {
-    bundler.onResolve({ filter: /^\.\.?\/commands\// }, ({ path }) => ({
-      path: `./${basename(path, ".ts")}.cjs`,
-      external: true,
-    }));
+    bundler.onResolve({ filter: /^\.\.?\/(commands\/|pool\.ts)/ }, ({ path, kind }) =>
+      kind === "dynamic-import" ? { path: `./${basename(path, ".ts")}.cjs`, external: true } : undefined,
+    );
   },
 };
 
@@ -41,11 +40,12 @@ const buildCommandLine = (entryPoints, more) =>
     format: "cjs",
     target: "node20",
     supported: { "dynamic-import": false },
-    // The first is only passed to createRequire, which takes a path too.
+    // The first is only passed to createRequire and to the pool, which take a path too.
     define: { "import.meta.url": "__filename", "import.meta.dirname": "__dirname" },
     minifyWhitespace: true,
     minifySyntax: true,
     metafile: true,
+    plugins: [separateBundles],
     ...more,
   });
 
@@ -66,13 +66,21 @@ function writeTypes() {
   execFileSync(process.execPath, [tsc, ...options], { stdio: "inherit" });
 }
 
+const tinypoolWorker = fileURLToPath(new URL("entry/worker.js", import.meta.resolve("tinypool")));
 for (const part of ["cli", "types"]) rmSync(join(dist, part), { recursive: true, force: true });
 const [, ...commandLine] = await Promise.all([
   buildLibrary(),
-  buildCommandLine(["src/cli/main.ts"], { plugins: [separateCommands], banner: { js: "#!/usr/bin/env node" } }),
+  buildCommandLine(["src/cli/main.ts"], { banner: { js: "#!/usr/bin/env node" } }),
   buildCommandLine(["src/cli/commands/*.ts"]),
   buildCommandLine({ "vulkan-worker": "src/vulkan/worker.ts" }),
+  // tinypool starts its threads from entry/worker.js, by a URL relative to its own.
+  buildCommandLine(["src/cli/pool.ts"], {
+    banner: { js: 'const ownUrl = require("node:url").pathToFileURL(__filename).href;' },
+    define: { "import.meta.url": "ownUrl" },
+  }),
+  buildCommandLine({ "entry/worker": tinypoolWorker }, { outExtension: {} }),
 ]);
+writeFileSync(join(dist, "cli/entry/package.json"), '{ "type": "commonjs" }\n');
 chmodSync(join(dist, "cli/main.cjs"), 0o755);
 writeLicences(commandLine);
 writeTypes();

@@ -39,7 +39,8 @@ export class InternalError extends Error {
   override readonly name = "InternalError";
 }
 
-function describe({ message, at, hint }: Diagnostic): string {
+/** The cause, the place and the hint on one line. */
+export function describe({ message, at, hint }: Diagnostic): string {
   const parts: string[] = [];
   if (at?.module !== undefined) parts.push(`input ${at.module + 1}`);
   if (at?.instruction !== undefined) parts.push(at.instruction);

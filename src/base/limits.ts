@@ -8,3 +8,6 @@ export const MAX_INPUT_BYTES = 128 * 2 ** 20;
 
 /** A disassembly, in characters. JavaScript engines stop at about twice this. */
 export const MAX_TEXT_LENGTH = 256 * 2 ** 20;
+
+/** An entry of an archive, stored or inflated. A module of the largest size fits, even as base64. */
+export const MAX_ENTRY_BYTES = 96 * 2 ** 20;

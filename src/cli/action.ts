@@ -1,5 +1,5 @@
 /** What a command does with one input. It may run on any thread, so it takes and gives plain data and does no I/O. */
-import type { Diagnostic, ShaderError } from "../base/errors.ts";
+import { type Diagnostic, describe } from "../base/errors.ts";
 import type { Output } from "./outputs.ts";
 import { oneLine } from "./terminal.ts";
 
@@ -52,6 +52,6 @@ export function titled(text: string, title: string | undefined, comment = ";"): 
   return title === undefined ? text : `${comment} ${oneLine(title)}\n${text}\n`;
 }
 
-export function errorFields({ code, message, diagnostic }: ShaderError): object {
-  return { code, message, at: diagnostic.at };
+export function errorFields(error: Diagnostic): object {
+  return { code: error.code, message: describe(error), at: error.at };
 }

@@ -1,99 +1,128 @@
 /** What the commands share: going through the inputs, reporting on each, and the exit status. */
-import { ShaderError } from "../base/errors.ts";
+import { type Diagnostic, describe } from "../base/errors.ts";
 import { NOT_SPIRV } from "../spirv/foreign.ts";
-import { type CommonOptions, errorFields } from "./action.ts";
-import { findInputs, type Input, isFolder, STANDARD_STREAM } from "./inputs.ts";
+import { type CommonOptions, errorFields, type Mode, type Result } from "./action.ts";
+import { findInputs, type Input, isFolder, SHADER_EXTENSION, STANDARD_STREAM } from "./inputs.ts";
 import { Destination } from "./outputs.ts";
-import { describeBug, Exit, isStdoutClosed, oneLine, print, systemCode, UsageError, warn } from "./terminal.ts";
+import { Progress } from "./progress.ts";
+import { Scheduler } from "./scheduler.ts";
+import { beforeSignal } from "./signals.ts";
+import { Exit, isStdoutClosed, print, UsageError, warn } from "./terminal.ts";
+import { failureOf, INTERNAL, type Perform } from "./work.ts";
 
-/** What came of an input that was not refused outright. */
-export interface Outcome {
-  /** More fields for its `--json` line. */
-  fields: object;
-  /** The parts of it that were refused. */
-  errors?: ShaderError[];
-}
+/** Adds the paths of each output's files to an input's `--json` fields. */
+export type WithPaths = (fields: object | undefined, paths: string[][]) => object;
 
-export const SHADER_EXTENSION = /\.spv(asm)?$/i;
-
-/** The name that an input's outputs start with. */
-export function stemOf(input: Input): string {
-  return input.name.replace(SHADER_EXTENSION, "") || "shader";
-}
+const withOutputs: WithPaths = (fields, paths) => ({ ...fields, outputs: paths.flat() });
 
 export class Batch {
   readonly inputs: Input[];
-  /** Whether the user named more than one file, or a folder. */
-  readonly several: boolean;
   readonly destination: Destination | undefined;
-  readonly json: boolean;
+  readonly mode: Mode;
+  withPaths = withOutputs;
+  private readonly threads: number | undefined;
   private readonly counts = { ok: 0, failed: 0, skipped: 0 };
   private metBug = false;
+  private progress: Progress | undefined;
 
   /** `otherInputs` are further files that no output may replace. */
-  constructor(paths: readonly string[], { output, json = false }: CommonOptions, otherInputs: readonly string[] = []) {
+  constructor(paths: readonly string[], options: CommonOptions, otherInputs: readonly string[] = []) {
+    const { output, json = false, threads } = options;
     if ([...paths, ...otherInputs].filter((path) => path === STANDARD_STREAM).length > 1) {
       throw new UsageError("standard input can be read only once");
     }
     if (json && output === STANDARD_STREAM) throw new UsageError("--json and -o - both need standard output");
     this.inputs = findInputs(paths, output);
-    this.several = paths.length > 1 || isFolder(paths[0]);
+    const several = paths.length > 1 || this.inputs[0].archive !== undefined || isFolder(paths[0]);
     const inputPaths = [...this.inputs.map(({ path }) => path), ...otherInputs];
     this.destination = output === undefined ? undefined : new Destination(output, inputPaths);
-    this.json = json;
+    this.mode = { writes: output !== undefined, prints: output === undefined && !json, json, several };
+    this.threads = threads;
   }
 
-  /** Calls `action` for each input, going on past failures. */
-  processEach(action: (input: Input) => Outcome): Exit {
-    for (const input of this.inputs) {
-      if (isStdoutClosed() && this.destination === undefined) return this.status();
-      this.attempt([input], () => action(input));
+  /** Performs an action on each input and on each module of an archive, going on past failures. */
+  async processEach<Settings>(perform: Perform<Settings>, settings: Settings): Promise<Exit> {
+    const { destination, mode, counts } = this;
+    const isCutOff = (): boolean => destination === undefined && isStdoutClosed();
+    const scheduler = new Scheduler(
+      perform,
+      { inputs: [], settings, mode },
+      {
+        take: (input, result) => {
+          this.report([input], result, mode.several);
+          return !isCutOff();
+        },
+        advance: (fraction) => this.progress?.show(fraction, counts.ok + counts.failed + counts.skipped),
+        stagingFolder: () => destination?.makeStagingFolder(),
+      },
+      this.threads,
+    );
+    const tidy = (): void => {
+      this.progress?.clear();
+      destination?.removeStagingFolder();
+    };
+    if (mode.several) {
+      destination?.isStream(true);
+      this.progress = Progress.onTerminal();
+      if (destination) beforeSignal(() => scheduler.stop().then(tidy));
     }
-    return this.finish();
-  }
-
-  finish(): Exit {
-    const { ok, failed, skipped } = this.counts;
-    if (this.several) warn(`${ok} ok, ${failed} failed, ${skipped} skipped`);
+    await scheduler.run(this.inputs).finally(tidy);
+    if (mode.several && !isCutOff()) warn(`${counts.ok} ok, ${counts.failed} failed, ${counts.skipped} skipped`);
     return this.status();
   }
 
-  /** Does one piece of work that `inputs` share, and reports on each of them. */
-  attempt(inputs: readonly Input[], action: () => Outcome): void {
-    let outcome: Outcome;
+  /** Does one piece of work that `inputs` share, here and now, and reports on each of them. */
+  attempt(inputs: readonly Input[], action: () => Result): Exit {
+    let result: Result;
     try {
-      outcome = action();
+      result = action();
     } catch (error) {
-      // Files' own errors are refusals by now, so a system error is one of standard output.
-      if (error instanceof UsageError || systemCode(error) !== undefined) throw error;
-      this.metBug ||= !(error instanceof ShaderError);
-      const refusal =
-        error instanceof ShaderError ? error : new ShaderError({ code: "internal", message: describeBug(error) });
-      outcome = { fields: {}, errors: [refusal] };
+      result = { errors: [failureOf(error)] };
     }
-    const { fields, errors = [] } = outcome;
-    const error = errors.at(0);
+    this.report(inputs, result, false);
+    return this.status();
+  }
+
+  private report(inputs: readonly Input[], result: Result, isOneOfSeveral: boolean): void {
+    const { fields, errors = [] } = this.deliver(result, isOneOfSeveral);
+    const error: Diagnostic | undefined = errors[0];
     // A folder may hold other things than shaders. The name only tells whether a file was meant to be one.
     const skipped =
       error?.code === NOT_SPIRV && inputs.length === 1 && inputs[0].inFolder && !SHADER_EXTENSION.test(inputs[0].path);
     this.counts[skipped ? "skipped" : error ? "failed" : "ok"]++;
-    if (this.json) {
+    this.metBug ||= error?.code === INTERNAL;
+    if (this.mode.json) {
       const failure = error && { error: errorFields(error), skipped: skipped || undefined };
-      for (const { path } of inputs) print(`${JSON.stringify({ input: path, ok: !error, ...failure, ...fields })}\n`);
+      for (const { path } of inputs)
+        this.print(`${JSON.stringify({ input: path, ok: !error, ...failure, ...fields })}\n`);
       return;
     }
-    for (const { message, diagnostic } of errors) {
-      const path = inputs[diagnostic.at?.module ?? -1]?.path ?? inputs.map((input) => input.path).join(", ");
-      warn(`${path}: ${skipped ? "skipped: " : ""}${message}`);
+    for (const each of errors) {
+      const path = inputs[each.at?.module ?? -1]?.path ?? inputs.map((input) => input.path).join(", ");
+      this.progress?.clear();
+      warn(`${path}: ${skipped ? "skipped: " : ""}${describe(each)}`);
     }
   }
 
-  /** Prints a listing or a disassembly. One of several gets a comment that says which it is. */
-  printText(text: string, title: string | undefined, comment = ";"): void {
-    print(title === undefined ? text : `${comment} ${oneLine(title)}\n${text}\n`);
+  /** Prints or writes what an input gave, and returns what is left to say of it. */
+  private deliver(result: Result, isOneOfSeveral: boolean): Result {
+    const { outputs = [], hasParts = false, printed, fields, errors } = result;
+    if (this.mode.prints && printed) this.print(printed);
+    if (this.destination === undefined || outputs.length === 0) return result;
+    try {
+      const paths = this.destination.write(outputs, isOneOfSeveral || hasParts);
+      return { fields: this.mode.json ? this.withPaths(fields, paths) : undefined, errors };
+    } catch (error) {
+      return { errors: [failureOf(error)] };
+    }
   }
 
-  status(): Exit {
+  private print(data: string | Uint8Array): void {
+    this.progress?.clearForOutput();
+    print(data);
+  }
+
+  private status(): Exit {
     const { ok, failed } = this.counts;
     return this.metBug ? Exit.Bug : failed > 0 || ok === 0 ? Exit.Refused : Exit.Fine;
   }

@@ -2,11 +2,14 @@
 import { type CompileOptions, checkCompileOptions } from "../api/compile-options.ts";
 import type { Stages } from "../api/sources.ts";
 import { ShaderError } from "../base/errors.ts";
-import { type CommonOptions, errorFields } from "./action.ts";
-import { type Batch, type Outcome, stemOf } from "./batch.ts";
-import { type Input, parseJsonObject, readFile, readInput } from "./inputs.ts";
+import type { GuardOptions } from "../guard/options.ts";
+import { type CommonOptions, errorFields, type Mode, type Result, type Task, titled } from "./action.ts";
+import { Batch, type WithPaths } from "./batch.ts";
+import type { BatchCommand } from "./batch-command.ts";
+import { parseJsonObject, readFile, readInput } from "./inputs.ts";
 import { fileNamePart, type OutputFile } from "./outputs.ts";
 import { UsageError } from "./terminal.ts";
+import { type Perform, performChunk } from "./work.ts";
 
 interface Named {
   entry: string;
@@ -22,6 +25,11 @@ export interface CompileFlags extends CommonOptions {
   maxSgprs?: number;
 }
 
+export interface CompileSettings {
+  options: CompileOptions;
+  guard?: GuardOptions;
+}
+
 /** The modules and options to compile, and what a step before compiling adds to each stage's results. */
 export interface Prepared {
   modules: Uint8Array[];
@@ -31,7 +39,19 @@ export interface Prepared {
   filesOf?(stage: string, name: string): OutputFile[];
 }
 
-export type Prepare = (modules: Uint8Array[], options: CompileOptions) => Prepared;
+/** How the targets of one bundle differ from the others. */
+export interface Compiler<Flags, Stage> {
+  /** Throws a `UsageError` for flags that are wrong. */
+  settingsOf(flags: Flags): CompileSettings;
+  check(options: CompileOptions): void;
+  prepare?(modules: Uint8Array[], settings: CompileSettings): Prepared;
+  compile(source: Uint8Array | Uint8Array[], options: CompileOptions): Stages<Stage>;
+  /** `more` are the fields that `prepare` adds. */
+  filesOf(stage: Stage, more: object | undefined): OutputFile[];
+  textOf(stage: Stage): string;
+  /** What starts a comment in that text. */
+  comment: string;
+}
 
 /** Of the format of the `.json` side file. */
 const SIDE_FILE_VERSION = 1;
@@ -39,34 +59,6 @@ const SIDE_FILE_VERSION = 1;
 export function sideFile(stage: object): OutputFile {
   const facts = { version: SIDE_FILE_VERSION, ...stage, code: undefined };
   return { extension: ".json", data: `${JSON.stringify(facts, undefined, 2)}\n` };
-}
-
-/** Adds what `--state` holds beneath the flags' options. If that is refused, it is reported and there is no result. */
-export function withState(
-  batch: Batch,
-  { state }: CompileFlags,
-  options: CompileOptions,
-  check: (options: CompileOptions) => void,
-): CompileOptions | undefined {
-  if (state === undefined) return options;
-  try {
-    const stated: Partial<CompileOptions> = parseJsonObject(readFile(state), "the state");
-    const merged = { ...stated, ...options };
-    check({ ...merged, msl: stated.msl });
-    if (stated.msl && options.msl) merged.msl = { ...stated.msl, ...options.msl };
-    check(merged);
-    return merged;
-  } catch (error) {
-    batch.attempt([{ path: state, name: state, inFolder: false }], () => {
-      throw error;
-    });
-    return undefined;
-  }
-}
-
-/** With several entry points, each output is named after its own. */
-export function stemsOf(input: Input, stages: readonly Named[], qualified: boolean): string[] {
-  return stages.map(({ entry, stage }) => stemOf(input) + (qualified ? `.${fileNamePart(entry)}.${stage}` : ""));
 }
 
 export function optionsOf({ target, entry, maxVgprs, maxSgprs }: CompileFlags): CompileOptions {
@@ -82,7 +74,43 @@ export function optionsOf({ target, entry, maxVgprs, maxSgprs }: CompileFlags): 
   return options;
 }
 
-export function readModules(batch: Batch): Uint8Array[] {
+export function compileCommand<Flags extends CompileFlags, Stage extends Named>(
+  compiler: Compiler<Flags, Stage>,
+): BatchCommand<Flags, CompileSettings> {
+  const perform: Perform<CompileSettings> = (bytes, settings, task) => compile(compiler, [bytes], settings, task, task);
+  return {
+    async run(paths, flags) {
+      const { state } = flags;
+      const settings = compiler.settingsOf(flags);
+      const batch = new Batch(paths, flags, state === undefined ? [] : [state]);
+      batch.withPaths = withStagePaths;
+      try {
+        if (state !== undefined) settings.options = withState(state, settings.options, compiler.check);
+      } catch (error) {
+        process.exitCode = batch.attempt([{ path: `${state}`, name: "", inFolder: false }], () => {
+          throw error;
+        });
+        return;
+      }
+      process.exitCode = flags.link
+        ? batch.attempt(batch.inputs, () => compile(compiler, readModules(batch), settings, batch.mode))
+        : await batch.processEach(perform, settings);
+    },
+    work: (chunk) => performChunk(perform, chunk),
+  };
+}
+
+/** Adds what `--state` holds beneath the flags' options. */
+function withState(path: string, options: CompileOptions, check: (options: CompileOptions) => void): CompileOptions {
+  const stated: Partial<CompileOptions> = parseJsonObject(readFile(path), "the state");
+  const merged = { ...stated, ...options };
+  check({ ...merged, msl: stated.msl });
+  if (stated.msl && options.msl) merged.msl = { ...stated.msl, ...options.msl };
+  check(merged);
+  return merged;
+}
+
+function readModules(batch: Batch): Uint8Array[] {
   return batch.inputs.map((input, module) => {
     try {
       return readInput(input);
@@ -92,20 +120,50 @@ export function readModules(batch: Batch): Uint8Array[] {
   });
 }
 
-export function outcomeOf({ stages, errors }: Stages<Named>, prepared: Prepared, paths: string[][]): Outcome {
-  return {
-    fields: {
-      stages: stages.map((stage, index) => ({
-        ...stage,
-        code: undefined,
-        ...prepared.fieldsOf?.(stage.stage),
-        outputs: paths[index] ?? paths[0],
-      })),
-      errors: errors.length > 0 ? errors.map((item) => ({ ...item, error: errorFields(item.error) })) : undefined,
-    },
-    errors: errors.map(({ entry, stage, error: { diagnostic } }) => {
-      const message = `${stage} entry point ${JSON.stringify(entry)}: ${diagnostic.message}`;
-      return new ShaderError({ ...diagnostic, message });
-    }),
+const withStagePaths: WithPaths = (fields, paths) => {
+  const { stages } = fields as { stages: object[] };
+  return { ...fields, stages: stages.map((stage, index) => ({ ...stage, outputs: paths[index] ?? paths[0] })) };
+};
+
+/** Without a `task`, the modules are a pipeline. */
+function compile<Flags, Stage extends Named>(
+  compiler: Compiler<Flags, Stage>,
+  modules: Uint8Array[],
+  settings: CompileSettings,
+  mode: Mode,
+  task?: Task,
+): Result {
+  const prepared: Prepared = compiler.prepare?.(modules, settings) ?? { modules, options: settings.options };
+  const { stages, errors } = compiler.compile(task ? prepared.modules[0] : prepared.modules, prepared.options);
+  // For this target, every stage of a module holds the same whole module.
+  const written = task && prepared.options.target === "spirv" ? stages.slice(0, 1) : stages;
+  const hasParts = written.length + errors.length > 1;
+  const result: Result = {
+    hasParts,
+    errors: errors.map(({ entry, stage, error: { diagnostic } }) => ({
+      ...diagnostic,
+      message: `${stage} entry point ${JSON.stringify(entry)}: ${diagnostic.message}`,
+    })),
   };
+  if (mode.writes) {
+    result.outputs = written.map((each) => {
+      const { entry, stage } = each;
+      const stem = task ? task.stem + (hasParts ? `.${fileNamePart(entry)}.${stage}` : "") : stage;
+      const files = compiler.filesOf(each, prepared.fieldsOf?.(stage));
+      return { stem, files: [...files, ...(prepared.filesOf?.(stage, stem) ?? [])] };
+    });
+  }
+  if (mode.prints) {
+    const titleOf = ({ stage, entry }: Named): string | undefined =>
+      hasParts || task?.several ? `${task?.path ?? "linked"}: ${stage} ${entry}` : undefined;
+    result.printed = written.map((stage) => titled(compiler.textOf(stage), titleOf(stage), compiler.comment)).join("");
+  }
+  if (mode.json) {
+    result.fields = {
+      stages: stages.map((stage) => ({ ...stage, code: undefined, ...prepared.fieldsOf?.(stage.stage) })),
+      errors:
+        errors.length > 0 ? errors.map((item) => ({ ...item, error: errorFields(item.error.diagnostic) })) : undefined,
+    };
+  }
+  return result;
 }

@@ -1,30 +1,44 @@
 /** Finds and reads the files that a command is given. */
-import {
-  closeSync,
-  type Dirent,
-  fstatSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  readSync,
-  type Stats,
-  statSync,
-} from "node:fs";
-import { basename, join } from "node:path";
-import { ShaderError } from "../base/errors.ts";
+import { closeSync, type Dirent, fstatSync, openSync, readdirSync, readSync, type Stats, statSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, join, sep } from "node:path";
+import { type Diagnostic, ShaderError } from "../base/errors.ts";
+import { MAX_INPUT_BYTES } from "../base/limits.ts";
+import { type ArchiveEntry, type Inflate, unpackModule } from "../spirv/archive/entry.ts";
+import { ARCHIVE_HEADER_BYTES, archiveRefusal, isArchive } from "../spirv/foreign.ts";
 import { checkInputSize, decodeText } from "../spirv/read.ts";
 import { blocking, systemCode } from "./terminal.ts";
 
 export const STANDARD_STREAM = "-";
+export const SHADER_EXTENSION = /\.spv(asm)?$/i;
+/** The first read of a file. It takes most shaders whole, and tells an archive before much of one is held. */
+const FIRST_READ_BYTES = 1 << 16;
 
+/** An archive whose first bytes have been read. */
+export interface OpenArchive {
+  descriptor: number;
+  head: Uint8Array;
+  /** 0 for a pipe. */
+  size: number;
+}
+
+/** Plain data, which any thread can take. With none of the optional fields, it is a file that is yet to be read. */
 export interface Input {
-  /** As the user gave it, or below the folder that the user gave. */
+  /** As the user gave it, or below the folder or the archive that the user gave. */
   path: string;
   /** What its outputs are named after: its path below that folder, or its base name. */
   name: string;
   inFolder: boolean;
-  /** Why it cannot be read, where that is known beforehand. */
-  problem?: ShaderError;
+  /** Why it cannot be read. */
+  problem?: Diagnostic;
+  bytes?: Uint8Array;
+  archive?: OpenArchive;
+  entry?: ArchiveEntry;
+}
+
+/** The name that an input's outputs start with. */
+export function stemOf(input: Input): string {
+  return input.name.replace(SHADER_EXTENSION, "").replace(/(?<=^|[/\\])$/, "shader");
 }
 
 /** Turns a system error into a refusal, such as "no such file or directory". */
@@ -34,7 +48,7 @@ export function fileError(error: unknown, code: string, prefix = ""): ShaderErro
   return new ShaderError({ code, message: prefix + reason });
 }
 
-const unreadable = (error: unknown): ShaderError => fileError(error, "input/unreadable");
+export const unreadable = (error: unknown): ShaderError => fileError(error, "input/unreadable");
 
 /** Undefined for a path that cannot be reached. Opening it then tells why. */
 export function statOf(path: string): Stats | undefined {
@@ -64,10 +78,12 @@ export function findInputs(paths: readonly string[], outputFolder: string | unde
       const before = inputs.length;
       walk(root, "", new Set([identityOf(stats), identityOf(output ?? stats)]), inputs);
       if (inputs.length > before) continue;
-      const problem = new ShaderError({ code: "input/empty", message: "the folder holds no files" });
+      const problem = { code: "input/empty", message: "the folder holds no files" };
       inputs.push({ path: root, name: basename(root), inFolder: false, problem });
     } else {
-      inputs.push({ path: root, name: root === STANDARD_STREAM ? "stdin" : basename(root), inFolder: false });
+      const input = { path: root, name: root === STANDARD_STREAM ? "stdin" : basename(root), inFolder: false };
+      // A pipe can be opened only once, and what a lone input holds decides whether there are several outputs.
+      inputs.push(paths.length === 1 || !stats?.isFile() ? opened(input) : input);
     }
   }
   return inputs;
@@ -79,11 +95,12 @@ function walk(root: string, below: string, visited: Set<string>, inputs: Input[]
   try {
     entries = readdirSync(join(root, below), { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
   } catch (error) {
-    inputs.push({ path: join(root, below), name: below, inFolder: true, problem: unreadable(error) });
+    inputs.push({ path: join(root, below), name: below, inFolder: true, problem: unreadable(error).diagnostic });
   }
+  const folder = join(root, below, "_").slice(0, -1);
   for (const entry of entries) {
-    const name = join(below, entry.name);
-    const path = join(root, name);
+    const name = below === "" ? entry.name : below + sep + entry.name;
+    const path = folder + entry.name;
     const stats = entry.isFile() ? undefined : statOf(path);
     // Pipes and devices are passed over, since reading one may never end.
     if (stats === undefined || stats.isFile()) {
@@ -95,36 +112,100 @@ function walk(root: string, below: string, visited: Set<string>, inputs: Input[]
   }
 }
 
-export function readInput({ path, problem }: Input): Uint8Array {
-  if (problem !== undefined) throw problem;
-  return readFile(path);
+function opened(input: Input): Input {
+  try {
+    const content = open(input.path);
+    return content instanceof Uint8Array ? { ...input, bytes: content } : { ...input, archive: content };
+  } catch (error) {
+    if (!(error instanceof ShaderError)) throw error;
+    return { ...input, problem: error.diagnostic };
+  }
+}
+
+/** Loaded at the first archive, since it brings Node's streams with it. */
+let zlib: typeof import("node:zlib") | undefined;
+
+const inflate: Inflate = (stored, maxLength) => {
+  zlib ??= createRequire(import.meta.url)("node:zlib") as typeof import("node:zlib");
+  return zlib.inflateSync(stored, { maxOutputLength: maxLength, chunkSize: maxLength + zlib.constants.Z_MIN_CHUNK });
+};
+
+/** The input's bytes, or undefined if it is an archive. */
+export function openInput({ path, problem, bytes, archive, entry }: Input): Uint8Array | undefined {
+  if (problem !== undefined) throw new ShaderError(problem);
+  if (entry !== undefined) return unpackModule(entry, inflate);
+  if (bytes !== undefined || archive !== undefined) return bytes;
+  const content = open(path);
+  if (content instanceof Uint8Array) return content;
+  close(content.descriptor);
+  return undefined;
+}
+
+export function openArchive({ path, archive }: Input): OpenArchive {
+  const content = archive ?? open(path);
+  if (!(content instanceof Uint8Array)) return content;
+  throw new ShaderError({ code: "input/unreadable", message: "the file changed while it was being read" });
+}
+
+export function readInput(input: Input): Uint8Array {
+  const bytes = openInput(input);
+  if (bytes === undefined) throw archiveRefusal();
+  return bytes;
 }
 
 export function readFile(path: string): Uint8Array {
+  return readInput({ path, name: path, inFolder: false });
+}
+
+export function close(descriptor: number): void {
+  if (descriptor !== 0) closeSync(descriptor);
+}
+
+let firstBytes: Uint8Array | undefined;
+
+/** Reads a file or a pipe whole, unless it is an archive. */
+function open(path: string): Uint8Array | OpenArchive {
   let descriptor = 0;
   try {
     if (path !== STANDARD_STREAM) descriptor = openSync(path, "r");
-    const stats = fstatSync(descriptor);
-    checkInputSize(stats.size);
-    return stats.isFile() ? readFileSync(descriptor) : readStream(descriptor);
+    firstBytes ??= new Uint8Array(FIRST_READ_BYTES);
+    let length = fill(descriptor, firstBytes, 0, ARCHIVE_HEADER_BYTES);
+    if (isArchive(firstBytes.subarray(0, length))) {
+      return { descriptor, head: firstBytes.slice(0, length), size: fstatSync(descriptor).size };
+    }
+    if (length >= ARCHIVE_HEADER_BYTES) length = fill(descriptor, firstBytes, length, FIRST_READ_BYTES);
+    const bytes = length < FIRST_READ_BYTES ? firstBytes.slice(0, length) : readRest(descriptor, firstBytes);
+    close(descriptor);
+    return bytes;
   } catch (error) {
+    close(descriptor);
     throw unreadable(error);
-  } finally {
-    if (descriptor !== 0) closeSync(descriptor);
   }
 }
 
 /** A pipe does not tell its size, so the limit is checked as it comes. */
-function readStream(descriptor: number): Uint8Array {
-  const chunks: Uint8Array[] = [];
-  const buffer = new Uint8Array(1 << 16);
-  for (let total = 0; ; ) {
-    const count = blocking(() => readSync(descriptor, buffer));
-    if (count === 0) return Buffer.concat(chunks);
-    total += count;
-    checkInputSize(total);
-    chunks.push(buffer.slice(0, count));
+function readRest(descriptor: number, head: Uint8Array): Uint8Array {
+  const { size } = fstatSync(descriptor);
+  checkInputSize(size);
+  for (let bytes = head; ; ) {
+    const larger = new Uint8Array(Math.min(Math.max(size + 1, bytes.length * 2), MAX_INPUT_BYTES + 1));
+    larger.set(bytes);
+    const length = fill(descriptor, larger, bytes.length, larger.length);
+    checkInputSize(length);
+    if (length < larger.length) return larger.subarray(0, length);
+    bytes = larger;
   }
+}
+
+/** Reads into `buffer` from `start` until it holds `least` bytes or the file ends. Returns how many it holds. */
+function fill(descriptor: number, buffer: Uint8Array, start: number, least: number): number {
+  let length = start;
+  while (length < least) {
+    const count = blocking(() => readSync(descriptor, buffer, length, buffer.length - length, null));
+    if (count === 0) break;
+    length += count;
+  }
+  return length;
 }
 
 /** `what` names the file's role for messages, such as "a job". */

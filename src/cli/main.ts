@@ -53,16 +53,12 @@ const compile = addBatchCommand(program, {
   .option("--max-vgprs <count>", "spill beyond this many vector registers", wholeNumber)
   .option("--max-sgprs <count>", "spill beyond this many scalar registers", wholeNumber)
   .action(async (inputs, options) => {
-    if (options.target === "msl") {
-      process.exitCode = await (await import("./commands/compile-msl.ts")).compileMslCommand(inputs, options);
-      return;
-    }
+    if (options.target === "msl") return (await import("./commands/compile-msl.ts")).run(inputs, options);
     if (Object.keys(options).some((key) => key.startsWith("msl"))) {
       compile.error("error: the --msl options need --target msl");
     }
-    process.exitCode = options.guard
-      ? (await import("./commands/compile-guarded.ts")).compileGuardedCommand(inputs, options)
-      : (await import("./commands/compile.ts")).compileCommand(inputs, options);
+    const { run } = await (options.guard ? import("./commands/compile-guarded.ts") : import("./commands/compile.ts"));
+    return run(inputs, options);
   });
 
 for (const [flags, description] of [
@@ -102,9 +98,7 @@ const guard = addBatchCommand(program, {
   examples: ["walk.spv -o guarded.spv", "--kinds descriptor --descriptor-layout heap --set 1 shaders/ -o guarded/"],
 })
   .option("--entry <name>", "guard only this entry point; may be repeated", repeated)
-  .action(async (inputs, options) => {
-    process.exitCode = (await import("./commands/guard.ts")).guardCommand(inputs, options);
-  });
+  .action(async (inputs, options) => (await import("./commands/guard.ts")).run(inputs, options));
 
 for (const each of [compile, run, guard]) addGuardOptions(each);
 
@@ -135,6 +129,10 @@ function statusOf(error: unknown): Exit {
   return Exit.Bug;
 }
 
-program.parseAsync().catch((error: unknown) => {
-  process.exitCode = statusOf(error);
-});
+program
+  .parseAsync()
+  .catch((error: unknown) => {
+    process.exitCode = statusOf(error);
+  })
+  // One more turn of the event loop, to hear a signal that came while outputs were being written.
+  .then(() => setImmediate(() => undefined));

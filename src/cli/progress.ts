@@ -1,28 +1,33 @@
-import { isatty } from "node:tty";
-import { printError } from "./terminal.ts";
+import { isTerminal, printError, STDERR, STDOUT } from "./terminal.ts";
 
 const WIDTH = 30;
 const INTERVAL_MS = 100;
 
-/** A bar on standard error, if that is a terminal. */
+/** A bar on standard error. */
 export class Progress {
-  private readonly isShown = isatty(2);
+  private readonly sharesTerminal = isTerminal(STDOUT);
   private isDrawn = false;
   private drawnAt = 0;
 
-  constructor(private readonly total: number) {}
+  static onTerminal(): Progress | undefined {
+    return isTerminal(STDERR) ? new Progress() : undefined;
+  }
 
-  show(done: number): void {
-    if (!this.isShown || (this.isDrawn && Date.now() - this.drawnAt < INTERVAL_MS)) return;
-    const bar = "#".repeat(Math.floor((WIDTH * done) / this.total)).padEnd(WIDTH, "-");
-    printError(`\r[${bar}] ${done}/${this.total}`);
+  show(fraction: number, done: number): void {
+    if (Date.now() - this.drawnAt < INTERVAL_MS) return;
+    const bar = "#".repeat(Math.floor(WIDTH * fraction)).padEnd(WIDTH, "-");
+    printError(`\r[${bar}] ${Math.floor(100 * fraction)}%, ${done} done`);
     this.isDrawn = true;
     this.drawnAt = Date.now();
   }
 
-  /** Makes room for other text. */
+  /** Makes room for a message. */
   clear(): void {
     if (this.isDrawn) printError("\r\x1b[K");
     this.isDrawn = false;
+  }
+
+  clearForOutput(): void {
+    if (this.sharesTerminal) this.clear();
   }
 }

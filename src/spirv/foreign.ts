@@ -16,12 +16,25 @@ function containerParts(bytes: Uint8Array): string[] {
   return Array.from({ length: count }, (_, part) => ascii(bytes, view.getUint32(32 + 4 * part, true), 4));
 }
 
+export const ARCHIVE_HEADER_BYTES = 16;
+
+/** Whether the bytes start as a Fossilize archive does. */
+export function isArchive(bytes: Uint8Array): boolean {
+  return bytes[0] === 0x81 && ascii(bytes, 1, 11) === "FOSSILIZEDB";
+}
+
+/** For the places that take a single module. */
+export function archiveRefusal(): ShaderError {
+  return new ShaderError({
+    code: "input/archive",
+    message: "this is a Fossilize archive, and a single module is needed here",
+    hint: "`shaderwright asm ARCHIVE -o FOLDER` extracts its modules.",
+  });
+}
+
 /** The refusal for a binary format that we can name. */
 export function foreignBinary(bytes: Uint8Array): ShaderError | undefined {
-  if (ascii(bytes, 0, 12) === "\x81FOSSILIZEDB") {
-    const message = "this is a Fossilize archive, which cannot be read yet";
-    return new ShaderError({ code: "input/archive", message, hint: "Extract its modules to a folder first." });
-  }
+  if (isArchive(bytes)) return archiveRefusal();
   if (ascii(bytes, 0, 4) !== "DXBC") return undefined;
   const parts = containerParts(bytes);
   const forDxil = "dxil-spirv, or rebuild it with `dxc -spirv`";

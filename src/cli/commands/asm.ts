@@ -10,7 +10,7 @@ interface AsmFlags extends CommonOptions {
   preserveNumericIds?: boolean;
 }
 
-export const { run } = batchCommand<AsmFlags, AssembleOptions>({
+export const { run, work } = batchCommand<AsmFlags, AssembleOptions>({
   settingsOf(flags, { prints, several }) {
     if (prints && (several || isTerminal(STDOUT))) throw new UsageError("asm writes binaries: say where with -o");
     return { version: flags.spirvVersion, preserveIds: flags.preserveNumericIds };

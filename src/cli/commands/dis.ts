@@ -6,7 +6,7 @@ interface DisFlags extends CommonOptions {
   rawId?: boolean;
 }
 
-export const { run } = batchCommand<DisFlags, DisassembleOptions>({
+export const { run, work } = batchCommand<DisFlags, DisassembleOptions>({
   settingsOf: (flags) => ({ rawIds: flags.rawId }),
   perform(bytes, options, { path, stem, writes, several }) {
     const text = disassemble(bytes, options);

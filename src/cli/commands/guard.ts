@@ -2,30 +2,33 @@ import { basename, extname } from "node:path";
 import { guard } from "../../api/guard.ts";
 import { disassemble } from "../../api/text.ts";
 import { cHeader } from "../../guard/host/c-header.ts";
-import type { CommonOptions } from "../action.ts";
-import { Batch, stemOf } from "../batch.ts";
+import type { GuardOptions } from "../../guard/options.ts";
+import { type CommonOptions, titled } from "../action.ts";
+import { batchCommand } from "../batch-command.ts";
 import { type GuardFlags, guardOptionsOf, siteMapText } from "../guard-flags.ts";
-import { readInput } from "../inputs.ts";
-import type { Exit } from "../terminal.ts";
+import { namesFolder } from "../outputs.ts";
 
-export function guardCommand(paths: string[], flags: CommonOptions & GuardFlags & { entry?: string[] }): Exit {
-  const options = { ...guardOptionsOf(flags), entry: flags.entry };
-  const batch = new Batch(paths, flags);
-  const { destination, several } = batch;
-  return batch.processEach((input) => {
-    const { code, ...map } = guard(readInput(input), options);
-    if (destination === undefined) {
-      if (!batch.json) batch.printText(disassemble(code), several ? input.path : undefined);
-      return { fields: map };
-    }
-    const stem = stemOf(input);
-    const { output = "" } = flags;
-    const name = several || destination.isFolder() ? stem : basename(output, extname(output));
+interface Settings {
+  options: GuardOptions;
+  /** What the C header is named after, where `-o` names the file. */
+  name?: string;
+}
+
+export const { run, work } = batchCommand<CommonOptions & GuardFlags & { entry?: string[] }, Settings>({
+  settingsOf(flags, { several }) {
+    const { output, entry } = flags;
+    const name = output === undefined || several || namesFolder(output) ? undefined : basename(output, extname(output));
+    return { options: { ...guardOptionsOf(flags), entry }, name };
+  },
+  perform(bytes, { options, name }, { path, stem, writes, prints, several }) {
+    const { code, ...map } = guard(bytes, options);
+    if (prints) return { printed: titled(disassemble(code), several ? path : undefined) };
+    if (!writes) return { fields: map };
     const files = [
       { extension: ".spv", data: code },
       { extension: ".json", data: siteMapText(map) },
-      { extension: ".h", data: cHeader(map, { name }) },
+      { extension: ".h", data: cHeader(map, { name: name ?? stem }) },
     ];
-    return { fields: { ...map, outputs: destination.write([{ stem, files }], several)[0] } };
-  });
-}
+    return { outputs: [{ stem, files }], fields: map };
+  },
+});

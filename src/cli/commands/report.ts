@@ -7,8 +7,8 @@ import type { SiteMap } from "../../guard/site-map.ts";
 import { decodeText } from "../../spirv/read.ts";
 import type { CommonOptions } from "../action.ts";
 import { Batch } from "../batch.ts";
-import { isFolder, parseJsonObject, readFile } from "../inputs.ts";
-import { type Exit, print, UsageError } from "../terminal.ts";
+import { isFolder, parseJsonObject, readFile, readInput } from "../inputs.ts";
+import { type Exit, UsageError } from "../terminal.ts";
 
 export interface ReportFlags extends CommonOptions {
   ranges?: string;
@@ -22,21 +22,19 @@ export function reportCommand(first: string, second: string, flags: ReportFlags)
   const [logPath, mapPath] = /\.json$/i.test(first) ? [second, first] : [first, second];
   if (isFolder(logPath)) throw new UsageError(`report takes a file, and ${logPath} is a folder`);
   const batch = new Batch([logPath], flags, flags.ranges === undefined ? [mapPath] : [mapPath, flags.ranges]);
-  return batch.processEach(() => {
+  return batch.attempt(batch.inputs, () => {
     const map = fromFile(mapPath, (bytes) => {
       const parsed = parseJsonObject(bytes, "a site map") as SiteMap;
       checkSiteMap(parsed);
       return parsed;
     });
     const ranges = flags.ranges === undefined ? [] : fromFile(flags.ranges, readRanges);
-    const faults = (flags.record ? decodeFirstFault : decodeFaults)(readFile(logPath), map, { ranges });
+    const faults = (flags.record ? decodeFirstFault : decodeFaults)(readInput(batch.inputs[0]), map, { ranges });
     const isJson = /\.json$/i.test(flags.output ?? "");
     const data = isJson
       ? `${JSON.stringify({ version: REPORT_VERSION, faults }, undefined, 2)}\n`
       : formatFaults(faults);
-    const outputs = batch.destination?.write([{ stem: "report", files: [{ extension: ".txt", data }] }], false)[0];
-    if (outputs === undefined && !batch.json) print(data);
-    return { fields: { faults, outputs } };
+    return { outputs: [{ stem: "report", files: [{ extension: ".txt", data }] }], printed: data, fields: { faults } };
   });
 }
 

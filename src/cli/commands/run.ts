@@ -7,7 +7,7 @@ import type { CommonOptions } from "../action.ts";
 import { Batch } from "../batch.ts";
 import { type GuardFlags, guardOptionsOf } from "../guard-flags.ts";
 import { isFolder, parseJsonObject, readFile, readInput } from "../inputs.ts";
-import { Destination, fileNamePart } from "../outputs.ts";
+import { Destination, fileNamePart, namesFolder } from "../outputs.ts";
 import { Exit, oneLine, print, printError, UsageError } from "../terminal.ts";
 
 export interface RunFlags extends CommonOptions, GuardFlags {
@@ -26,8 +26,8 @@ export function runCommand(path: string, flags: RunFlags): Exit {
   const guard = flags.guard ? guardOptionsOf(flags) : undefined;
   const batch = new Batch([path], flags);
   let sawFaults = false;
-  const status = batch.processEach((input) => {
-    const job = parseJsonObject(readInput(input), "a job") as Job;
+  const status = batch.attempt(batch.inputs, () => {
+    const job = parseJsonObject(readInput(batch.inputs[0]), "a job") as Job;
     const filesRead = [path];
     const result = engine(job, {
       guard,
@@ -38,9 +38,9 @@ export function runCommand(path: string, flags: RunFlags): Exit {
       },
     });
     const outputs = flags.output === undefined ? undefined : save(result, flags.output, filesRead);
-    if (!batch.json) printResult(result, outputs);
+    if (!flags.json) printResult(result, outputs);
     // With -o -, standard output holds the picture or the JSON alone.
-    if (guard && !batch.json) (flags.output === "-" ? printError : print)(`\n${formatFaults(result.faults)}`);
+    if (guard && !flags.json) (flags.output === "-" ? printError : print)(`\n${formatFaults(result.faults)}`);
     sawFaults = result.faults.length > 0;
     return { fields: { ...withoutPixels(result), outputs } };
   });
@@ -78,7 +78,7 @@ function withoutPixels(result: RunResult): object {
 /** A file gets the job's picture, and a folder every image. A job with no images gives its results as JSON. */
 function save(result: RunResult, path: string, filesRead: string[]): string[] {
   const destination = new Destination(path, filesRead);
-  const names = result.output === undefined || destination.isFolder() ? Object.keys(result.images) : [result.output];
+  const names = result.output === undefined || namesFolder(path) ? Object.keys(result.images) : [result.output];
   if (names.length === 0) {
     if (/\.png$/i.test(path)) {
       throw new ShaderError({ code: "job/no-picture", message: `the job has no image to write to ${path}` });

@@ -4,6 +4,8 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 const INPUTS =
   "files, folders, .foz archives, or - for standard input: SPIR-V binaries, assembly text, hex dumps or C arrays";
 
+const MAX_THREADS = 256;
+
 export interface Description {
   name: string;
   summary: string;
@@ -15,6 +17,12 @@ export interface Description {
 export function wholeNumber(text: string): number {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError("It takes a whole number.");
   return Number(text);
+}
+
+function threadCount(text: string): number {
+  const count = wholeNumber(text);
+  if (count < 1 || count > MAX_THREADS) throw new InvalidArgumentError(`It takes 1 to ${MAX_THREADS}.`);
+  return count;
 }
 
 export function repeated(value: string, earlier: string[] = []): string[] {
@@ -33,7 +41,7 @@ export function addCommand(program: Command, { name, summary, output, examples }
 export function addBatchCommand(program: Command, description: Description): Command {
   return addCommand(program, description)
     .argument("<inputs...>", INPUTS)
-    .option("--threads <count>", "by default one for each core, where the batch is long enough", wholeNumber);
+    .option("--threads <count>", "by default one for each core, where the batch is long enough", threadCount);
 }
 
 /** Refuses flags of `peer` by name, which tells a user more than "unknown option" does. */
