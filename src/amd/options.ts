@@ -25,6 +25,7 @@ export const GFX6_CAPABILITIES: Capabilities = {
   integerDivide: false,
   floatDivide: false,
   wideIntegers: true,
+  wideAtomics: true,
   fusedMultiplyAdd: true,
   exponents: true,
   angles: Angles.Turns,

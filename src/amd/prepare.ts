@@ -2,8 +2,8 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { markConstantLoads } from "../lane/constant-loads.ts";
 import { Divergence, Spread } from "../lane/divergence.ts";
-import { Access, DescriptorKind, ImageAction, imageActionOf, isControl, LaneOp, Space, spaceOf } from "../lane/ops.ts";
-import { endOfHelpers } from "../lane/quads.ts";
+import { Access, DescriptorKind, ImageAction, imageActionOf, LaneOp, Space, spaceOf } from "../lane/ops.ts";
+import { firstControlWithoutHelpers } from "../lane/quads.ts";
 import { type Cluster, clusterLoads, sinkToUses } from "../lane/schedule.ts";
 import type { LaneShader } from "../lane/shader.ts";
 import { type LoadLimits, widenLoads } from "../lane/widen-loads.ts";
@@ -23,13 +23,6 @@ export function prepare(shader: LaneShader, args: Arguments): Divergence {
   clusterLoads(shader, vectorCluster(shader, divergence));
   clusterLoads(shader, scalarCluster(shader, divergence, isByValue));
   return divergence;
-}
-
-function firstControlWithoutHelpers(shader: LaneShader): Value {
-  const { code, order, stage } = shader;
-  if (stage !== "fragment") return NONE;
-  for (let i = endOfHelpers(shader); i < order.length; i++) if (isControl(code.opcode(order[i]))) return order[i];
-  return code.length;
 }
 
 /** Whether any vector instruction goes to a device address. */

@@ -51,6 +51,8 @@ export class Divergence {
   readonly labels: LabelFacts[];
   /** Where killed lanes go. */
   readonly end: LabelFacts;
+  /** The most labels at which lanes wait at one time. */
+  mostWaiting = 0;
   private readonly code: Code;
   private readonly spreads: Int32Array;
   /** By value: the end of the innermost loop around it that splits lanes. */
@@ -224,6 +226,7 @@ export class Divergence {
     let at = waiting.length;
     while (at > 0 && waiting[at - 1].row < label.row) at--;
     if (at === 0 || waiting[at - 1] !== label) waiting.splice(at, 0, label);
+    this.mostWaiting = Math.max(this.mostWaiting, waiting.length);
   }
 
   private bind(label: LabelFacts, fallsThrough: boolean): void {

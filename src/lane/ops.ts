@@ -267,6 +267,12 @@ export enum SystemValue {
   LinearCentroidJ,
 }
 
+/** Whether all lanes of a subgroup see the same. */
+export function isUniformSystemValue(value: SystemValue): boolean {
+  const isDrawConstant = value >= SystemValue.BaseVertex && value <= SystemValue.ViewIndex;
+  return isDrawConstant || (value >= SystemValue.GroupIdX && value <= SystemValue.SubgroupId);
+}
+
 /** Four words of input or output. Slots below `Position` are locations; a second blend source is location 1. */
 export enum Slot {
   Position = 64,

@@ -1,5 +1,5 @@
 import { type Code, NONE, type Value } from "../ir/code.ts";
-import { imageNeedsQuad, LaneOp, Space, spaceOf } from "./ops.ts";
+import { imageNeedsQuad, isControl, LaneOp, Space, spaceOf } from "./ops.ts";
 import type { LaneShader } from "./shader.ts";
 
 function seesOtherLanes(op: LaneOp): boolean {
@@ -68,4 +68,12 @@ export function endOfHelpers(shader: LaneShader): number {
     else if (op > LaneOp.Label) open.add(code.immediate(order[i]));
   }
   return lastUse < 0 ? 0 : order.length;
+}
+
+/** The row from which a Demote may act as a Kill. */
+export function firstControlWithoutHelpers(shader: LaneShader): Value {
+  const { code, order, stage } = shader;
+  if (stage !== "fragment") return NONE;
+  for (let i = endOfHelpers(shader); i < order.length; i++) if (isControl(code.opcode(order[i]))) return order[i];
+  return code.length;
 }

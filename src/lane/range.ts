@@ -1,4 +1,5 @@
 import type { Code, Value } from "../ir/code.ts";
+import { trailingZeros } from "../semantics/integer.ts";
 import { Access, LaneOp, SystemValue } from "./ops.ts";
 
 const SEARCH_DEPTH = 4;
@@ -45,6 +46,20 @@ export function significantBits(code: Code, value: Value, depth = SEARCH_DEPTH):
     default:
       return 32;
   }
+}
+
+/** How many low bits of a Word are surely clear, by a like look. */
+export function zeroLowBits(code: Code, value: Value, depth = SEARCH_DEPTH): number {
+  const op = code.opcode(value);
+  if (op === LaneOp.Const || op === LaneOp.Undef) return trailingZeros(code.immediate(value)) & 63;
+  const isKnown = op === LaneOp.Shl || op === LaneOp.IMul || op === LaneOp.IAdd || op === LaneOp.And;
+  if (depth === 0 || !(isKnown || op === LaneOp.Select || op === LaneOp.UMin)) return 0;
+  const first = op === LaneOp.Select ? 1 : 0;
+  const x = zeroLowBits(code, code.operand(value, first), depth - 1);
+  if (op === LaneOp.Shl) return x + (constantOperand(code, value, 1) ?? 0);
+  const y = zeroLowBits(code, code.operand(value, first + 1), depth - 1);
+  if (op === LaneOp.IMul) return x + y;
+  return op === LaneOp.And ? Math.max(x, y) : Math.min(x, y);
 }
 
 function systemBits(value: SystemValue): number {

@@ -19,6 +19,8 @@ export interface Capabilities {
   floatDivide: boolean;
   /** Sums, shifts and comparisons of Pairs, and the high word of a product. */
   wideIntegers: boolean;
+  /** All atomics take Pairs, not only CompareExchange. */
+  wideAtomics: boolean;
   fusedMultiplyAdd: boolean;
   /** FLdexp, FSignificand and FExponent. Without them, denormals count as zero there. */
   exponents: boolean;
@@ -47,6 +49,7 @@ export const REFERENCE_CAPABILITIES: Capabilities = {
   integerDivide: true,
   floatDivide: true,
   wideIntegers: true,
+  wideAtomics: true,
   fusedMultiplyAdd: true,
   exponents: true,
   angles: Angles.Any,

@@ -4,7 +4,7 @@ import { ACQUIRES, RELEASES } from "../spirv/atomics.ts";
 import { MemorySemantics, Op, Scope } from "../spirv/enums.generated.ts";
 import type { Lowering } from "./context.ts";
 import { emitImage, imageDescriptor, texelWords } from "./images.ts";
-import { integerLike } from "./integers.ts";
+import { integerLike, integerOp } from "./integers.ts";
 import { noteWrite } from "./memory.ts";
 import { bitsAt, defineBits } from "./numbers.ts";
 import { baseOf, type Pointer, pointerOf, Target } from "./pointer.ts";
@@ -22,6 +22,19 @@ const INTEGER_ATOMICS = new Map<Op, AtomicOp>([
   [Op.AtomicOr, AtomicOp.Or],
   [Op.AtomicXor, AtomicOp.Xor],
 ]);
+
+/** From `AtomicOp.Add` on. */
+const COMBINATIONS = [
+  LaneOp.IAdd,
+  LaneOp.ISub,
+  LaneOp.SMin,
+  LaneOp.UMin,
+  LaneOp.SMax,
+  LaneOp.UMax,
+  LaneOp.And,
+  LaneOp.Or,
+  LaneOp.Xor,
+];
 
 export function lowerAtomic(cx: Lowering, opcode: Op): void {
   const first = opcode === Op.AtomicStore ? 1 : 3;
@@ -109,6 +122,12 @@ function write(cx: Lowering, pointer: Pointer, value: Value): void {
 }
 
 function modify(cx: Lowering, pointer: Pointer, op: AtomicOp, value: Value, comparand = NONE): Value {
+  const { b } = cx;
+  if (b.isWide(value) && !b.can.wideAtomics && op !== AtomicOp.CompareExchange) {
+    return retry(cx, pointer, (old) =>
+      op === AtomicOp.Exchange ? value : integerOp(b, COMBINATIONS[op - AtomicOp.Add], old, value),
+    );
+  }
   if (pointer.target === Target.Texel) {
     return texelAccess(cx, pointer, ImageAction.Atomic, cx.b.code.type(value), op, [value, comparand]);
   }
@@ -116,13 +135,17 @@ function modify(cx: Lowering, pointer: Pointer, op: AtomicOp, value: Value, comp
   return cx.b.atomic(op, pointer.access, pointer.constant, [baseOf(cx, pointer), pointer.offset, value, comparand]);
 }
 
-/** Retries a compare-exchange until no other invocation came between. A helper's atomics do nothing, so it leaves. */
 function modifyFloat(cx: Lowering, pointer: Pointer, op: LaneOp, value: Value): Value {
+  return retry(cx, pointer, (old) => cx.b.binary(op, old, value));
+}
+
+/** Retries a compare-exchange until no other invocation came between. A helper's atomics do nothing, so it leaves. */
+function retry(cx: Lowering, pointer: Pointer, change: (old: Value) => Value): Value {
   const { b } = cx;
   const split = (x: Value): Value[] => (b.isWide(x) ? [b.extract(x, 0), b.extract(x, 1)] : [x]);
   const words = cx.flow.repeat(split(read(cx, pointer)), (carried) => {
     const expected = b.vec(carried);
-    const found = modify(cx, pointer, AtomicOp.CompareExchange, b.binary(op, expected, value), expected);
+    const found = modify(cx, pointer, AtomicOp.CompareExchange, change(expected), expected);
     const isHelper = cx.shader.stage === "fragment" ? b.row(LaneOp.IsHelper, Type.Bool) : b.bool(false);
     return { done: b.binary(LaneOp.Or, b.binary(LaneOp.IEq, found, expected), isHelper), next: split(found) };
   });

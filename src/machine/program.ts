@@ -34,7 +34,10 @@ export function partOf(operand: Operand, first: number, words = 1): Operand {
   return runAt(unitOf(operand) + first, words);
 }
 
-/** Spill slots are register files too, so that one allocator places them and one resolver copies between them. */
+/**
+ * A target without scalar registers may keep another class there, such as half registers, if its two graphs are one.
+ * Spill slots are register files too, so that one allocator places them and one resolver copies between them.
+ */
 export enum File {
   Scalar,
   Vector,
@@ -149,5 +152,5 @@ export interface MachineTarget<Inst extends MachineInstruction> {
   /** A repeat of `inst` that gives its result from word `first` on, in `dst`. */
   repeat(inst: Inst, first: number, dst: Operand): Inst;
   /** The registers that allocation may use in the Scalar and Vector files, given the spill slots in use so far. */
-  limits(scalarSlots: number, vectorSlots: number): readonly number[];
+  limits(scalarSlots: number, vectorSlots: number, scalarPeak: number): readonly number[];
 }

@@ -27,7 +27,7 @@ export function assignRegisters<Inst extends MachineInstruction>(
     if (peak[File.Scalar] > target.mostLive[File.Scalar]) return File.Scalar;
     if (peak[File.Vector] > target.mostLive[File.Vector]) return File.Vector;
     scalarSlots = Math.max(scalarSlots, peak[File.ScalarSlot]);
-    const limits = target.limits(scalarSlots, peak[File.VectorSlot]);
+    const limits = target.limits(scalarSlots, peak[File.VectorSlot], peak[File.Scalar]);
     let full: File = peak[File.Scalar] > limits[File.Scalar] ? File.Scalar : File.Vector;
     if (peak[full] <= limits[full]) {
       const result = allocate(program, target, liveness, limits);

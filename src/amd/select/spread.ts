@@ -5,10 +5,10 @@ import {
   Access,
   ImageAction,
   imageActionOf,
+  isUniformSystemValue,
   LaneOp,
   ScanKind,
   Space,
-  SystemValue,
   spaceOf,
   Type,
 } from "../../lane/ops.ts";
@@ -53,7 +53,7 @@ function leastSpread(code: Code, inst: Value, op: LaneOp): Spread {
     case LaneOp.BufferSize:
       return Spread.Scalar;
     case LaneOp.System:
-      return isScalarSystemValue(code.immediate(inst)) ? Spread.Scalar : Spread.Divergent;
+      return isUniformSystemValue(code.immediate(inst)) ? Spread.Scalar : Spread.Divergent;
     case LaneOp.Load:
       return loadSpread(code.flags(inst));
     case LaneOp.Image: {
@@ -65,11 +65,6 @@ function leastSpread(code: Code, inst: Value, op: LaneOp): Spread {
       if (op < LaneOp.FEq) return Spread.Scalar;
       return op < LaneOp.System ? Spread.Uniform : Spread.Divergent;
   }
-}
-
-function isScalarSystemValue(value: SystemValue): boolean {
-  const isDrawConstant = value >= SystemValue.BaseVertex && value <= SystemValue.ViewIndex;
-  return isDrawConstant || (value >= SystemValue.GroupIdX && value <= SystemValue.SubgroupId);
 }
 
 function loadSpread(flags: number): Spread {

@@ -1,0 +1,26 @@
+import { Angles, type Capabilities } from "../lane/shader.ts";
+
+export const WAVE_SIZE = 64;
+/** In vec4 registers: all that an invocation can have, and the fewest that still hold every instruction's operands. */
+export const MAX_REGISTERS = 48;
+export const MIN_REGISTERS = 8;
+
+/** Doubles are left as they are, for selection to refuse those that are really used. */
+export const ADRENO_CAPABILITIES: Capabilities = {
+  subgroupSize: WAVE_SIZE,
+  integerDivide: false,
+  floatDivide: false,
+  wideIntegers: false,
+  wideAtomics: false,
+  fusedMultiplyAdd: false,
+  exponents: false,
+  angles: Angles.Reduced,
+  plainAddresses: true,
+  roundDoubles: true,
+  preciseDoubleRoots: true,
+  denormalTranscendentals: true,
+  integerGather: true,
+  plainSamples: true,
+  scans: false,
+  swizzleReach: WAVE_SIZE,
+};

@@ -1,0 +1,161 @@
+// Integer arithmetic on words.
+import { InternalError } from "../../base/errors.ts";
+import type { Code, Value } from "../../ir/code.ts";
+import { LaneOp } from "../../lane/ops.ts";
+import { significantBits } from "../../lane/range.ts";
+import { ABSENT, type Operand } from "../../machine/program.ts";
+import { Modifier, Type } from "../isa/instruction.ts";
+import { Mnemonic as M } from "../isa/mnemonic.ts";
+import { immediate } from "../isa/operands.ts";
+import type { Selection } from "./selection.ts";
+
+const MULTIPLIER_BITS = 24;
+/** The widest mask that `shrm` holds. */
+const MASK_BITS = 11;
+
+const DIRECT = new Map<LaneOp, M>([
+  [LaneOp.ISub, M.sub_u],
+  [LaneOp.SMin, M.min_s],
+  [LaneOp.SMax, M.max_s],
+  [LaneOp.UMin, M.min_u],
+  [LaneOp.UMax, M.max_u],
+  [LaneOp.Not, M.not_b],
+  [LaneOp.Shl, M.shl_b],
+  [LaneOp.UShr, M.shr_b],
+  [LaneOp.SShr, M.ashr_b],
+  [LaneOp.BitReverse, M.bfrev_b],
+  [LaneOp.LeadingZeros, M.clz_b],
+]);
+
+export function selectInteger(s: Selection, inst: Value, op: LaneOp): Operand {
+  const { code } = s;
+  const x = code.operand(inst, 0);
+  switch (op) {
+    case LaneOp.IAdd:
+      return add(s, x, code.operand(inst, 1));
+    case LaneOp.IMul:
+      return multiply(s, x, code.operand(inst, 1));
+    case LaneOp.And:
+    case LaneOp.Or:
+    case LaneOp.Xor:
+      return logic(s, op === LaneOp.And ? M.and_b : op === LaneOp.Or ? M.or_b : M.xor_b, x, code.operand(inst, 1));
+    case LaneOp.UExtract:
+    case LaneOp.SExtract:
+      return extract(s, inst, op === LaneOp.SExtract);
+    case LaneOp.SelectBits: {
+      const clear = s.source(inst, 2);
+      return s.alu(M.xor_b, s.alu(M.and_b, s.alu(M.xor_b, s.source(inst, 1), clear), s.operand(x)), clear);
+    }
+    case LaneOp.BitCount:
+      return countBits(s, s.operand(x));
+    case LaneOp.TrailingZeros:
+      return s.alu(M.clz_b, s.alu(M.bfrev_b, s.operand(x)));
+    default: {
+      const mnemonic = DIRECT.get(op);
+      if (mnemonic === undefined) throw new InternalError(`Lane operation ${op} was not expanded for a740`);
+      return s.alu(mnemonic, s.operand(x), code.operandCount(inst) > 1 ? s.source(inst, 1) : ABSENT);
+    }
+  }
+}
+
+/** The hardware counts 16 bits at a time. */
+export function countBits(s: Selection, word: Operand): Operand {
+  const value = s.register(word);
+  const low = s.alu(M.cbits_b, s.convert(value, Type.U32, Type.U16), ABSENT, Modifier.Half);
+  const high = s.alu(M.cbits_b, s.aluWith(M.shr_b, value, 16, Modifier.HalfResult), ABSENT, Modifier.Half);
+  return s.alu(M.add_u, low, high);
+}
+
+function logic(s: Selection, mnemonic: M, x: Value, y: Value): Operand {
+  const { code } = s;
+  const invertsX = code.opcode(x) === LaneOp.Not;
+  const invertsY = code.opcode(y) === LaneOp.Not;
+  const modifiers = (invertsX ? Modifier.Neg0 : 0) | (invertsY ? Modifier.Neg1 : 0);
+  return s.alu(mnemonic, invertsX ? s.source(x, 0) : s.operand(x), invertsY ? s.source(y, 0) : s.operand(y), modifiers);
+}
+
+function fitsSigned(code: Code, value: Value): boolean {
+  const op = code.opcode(value);
+  if (op === LaneOp.Const)
+    return (code.immediate(value) << (32 - MULTIPLIER_BITS)) >> (32 - MULTIPLIER_BITS) === code.immediate(value);
+  if (op !== LaneOp.SShr && op !== LaneOp.SExtract) return significantBits(code, value) < MULTIPLIER_BITS;
+  const last = code.operand(value, op === LaneOp.SShr ? 1 : 2);
+  if (code.opcode(last) !== LaneOp.Const) return false;
+  const count = code.immediate(last) & 31;
+  return (op === LaneOp.SShr ? 32 - count : count) <= MULTIPLIER_BITS;
+}
+
+/** The one instruction that multiplies the two, or -1. */
+function shortProduct(code: Code, x: Value, y: Value): number {
+  if (significantBits(code, x) <= MULTIPLIER_BITS && significantBits(code, y) <= MULTIPLIER_BITS) return M.mul_u24;
+  return fitsSigned(code, x) && fitsSigned(code, y) ? M.mul_s24 : -1;
+}
+
+export function feedsIntegerMultiplyAdd({ code, uses }: Selection, product: Value): boolean {
+  if (code.opcode(uses.soleUser(product)) !== LaneOp.IAdd) return false;
+  return shortProduct(code, code.operand(product, 0), code.operand(product, 1)) >= 0;
+}
+
+function add(s: Selection, x: Value, y: Value): Operand {
+  const { code } = s;
+  const isFree = (value: Value): boolean => code.opcode(value) === LaneOp.IMul && s.isPending(value);
+  const product = isFree(y) ? y : x;
+  if (!isFree(product)) return s.alu(M.add_u, s.operand(x), s.operand(y));
+  const isSigned = shortProduct(code, code.operand(product, 0), code.operand(product, 1)) === M.mul_s24;
+  return s.ternary(
+    isSigned ? M.mad_s24 : M.mad_u24,
+    s.source(product, 0),
+    s.source(product, 1),
+    s.operand(product === y ? x : y),
+  );
+}
+
+function multiply(s: Selection, x: Value, y: Value): Operand {
+  const { code } = s;
+  const short = shortProduct(code, x, y);
+  if (short >= 0) return s.alu(short, s.operand(x), s.operand(y));
+  return multiplyWords(s, s.operand(x), significantBits(code, x), s.operand(y), significantBits(code, y));
+}
+
+/** The product of the low halves, to which `madsh.m16` adds that of its first source's low and its second's high half. */
+function multiplyWords(s: Selection, a: Operand, aBits: number, b: Operand, bBits: number): Operand {
+  let product = s.alu(M.mull_u, a, b);
+  if (aBits > 16) product = s.ternary(M.madsh_m16, b, a, product);
+  return bBits > 16 ? s.ternary(M.madsh_m16, a, b, product) : product;
+}
+
+/** `x` times a number that is not negative. */
+export function scale(s: Selection, x: Value, factor: number): Operand {
+  const operand = s.operand(x);
+  if ((factor & (factor - 1)) === 0)
+    return factor === 1 ? operand : s.aluWith(M.shl_b, operand, 31 - Math.clz32(factor));
+  const bits = significantBits(s.code, x);
+  const factorBits = 32 - Math.clz32(factor);
+  if (Math.max(bits, factorBits) <= MULTIPLIER_BITS) return s.aluWith(M.mul_u24, operand, factor);
+  return multiplyWords(s, operand, bits, s.number(factor), factorBits);
+}
+
+function extract(s: Selection, inst: Value, isSigned: boolean): Operand {
+  const { code } = s;
+  const value = s.source(inst, 0);
+  const fixedOffset = s.bitsOf(code.operand(inst, 1));
+  const fixedCount = s.bitsOf(code.operand(inst, 2));
+  if (fixedOffset !== undefined && fixedCount !== undefined)
+    return extractFixed(s, value, fixedOffset & 31, fixedCount & 31, isSigned);
+  const count = s.source(inst, 2);
+  const shifted = s.alu(isSigned ? M.ashr_b : M.shr_b, value, s.source(inst, 1));
+  if (!isSigned) return s.alu(M.and_b, shifted, s.alu(M.shl_b, immediate(-1), count), Modifier.Neg1);
+  const rest = s.alu(M.sub_u, immediate(0), count);
+  const extended = s.alu(M.ashr_b, s.alu(M.shl_b, shifted, rest), rest);
+  return s.select(s.aluWith(M.and_b, count, 31), extended, immediate(0));
+}
+
+export function extractFixed(s: Selection, value: Operand, offset: number, count: number, isSigned: boolean): Operand {
+  if (count === 0) return immediate(0);
+  if (offset + count >= 32) return s.aluWith(isSigned ? M.ashr_b : M.shr_b, value, offset);
+  if (isSigned) return s.aluWith(M.ashr_b, s.aluWith(M.shl_b, value, 32 - offset - count), 32 - count);
+  const mask = 2 ** count - 1;
+  if (offset === 0) return s.aluWith(M.and_b, value, mask);
+  if (count > MASK_BITS) return s.aluWith(M.and_b, s.aluWith(M.shr_b, value, offset), mask);
+  return s.emitAfter(M.shrm, immediate(offset), s.register(value), immediate(mask)).dst;
+}
