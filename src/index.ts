@@ -1,6 +1,8 @@
+export type { AdrenoOptions } from "./adreno/compile-pipeline.ts";
 export {
   type ConstantBinding,
   type ConstantLayout,
+  constantLayoutOf,
   type PackResult,
   PackStatus,
   packConstants,

@@ -1,12 +1,10 @@
 /** The targets whose code is bytes. */
-import { compileAlone, compileLinked } from "../amd/compile-pipeline.ts";
-import { listing as listCode } from "../amd/isa/listing.ts";
-import type { AmdProgram } from "../amd/program.ts";
 import { ShaderError } from "../base/errors.ts";
 import { stageOf } from "../lower/entry-point.ts";
 import type { Source } from "../lower/source.ts";
 import { encodeModule } from "../spirv/module.ts";
 import type { CompileOptions } from "./compile-options.ts";
+import type { Machine, MachineCode } from "./machines/machine.ts";
 import { chooseEntryPoints, compileEach, declarationsOf, quotedNames, type Stages, stageName } from "./sources.ts";
 
 /** For the `spirv` target: the whole module that holds the entry point, little-endian. */
@@ -18,23 +16,19 @@ export interface SpirvStage {
   stats: { codeBytes: number };
 }
 
-export type BinaryStage = SpirvStage | AmdProgram;
+export type BinaryStage = SpirvStage | MachineCode;
 
 /** The options have been checked. */
 export function compileBinary(
   modules: Uint8Array | readonly Uint8Array[],
   options: CompileOptions,
+  machine: Machine,
 ): Stages<BinaryStage> {
   const isPipeline = Array.isArray(modules);
   const sources = chooseEntryPoints((isPipeline ? modules : [modules]).map(declarationsOf), options.entry);
   if (options.target === "spirv") return { stages: sources.flat().map(spirvStage), errors: [] };
-  if (isPipeline) return { stages: compilePipeline(sources, options), errors: [] };
-  return compileEach(sources[0], (source) => compileAlone(source, options));
-}
-
-/** Text that LLVM's assembler turns into exactly the stage's `code`. */
-export function listing(stage: AmdProgram): string {
-  return listCode(stage.code, stage.stats.codeBytes);
+  if (isPipeline) return { stages: compilePipeline(sources, options, machine), errors: [] };
+  return compileEach(sources[0], (source) => machine.compileAlone(source, options));
 }
 
 function spirvStage({ declarations, entry }: Source): SpirvStage {
@@ -43,11 +37,11 @@ function spirvStage({ declarations, entry }: Source): SpirvStage {
 }
 
 /** Where several modules have a stage, the first gives the vertex shader and the last the fragment shader. */
-function compilePipeline(modules: readonly Source[][], options: CompileOptions): AmdProgram[] {
+function compilePipeline(modules: readonly Source[][], options: CompileOptions, machine: Machine): MachineCode[] {
   const refuse = (message: string, hint?: string): never => {
     throw new ShaderError({ code: "link/stages", message, hint });
   };
-  if (modules.length === 1 && modules[0].length === 1) return [compileAlone(modules[0][0], options)];
+  if (modules.length === 1 && modules[0].length === 1) return [machine.compileAlone(modules[0][0], options)];
   const only = (stage: string, order: readonly Source[][]): Source | undefined => {
     const found = order
       .map((sources) => sources.filter(({ entry }) => stageOf(entry) === stage))
@@ -59,7 +53,7 @@ function compilePipeline(modules: readonly Source[][], options: CompileOptions):
   const vertex = only("vertex", modules);
   const fragment = only("fragment", modules.toReversed());
   if (vertex && fragment && modules.every((sources) => sources.includes(vertex) || sources.includes(fragment))) {
-    return compileLinked(vertex, fragment, options);
+    return machine.compileLinked(vertex, fragment, options);
   }
   const stages = modules.flat().map(({ entry }) => stageName(entry));
   return refuse(

@@ -1,15 +1,17 @@
-import { type AmdOptions, MAX_USER_SGPRS, MIN_SGPRS, MIN_VGPRS } from "../amd/options.ts";
+import { MAX_REGISTERS, MIN_REGISTERS } from "../adreno/capabilities.ts";
+import { MAX_USER_SGPRS, MIN_SGPRS, MIN_VGPRS } from "../amd/options.ts";
 import { ShaderError } from "../base/errors.ts";
 import { MAX_COLOR_TARGETS } from "../job/engine.ts";
 import { Field, UINT32_MAX } from "../job/field.ts";
 import { MAX_DESCRIPTOR_SETS } from "../machine/descriptor-layout.ts";
 import type { MslOptions } from "../msl/options.ts";
 import { DESCRIPTOR_TYPES } from "../pipeline/state.ts";
+import type { MachineOptions } from "./machines/machine.ts";
 
-export const TARGETS = ["gfx600", "msl", "spirv"] as const;
+export const TARGETS = ["gfx600", "a740", "msl", "spirv"] as const;
 export type Target = (typeof TARGETS)[number];
 
-export interface CompileOptions<T extends Target = Target> extends AmdOptions {
+export interface CompileOptions<T extends Target = Target> extends MachineOptions {
   target: T;
   /** The entry point to compile; all by default. For a linked pipeline, it may name one for each stage. */
   entry?: string | string[];
@@ -51,6 +53,7 @@ const CHECKS: Record<keyof CompileOptions, (field: Field) => unknown> = {
   addressHigh: (field) => field.integer(0, UINT32_MAX),
   userSgprs: checkUserSgprs,
   maxVgprs: (field) => field.integer(MIN_VGPRS, 256),
+  maxRegisters: (field) => field.integer(MIN_REGISTERS, MAX_REGISTERS),
   maxSgprs: (field) => field.integer(MIN_SGPRS, 112),
 };
 const KEYS = Object.keys(CHECKS) as (keyof CompileOptions)[];

@@ -1,7 +1,3 @@
-import { compileAlone, compileLinked } from "../amd/compile-pipeline.ts";
-import type { AmdOptions } from "../amd/options.ts";
-import type { AmdProgram } from "../amd/program.ts";
-import { simulateCompute, simulateDraw } from "../amd/simulator/engine.ts";
 import { ShaderError } from "../base/errors.ts";
 import { DEFAULT_LOOP_BUDGET, type GuardOptions } from "../guard/options.ts";
 import type { FaultReport } from "../guard/report/fault.ts";
@@ -9,7 +5,7 @@ import { headlineOf } from "../guard/report/text.ts";
 import { interpretCompute, interpretDraw } from "../interpret/engine.ts";
 import { checkDrawInterface, checkResources } from "../job/check-shader.ts";
 import { draw } from "../job/draw.ts";
-import { type ComputeEngine, type DrawEngine, type Environment, resourcesAt } from "../job/engine.ts";
+import type { ComputeEngine, DrawEngine, Environment } from "../job/engine.ts";
 import { Field, jobError } from "../job/field.ts";
 import type { Job, ReadFile, RunResult } from "../job/job.ts";
 import {
@@ -23,16 +19,17 @@ import {
 import { type LaneShader, REFERENCE_CAPABILITIES } from "../lane/shader.ts";
 import { lowerEntryPoint, stageOf } from "../lower/entry-point.ts";
 import type { Source } from "../lower/source.ts";
-import type { DescriptorBinding, Specialization } from "../pipeline/state.ts";
+import type { Specialization } from "../pipeline/state.ts";
 import { Declarations } from "../spirv/declarations.ts";
 import { decodeModule } from "../spirv/module.ts";
 import { readShader } from "../spirv/read.ts";
 import { guardJob } from "./guard-job.ts";
+import { adrenoSimulator, simulator } from "./simulators.ts";
 
 export type * from "../job/job.ts";
 export { encodePng } from "../job/png.ts";
 
-export const ENGINES = ["cpu", "gfx600"] as const;
+export const ENGINES = ["cpu", "gfx600", "a740"] as const;
 export type EngineName = (typeof ENGINES)[number];
 
 /** Lets a loop spend the guards' budget: each access that faults takes a few hundred steps. */
@@ -65,7 +62,11 @@ export function run(job: Job, options: RunOptions = {}): RunResult<FaultReport> 
   if (readFile.given && typeof readFile.value !== "function") throw readFile.expected("a function");
   if (guard.given && typeof guard.value !== "boolean" && !(guard.value instanceof Object))
     throw guard.expected("a boolean or options");
-  return runOn(on.or("cpu").oneOf(ENGINES) === "cpu" ? INTERPRETER : simulator(), job, options.readFile, options.guard);
+  return runOn(backendOf(on.or("cpu").oneOf(ENGINES)), job, options.readFile, options.guard);
+}
+
+function backendOf(engine: EngineName): Backend {
+  return engine === "cpu" ? INTERPRETER : engine === "a740" ? adrenoSimulator() : simulator();
 }
 
 export function runOn(
@@ -106,47 +107,6 @@ const INTERPRETER: Backend = {
   compute: ({ shader }, { environment }) => interpretCompute(shader, environment),
   draw: (vertex, fragment, { environment }) => interpretDraw(vertex.shader, fragment.shader, environment),
 };
-
-/** Compiles with `options` on top of the job's state. `replace` may swap the programs for others. */
-export function simulator(
-  options: AmdOptions = {},
-  replace = (programs: AmdProgram[]): AmdProgram[] => programs,
-): Backend {
-  return {
-    compute({ source, shader }, { environment, specialization }) {
-      const descriptors = layoutOf([shader], environment);
-      const [program] = replace([compileAlone(source, { descriptors, specialization, ...options })]);
-      return simulateCompute(program, environment);
-    },
-    draw(vertex, fragment, { environment, specialization, state }) {
-      const programs = compileLinked(vertex.source, fragment.source, {
-        descriptors: layoutOf([vertex.shader, fragment.shader], environment),
-        specialization,
-        vertexInput: environment.vertexInput,
-        colorFormats: state.colors.map((target) => target?.texture.view.format.name ?? null),
-        samples: 1,
-        ...options,
-      });
-      const [vertexProgram, fragmentProgram] = replace(programs);
-      return simulateDraw(vertexProgram, fragmentProgram, environment);
-    },
-  };
-}
-
-/** The compiler derives the layout by itself, unless only the job knows the length of a descriptor array. */
-function layoutOf(shaders: readonly LaneShader[], environment: Environment): DescriptorBinding[] | undefined {
-  const resources = shaders.flatMap((shader) => shader.resources);
-  if (resources.every(({ count }) => count > 0)) return undefined;
-  const layout = new Map<string, DescriptorBinding>();
-  for (const { set, binding, type, count } of resources) {
-    const elements = resourcesAt(environment, set, binding);
-    const last = elements.at(-1);
-    const isCombined = last?.image && last.sampler && (type === "sampler" || type === "sampledImage");
-    const length = Math.max(count, elements.length, 1);
-    layout.set(`${set} ${binding}`, { set, binding, type: isCombined ? "combinedImageSampler" : type, count: length });
-  }
-  return [...layout.values()];
-}
 
 export function chooseEntry(given: JobShader): Source {
   const declarations = naming(given, () => new Declarations(decodeModule(readShader(given.bytes))));

@@ -1,20 +1,29 @@
 /** `compile` for the targets that give bytes. */
-import { type BinaryStage, compileBinary, listing } from "../api/compile-binary.ts";
+import { type BinaryStage, compileBinary } from "../api/compile-binary.ts";
 import { checkCompileOptions } from "../api/compile-options.ts";
+import type { Machine } from "../api/machines/machine.ts";
 import { disassemble } from "../api/text.ts";
-import { type CompileFlags, type Compiler, optionsOf, sideFile } from "./compiling.ts";
+import { type CompileFlags, type Compiler, jsonFile, optionsOf, sideFile } from "./compiling.ts";
 import type { OutputFile } from "./outputs.ts";
 
-function filesOf(stage: BinaryStage): OutputFile[] {
-  if (!("registers" in stage)) return [{ extension: ".spv", data: stage.code }];
-  return [{ extension: ".bin", data: stage.code }, { extension: ".s", data: listing(stage) }, sideFile(stage)];
-}
+export function binaryCompiler(machineOf: (target: string) => Machine): Compiler<CompileFlags, BinaryStage> {
+  const textOf = (stage: BinaryStage): string =>
+    "assumed" in stage ? machineOf(stage.target).listing(stage) : disassemble(stage.code);
 
-export const binaryCompiler: Compiler<CompileFlags, BinaryStage> = {
-  settingsOf: (flags) => ({ options: optionsOf(flags) }),
-  check: checkCompileOptions,
-  compile: compileBinary,
-  filesOf,
-  textOf: (stage) => ("registers" in stage ? listing(stage) : disassemble(stage.code)),
-  comment: ";",
-};
+  function filesOf(stage: BinaryStage): OutputFile[] {
+    if (!("assumed" in stage)) return [{ extension: ".spv", data: stage.code }];
+    const binary = { extension: ".bin", data: stage.code };
+    if (!("ir3" in stage)) return [binary, { extension: ".s", data: textOf(stage) }, sideFile(stage)];
+    const records = [jsonFile(".ir3.json", stage.ir3), jsonFile(".interface.json", stage.interface)];
+    return [binary, { extension: ".asm", data: textOf(stage) }, ...records];
+  }
+
+  return {
+    settingsOf: (flags) => ({ options: optionsOf(flags) }),
+    check: checkCompileOptions,
+    compile: (modules, options) => compileBinary(modules, options, machineOf(options.target)),
+    filesOf,
+    textOf,
+    comment: ";",
+  };
+}

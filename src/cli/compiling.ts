@@ -23,6 +23,7 @@ export interface CompileFlags extends CommonOptions {
   state?: string;
   maxVgprs?: number;
   maxSgprs?: number;
+  maxRegisters?: number;
 }
 
 export interface CompileSettings {
@@ -56,13 +57,18 @@ export interface Compiler<Flags, Stage> {
 /** Of the format of the `.json` side file. */
 const SIDE_FILE_VERSION = 1;
 
-export function sideFile(stage: object): OutputFile {
-  const facts = { version: SIDE_FILE_VERSION, ...stage, code: undefined };
-  return { extension: ".json", data: `${JSON.stringify(facts, undefined, 2)}\n` };
+export function jsonFile(extension: string, facts: object): OutputFile {
+  return { extension, data: `${JSON.stringify(facts, undefined, 2)}\n` };
 }
 
-export function optionsOf({ target, entry, maxVgprs, maxSgprs }: CompileFlags): CompileOptions {
-  const given = Object.entries({ target, entry, maxVgprs, maxSgprs }).filter(([, value]) => value !== undefined);
+export function sideFile(stage: object): OutputFile {
+  return jsonFile(".json", { version: SIDE_FILE_VERSION, ...stage, code: undefined });
+}
+
+export function optionsOf({ target, entry, maxVgprs, maxSgprs, maxRegisters }: CompileFlags): CompileOptions {
+  const given = Object.entries({ target, entry, maxVgprs, maxSgprs, maxRegisters }).filter(
+    ([, value]) => value !== undefined,
+  );
   const options = Object.fromEntries(given) as unknown as CompileOptions;
   try {
     checkCompileOptions(options);

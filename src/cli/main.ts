@@ -39,26 +39,29 @@ function addGuardOptions(target: Command): void {
 const compile = addBatchCommand(program, {
   name: "compile",
   summary: "compile shaders",
-  output: "the output file, or a folder for several; x.bin also writes x.s and x.json, and x.metal x.json",
+  output: "the output file, or a folder for several; a listing and JSON records go beside it",
   examples: [
     "--target gfx600 blur.comp.spv -o blur.bin",
     "--target gfx600 --link mesh.vert.spv mesh.frag.spv -o mesh/",
+    "--target a740 default.metallib -o adreno/",
     "--target msl --msl-version 3.0 shaders/ -o metal/",
   ],
 })
-  .requiredOption("--target <target>", "gfx600, msl or spirv")
+  .requiredOption("--target <target>", "gfx600, a740, msl or spirv")
   .option("--link", "treat the inputs as the stages of one pipeline")
   .option("--entry <name>", "compile only this entry point; may be repeated", repeated)
   .option("--state <file>", "a JSON file of pipeline state: layouts, formats, specialization")
   .option("--max-vgprs <count>", "spill beyond this many vector registers", wholeNumber)
   .option("--max-sgprs <count>", "spill beyond this many scalar registers", wholeNumber)
+  .option("--max-registers <count>", "for a740: spill beyond this many vec4 registers", wholeNumber)
   .action(async (inputs, options) => {
     if (options.target === "msl") return (await import("./commands/compile-msl.ts")).run(inputs, options);
     if (Object.keys(options).some((key) => key.startsWith("msl"))) {
       compile.error("error: the --msl options need --target msl");
     }
-    const { run } = await (options.guard ? import("./commands/compile-guarded.ts") : import("./commands/compile.ts"));
-    return run(inputs, options);
+    if (options.guard) return (await import("./commands/compile-guarded.ts")).run(inputs, options);
+    if (options.target === "a740") return (await import("./commands/compile-adreno.ts")).run(inputs, options);
+    return (await import("./commands/compile.ts")).run(inputs, options);
   });
 
 for (const [flags, description] of [
@@ -82,7 +85,7 @@ const run = addCommand(program, {
   .argument("<job>", "a JSON file, or - for standard input")
   .option(
     "--on <engine>",
-    "cpu for the interpreter, gfx600 to compile and simulate, or vulkan for a real driver",
+    "cpu for the interpreter, a machine target to compile and simulate, or vulkan for a real driver",
     "cpu",
   )
   .option("--device <name>", "with vulkan: part of the device's name")

@@ -1,5 +1,6 @@
 import { type AmdOptions, MIN_SGPRS, MIN_VGPRS } from "../../src/amd/options.ts";
-import { type Job, type RunResult, run, runOn, simulator } from "../../src/api/run.ts";
+import { type Job, type RunResult, run, runOn } from "../../src/api/run.ts";
+import { simulator } from "../../src/api/simulators.ts";
 
 export function runOnBoth(job: Job, options?: AmdOptions): [engine: string, result: RunResult][] {
   return [

@@ -1,0 +1,27 @@
+import { listCode } from "./isa/listing.ts";
+import type { AdrenoProgram } from "./program.ts";
+
+const hex = (word: number): string => `0x${word.toString(16).padStart(8, "0")}`;
+
+/** The constant file's plan, then the instructions, then any constant data. Zeros pad it to the binary's length. */
+export function adrenoListing({ code, ir3 }: AdrenoProgram): string {
+  const { allocations, immediates, constant_data_offset, constant_data_bytes } = ir3;
+  let text = "";
+  for (const { name, begin, bytes } of allocations)
+    if (bytes > 0) text += `; ${name} c${begin / 16}.x (${bytes / 16} vec4)\n`;
+  for (let first = 0; first < immediates.padded_words; first += 4) {
+    const register = (immediates.destination_begin + 4 * first) / 16;
+    text += `@const(c${register}.x) ${immediates.values
+      .slice(first, first + 4)
+      .map(hex)
+      .join(", ")}\n`;
+  }
+  const words = new Uint32Array(new Uint8Array(code).buffer);
+  text += listCode(words.subarray(0, ir3.code_dwords));
+  if (constant_data_bytes === 0) return text;
+  text += "; padding, then constant data\n";
+  for (let low = ir3.code_dwords; 4 * low < constant_data_offset + constant_data_bytes; low += 2) {
+    text += `raw ${hex(words[low + 1])}${hex(words[low]).slice(2)}\n`;
+  }
+  return text;
+}

@@ -1,0 +1,15 @@
+/** The back ends that give machine code have one shape. Each has a file here, so that a bundle can hold one alone. */
+import type { AdrenoOptions } from "../../adreno/compile-pipeline.ts";
+import type { AdrenoProgram } from "../../adreno/program.ts";
+import type { AmdOptions } from "../../amd/options.ts";
+import type { AmdProgram } from "../../amd/program.ts";
+import type { Source } from "../../lower/source.ts";
+
+export interface MachineOptions extends AmdOptions, AdrenoOptions {}
+export type MachineCode = AmdProgram | AdrenoProgram;
+
+export interface Machine<Program extends MachineCode = MachineCode> {
+  compileAlone(source: Source, options: MachineOptions): Program;
+  compileLinked(vertex: Source, fragment: Source, options: MachineOptions): Program[];
+  listing(program: Program): string;
+}
