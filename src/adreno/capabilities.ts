@@ -12,6 +12,7 @@ export const ADRENO_CAPABILITIES: Capabilities = {
   floatDivide: false,
   wideIntegers: false,
   wideAtomics: false,
+  wrapsOffsets: true,
   fusedMultiplyAdd: false,
   exponents: false,
   angles: Angles.Reduced,

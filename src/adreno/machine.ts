@@ -172,7 +172,8 @@ const SHORT_LATENCY = 8;
 const LONG_LATENCY = 24;
 
 export const ADRENO_TIMING: Timing<Step> = {
-  isBarrier: ({ mnemonic, category }) => category === Category.Barrier || mnemonic === Mnemonic.kill,
+  isBarrier: ({ mnemonic, category }) =>
+    category === Category.Barrier || mnemonic === Mnemonic.kill || mnemonic === Mnemonic.end,
   slots: (step) => step.slots,
   delay(producer, consumer, source) {
     if (source < 0) return producer.dst === Reg.P0 || producer.dst === Reg.A1 ? OTHER_DELAY : 0;

@@ -26,6 +26,7 @@ export const GFX6_CAPABILITIES: Capabilities = {
   floatDivide: false,
   wideIntegers: true,
   wideAtomics: true,
+  wrapsOffsets: false,
   fusedMultiplyAdd: true,
   exponents: true,
   angles: Angles.Turns,

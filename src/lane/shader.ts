@@ -21,6 +21,8 @@ export interface Capabilities {
   wideIntegers: boolean;
   /** All atomics take Pairs, not only CompareExchange. */
   wideAtomics: boolean;
+  /** An access adds its fixed offset modulo 2 ** 32 before any check, so the run-time part may be negative. */
+  wrapsOffsets: boolean;
   fusedMultiplyAdd: boolean;
   /** FLdexp, FSignificand and FExponent. Without them, denormals count as zero there. */
   exponents: boolean;
@@ -50,6 +52,7 @@ export const REFERENCE_CAPABILITIES: Capabilities = {
   floatDivide: true,
   wideIntegers: true,
   wideAtomics: true,
+  wrapsOffsets: false,
   fusedMultiplyAdd: true,
   exponents: true,
   angles: Angles.Any,

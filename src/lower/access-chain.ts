@@ -102,7 +102,7 @@ function advance(cx: Lowering, pointer: Pointer, index: Value, stride: number, m
   const fixed = b.isConstant(word) && !(isGlobal && b.isWide(index)) ? b.code.immediate(word) * stride : -1;
   if (fixed >= 0 && pointer.constant + fixed < MAX_FIXED_OFFSET) {
     pointer.constant += fixed;
-  } else if (isSmallSum(cx, index)) {
+  } else if (isSmallSum(cx, index, !isGlobal && b.can.wrapsOffsets)) {
     advance(cx, pointer, b.code.operand(index, 0), stride, false);
     advance(cx, pointer, b.code.operand(index, 1), stride, false);
   } else if (isGlobal) {
@@ -116,11 +116,11 @@ function advance(cx: Lowering, pointer: Pointer, index: Value, stride: number, m
   }
 }
 
-/** A constant can leave the index for the instruction's own offset only if the rest is not negative. */
-function isSmallSum({ b }: Lowering, index: Value): boolean {
+/** A constant can leave the index for the instruction's own offset only if the rest is not negative, or offsets wrap. */
+function isSmallSum({ b }: Lowering, index: Value, wraps: boolean): boolean {
   const { code } = b;
   if (code.opcode(index) !== LaneOp.IAdd || b.isWide(index) || !b.isConstant(code.operand(index, 1))) return false;
-  return significantBits(code, index) < 32;
+  return wraps || significantBits(code, index) < 32;
 }
 
 function scaleAddress({ b }: Lowering, index: Value, stride: number): Value {

@@ -28,7 +28,7 @@ function divide(s: Selection, offset: Value, shift: number): Operand {
   const { code } = s;
   const op = code.opcode(offset);
   const fixed = s.bitsOf(offset);
-  if (fixed !== undefined) return s.number(fixed >>> shift);
+  if (fixed !== undefined) return s.number(fixed >> shift);
   if ((op === LaneOp.Shl || op === LaneOp.IMul || op === LaneOp.IAdd) && zeroLowBits(code, offset) >= shift) {
     const x = code.operand(offset, 0);
     const y = code.operand(offset, 1);
@@ -40,5 +40,6 @@ function divide(s: Selection, offset: Value, shift: number): Operand {
     const factor = bits === undefined ? 0 : op === LaneOp.Shl ? 1 << bits : bits;
     if (factor > 0 && factor % (1 << shift) === 0) return scale(s, x, factor >> shift);
   }
-  return s.aluWith(M.shr_b, s.operand(offset), shift);
+  // The offset may be negative until the fixed part is added.
+  return s.aluWith(M.ashr_b, s.operand(offset), shift);
 }
