@@ -100,7 +100,6 @@ export class Driver {
     const element = Math.floor((index - slot.index) / slot.stride);
     const isSecond = (index - slot.index) % slot.stride === 1;
     // The last binding of a set may be longer than the layout says, as with a variable descriptor count.
-    if (element >= Math.max(slot.count, elements.length)) return undefined;
     const { buffer, image, sampler } = elements[element] ?? {};
     if (slot.type === "sampler" || (slot.type === "combinedImageSampler" && isSecond)) return { sampler };
     if (!slot.type.includes("Buffer")) return { texture: image && this.texture(image) };

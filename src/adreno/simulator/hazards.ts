@@ -70,8 +70,10 @@ export class Hazards {
     this.slot += 2 * OTHER_DELAY;
   }
 
-  begin({ inst }: Step): void {
+  begin({ inst, isTarget }: Step): void {
     this.sources.length = 0;
+    // Mesa does not wait where a barrier is the last instruction before a loop.
+    if (isTarget) this.owed = 0;
     if (inst.mnemonic === Mnemonic.shpe) this.owed = Modifier.Ss | Modifier.Sy;
     if (inst.modifiers & (Modifier.Ss | Modifier.Sy)) this.sync(inst.modifiers);
     if (this.owed === 0 || inst.mnemonic === Mnemonic.nop) return;

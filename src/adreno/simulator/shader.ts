@@ -60,6 +60,10 @@ export class LoadedShader {
       const inst = decode(view.getUint32(8 * index, true), view.getUint32(8 * index + 4, true));
       this.steps.push(inst && this.stepOf(inst, index));
     }
+    for (const step of this.steps) {
+      const target = step && step.traits & Trait.Branch ? this.steps[step.index + step.inst.imm] : undefined;
+      if (target) target.isTarget = true;
+    }
   }
 
   private stepOf(inst: Instruction, index: number): Step {
@@ -69,7 +73,7 @@ export class LoadedShader {
     else if (category >= 2 && category <= 4) action ??= arithmetic(inst);
     // A load without a result only brings its descriptor into the cache.
     else if (category >= 5 && inst.dst >= Reg.Discard) action = () => {};
-    return { index, inst, category, traits, isScalar: isScalar(inst, category), action: action ?? unsupported };
+    return { index, inst, category, traits, isScalar: isScalar(inst, category), isTarget: false, action: action ?? unsupported };
   }
 
   stepAt(wave: Wave, index: number): Step {

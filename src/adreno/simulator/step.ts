@@ -13,6 +13,8 @@ export interface Step {
   traits: number;
   /** Whether it runs once for the whole wave, on the scalar unit. */
   isScalar: boolean;
+  /** Whether a branch leads here. */
+  isTarget: boolean;
   action: Action;
 }
 

@@ -167,7 +167,8 @@ function sampling(finish: (texture: Texture, sampler: Sampler) => void): Reader 
       [point.offsetX, point.offsetY, point.offsetZ] = [0, 1, 2].map((axis) =>
         address.integer(address.offsets[axis], lane),
       );
-      point.layer = address.float(address.layer, lane);
+      // Rounding a layer is the shader's job.
+      point.layer = Math.floor(address.float(address.layer, lane));
       point.minLod = address.minLod ? address.float(address.minLod, lane) : Number.NEGATIVE_INFINITY;
       point.compares = address.reference !== undefined;
       point.reference =
