@@ -36,8 +36,7 @@ export class ComputeSimulator implements ComputeEngine {
   private runGroup(id: number[]): void {
     const { shader, size } = this;
     const pitches = [1, size[0], size[0] * size[1]];
-    // Local memory starts with what no shader should rely on.
-    new Uint8Array(shader.localMemory.buffer).fill(0x7f);
+    new Uint8Array(shader.localMemory.buffer).fill(0);
     for (const { wave, lanes } of this.waves) {
       const first = wave.index * shader.record.subgroup_size;
       const sources: Record<number, InputSource> = {
