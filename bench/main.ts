@@ -6,11 +6,13 @@ import { hasAco } from "../test/support/aco.ts";
 import { hasCorpus } from "../test/support/corpus.ts";
 import { findTool, tools } from "../test/support/oracles.ts";
 import { hasValidationLayer, hasVulkan } from "../test/support/vulkan.ts";
+import { hasTurnip } from "../test/turnip/driver.ts";
 import { printColdStart, printPeakMemory } from "./cold.ts";
 import { printDrawTimes } from "./draw.ts";
 import { hasSpirvToolsLibrary, printGuardingTimes } from "./guards/guarding.ts";
 import { printGuardOverheads } from "./guards/on-device.ts";
 import { hasCrossLibrary, printMetalFolder, printMetalTimes } from "./metal/times.ts";
+import { ACO, type Peer, TURNIP } from "./peers.ts";
 import { corpusPipelines } from "./pipelines.ts";
 import { loadLibrary } from "./product.ts";
 import { printScaling } from "./scaling.ts";
@@ -28,16 +30,20 @@ const rounds = Number(options.rounds);
 if (!Number.isInteger(rounds) || rounds < 1) throw new Error("--rounds takes a whole number from 1 up.");
 const library = await loadLibrary();
 
-function printWarm(): void {
-  const comparisons = compare(library, corpusPipelines(), rounds);
-  printTimes(comparisons);
-  printCode(comparisons);
-  if (options.csv) writeFileSync(options.csv, toCsv(comparisons));
+function printWarm(peer: Peer): void {
+  const comparisons = compare(library, peer, corpusPipelines(), rounds);
+  printTimes(peer, comparisons);
+  printCode(peer, comparisons);
+  if (options.csv) writeFileSync(options.csv, toCsv(peer, comparisons));
 }
 
 const corpus = { "the corpus": hasCorpus };
 const parts: Record<string, { print(): void; needs: Record<string, unknown> }> = {
-  warm: { print: printWarm, needs: { ...corpus, "RADV and a C compiler": hasAco, "spirv-as": tools.spirvAs } },
+  warm: {
+    print: () => printWarm(ACO),
+    needs: { ...corpus, "RADV and a C compiler": hasAco, "spirv-as": tools.spirvAs },
+  },
+  a740: { print: () => printWarm(TURNIP), needs: { ...corpus, "Turnip, which npm run turnip unpacks": hasTurnip } },
   cold: { print: printColdStart, needs: corpus },
   memory: { print: printPeakMemory, needs: corpus },
   draw: { print: () => printDrawTimes(library), needs: { glslang: tools.glslang } },

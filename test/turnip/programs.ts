@@ -201,7 +201,15 @@ export function runTurnipCode(job: Job, edit = (program: AdrenoProgram): AdrenoP
       const call = draws.shift();
       const pipeline = compile(call?.vertex, call?.fragment);
       const last = programOf(pipeline, 1, fragment.shader);
-      return simulateDraw(edit(programOf(pipeline, 0, vertex.shader, last.ir3.inputs)), edit(last), environment);
+      const engine = simulateDraw(
+        edit(programOf(pipeline, 0, vertex.shader, last.ir3.inputs)),
+        edit(last),
+        environment,
+      );
+      // Turnip has the hardware add the first instance to the id, where our code adds it.
+      const shadeVertices: typeof engine.shadeVertices = (batch) =>
+        engine.shadeVertices({ ...batch, instanceId: batch.instanceId + batch.baseInstance, baseInstance: 0 });
+      return { ...engine, shadeVertices };
     },
   };
   return runOn(backend, job);

@@ -21,7 +21,7 @@ export function tryEncode(inst: Instruction, word: Word): boolean {
     return false;
   const { encoders } = form;
   for (let i = 0; i < encoders.length; i++) if (!encoders[i](inst, word)) return false;
-  return inst.nops === 0 || category === 2 || category === 3;
+  return (inst.nops === 0 || category === 2 || category === 3) && (inst.repeat === 0 || form.repeats);
 }
 
 const scratch = new Word();

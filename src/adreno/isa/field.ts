@@ -34,6 +34,8 @@ export interface Field {
   modifiers?: readonly (readonly [flag: number, at: number])[];
   options?: readonly (readonly [flag: number, at: number])[];
   operand?: OperandShape;
+  /** The member that a plain number fills. */
+  holds?: Slot;
 }
 
 export const ELSEWHERE = 64;
@@ -99,6 +101,7 @@ export function silent({ encode, decode, modifiers, options }: Field): Field {
 /** A number from `least` up. The bits hold its excess over `least`. */
 export function unsigned(slot: Slot, at: number, width: number, least = 0): Field {
   return {
+    holds: slot,
     encode(inst, word) {
       const value = read(inst, slot) - least;
       word.put(at, value);
@@ -176,8 +179,10 @@ export class Form {
   readonly modifierBits = new Int8Array(32).fill(-1);
   readonly optionBits = new Int8Array(32).fill(-1);
   readonly operands: (OperandShape | undefined)[] = [];
+  readonly repeats: boolean;
 
   constructor(readonly fields: readonly Field[]) {
+    this.repeats = fields.some(({ holds }) => holds === Slot.Repeat);
     this.encoders = fields.flatMap((field) => field.encode ?? []);
     for (const { modifiers, options, operand } of fields) {
       for (const [bit, at] of modifiers ?? []) this.modifierBits[31 - Math.clz32(bit)] = at;

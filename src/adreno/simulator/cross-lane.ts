@@ -1,6 +1,6 @@
 // Instructions that look at other lanes.
 import { floatBits, halfBits } from "../../semantics/bits.ts";
-import { type Instruction, isHalfType, Modifier, Shuffle, Type } from "../isa/instruction.ts";
+import { type Instruction, isHalfType, Modifier, Option, Shuffle, Type } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { floatIn, nearestFloat } from "./numbers.ts";
 import type { Action } from "./step.ts";
@@ -22,6 +22,8 @@ function quadSwap(distance: number): Action {
 /** `axis` is 1 for x and 2 for y. A coarse derivative is that of the quad's first lane. */
 function derivative(axis: number, isFine: boolean): Action {
   return (wave, inst) => {
+    // A fine one takes two instructions, and only the second, with `.p`, completes it.
+    if (isFine && !(inst.options & Option.Projective)) return;
     const isHalf = hasHalfSources(inst);
     for (let channel = 0; channel < 4; channel++) {
       if (!((inst.count >> channel) & 1)) continue;

@@ -73,7 +73,15 @@ export class LoadedShader {
     else if (category >= 2 && category <= 4) action ??= arithmetic(inst);
     // A load without a result only brings its descriptor into the cache.
     else if (category >= 5 && inst.dst >= Reg.Discard) action = () => {};
-    return { index, inst, category, traits, isScalar: isScalar(inst, category), isTarget: false, action: action ?? unsupported };
+    return {
+      index,
+      inst,
+      category,
+      traits,
+      isScalar: isScalar(inst, category),
+      isTarget: false,
+      action: action ?? unsupported,
+    };
   }
 
   stepAt(wave: Wave, index: number): Step {
