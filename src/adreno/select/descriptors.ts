@@ -30,8 +30,9 @@ export function selectHandle(s: Selection, inst: Value): Operand {
   const element = code.operand(inst, 0);
   const fixed = s.bitsOf(element);
   const first = fixed === undefined ? scale(s, element, stride) : s.number(fixed * stride);
-  // A sampler that has a binding of its own is the only descriptor there.
-  return plus(s, first, index + (code.flags(inst) === Part.Sampler ? stride - 1 : 0));
+  // The sampler is the last of an element's descriptors, whether its binding is a combined one or not.
+  const isSampler = code.flags(inst) === Part.Sampler || s.shader.resources[code.immediate(inst)].type === "sampler";
+  return plus(s, first, index + (isSampler ? stride - 1 : 0));
 }
 
 /** Of a value of `LaneOp.Descriptor`. */
