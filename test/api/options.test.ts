@@ -24,9 +24,9 @@ describe("options of the wrong form", () => {
       options/wrong-value: options must be an object, not null
       options/wrong-value: options must be an object, not "gfx600"
       options/wrong-value: options must be an object, not an array
-      options/missing-field: options.target is missing: expected one of gfx600, msl, spirv
-      options/wrong-value: options.target must be one of gfx600, msl, spirv, not "gfx601"
-      options/unknown-key: options.maxVGPRs is not a known key. The keys here are target, entry, msl, descriptors, pushConstantBytes, vertexInput, colorFormats, samples, multiview, alphaToCoverage, passPrimitiveId, specialization, addressHigh, userSgprs, maxVgprs, maxSgprs."
+      options/missing-field: options.target is missing: expected one of gfx600, a740, msl, spirv
+      options/wrong-value: options.target must be one of gfx600, a740, msl, spirv, not "gfx601"
+      options/unknown-key: options.maxVGPRs is not a known key. The keys here are target, entry, msl, descriptors, pushConstantBytes, vertexInput, colorFormats, samples, multiview, alphaToCoverage, passPrimitiveId, specialization, addressHigh, userSgprs, maxVgprs, maxRegisters, maxSgprs."
     `);
   });
 
