@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { doubleBits, floatBits, highWord, lowWord } from "../../src/semantics/bits.ts";
 import { compileGlsl } from "./oracles.ts";
 
-const THREADS = 96;
+export const THREADS = 96;
 const range = (count, make = (i) => i) => Array.from({ length: count }, (_, i) => make(i));
 const sum = (values) => values.reduce((a, b) => a + b, 0);
 const waveOf = (i, size) => range(THREADS).filter((other) => (other ^ i) < size);
@@ -118,9 +118,9 @@ const EXTENSIONS = [
   ),
 ];
 
-export function compileKernel({ declare = "", body }) {
+export function compileKernel({ extensions = [], declare = "", body }) {
   const source = `#version 450
-    ${EXTENSIONS.map((name) => `#extension GL_${name} : require`).join("\n")}
+    ${[...EXTENSIONS, ...extensions].map((name) => `#extension GL_${name} : require`).join("\n")}
     layout(local_size_x = 8, local_size_y = ${THREADS / 8}) in;
     layout(binding = 0) buffer Out { uvec4 results[${THREADS}]; uint zero; };
     ${declare}

@@ -1,9 +1,10 @@
 // Turnip's code runs on real chips, so right answers from it, and no stop, check the simulator from outside.
 import { describe, expect, test } from "vitest";
+import { ADRENO_KERNELS } from "../adreno/kernels.ts";
 import { difference } from "../support/compare-results.ts";
 import { corpusModules, hasCases, hasCorpus, trapCases } from "../support/corpus.ts";
 import { compileDraw, DRAWS, expectPicture, withShaders } from "../support/known-draws.ts";
-import { compileKernel, expectKernel, KERNELS } from "../support/known-kernels.ts";
+import { compileKernel, expectKernel } from "../support/known-kernels.ts";
 import { tools } from "../support/oracles.ts";
 import { interpret, isListed, STAGES, UNDEFINED_ON_EITHER, UNDEFINED_ON_LAVAPIPE } from "../support/seeded-runs.ts";
 import { NotForTurnip, runTurnipCode } from "./programs.ts";
@@ -14,7 +15,7 @@ test.skipIf(!hasCases).each(trapCases())("Turnip's code for $name", ({ bytes, gr
 });
 
 describe.skipIf(!tools.glslang)("Turnip's code for", () => {
-  test.each(Object.entries(KERNELS).filter(([name]) => name !== "doubles"))("a kernel with %s", (_, kernel) => {
+  test.each(Object.entries(ADRENO_KERNELS))("a kernel with %s", (_, kernel) => {
     // Turnip takes the doubled wave wherever a shader can tell.
     expectKernel(kernel, (job) => runTurnipCode({ ...job, shader: compileKernel(kernel) }), 128);
   });

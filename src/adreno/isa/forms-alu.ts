@@ -254,7 +254,7 @@ function ternaryWith(saturation: Field[], width: Width, takes: Kind, fullAt?: nu
 export const ternary = (width: Width): Field[] => ternaryWith([SAT], width, Kind.Constant);
 export const shiftAndMask = (): Field[] => ternaryWith([], SOURCE_WIDTH, Kind.Immediate, 42);
 
-/** `mode` is 1 if the bytes of `src0` are signed. `imm` is 1 for the high halves, or in `dp4acc` if `src1` is signed too. */
+/** `mode` is 1 if the bytes of `src0` are signed. `imm` is 1 for the high halves. */
 export function dotProduct(): Field[] {
   const suffixes = [choice(Slot.Mode, 14, 1, [".unsigned", ".mixed"]), choice(Slot.Imm, 30, 1, [".low", ".high"])];
   return fields`${SYNC}${delaySlots(15)}${UL}${NAME}${suffixes} ${SAT}${register(Slot.Dst, 32, FULL)}, ${threeSources(FULL, Kind.None, [[], []])}`;

@@ -59,10 +59,12 @@ export function writer(inst: Instruction, isHalf: boolean): Bits {
   return isSigned ? (value) => (value << unused) >> unused : (value) => (value << unused) >>> unused;
 }
 
-function operationOf({ mnemonic, mode, imm }: Instruction): Operation | undefined {
+function operationOf({ mnemonic, mode, imm, modifiers }: Instruction): Operation | undefined {
   if (COMPARES.includes(mnemonic) || COMPARES_TO_MASK.includes(mnemonic)) return COMPARISONS[mode];
-  if (mnemonic === M.dp2acc) return dotProduct(2 * imm, 2, mode === 1, false);
-  return mnemonic === M.dp4acc ? dotProduct(0, 4, mode === 1, imm === 1) : OPERATIONS[mnemonic];
+  if (mnemonic !== M.dp2acc && mnemonic !== M.dp4acc) return OPERATIONS[mnemonic];
+  // Mesa does not trust this chip with two signed sources, nor to saturate an unsigned sum.
+  if ((mnemonic === M.dp4acc && imm === 1) || (mode === 0 && modifiers & Modifier.Sat)) return undefined;
+  return dotProduct(2 * imm, mnemonic === M.dp2acc ? 2 : 4, mode === 1);
 }
 
 /** A source in one of an instruction's repeats. */

@@ -127,6 +127,8 @@ function bufferSpace(unit?: number): Space {
 }
 
 const elementSpace = bufferSpace();
+/** For 64-bit atomics. */
+const halfWordSpace = bufferSpace(2);
 const vec4Space = bufferSpace(16);
 
 /** Calls `use` with the texel of each lane whose descriptor is not null. A layer follows the image's own coordinates. */
@@ -243,8 +245,8 @@ export function atomic(inst: Instruction): Action | undefined {
   const op = ATOMICS[name].at(inst.type === Type.S32 ? -1 : 0) as AtomicOp;
   const words = inst.type === Type.U8 ? 2 : 1;
   if (inst.type !== Type.U32 && inst.type !== Type.S32 && words === 1) return undefined;
-  const space =
-    kind === "b" ? (inst.options & Option.Typed ? texelSpace : elementSpace) : kind === "g" ? globalSpace : localSpace;
+  const resourceSpace = inst.options & Option.Typed ? texelSpace : words > 1 ? halfWordSpace : elementSpace;
+  const space = kind === "b" ? resourceSpace : kind === "g" ? globalSpace : localSpace;
   return (wave) => {
     const locate = space(wave, inst, 4 * words);
     const length = op === AtomicOp.CompareExchange ? 2 * words : words;

@@ -105,12 +105,12 @@ export const OPERATIONS: Partial<Record<M, Operation>> = {
 };
 
 /** Of `count` bytes from byte `first` on. */
-export function dotProduct(first: number, count: number, isASigned: boolean, isBSigned: boolean): Operation {
+export function dotProduct(first: number, count: number, isASigned: boolean): Operation {
   const byte = (word: number, i: number, isSigned: boolean): number =>
     isSigned ? (word << (24 - 8 * i)) >> 24 : (word >>> (8 * i)) & 0xff;
   return (a, b, c) => {
     let total = isASigned ? c | 0 : c;
-    for (let i = first; i < first + count; i++) total += byte(a, i, isASigned) * byte(b, i, isBSigned);
+    for (let i = first; i < first + count; i++) total += byte(a, i, isASigned) * byte(b, i, false);
     return total;
   };
 }
