@@ -23,7 +23,7 @@ const CHAINED = `MemoryAllocateFlagsInfo PipelineRenderingCreateInfo PipelineVer
 const ENUMS = `Result PhysicalDeviceType DescriptorType ImageLayout ImageViewType PipelineBindPoint QueryType QueueFlagBits
   MemoryPropertyFlagBits MemoryAllocateFlagBits BufferUsageFlagBits ImageUsageFlagBits ImageCreateFlagBits
   ImageAspectFlagBits FormatFeatureFlagBits ShaderStageFlagBits PipelineStageFlagBits AccessFlagBits
-  QueryResultFlagBits ComponentSwizzle PrimitiveTopology CommandPoolCreateFlagBits`;
+  QueryResultFlagBits ComponentSwizzle CommandPoolCreateFlagBits`;
 
 /** Extensions that give shaders more to use. Each is switched on, with its features, where the device has it. */
 const WANTED =

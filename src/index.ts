@@ -15,6 +15,7 @@ export * from "./api/guard.ts";
 export * from "./api/guard-host.ts";
 export * from "./api/optimize.ts";
 export { ENGINES, type EngineName, encodePng, type RunOptions, run } from "./api/run.ts";
+export * from "./api/run-script.ts";
 export * from "./api/text.ts";
 export { type Diagnostic, InternalError, type Place, ShaderError } from "./base/errors.ts";
 export type * from "./job/job.ts";

@@ -14,6 +14,7 @@ export class VertexInterpreter implements StageInputs {
   private readonly position: Register[];
   private readonly clipDistances: Register[];
   private readonly cullDistances: Register[];
+  private readonly pointSize: Register | undefined;
   private readonly fetcher: VertexFetcher;
   private readonly group: Subgroup;
   private batch!: VertexBatch;
@@ -28,6 +29,7 @@ export class VertexInterpreter implements StageInputs {
     this.position = registersOf(Slot.Position, 4);
     this.clipDistances = registersOf(Slot.ClipDistance, 8).filter((register) => register !== ZERO);
     this.cullDistances = registersOf(Slot.CullDistance, 8).filter((register) => register !== ZERO);
+    this.pointSize = outputs.get(Slot.PointSize * 4);
     this.group = new Subgroup(program, environment, new DescriptorTable(shader, environment), this);
     this.fetcher = new VertexFetcher(environment);
   }
@@ -44,6 +46,7 @@ export class VertexInterpreter implements StageInputs {
         position: floatsOf(this.position),
         clipDistances: floatsOf(this.clipDistances),
         cullDistances: floatsOf(this.cullDistances),
+        pointSize: this.pointSize === undefined ? undefined : group.floats[this.pointSize + lane],
         outputs: new Int32Array(this.outputRegisters.map((register) => group.words[register + lane])),
       };
     });

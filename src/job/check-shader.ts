@@ -1,7 +1,7 @@
 // Holds a job against what its shaders use, so that every engine refuses the same jobs in the same words.
 import { ShaderError } from "../base/errors.ts";
 import type { Value } from "../ir/code.ts";
-import { Access, ImageDim, ImageFlag, imageDimOf, LaneOp, Space, spaceOf } from "../lane/ops.ts";
+import { Access, ImageDim, ImageFlag, imageDimOf, LaneOp, Slot, Space, spaceOf } from "../lane/ops.ts";
 import type { LaneShader, LocationType } from "../lane/shader.ts";
 import { type Format, isIntegerFormat, parseFormat } from "../pipeline/formats.ts";
 import type { DescriptorType } from "../pipeline/state.ts";
@@ -97,9 +97,20 @@ export function checkDrawInterface(
     const message = `${path}.vertex reads location ${location}, which ${path}.attributes lacks`;
     throw mismatch("missing-attribute", message, vertex, code.origin(inst));
   }
+  if (state.topology === "pointList" || state.polygonMode === "point") refusePointCoord(fragment, path);
   state.colors.forEach((target, location) => {
     if (target) checkKind(fragment.colors, location, target.texture.view.format, `${path}.colors[${location}]`);
   });
+}
+
+function refusePointCoord(shader: LaneShader, path: string): void {
+  const { code, order } = shader;
+  const read = order.find(
+    (inst) => code.opcode(inst) === LaneOp.Interpolate && code.immediate(inst) >> 2 === Slot.PointCoord,
+  );
+  if (read === undefined) return;
+  const message = `${path}.fragment reads PointCoord, which a job's points lack`;
+  throw new ShaderError({ code: "unsupported/point-coord", message, at: shader.locate(code.origin(read)) });
 }
 
 function checkKind(declared: readonly LocationType[], location: number, format: Format, path: string): void {

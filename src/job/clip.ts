@@ -4,20 +4,20 @@ import type { ShadedVertex } from "./engine.ts";
 const GUARD_BAND = 4;
 
 /** The signed distances of a vertex from the planes that clip: near, far, the guard band, and the shader's own. */
-function distances({ position: [x, y, z, w], clipDistances }: ShadedVertex<unknown>): number[] {
+function distances({ position: [x, y, z, w], clipDistances }: ShadedVertex<unknown>, clampsDepth: boolean): number[] {
   const band = GUARD_BAND * w;
-  return [z, w - z, band + x, band - x, band + y, band - y, ...clipDistances];
+  return [clampsDepth ? w : z, clampsDepth ? w : w - z, band + x, band - x, band + y, band - y, ...clipDistances];
 }
 
 const POSITION_WORDS = 4;
 
-/** The corners of what is left of a triangle, in order. Each starts with its clip-space position, whose w is positive. */
-export function clipTriangle(triangle: readonly ShadedVertex<unknown>[]): (readonly number[])[] {
-  const isCulled = triangle[0].cullDistances.some((_, plane) =>
-    triangle.every((vertex) => vertex.cullDistances[plane] < 0),
+/** The corners of what is left of a primitive, in order. Each starts with its clip-space position, whose w is positive. */
+export function clipPrimitive(vertices: readonly ShadedVertex<unknown>[], clampsDepth: boolean): (readonly number[])[] {
+  const isCulled = vertices[0].cullDistances.some((_, plane) =>
+    vertices.every((vertex) => vertex.cullDistances[plane] < 0),
   );
   if (isCulled) return [];
-  let polygon = triangle.map((vertex) => [...vertex.position, ...distances(vertex)]);
+  let polygon = vertices.map((vertex) => [...vertex.position, ...distances(vertex, clampsDepth)]);
   if (!polygon.every((corner) => corner.every(Number.isFinite))) return [];
   const length = polygon[0].length;
   for (let plane = POSITION_WORDS; plane < length; plane++) {

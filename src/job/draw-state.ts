@@ -3,7 +3,15 @@ import type { Comparison } from "./resources.ts";
 import type { Texture } from "./texture.ts";
 
 // These lists are in the order of Vulkan's enumerations.
-export const TOPOLOGIES = ["triangleList", "triangleStrip", "triangleFan"] as const;
+export const TOPOLOGIES = [
+  "pointList",
+  "lineList",
+  "lineStrip",
+  "triangleList",
+  "triangleStrip",
+  "triangleFan",
+] as const;
+export const POLYGON_MODES = ["fill", "line", "point"] as const;
 export const CULL_MODES = ["none", "front", "back"] as const;
 export const FRONT_FACES = ["counterClockwise", "clockwise"] as const;
 export const BLEND_OPERATIONS = ["add", "subtract", "reverseSubtract", "min", "max"] as const;
@@ -26,6 +34,7 @@ export const BLEND_FACTORS = [
 ] as const;
 
 export type Topology = (typeof TOPOLOGIES)[number];
+export type PolygonMode = (typeof POLYGON_MODES)[number];
 export type CullMode = (typeof CULL_MODES)[number];
 export type FrontFace = (typeof FRONT_FACES)[number];
 export type BlendFactor = (typeof BLEND_FACTORS)[number];
@@ -47,6 +56,16 @@ export interface DepthTarget {
   texture: Texture;
   compare: Comparison;
   write: boolean;
+  /** Whether depths are clamped to the viewport's range, and not clipped. */
+  clamp: boolean;
+  bias?: DepthBias;
+}
+
+/** As in Vulkan. It moves triangles only, in any polygon mode. */
+export interface DepthBias {
+  constant: number;
+  slope: number;
+  clamp: number;
 }
 
 export interface Viewport {
@@ -67,6 +86,9 @@ export interface DrawState {
   instances: number;
   baseInstance: number;
   topology: Topology;
+  /** Whether an index of all ones starts a new strip or fan. */
+  primitiveRestart: boolean;
+  polygonMode: PolygonMode;
   viewport: Viewport;
   cull: CullMode;
   frontFace: FrontFace;

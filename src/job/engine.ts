@@ -50,12 +50,14 @@ export interface ShadedVertex<Outputs> {
   position: readonly number[];
   clipDistances: readonly number[];
   cullDistances: readonly number[];
+  /** Absent if the shader writes none. */
+  pointSize?: number;
   /** Whatever the engine needs to interpolate the fragment shader's inputs. */
   outputs: Outputs;
 }
 
 /**
- * Quads of one triangle. Lanes `4q` to `4q + 3` are the top left, top right, bottom left and bottom right of quad `q`.
+ * Quads of one primitive; a point or a line repeats its first vertex. Lanes `4q` to `4q + 3` are the top left, top right, bottom left and bottom right of quad `q`.
  * An input is `P0 + I * (P1 - P0) + J * (P2 - P0)`. There is one sample in each pixel, at its centre.
  */
 export interface QuadBatch<Outputs> {

@@ -1,6 +1,6 @@
 // What happens around the fragment shader: the depth test, blending and the writes to the targets.
 import { saturate } from "../semantics/float.ts";
-import type { BlendEquation, BlendFactor, ColorTarget, DepthTarget, DrawState } from "./draw-state.ts";
+import type { BlendEquation, BlendFactor, ColorTarget, DepthTarget, DrawState, Viewport } from "./draw-state.ts";
 import { type DrawEngine, type FragmentResults, LANES, MAX_COLOR_TARGETS, type QuadBatch } from "./engine.ts";
 import { compare } from "./resources.ts";
 import { clamp, decodeTexel, encodeTexel } from "./texel.ts";
@@ -33,11 +33,11 @@ export class FragmentStage<Outputs> {
 
   shade(batch: QuadBatch<Outputs>): void {
     const { results, engine } = this;
-    const { depth, colors } = this.state;
+    const { depth, colors, viewport } = this.state;
     const { earlyFragmentTests, writesDepth, writesMemory } = engine.fragment;
     // Where nobody can tell, hidden fragments are dropped early too; the late test then only writes.
     if (depth && (earlyFragmentTests || !(writesDepth || writesMemory))) {
-      testDepth(depth, batch, batch.z, batch.covered, earlyFragmentTests && depth.write);
+      testDepth(depth, viewport, batch, batch.z, batch.covered, earlyFragmentTests && depth.write);
       dropEmptyQuads(batch);
       if (batch.quadCount === 0) return;
     }
@@ -47,7 +47,7 @@ export class FragmentStage<Outputs> {
     results.colorMask = 0;
     engine.shadeQuads(batch, results);
     for (let lane = 0; lane < LANES; lane++) results.alive[lane] &= batch.covered[lane] & results.sampleMask[lane];
-    if (depth && !earlyFragmentTests) testDepth(depth, batch, results.depth, results.alive, depth.write);
+    if (depth && !earlyFragmentTests) testDepth(depth, viewport, batch, results.depth, results.alive, depth.write);
     for (let index = 0; index < colors.length; index++) {
       const target = colors[index];
       if (target) this.writeColors(target, batch, results.colors[index], (results.colorMask >> (index * 4)) & 15);
@@ -88,6 +88,7 @@ export class FragmentStage<Outputs> {
 /** Clears the lanes of `passing` that fail. Depths are compared as the target would store them. */
 function testDepth(
   target: DepthTarget,
+  { minDepth, maxDepth }: Viewport,
   batch: QuadBatch<unknown>,
   depths: Float32Array,
   passing: Uint8Array,
@@ -95,11 +96,13 @@ function testDepth(
 ): void {
   const { texture } = target;
   const { format } = texture.view;
+  const least = target.clamp ? Math.min(minDepth, maxDepth) : 0;
+  const most = target.clamp ? Math.max(minDepth, maxDepth) : 1;
   for (let lane = 0; lane < batch.quadCount * 4; lane++) {
     if (!passing[lane]) continue;
     const x = batch.x[lane] | 0;
     const y = batch.y[lane] | 0;
-    source[0] = saturate(depths[lane]);
+    source[0] = clamp(saturate(depths[lane]), least, most);
     if (format.kind === "unorm") {
       encodeTexel(format, quantized, 0, incoming);
       decodeTexel(format, quantized, 0, incoming);

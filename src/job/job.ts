@@ -1,6 +1,6 @@
 // A job as users write it, and what running it gives. docs/jobs.md describes every field.
 import type { Specialization, VertexAttribute, VertexBinding } from "../pipeline/state.ts";
-import type { BlendEquation, CullMode, FrontFace, Topology } from "./draw-state.ts";
+import type { BlendEquation, CullMode, DepthBias, FrontFace, PolygonMode, Topology } from "./draw-state.ts";
 import type { Border, Comparison, Filter, ImageType, Wrap } from "./resources.ts";
 
 /** The bytes of a file, or a path for `readFile`. */
@@ -33,6 +33,9 @@ export interface JobBinding {
 export interface JobBuffer extends JobData, JobBinding {
   /** Makes it a texel buffer. */
   format?: string;
+  /** Makes it a view of an earlier buffer: `size` bytes, or all the rest, from `offset` on. */
+  of?: string;
+  offset?: number;
 }
 
 export interface JobImage extends JobData, JobBinding {
@@ -90,12 +93,14 @@ export interface JobDraw {
   instances?: number;
   baseInstance?: number;
   topology?: Topology;
+  primitiveRestart?: boolean;
+  polygonMode?: PolygonMode;
   viewport?: { x?: number; y?: number; width?: number; height?: number; minDepth?: number; maxDepth?: number };
   cull?: CullMode;
   frontFace?: FrontFace;
   colors?: (string | JobColorTarget | null)[];
   blendConstants?: number[];
-  depth?: { image: string; compare?: Comparison; write?: boolean };
+  depth?: { image: string; compare?: Comparison; write?: boolean; clamp?: boolean; bias?: Partial<DepthBias> };
   /** These two replace the job's, for this draw. */
   pushConstants?: JobData;
   specialization?: Specialization;

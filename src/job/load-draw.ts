@@ -10,6 +10,7 @@ import {
   type DepthTarget,
   type DrawState,
   FRONT_FACES,
+  POLYGON_MODES,
   TOPOLOGIES,
   type Viewport,
 } from "./draw-state.ts";
@@ -29,6 +30,8 @@ export const DRAW_STATE_KEYS = [
   "instances",
   "baseInstance",
   "topology",
+  "primitiveRestart",
+  "polygonMode",
   "viewport",
   "cull",
   "frontFace",
@@ -100,6 +103,8 @@ export function readDrawState(
     instances: fields.instances.or(1).integer(0, Math.floor(JOB_LIMITS.vertices / Math.max(count, 1))),
     baseInstance: fields.baseInstance.or(0).integer(0, INT32_MAX),
     topology: fields.topology.or("triangleList").oneOf(TOPOLOGIES),
+    primitiveRestart: fields.primitiveRestart.or(false).boolean(),
+    polygonMode: fields.polygonMode.or("fill").oneOf(POLYGON_MODES),
     viewport: readViewport(fields.viewport, width, height),
     cull: fields.cull.or("none").oneOf(CULL_MODES),
     frontFace: fields.frontFace.or("counterClockwise").oneOf(FRONT_FACES),
@@ -153,11 +158,18 @@ function readEquation(field: Field): BlendEquation {
 }
 
 function readDepthTarget(field: Field, target: TargetReader): DepthTarget {
-  const { image, compare, write } = field.members(["image", "compare", "write"]);
+  const { image, compare, write, clamp, bias } = field.members(["image", "compare", "write", "clamp", "bias"]);
+  const parts = bias.given ? bias.members(["constant", "slope", "clamp"]) : undefined;
   return {
     texture: target(image, "depth"),
     compare: compare.or("less").oneOf(COMPARISONS),
     write: write.or(true).boolean(),
+    clamp: clamp.or(false).boolean(),
+    bias: parts && {
+      constant: parts.constant.or(0).number(),
+      slope: parts.slope.or(0).number(),
+      clamp: parts.clamp.or(0).number(),
+    },
   };
 }
 

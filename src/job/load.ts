@@ -1,7 +1,7 @@
 // Checks a job strictly and puts its resources in a fresh address space. The job itself is only read.
 import type { Specialization, Stage } from "../pipeline/state.ts";
 import { alignUp } from "../semantics/integer.ts";
-import { DATA_KEYS, readData } from "./data.ts";
+import { CONTENT_KEYS, DATA_KEYS, readData, soleKey } from "./data.ts";
 import type { DrawState } from "./draw-state.ts";
 import type { DrawEnvironment, Environment } from "./engine.ts";
 import { Field, UINT32_MAX } from "./field.ts";
@@ -45,6 +45,8 @@ export interface LoadedJob {
   output?: string;
 }
 
+/** That of the widest vector. A real device may ask for more. */
+const VIEW_ALIGNMENT = 16;
 const BINDING_KEYS = ["set", "binding", "element"] as const;
 const CONSTANT_KEYS = ["pushConstants", "specialization"] as const;
 const RESOURCE_KEYS = ["buffers", "images", "samplers", "addresses"] as const;
@@ -148,13 +150,22 @@ class JobResources {
   }
 
   private addBuffer(name: string, field: Field, readFile: ReadFile | undefined): void {
-    const fields = field.members([...BINDING_KEYS, ...DATA_KEYS, "format"]);
+    const fields = field.members([...BINDING_KEYS, ...DATA_KEYS, "format", "of", "offset"]);
+    const format = fields.format.given ? fields.format.format() : undefined;
+    if (fields.of.given || fields.offset.given) {
+      soleKey(fields, ["of", "fill", ...CONTENT_KEYS]);
+      const { address, bytes } = fields.of.lookUp(this.buffers, "buffers");
+      const offset = fields.offset.or(0).integer(0, bytes.length - 1);
+      if (offset % VIEW_ALIGNMENT !== 0) throw fields.offset.expected(`a multiple of ${VIEW_ALIGNMENT}`);
+      const size = fields.size.or(bytes.length - offset).integer(1, bytes.length - offset);
+      this.bind(field, fields, { buffer: { address: address + offset, size, format } });
+      return;
+    }
     const bytes = readData(fields, JOB_LIMITS.bufferBytes, readFile);
     if (bytes.length === 0) throw field.error("wrong-size", "is empty", "Give its contents, such as u32, or a size.");
     const region = this.allocate(field, bytes.length);
     region.bytes.set(bytes);
     this.buffers.set(name, region);
-    const format = fields.format.given ? fields.format.format() : undefined;
     this.bind(field, fields, { buffer: { address: region.address, size: bytes.length, format } });
   }
 

@@ -2,16 +2,24 @@
 // Barycentrics and depth come from the unclipped one in homogeneous coordinates, which stay valid where w <= 0,
 // so an engine never sees a vertex that its shader did not make.
 import { roundEven } from "../semantics/bits.ts";
-import { clipTriangle } from "./clip.ts";
+import { clipPrimitive } from "./clip.ts";
 import type { DrawState } from "./draw-state.ts";
 import { LANES, type QuadBatch, type ShadedVertex } from "./engine.ts";
 import { clamp } from "./texel.ts";
 
 const SUBPIXELS = 256;
+const MAX_POINT_SIZE = 256;
 
 interface Point {
   x: number;
   y: number;
+}
+
+/** On the screen, still multiplied by w. */
+interface Corner extends Point {
+  w: number;
+  /** Whose values it has. */
+  vertex: number;
 }
 
 /** Twice the signed area; positive if the corners go clockwise on the screen, where y points down. */
@@ -19,7 +27,13 @@ function orientation(a: Point, b: Point, c: Point): number {
   return (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
 }
 
-/** Turns triangles into batches of quads. */
+function areaOf(polygon: readonly Point[]): number {
+  let area = 0;
+  for (let last = 2; last < polygon.length; last++) area += orientation(polygon[0], polygon[last - 1], polygon[last]);
+  return area;
+}
+
+/** Turns primitives into batches of quads. */
 export class Rasterizer<Outputs> {
   private readonly state: DrawState;
   private readonly emit: (batch: QuadBatch<Outputs>) => void;
@@ -32,6 +46,8 @@ export class Rasterizer<Outputs> {
   private readonly edges = new Float64Array(9);
   private readonly vertexZ = new Float64Array(3);
   private readonly vertexW = new Float64Array(3);
+  private vertices: readonly ShadedVertex<Outputs>[] = [];
+  private bias = 0;
 
   constructor(state: DrawState, emit: (batch: QuadBatch<Outputs>) => void) {
     this.state = state;
@@ -62,21 +78,67 @@ export class Rasterizer<Outputs> {
     };
   }
 
-  drawTriangle(triangle: readonly ShadedVertex<Outputs>[], primitiveId: number): void {
+  /** A point, a line or a triangle. */
+  draw(vertices: readonly ShadedVertex<Outputs>[], primitiveId: number): void {
     const { batch, state } = this;
-    const polygon = clipTriangle(triangle).map((position): Point => {
+    this.vertices = [0, 1, 2].map((i) => vertices[i] ?? vertices[0]);
+    batch.vertices = this.vertices.map((vertex) => vertex.outputs);
+    batch.primitiveId = primitiveId;
+    batch.frontFacing = true;
+    this.bias = 0;
+    if (vertices.length < 3) {
+      this.drawThin(0, vertices.length - 1);
+      return;
+    }
+    const polygon = this.outline(vertices);
+    const area = areaOf(polygon);
+    batch.frontFacing = area > 0 === (state.frontFace === "clockwise");
+    if (area === 0 || state.cull === (batch.frontFacing ? "front" : "back")) return;
+    if (!this.setPlanes([0, 1, 2].map((vertex) => this.cornerAt(vertex)))) return;
+    this.bias = this.depthBias();
+    if (state.polygonMode === "fill") this.fill(polygon);
+    else for (let i = 0; i < 3; i++) this.drawThin(i, state.polygonMode === "line" ? (i + 1) % 3 : i);
+  }
+
+  /** A square for a point, and for a line a parallelogram that is one pixel thick along its shorter axis. */
+  private drawThin(from: number, to: number): void {
+    const { vertices } = this;
+    const ends = this.outline(from === to ? [vertices[from]] : [vertices[from], vertices[to]]);
+    if (ends.length === 0) return;
+    const [start] = ends;
+    const reach = ({ x, y }: Point): number => Math.abs(x - start.x) + Math.abs(y - start.y);
+    const end = ends.reduce((farthest, point) => (reach(point) > reach(farthest) ? point : farthest));
+    const isFlat = Math.abs(end.x - start.x) >= Math.abs(end.y - start.y);
+    const second = from === to ? this.cornerAt(from, 1, 0) : this.cornerAt(to);
+    if (!this.setPlanes([this.cornerAt(from), second, this.cornerAt(from, +!isFlat, +isFlat)])) return;
+    const size = from === to ? clamp(vertices[from].pointSize ?? 1, 1, MAX_POINT_SIZE) : 1;
+    const half = roundEven((size * SUBPIXELS) / 2);
+    const [alongX, acrossX, acrossY] = [from === to ? half : 0, isFlat ? 0 : half, isFlat ? half : 0];
+    const side = (point: Point, along: number, across: number): Point => {
+      return { x: point.x + along * alongX + across * acrossX, y: point.y + across * acrossY };
+    };
+    this.fill([side(start, -1, -1), side(end, 1, -1), side(end, 1, 1), side(start, -1, 1)]);
+  }
+
+  /** What clipping leaves, on the sub-pixel grid. */
+  private outline(vertices: readonly ShadedVertex<Outputs>[]): Point[] {
+    return clipPrimitive(vertices, this.state.depth?.clamp ?? false).map((position): Point => {
       const { x, y } = this.toScreen(position);
       return { x: roundEven((x / position[3]) * SUBPIXELS), y: roundEven((y / position[3]) * SUBPIXELS) };
     });
-    let area = 0;
-    for (let last = 2; last < polygon.length; last++) area += orientation(polygon[0], polygon[last - 1], polygon[last]);
-    batch.frontFacing = area > 0 === (state.frontFace === "clockwise");
-    if (area === 0 || state.cull === (batch.frontFacing ? "front" : "back") || !this.setPlanes(triangle)) return;
-    batch.vertices = triangle.map((vertex) => vertex.outputs);
-    batch.primitiveId = primitiveId;
-    if (area < 0) polygon.reverse();
+  }
+
+  private fill(polygon: Point[]): void {
+    if (areaOf(polygon) < 0) polygon.reverse();
     for (let last = 2; last < polygon.length; last++) this.scan([polygon[0], polygon[last - 1], polygon[last]]);
     this.flush();
+  }
+
+  /** A place that has a vertex's values, some pixels to the right of it and below. */
+  private cornerAt(vertex: number, right = 0, down = 0): Corner {
+    const { position } = this.vertices[vertex];
+    const { x, y } = this.toScreen(position);
+    return { vertex, x: x + right * position[3], y: y + down * position[3], w: position[3] };
   }
 
   /** Screen coordinates, still multiplied by w. */
@@ -86,22 +148,37 @@ export class Rasterizer<Outputs> {
     return { x: ((position[0] + w) * width) / 2 + x * w, y: ((position[1] + w) * height) / 2 + y * w };
   }
 
-  /** Inverts the matrix of the homogeneous vertices. Returns false if the triangle is seen edge on. */
-  private setPlanes(triangle: readonly ShadedVertex<Outputs>[]): boolean {
+  /** Inverts the matrix of the homogeneous corners. Returns false if they are seen edge on. */
+  private setPlanes(corners: readonly Corner[]): boolean {
     const { planes } = this;
-    const corners = triangle.map(({ position }) => ({ ...this.toScreen(position), w: position[3] }));
-    for (let vertex = 0; vertex < 3; vertex++) {
-      const a = corners[(vertex + 1) % 3];
-      const b = corners[(vertex + 2) % 3];
-      planes[vertex * 3] = a.y * b.w - a.w * b.y;
-      planes[vertex * 3 + 1] = a.w * b.x - a.x * b.w;
-      planes[vertex * 3 + 2] = a.x * b.y - a.y * b.x;
-      this.vertexZ[vertex] = triangle[vertex].position[2];
-      this.vertexW[vertex] = corners[vertex].w;
-    }
-    const determinant = planes[0] * corners[0].x + planes[1] * corners[0].y + planes[2] * corners[0].w;
+    let determinant = 0;
+    planes.fill(0);
+    corners.forEach(({ vertex, x, y, w }, i) => {
+      const a = corners[(i + 1) % 3];
+      const b = corners[(i + 2) % 3];
+      const plane = [a.y * b.w - a.w * b.y, a.w * b.x - a.x * b.w, a.x * b.y - a.y * b.x];
+      for (let term = 0; term < 3; term++) planes[vertex * 3 + term] += plane[term];
+      if (i === 0) determinant = plane[0] * x + plane[1] * y + plane[2] * w;
+      [, , this.vertexZ[i], this.vertexW[i]] = this.vertices[i].position;
+    });
     for (let index = 0; index < 9; index++) planes[index] /= determinant;
     return determinant !== 0;
+  }
+
+  /** For the triangle whose planes are set. */
+  private depthBias(): number {
+    const { depth, viewport } = this.state;
+    if (!depth?.bias) return 0;
+    const { planes, vertexZ, vertexW } = this;
+    const range = viewport.maxDepth - viewport.minDepth;
+    const slopeAlong = (axis: number): number =>
+      Math.abs(range * vertexZ.reduce((sum, z, i) => sum + z * planes[3 * i + axis], 0));
+    const deepest = Math.max(...vertexZ.map((z, i) => Math.abs(viewport.minDepth + (range * z) / vertexW[i])));
+    const { kind, widths } = depth.texture.view.format;
+    const least = kind === "unorm" ? 2 ** -widths[0] : 2 ** (Math.floor(Math.log2(deepest)) - 23);
+    const { constant, slope, clamp: limit } = depth.bias;
+    const bias = Math.max(slopeAlong(0), slopeAlong(1)) * slope + least * constant;
+    return limit > 0 ? Math.min(bias, limit) : limit < 0 ? Math.max(bias, limit) : bias;
   }
 
   /** Walks the quads under a clockwise triangle. */
@@ -144,6 +221,7 @@ export class Rasterizer<Outputs> {
   private addQuad(left: number, top: number, coverage: number): void {
     const { batch, planes, vertexZ, vertexW } = this;
     const { minDepth, maxDepth } = this.state.viewport;
+    const clips = !this.state.depth?.clamp;
     for (let corner = 0; corner < 4; corner++) {
       const lane = batch.quadCount * 4 + corner;
       const x = left + (corner & 1) + 0.5;
@@ -162,7 +240,7 @@ export class Rasterizer<Outputs> {
       batch.x[lane] = x;
       batch.y[lane] = y;
       // Snapping can cover a pixel just outside the true triangle, and so just outside the depth range.
-      batch.z[lane] = minDepth + (isCovered ? clamp(depth, 0, 1) : depth) * (maxDepth - minDepth);
+      batch.z[lane] = minDepth + (isCovered && clips ? clamp(depth, 0, 1) : depth) * (maxDepth - minDepth) + this.bias;
       batch.w[lane] = w;
     }
     if (++batch.quadCount * 4 === LANES) this.flush();

@@ -262,20 +262,6 @@ export enum ComponentSwizzle {
   A = 6,
 }
 
-export enum PrimitiveTopology {
-  PointList = 0,
-  LineList = 1,
-  LineStrip = 2,
-  TriangleList = 3,
-  TriangleStrip = 4,
-  TriangleFan = 5,
-  LineListWithAdjacency = 6,
-  LineStripWithAdjacency = 7,
-  TriangleListWithAdjacency = 8,
-  TriangleStripWithAdjacency = 9,
-  PatchList = 10,
-}
-
 export enum CommandPoolCreate {
   Transient = 1,
   ResetCommandBuffer = 2,

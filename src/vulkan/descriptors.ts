@@ -129,13 +129,21 @@ export function createLayout(
 function contentsOf(memory: DeviceMemory, { type, elements, compares }: Binding, viewOf: ViewOf): VkWriteDescriptorSet {
   const { scope } = memory;
   const { device } = scope;
+  const offsetOf = ({ address }: BufferView): number => memory.locate(address).offset;
+  const { minTexelBufferOffsetAlignment, minUniformBufferOffsetAlignment, minStorageBufferOffsetAlignment } =
+    device.limits;
+  const ofBlocks = type === "uniformBuffer" ? minUniformBufferOffsetAlignment : minStorageBufferOffsetAlignment;
+  const alignment = Number(type.endsWith("TexelBuffer") ? minTexelBufferOffsetAlignment : ofBlocks);
+  if (elements.some((each) => each?.buffer && offsetOf(each.buffer) % alignment !== 0)) {
+    throw device.unsupported(`bind a ${type} at an offset that is no multiple of ${alignment}`);
+  }
   if (type.endsWith("TexelBuffer")) {
     const feature = type === "storageTexelBuffer" ? FormatFeature.StorageTexelBuffer : FormatFeature.UniformTexelBuffer;
-    const view = ({ address, format }: BufferView): Handle =>
+    const view = ({ address, format, size }: BufferView): Handle =>
       scope.create("BufferView", {
         ...memory.locate(address),
         format: format && bufferFormat(device, format, feature, `a ${type}`),
-        range: WHOLE_SIZE,
+        range: size - (size % (format?.bytes ?? 1)),
       });
     return { pTexelBufferView: BigUint64Array.from(elements, (each) => (each?.buffer ? view(each.buffer) : 0n)) };
   }

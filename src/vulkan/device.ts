@@ -40,6 +40,7 @@ export class Device {
   /** Set once work has failed to finish. Nothing may then be destroyed, and the device is of no more use. */
   isStuck = false;
   private readonly features = new Set<string>();
+  private readonly lacking = new Set<string>();
   private readonly instance: Handle;
   private readonly commandPool: Handle;
 
@@ -67,6 +68,11 @@ export class Device {
     this.commandPool = handleFrom((out) => vk.CreateCommandPool(this.handle, pool, null, out));
     const buffers = { commandPool: this.commandPool, commandBufferCount: 1 };
     this.commands = handleFrom((out) => vk.AllocateCommandBuffers(this.handle, buffers, out));
+  }
+
+  /** For a name that a script gives, which need not be a feature at all. */
+  requireIfKnown(feature: string): void {
+    if (this.lacking.has(feature)) this.require(feature, "run the script");
   }
 
   /** Refuses what the device lacks the feature for. `what` completes "the device cannot ...". */
@@ -144,7 +150,7 @@ export class Device {
         names.forEach((name, index) => {
           const at = row * stride + HEADER_BYTES + 4 * index;
           if (UNWANTED_FEATURES.test(name) || (!robust && name.startsWith("robust"))) view.setUint32(at, 0);
-          if (view.getUint32(at) !== 0) this.features.add(name);
+          (view.getUint32(at) !== 0 ? this.features : this.lacking).add(name);
         });
       });
       const pQueueCreateInfos = [{ queueFamilyIndex, pQueuePriorities: Float32Array.of(1) }];

@@ -10,6 +10,8 @@ import { type Diagnostic, InternalError, ShaderError } from "../base/errors.ts";
 import type { FaultReport } from "../guard/report/fault.ts";
 import type { Job, ReadFile, RunResult } from "../job/job.ts";
 import { loadJob } from "../job/load.ts";
+import type { ScriptResult } from "../script/run.ts";
+import type { Script } from "../script/script.ts";
 import { DEFAULT_TIMEOUT_SECONDS, type DeviceOptions, timeoutError, vulkanError } from "./options.ts";
 
 export interface VulkanOptions extends DeviceOptions, Pick<RunOptions, "readFile" | "guard"> {
@@ -19,10 +21,12 @@ export interface VulkanOptions extends DeviceOptions, Pick<RunOptions, "readFile
   onOutput?: (text: string) => void;
 }
 
-type Result = RunResult<FaultReport>;
+type Result = RunResult<FaultReport> | ScriptResult<FaultReport>;
+
+export type Work = { job: Job } | { script: Script };
 
 export interface Request {
-  jobs: Job[];
+  work: Work[];
   files: Map<string, Uint8Array>;
   options: DeviceOptions & Pick<RunOptions, "guard">;
 }
@@ -33,15 +37,49 @@ export type Reply = { result: Result } | { refusal: Diagnostic } | { bug: string
 const SLACK_SECONDS = 20;
 
 /** Gives each job's result or refusal. `worker` is the path of the bundle of worker.ts. */
-export function runIsolated(worker: string, jobs: Job[], options: VulkanOptions): (Result | ShaderError)[] {
+export function runIsolated(
+  worker: string,
+  jobs: Job[],
+  options: VulkanOptions,
+): (RunResult<FaultReport> | ShaderError)[] {
+  const outcomes = perform(
+    worker,
+    jobs.map((job) => ({ job })),
+    filesOf(jobs, options.readFile),
+    options,
+  );
+  return outcomes as (RunResult<FaultReport> | ShaderError)[];
+}
+
+/** Likewise for scripts, whose jobs share a device. */
+export function runScriptsIsolated(
+  worker: string,
+  scripts: Script[],
+  options: VulkanOptions,
+): (ScriptResult<FaultReport> | ShaderError)[] {
+  const outcomes = perform(
+    worker,
+    scripts.map((script) => ({ script })),
+    new Map(),
+    options,
+  );
+  return outcomes as (ScriptResult<FaultReport> | ShaderError)[];
+}
+
+function perform(
+  worker: string,
+  work: Work[],
+  files: Request["files"],
+  options: VulkanOptions,
+): (Result | ShaderError)[] {
   const { readFile, env, onOutput = (text) => process.stderr.write(text), ...forDevice } = options;
   const seconds = options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS;
   const folder = mkdtempSync(join(tmpdir(), "shaderwright-"));
   try {
-    const request: Request = { jobs, files: filesOf(jobs, readFile), options: forDevice };
+    const request: Request = { work, files, options: forDevice };
     writeFileSync(join(folder, "request"), serialize(request));
     const outcomes: (Result | ShaderError)[] = [];
-    while (outcomes.length < jobs.length) {
+    while (outcomes.length < work.length) {
       const first = outcomes.length;
       const child = spawnSync(process.execPath, [worker, folder, String(first)], {
         env,
@@ -85,7 +123,8 @@ function outcomeOf(reply: Reply): Result | ShaderError {
   if ("bug" in reply) throw new InternalError(reply.bug);
   if ("refusal" in reply) return new ShaderError(reply.refusal);
   // They come as views of the whole reply, where other engines give each image a buffer of its own.
-  for (const image of Object.values(reply.result.images)) image.bytes = image.bytes.slice();
+  for (const image of "images" in reply.result ? Object.values(reply.result.images) : [])
+    image.bytes = image.bytes.slice();
   return reply.result;
 }
 

@@ -5,6 +5,7 @@ import {
   type ColorTarget,
   CULL_MODES,
   FRONT_FACES,
+  POLYGON_MODES,
   TOPOLOGIES,
 } from "../job/draw-state.ts";
 import type { DrawEnvironment } from "../job/engine.ts";
@@ -16,7 +17,6 @@ import {
   FormatFeature,
   ImageLayout,
   PipelineBindPoint,
-  PrimitiveTopology,
   ShaderStage,
   type VkPipelineColorBlendAttachmentState,
   type VkPipelineShaderStageCreateInfo,
@@ -89,6 +89,9 @@ export function drawPass(
 ): Pass {
   const { vk, device } = memory.scope;
   const { colors, depth, indices, count, instances, baseVertex, baseInstance } = state;
+  if (state.polygonMode !== "fill") device.require("fillModeNonSolid", "draw triangles as lines or points");
+  if (depth?.clamp) device.require("depthClamp", "clamp depths");
+  if (depth?.bias?.clamp) device.require("depthBiasClamp", "clamp a depth bias");
   const renderArea = { extent: { width: state.width, height: state.height } };
   const formatOf = (target?: { texture: Texture }): number =>
     target ? formatNumber(device, target.texture.view.format) : 0;
@@ -112,11 +115,20 @@ export function drawPass(
         }),
         pStages: shaders.map((shader) => stageInfo(scope, shader)),
         pVertexInputState: vertexInputState(device, environment),
-        pInputAssemblyState: { topology: PrimitiveTopology.TriangleList + TOPOLOGIES.indexOf(state.topology) },
+        pInputAssemblyState: {
+          topology: TOPOLOGIES.indexOf(state.topology),
+          primitiveRestartEnable: +state.primitiveRestart,
+        },
         pViewportState: { pViewports: [state.viewport], pScissors: [renderArea] },
         pRasterizationState: {
           cullMode: CULL_MODES.indexOf(state.cull),
           frontFace: FRONT_FACES.indexOf(state.frontFace),
+          polygonMode: POLYGON_MODES.indexOf(state.polygonMode),
+          depthClampEnable: +(depth?.clamp ?? false),
+          depthBiasEnable: +(depth?.bias !== undefined),
+          depthBiasConstantFactor: depth?.bias?.constant ?? 0,
+          depthBiasSlopeFactor: depth?.bias?.slope ?? 0,
+          depthBiasClamp: depth?.bias?.clamp ?? 0,
           lineWidth: 1,
         },
         pMultisampleState: { rasterizationSamples: 1 },

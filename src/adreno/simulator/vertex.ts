@@ -37,6 +37,7 @@ export class VertexSimulator {
     const places = (slot: number, length: number): number[] =>
       Array.from({ length }, (_, word) => this.placeOf(slot + (word >> 2), word & 3));
     const position = places(VaryingSlot.Position, 4);
+    const [pointSize] = places(VaryingSlot.PointSize, 1);
     const [clip, cull] = [VaryingSlot.ClipDistance, VaryingSlot.CullDistance].map((slot) =>
       places(slot, 8).filter((place) => place >= 0),
     );
@@ -47,6 +48,7 @@ export class VertexSimulator {
         position: position.map(floatAt),
         clipDistances: clip.map(floatAt),
         cullDistances: cull.map(floatAt),
+        pointSize: pointSize < 0 ? undefined : floatAt(pointSize),
         outputs,
       };
     });

@@ -21,6 +21,7 @@ const POSITION_SLOTS = 4;
 const FOUR_COMPONENTS = 4;
 /** The bit of PA_CL_VS_OUT_CNTL for the vector of point size, layer and viewport. Two for distances follow it. */
 const MISC_VECTOR_BIT = 21;
+const POINT_SIZE_BIT = 16;
 
 export class VertexSimulator implements StageUnits {
   readonly parameterCount: number;
@@ -29,6 +30,7 @@ export class VertexSimulator implements StageUnits {
   private readonly wave: Wave;
   private readonly highestInput: number;
   private readonly positionCount: number;
+  private readonly usesPointSize: boolean;
   /** Where each enabled distance lies among the words of the position exports. */
   private readonly clipWords: number[] = [];
   private readonly cullWords: number[] = [];
@@ -47,6 +49,7 @@ export class VertexSimulator implements StageUnits {
     this.loadsPrimitiveId = this.highestInput >= 2 && program.registers.VGT_PRIMITIVEID_EN === 1;
     this.parameterCount = extractUnsigned(SPI_VS_OUT_CONFIG, 1, 5) + 1;
 
+    this.usesPointSize = extractUnsigned(PA_CL_VS_OUT_CNTL, POINT_SIZE_BIT, 1) === 1;
     let count = 1 + extractUnsigned(PA_CL_VS_OUT_CNTL, MISC_VECTOR_BIT, 1);
     for (let vector = 0; vector < 2; vector++) {
       const isExported = extractUnsigned(PA_CL_VS_OUT_CNTL, MISC_VECTOR_BIT + 1 + vector, 1);
@@ -86,6 +89,7 @@ export class VertexSimulator implements StageUnits {
         position: [0, 1, 2, 3].map(valueAt),
         clipDistances: this.clipWords.map(valueAt),
         cullDistances: this.cullWords.map(valueAt),
+        pointSize: this.usesPointSize ? valueAt(4) : undefined,
         outputs: this.parameters[lane],
       };
     });

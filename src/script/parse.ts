@@ -1,0 +1,21 @@
+import { ShaderError } from "../base/errors.ts";
+import { checkInputSize } from "../spirv/read.ts";
+import { parseAmber } from "./amber/parse.ts";
+import type { Script } from "./script.ts";
+import type { ScriptOptions } from "./shaders.ts";
+import { parseSections, SECTION } from "./vkrunner/parse.ts";
+
+const AMBER = /^\s*#!amber\b/;
+
+export function isScript(text: string): boolean {
+  return AMBER.test(text) || (!/^\s*\{/.test(text) && SECTION.test(text));
+}
+
+/** Compiles the script's shaders, and refuses it if it needs what we lack. */
+export function parseScript(text: string, options: ScriptOptions): Script {
+  checkInputSize(text.length);
+  if (AMBER.test(text)) return parseAmber(text, options);
+  if (isScript(text)) return parseSections(text, options);
+  const message = "a test script starts with #!amber, or has sections such as [test]";
+  throw new ShaderError({ code: "script/syntax", message });
+}
