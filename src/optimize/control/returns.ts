@@ -6,11 +6,11 @@
  * to go on breaking, and one for the value.
  */
 import { NONE, type Value } from "../../ir/code.ts";
-import { Op } from "../../spirv/enums.generated.ts";
+import { Op, StorageClass } from "../../spirv/enums.generated.ts";
 import { Block, constructEnd, type Func, moveConstruct, moveExit } from "../program/blocks.ts";
 import { boolConstant, uintConstant, undefinedValue } from "../program/constants.ts";
 import { erase, isFunctionDefinition, isWeak } from "../program/effects.ts";
-import { type Program, Trait } from "../program/program.ts";
+import { Flag, type Program, Trait } from "../program/program.ts";
 import { orderBlocks, setBranch } from "./order.ts";
 
 interface Exit {
@@ -35,18 +35,21 @@ export function mergeReturns(p: Program, fn: Func): boolean {
   const exitFrom = new Map<Block, Exit>();
   for (const block of returns) {
     for (let around = block.breakable; !exits.has(around); around = around?.breakable) exits.set(around, []);
-    const value = code.operandCount(block.terminator) > 0 ? code.operand(block.terminator, 0) : NONE;
-    if ((value === NONE) !== (type === NONE))
+    
+    if ((code.operandCount(block.terminator) === 0) !== (type === NONE))
       p.fail("invalid/return", "the return does not suit its function's type", code.origin(block.terminator));
-    const exit = { block, value };
+    const exit = { block, value: NONE };
     exits.get(block.breakable)?.push(exit);
     exitFrom.set(block, exit);
   }
   const headers = fn.blocks.filter((block) => exits.has(block));
-  if (!canBreakThrough(p, fn, headers)) return false;
+  const hasRole = ({ merge }: Block): boolean => merge?.continueTarget !== undefined || merge?.isContinueTarget === true;
+  if (headers.some((header) => header.inContinue || hasRole(header))) return false;
+  if (headers.length > 0 && !spillLeavingValues(p, fn, headers)) return false;
 
-  for (const block of returns) {
-    setBranch(p, block, block);
+  for (const [block, exit] of exitFrom) {
+ if (type !== NONE) exit.value = code.operand(block.terminator, 0);
+ setBranch(p, block, block);
     block.targets = [];
   }
   p.location = 0;
@@ -119,39 +122,60 @@ function breakThrough(p: Program, merge: Block, exits: readonly Exit[], type: Va
   return { block: merge, value };
 }
 
-/** New edges into a merge block would strand a value that leaves its construct other than by a phi there. */
-function canBreakThrough(p: Program, fn: Func, headers: readonly Block[]): boolean {
+/**
+ * New edges into a merge block leave the construct's values undefined on some paths to their later uses. Those go
+ * through variables, for the next walk to make phis of. Returns false, having changed nothing, if one cannot.
+ */
+function spillLeavingValues(p: Program, fn: Func, headers: readonly Block[]): boolean {
   const { code } = p;
-  if (headers.length === 0) return true;
-  if (
-    headers.some(
-      ({ merge, inContinue }) => inContinue || merge?.continueTarget !== undefined || merge?.isContinueTarget,
-    )
-  )
-    return false;
   const broken = new Set(headers);
-  // By block: where the innermost such construct around it ends.
+  // By block and by value: where the innermost such construct around it ends.
   const limits: number[] = [];
-  const limitOfRow = new Map<Value, number>();
+  const limitOf = new Map<Value, number>();
   for (const block of fn.blocks) {
     const around = block.construct;
-    const limit =
-      around === undefined ? fn.blocks.length : broken.has(around) ? constructEnd(around) : limits[around.index];
-    limits.push(limit);
-    for (const row of [...block.phis, ...block.body]) limitOfRow.set(row, limit);
+    limits.push(around === undefined ? Infinity : broken.has(around) ? constructEnd(around) : limits[around.index]);
+    for (const row of [...block.phis, ...block.body]) limitOf.set(row, limits[block.index]);
   }
-  const reaches = (value: Value, block: Block): boolean => block.index < (limitOfRow.get(value) ?? Infinity);
-  return fn.blocks.every(
-    (block) =>
-      block.phis.every((phi) => block.predecessors.every((from, i) => reaches(code.operand(phi, i), from))) &&
-      [...block.body, block.terminator].every((row) =>
-        p.operands(row).every((value) => reaches(value, block) || dropIfWeak(p, row)),
-      ),
-  );
-}
+  const uses: { row: Value; operand: number; block: Block }[] = [];
+  for (const block of fn.blocks) {
+    for (const row of [...block.phis, ...block.body, block.terminator]) {
+      for (const [operand, value] of p.operands(row).entries()) {
+        const at = code.opcode(row) === Op.Phi ? block.predecessors[operand] : block;
+        if (at.index < (limitOf.get(value) ?? Infinity)) continue;
+        if (isWeak(p, row)) erase(p, row);
+        else if (p.has(code.type(value), Trait.Handle)) return false;
+        else if (code.opcode(row) !== Op.Nop) uses.push({ row, operand, block: at });
+      }
+    }
+  }
+  if (uses.length === 0) return true;
 
-function dropIfWeak(p: Program, row: Value): boolean {
-  if (!isWeak(p, row)) return false;
-  erase(p, row);
+  const variables = new Map<Value, Value>();
+  const loadsBefore = new Map<Value, Value[]>();
+  for (const { row, operand, block } of uses) {
+    const value = code.operand(row, operand);
+    p.standAt(value);
+    let variable = variables.get(value);
+    if (variable === undefined) {
+      const type = p.global(Op.TypePointer, NONE, [~StorageClass.Function, code.type(value)]);
+      variable = p.make(Op.Variable, type, [~StorageClass.Function]);
+      variables.set(value, variable);
+      fn.variables.push(variable);
+    }
+    const load = p.make(Op.Load, code.type(value), [variable], code.flags(value) & Flag.NonUniform);
+    code.setOperand(row, operand, load);
+    const user = code.opcode(row) === Op.Phi ? block.terminator : row;
+    if (loadsBefore.has(user)) loadsBefore.get(user)?.push(load);
+    else loadsBefore.set(user, [load]);
+  }
+  const storeOf = (value: Value): Value[] => {
+    const variable = variables.get(value);
+    return variable === undefined ? [] : [p.make(Op.Store, NONE, [variable, value])];
+  };
+  for (const block of fn.blocks) {
+    const body = block.body.flatMap((row) => [...(loadsBefore.get(row) ?? []), row, ...storeOf(row)]);
+    block.body = block.phis.flatMap(storeOf).concat(body, loadsBefore.get(block.terminator) ?? []);
+  }
   return true;
 }
