@@ -12,10 +12,17 @@ const prefix = join(checkout, ".oracles");
 
 export const hasSpirvToolsLibrary: boolean = existsSync(join(prefix, "include/spirv-tools/optimizer.hpp"));
 
+const libraries = ["SPIRV-Tools-opt", "SPIRV-Tools", ":libstdc++.so.6"].map((name) => `-l${name}`);
+export const SPIRV_TOOLS_FLAGS: string[] = [
+  "-std=c++17",
+  `-I${prefix}/include`,
+  `-L${prefix}/lib`,
+  `-Wl,-rpath,${prefix}/lib`,
+  ...libraries,
+];
+
 export function printGuardingTimes(library: Library, rounds: number): void {
-  const libraries = ["SPIRV-Tools-opt", "SPIRV-Tools", ":libstdc++.so.6"].map((name) => `-l${name}`);
-  const flags = ["-std=c++17", `-I${prefix}/include`, `-L${prefix}/lib`, `-Wl,-rpath,${prefix}/lib`, ...libraries];
-  const program = buildDriver("bench/guards/robust-access.cpp", flags);
+  const program = buildDriver("bench/guards/robust-access.cpp", SPIRV_TOOLS_FLAGS);
   const modules = corpusModules().filter(({ valid, textVersion }) => valid && textVersion === undefined);
   const lines = execFileSync(program, [String(rounds), ...modules.map(({ path }) => path)], { encoding: "utf8" });
   const theirs = lines.split("\n").map(Number);

@@ -8,6 +8,7 @@ import { removeDeadCode } from "./control/dead-code.ts";
 import { Growth } from "./control/growth.ts";
 import { Inliner } from "./control/inline.ts";
 import { connectStubs, orderBlocks } from "./control/order.ts";
+import { mergeReturns } from "./control/returns.ts";
 import { tidyControl } from "./control/tidy.ts";
 import { unrollLoops } from "./control/unroll.ts";
 import { removeDeadMembers } from "./members.ts";
@@ -54,6 +55,7 @@ function inlineAll(p: Program, growth: Growth): { functions: Func[]; called: Set
   for (const fn of calls.keys()) {
     if (!isRoot(fn) && !called.has(fn)) continue;
     functions.push(fn);
+    if (p.passes.has("merge-returns") && fn.blocks.length > 0) mergeReturns(p, fn);
     if (calls.size === 1) break;
     if (p.passes.has("inline")) inliner.inlineInto(fn);
     for (const callee of calleesOf(p, fn)) called.add(callee);

@@ -1,6 +1,7 @@
 import type { Specialization } from "../pipeline/state.ts";
 
 export const PASSES = [
+  "merge-returns",
   "inline",
   "scalar-replacement",
   "ssa",
@@ -20,8 +21,8 @@ export type Pass = (typeof PASSES)[number];
 
 /** What each goal runs. Removing members changes what reflection shows of a block, so speed alone leaves them. */
 export const PASSES_FOR: Record<"speed" | "size", readonly Pass[]> = {
-  speed: PASSES.filter((pass) => pass !== "dead-members"),
-  size: PASSES.filter((pass) => pass !== "unroll"),
+  speed: PASSES.filter((pass) => pass !== "merge-returns" && pass !== "dead-members"),
+  size: PASSES.filter((pass) => pass !== "merge-returns" && pass !== "unroll"),
 };
 
 export interface OptimizeOptions {

@@ -35,7 +35,7 @@ export function mergeReturns(p: Program, fn: Func): boolean {
   const exitFrom = new Map<Block, Exit>();
   for (const block of returns) {
     for (let around = block.breakable; !exits.has(around); around = around?.breakable) exits.set(around, []);
-    
+
     if ((code.operandCount(block.terminator) === 0) !== (type === NONE))
       p.fail("invalid/return", "the return does not suit its function's type", code.origin(block.terminator));
     const exit = { block, value: NONE };
@@ -43,13 +43,14 @@ export function mergeReturns(p: Program, fn: Func): boolean {
     exitFrom.set(block, exit);
   }
   const headers = fn.blocks.filter((block) => exits.has(block));
-  const hasRole = ({ merge }: Block): boolean => merge?.continueTarget !== undefined || merge?.isContinueTarget === true;
+  const hasRole = ({ merge }: Block): boolean =>
+    merge?.continueTarget !== undefined || merge?.isContinueTarget === true;
   if (headers.some((header) => header.inContinue || hasRole(header))) return false;
   if (headers.length > 0 && !spillLeavingValues(p, fn, headers)) return false;
 
   for (const [block, exit] of exitFrom) {
- if (type !== NONE) exit.value = code.operand(block.terminator, 0);
- setBranch(p, block, block);
+    if (type !== NONE) exit.value = code.operand(block.terminator, 0);
+    setBranch(p, block, block);
     block.targets = [];
   }
   p.location = 0;

@@ -71,7 +71,10 @@ export function freedomOf(p: Program, row: Value): Freedom {
   const opcode = code.opcode(row);
   if (opcode === Op.Load) {
     const memory = memoryOf(p, row);
-    return memory === Memory.ReadOnly ? Freedom.Reuse : memory === Memory.Volatile ? Freedom.None : Freedom.Remove;
+    if (memory !== Memory.ReadOnly) return memory === Memory.Volatile ? Freedom.None : Freedom.Remove;
+    // Any other load may be out of bounds, or of a descriptor that is not bound, where it was not going to run.
+    const pointer = code.operand(row, 0);
+    return p.isGlobal(pointer) && storageOf(p, pointer) === StorageClass.Input ? Freedom.Speculate : Freedom.Reuse;
   }
   if (opcode === Op.ExtInst) return extendedFreedom(p, row);
   if (opcode === Op.ImageRead) return p.hasVolatile || code.operandCount(row) > 2 ? Freedom.None : Freedom.Remove;

@@ -6,7 +6,7 @@
  */
 import { NONE, type Value } from "../../ir/code.ts";
 
-import { erase, Freedom, Memory, memoryOf, rootOf } from "../program/effects.ts";
+import { erase, freedomOf, Memory, memoryOf, rootOf } from "../program/effects.ts";
 import { Flag } from "../program/program.ts";
 import type { Builder } from "./builder.ts";
 
@@ -46,7 +46,7 @@ export class MemoryTracker {
     const { b } = this;
     const { code } = b.p;
     const memory = memoryOf(b.p, row);
-    if (memory === Memory.ReadOnly) return b.add(row, Freedom.Reuse);
+    if (memory === Memory.ReadOnly) return b.add(row, freedomOf(b.p, row));
     const pointer = code.operand(row, 0);
     const known = this.recall(pointer, memory);
     // A conversion with a rounding mode may be used by stores alone.
