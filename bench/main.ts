@@ -2,6 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
+import { hasSpirvTools } from "../test/optimize/spirv-tools.ts";
 import { hasAco } from "../test/support/aco.ts";
 import { hasCorpus } from "../test/support/corpus.ts";
 import { findTool, tools } from "../test/support/oracles.ts";
@@ -12,6 +13,7 @@ import { printDrawTimes } from "./draw.ts";
 import { hasSpirvToolsLibrary, printGuardingTimes } from "./guards/guarding.ts";
 import { printGuardOverheads } from "./guards/on-device.ts";
 import { hasCrossLibrary, printMetalFolder, printMetalTimes } from "./metal/times.ts";
+import { printOptimizedSizes } from "./optimized-size.ts";
 import { ACO, type Peer, TURNIP } from "./peers.ts";
 import { corpusPipelines } from "./pipelines.ts";
 import { loadLibrary } from "./product.ts";
@@ -64,6 +66,10 @@ const parts: Record<string, { print(): void; needs: Record<string, unknown> }> =
     needs: { ...corpus, "SPIRV-Cross and its library": tools.spirvCross && hasCrossLibrary, "a C compiler": tools.cc },
   },
   "metal-folder": { print: () => printMetalFolder(library), needs: { ...corpus, "SPIRV-Cross": tools.spirvCross } },
+  "optimized-size": {
+    print: () => printOptimizedSizes(library),
+    needs: { ...corpus, "SPIRV-Tools' library and a C++ compiler": hasSpirvTools },
+  },
   scaling: { print: () => printScaling(library), needs: {} },
 };
 

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { compile } from "../src/api/compile.ts";
 import type { guard } from "../src/api/guard.ts";
+import type { optimize } from "../src/api/optimize.ts";
 import type { run } from "../src/api/run.ts";
 import type { ShaderError } from "../src/base/errors.ts";
 import { checkout } from "../test/support/oracles.ts";
@@ -13,6 +14,7 @@ export const TARGET = "gfx600";
 export interface Library {
   compile: typeof compile;
   guard: typeof guard;
+  optimize: typeof optimize;
   run: typeof run;
   ShaderError: typeof ShaderError;
 }

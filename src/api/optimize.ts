@@ -15,7 +15,11 @@ export function optimize(module: Uint8Array, options: OptimizeOptions = {}): Uin
   return new Uint8Array(optimizeModule(decodeModule(readShader(module)), options).buffer);
 }
 
-function checkOptions({ goal = "speed", passes = [] }: OptimizeOptions): void {
+function checkOptions(options: OptimizeOptions): void {
+  if (typeof options !== "object" || options === null) {
+    throw new ShaderError({ code: "options/optimize", message: "the options must be an object" });
+  }
+  const { goal = "speed", passes = [] } = options;
   if (goal !== "speed" && goal !== "size") {
     throw new ShaderError({ code: "options/goal", message: `the goal is speed or size, not ${JSON.stringify(goal)}` });
   }

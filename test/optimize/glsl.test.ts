@@ -169,15 +169,18 @@ describe.skipIf(!tools.glslang)("optimize", () => {
     ]);
   });
 
-  test("reads a copied array where it came from, and a constant one from an initializer", () => {
+  test("reads a copied array where it came from", () => {
     const text = optimizedText(
-      compute(
-        `layout(binding = 1) uniform U { uvec4 table[200]; };
+      compute(`layout(binding = 1) uniform U { uvec4 table[200]; };
         uint pick(uvec4 from[200]) { return from[X].y; }
-        void main() { const uint k[4] = uint[](5, 6, 7, 8); io[X] = pick(table) + k[X & 3] + k[io[0] & 3]; }`,
-        ["--target-env", "vulkan1.1"],
-      ),
+        void main() { io[X] = pick(table); }`),
     );
+    expect(text).not.toContain("_ptr_Function");
+  });
+
+  test("gives copies of a constant array one variable, with an initializer", () => {
+    const source = "void main() { const uint k[4] = uint[](5, 6, 7, 8); io[X] = k[X & 3] + k[io[64] & 3]; }";
+    const text = checked(source, {}, ["--target-env", "vulkan1.1"]);
     expect([count(text, "OpStore"), count(text, "OpVariable %_ptr_Function\\w+")]).toEqual([1, 1]);
   });
 
