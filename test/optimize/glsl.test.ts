@@ -1,10 +1,12 @@
 // What the passes do, and must not do, to shaders as glslang writes them.
+import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { guard } from "../../src/api/guard.ts";
 import { optimize } from "../../src/api/optimize.ts";
 import { run } from "../../src/api/run.ts";
 import { disassemble } from "../../src/api/text.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
+import { validationErrors } from "../support/spirv-val.ts";
 import { count, optimizedText, resultsOf } from "./harness.ts";
 
 const HEAD = `#version 460
@@ -38,7 +40,7 @@ Hit find(uint wanted) {
 }
 void main() { Hit a = find(X), b = find(X / 2); io[X] = a.at + 100 * a.steps + 10000 * b.at; }`;
 
-describe.skipIf(!tools.glslang)("optimize", () => {
+describe.skipIf(!tools.glslang || !tools.spirvDis || !tools.spirvVal)("optimize", () => {
   test("inlines returns from inside loops and switches, and leaves no variable", () => {
     const text = checked(SEARCH);
     expect([count(text, "OpFunction"), count(text, "Function")]).toEqual([1, 0]);
@@ -204,7 +206,9 @@ describe.skipIf(!tools.glslang)("optimize", () => {
     });
 
     test("follows inlined code and promoted variables", () => {
-      const text = checked(SEARCH, {}, ["-gV"]);
+      const output = optimize(compute(SEARCH, ["-gV"]));
+      const text = execFileSync(tools.spirvDis, ["-"], { input: output, encoding: "utf8" });
+      expect(validationErrors(output)).toBe("");
       expect([count(text, "DebugInlinedAt"), count(text, "DebugFunctionDefinition")]).toEqual([2, 1]);
       expect(text).toMatch(/DebugValue/);
       expect(text).not.toMatch(/DebugDeclare/);
