@@ -7,6 +7,7 @@ import { NONE } from "../../ir/code.ts";
 import { Op } from "../../spirv/enums.generated.ts";
 import {
   type Block,
+  continuesPlainly,
   dropConstruct,
   type Func,
   isStub,
@@ -53,15 +54,14 @@ function openLoop(p: Program, header: Block): boolean {
   const { code } = p;
   const { merge, continueTarget: latch } = header;
   if (merge === undefined || latch === undefined || header.predecessors.length !== 2) return false;
-  const isDirect = (block: Block): boolean =>
-    block === header || (block.construct === header && block.merge === undefined);
+
   if (merge.predecessors.some((from) => from !== header && from.breakable !== header)) return false;
   if (latch !== header && !isPlainBranch(p, header)) return false;
   if (latch.predecessors.length > 0) {
     if (code.opcode(latch.terminator) !== Op.BranchConditional || !latch.targets.includes(header)) return false;
     const condition = code.operand(latch.terminator, 0);
     if (!isConstant(p, condition) || latch.targets[code.immediate(condition) ? 0 : 1] !== merge) return false;
-    if (latch !== header && (latch.predecessors.length > 1 || !isDirect(latch.predecessors[0]))) return false;
+    if (!continuesPlainly(header)) return false;
     setBranch(p, latch, merge);
   }
   keepPredecessors(p, header, (from) => from !== latch);

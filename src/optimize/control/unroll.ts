@@ -1,7 +1,15 @@
 /** Unrolls loops that carry the Unroll hint, have one exit and run a number of times that folding can find. */
 import { NONE, type Value } from "../../ir/code.ts";
 import { LoopControl, Op } from "../../spirv/enums.generated.ts";
-import { type Block, constructEnd, dropConstruct, type Func, replaceBlock } from "../program/blocks.ts";
+import {
+  type Block,
+  constructEnd,
+  continuesPlainly,
+  dropConstruct,
+  type Func,
+  isDirectlyIn,
+  replaceBlock,
+} from "../program/blocks.ts";
 import { isConstant } from "../program/constants.ts";
 import { Freedom, freedomOf } from "../program/effects.ts";
 import { Flag, type Program } from "../program/program.ts";
@@ -43,18 +51,15 @@ export function unrollLoops(p: Program, fn: Func, growth: Growth): boolean {
 }
 
 function shapeOf(p: Program, header: Block): Shape | undefined {
-  const { merge, continueTarget, predecessors } = header;
-  if (merge?.predecessors.length !== 1 || continueTarget === undefined || predecessors.length !== 2) return undefined;
+  const { merge, predecessors } = header;
+  if (merge?.predecessors.length !== 1 || predecessors.length !== 2) return undefined;
   const [test] = merge.predecessors;
   const latch = predecessors.find(({ index }) => index >= header.index);
-  const isDirect = (block: Block): boolean =>
-    block === header || (block.construct === header && block.merge === undefined);
-  if (latch === undefined || !isDirect(test) || !isDirect(latch)) return undefined;
+
+  if (latch === undefined || !isDirectlyIn(test, header) || !isDirectlyIn(latch, header)) return undefined;
   if (p.code.opcode(test.terminator) !== Op.BranchConditional || test.targets[0] === test.targets[1]) return undefined;
   if (header !== test && header.targets.length !== 1) return undefined;
-  const [from, second] = continueTarget.predecessors;
-  const continuesOnce = continueTarget === header || (second === undefined && from !== undefined && isDirect(from));
-  return continuesOnce ? { header, merge, test, latch } : undefined;
+  return continuesPlainly(header) ? { header, merge, test, latch } : undefined;
 }
 
 /** How often the back edge is taken, or -1. It runs the instructions that the exit depends on. */

@@ -63,6 +63,20 @@ export function isStub(block: Block): boolean {
   return block.predecessors.length === 0 && block.index > 0;
 }
 
+/** Whether the block is in the header's construct, in no other within it, and heads none. The header counts. */
+export function isDirectlyIn(block: Block, header: Block): boolean {
+  return block === header || (block.construct === header && block.merge === undefined);
+}
+
+/** Whether the way into a loop's continue target would need no construct once the loop is gone. */
+export function continuesPlainly(header: Block): boolean {
+  const { continueTarget, merge } = header;
+  if (continueTarget === header) return true;
+  const [from, second] = continueTarget?.predecessors ?? [];
+  if (from === undefined || second !== undefined || !isDirectlyIn(from, header)) return false;
+  return from.targets.every((target) => target === continueTarget || target === merge);
+}
+
 export function replaceBlock(list: Block[], from: Block, to: Block): void {
   for (let i = 0; i < list.length; i++) if (list[i] === from) list[i] = to;
 }

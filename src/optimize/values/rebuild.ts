@@ -6,9 +6,10 @@ import { NONE, type Value } from "../../ir/code.ts";
 import type { State } from "../../ir/variables.ts";
 import { Op, ShaderDebugInfo } from "../../spirv/enums.generated.ts";
 import { Block, constructEnd, type Func } from "../program/blocks.ts";
-import { highBits, isAccessChain, isConstant, pointeeOf } from "../program/constants.ts";
+import { isAccessChain, isConstant, pointeeOf } from "../program/constants.ts";
 import { DEBUG_SUBJECT, Freedom, freedomOf, isWeak } from "../program/effects.ts";
 import { Flag, type Program, Trait } from "../program/program.ts";
+import { takenTarget } from "./branches.ts";
 import { Builder } from "./builder.ts";
 import { Locals, type Part } from "./locals.ts";
 import { MemoryTracker } from "./memory.ts";
@@ -319,27 +320,4 @@ const operands: number[] = [];
 
 function twinOf(block: Block): Block {
   return block.twin ?? block;
-}
-
-/** Where a branch always goes, if that is known and the structure can do without its other edges. */
-function takenTarget(p: Program, block: Block, terminator: Value): Block | undefined {
-  const { code } = p;
-  const { targets } = block;
-  const opcode = code.opcode(terminator);
-  if (opcode !== Op.BranchConditional && opcode !== Op.Switch) return undefined;
-
-  const selector = code.operand(terminator, 0);
-  let taken = targets[0];
-  if (!isConstant(p, selector)) return targets.every((target) => target === taken) ? taken : undefined;
-  if (opcode === Op.BranchConditional) taken = targets[code.immediate(selector) ? 0 : 1];
-  else {
-    const step = (code.operandCount(terminator) - 1) / (targets.length - 1);
-    for (let i = 1; i < targets.length; i++) {
-      const low = p.wordOf(code.operand(terminator, 1 + (i - 1) * step)) | 0;
-      const high = step === 1 ? 0 : p.wordOf(code.operand(terminator, i * step));
-      if (low === code.immediate(selector) && high === highBits(p, selector)) taken = targets[i];
-    }
-  }
-  // A loop must keep its back edge.
-  return targets.some((target) => target.index <= block.index && target !== taken) ? undefined : taken;
 }
