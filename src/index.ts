@@ -14,6 +14,7 @@ export * from "./api/compile.ts";
 export * from "./api/guard.ts";
 export * from "./api/guard-host.ts";
 export * from "./api/optimize.ts";
+export * from "./api/reflect.ts";
 export { ENGINES, type EngineName, encodePng, type RunOptions, run } from "./api/run.ts";
 export * from "./api/run-script.ts";
 export * from "./api/text.ts";

@@ -38,7 +38,7 @@ const ARGUMENT_KINDS = [
 
 const CHECKS: Record<keyof CompileOptions, (field: Field) => unknown> = {
   target: (field) => field.oneOf(TARGETS),
-  entry: (field) => (Array.isArray(field.value) ? field.items() : [field]).map((name) => name.string()),
+  entry: checkEntry,
   // Its members are checked by the target that reads them.
   msl: (field) => field.entries(),
   descriptors: checkDescriptors,
@@ -112,6 +112,10 @@ function checkVertexInput(field: Field): void {
     offset.integer(0, MAX_BYTES);
     format.format();
   }
+}
+
+export function checkEntry(field: Field): void {
+  for (const name of Array.isArray(field.value) ? field.items() : [field]) name.string();
 }
 
 export function checkSpecialization(field: Field): void {

@@ -54,7 +54,7 @@ export function describe({ message, at, hint }: Diagnostic): string {
 }
 
 /** Names come from the user's file, and must neither break the line nor steer a terminal. */
-function oneLine(text: string): string {
+export function oneLine(text: string): string {
   return text.replace(
     /[\p{Cc}\u2028\u2029]/gu,
     (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`,

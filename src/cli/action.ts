@@ -1,7 +1,7 @@
 /** What a command does with one input. It may run on any thread, so it takes and gives plain data and does no I/O. */
-import { type Diagnostic, describe } from "../base/errors.ts";
+import type { StageError } from "../api/sources.ts";
+import { type Diagnostic, describe, oneLine } from "../base/errors.ts";
 import type { Output } from "./outputs.ts";
-import { oneLine } from "./terminal.ts";
 
 export interface CommonOptions {
   output?: string;
@@ -54,4 +54,12 @@ export function titled(text: string, title: string | undefined, comment = ";"): 
 
 export function errorFields(error: Diagnostic): object {
   return { code: error.code, message: describe(error), at: error.at };
+}
+
+/** The refusals of some of an input's entry points, each naming its own. */
+export function partErrors(errors: readonly StageError[]): Diagnostic[] {
+  return errors.map(({ entry, stage, error: { diagnostic } }) => ({
+    ...diagnostic,
+    message: `${stage} entry point ${JSON.stringify(entry)}: ${diagnostic.message}`,
+  }));
 }

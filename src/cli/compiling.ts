@@ -3,7 +3,7 @@ import { type CompileOptions, checkCompileOptions } from "../api/compile-options
 import type { Stages } from "../api/sources.ts";
 import { ShaderError } from "../base/errors.ts";
 import type { GuardOptions } from "../guard/options.ts";
-import { type CommonOptions, errorFields, type Mode, type Result, type Task, titled } from "./action.ts";
+import { type CommonOptions, errorFields, type Mode, partErrors, type Result, type Task, titled } from "./action.ts";
 import { Batch, type WithPaths } from "./batch.ts";
 import type { BatchCommand } from "./batch-command.ts";
 import { parseJsonObject, readFile, readInput } from "./inputs.ts";
@@ -146,10 +146,7 @@ function compile<Flags, Stage extends Named>(
   const hasParts = written.length + errors.length > 1;
   const result: Result = {
     hasParts,
-    errors: errors.map(({ entry, stage, error: { diagnostic } }) => ({
-      ...diagnostic,
-      message: `${stage} entry point ${JSON.stringify(entry)}: ${diagnostic.message}`,
-    })),
+    errors: partErrors(errors),
   };
   if (mode.writes) {
     result.outputs = written.map((each) => {

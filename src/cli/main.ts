@@ -2,6 +2,7 @@
 import { Command, CommanderError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { addBatchCommand, addCommand, repeated, wholeNumber } from "./definitions/common.ts";
+import { defineReflect } from "./definitions/reflect.ts";
 import { defineAsm, defineDis } from "./definitions/text.ts";
 import { describeBug, Exit, print, systemCode, warn } from "./terminal.ts";
 
@@ -121,6 +122,7 @@ addCommand(program, {
 
 defineDis(program);
 defineAsm(program);
+defineReflect(program);
 
 function statusOf(error: unknown): Exit {
   if (error instanceof CommanderError) return error.exitCode === 0 ? Exit.Fine : Exit.Usage;

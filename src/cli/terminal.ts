@@ -1,5 +1,6 @@
 /** The standard streams, written synchronously so that memory stays flat over a large folder. */
 import { fstatSync, writeSync } from "node:fs";
+import { oneLine } from "../base/errors.ts";
 
 export enum Exit {
   Fine = 0,
@@ -60,11 +61,6 @@ export function isTerminal(descriptor: typeof STDOUT | typeof STDERR): boolean {
 
 export function isStdoutClosed(): boolean {
   return closed.has(STDOUT);
-}
-
-/** Escapes what would break a line or drive the terminal. Paths and names may hold anything. */
-export function oneLine(text: string): string {
-  return text.replace(/[\p{Cc}\u2028\u2029]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 export function printError(text: string): void {

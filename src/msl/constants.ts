@@ -1,13 +1,11 @@
 // Module-level constants. Each is translated on first use.
 import { Kind } from "../lower/types.ts";
-import { specializedBits } from "../pipeline/specialization.ts";
 import { highWord, joinWords, lowWord, toFloat, toHalf } from "../semantics/bits.ts";
 import { Decoration, Op } from "../spirv/enums.generated.ts";
 import { translateArithmetic } from "./arithmetic.ts";
 import { constructed, translateComposite } from "./composites.ts";
 import type { Translation } from "./context.ts";
 import { declareGlobal } from "./memory.ts";
-import { extractedConstant, foldedConstant } from "./specialization.ts";
 import type { MslType } from "./types.ts";
 import { Binding, Value } from "./value.ts";
 
@@ -113,17 +111,8 @@ function declared(cx: Translation, name: string, text: string): Value {
   return new Value(type, name, Binding.Name);
 }
 
-/** The bits that the caller gives a specialization constant, if any. */
-export function givenBits(cx: Translation, constantId: number, type: MslType): bigint | undefined {
-  const id = cx.declarations.parameter(constantId, Decoration.SpecId);
-  const given = id === undefined ? undefined : cx.options.specialization?.[id];
-  if (id === undefined || given === undefined) return undefined;
-  const kind = type.kind === Kind.Bool ? "boolean" : type.kind === Kind.Int ? "integer" : "float";
-  return specializedBits(id, given, kind, type.width, (code, message) => cx.fail(code, message));
-}
-
 function specializable(cx: Translation, opcode: Op, type: MslType): Value {
-  const given = givenBits(cx, cx.resultId, type);
+  const given = cx.constantValues.given(cx.resultId);
   const name = cx.globalName(cx.resultId);
   if (given !== undefined) return declared(cx, name, literal(cx, type, lowWord(given) >>> 0, highWord(given)).text);
   const { text } = literal(cx, type, ownBits(cx, opcode), type.width === 64 ? cx.word(4) : 0);
@@ -170,7 +159,21 @@ export function constantNumber(cx: Translation, id: number): number {
     const type = cx.type(cx.words[at + 1]);
     if (type.kind === Kind.Int && type.width === 32) return type.signed ? cx.words[at + 3] | 0 : cx.words[at + 3];
   }
-  const bits = foldedConstant(cx, id, 0);
+  const bits = cx.constantValues.bits(id);
   const { signed, width } = cx.type(cx.words[at + 1]);
   return Number(signed ? BigInt.asIntN(width, bits) : bits);
+}
+
+/** The constituent that the OpSpecConstantOp CompositeExtract at `at` picks, or 0 if its source is no plain list. */
+function extractedConstant(cx: Translation, at: number): number {
+  const { words } = cx;
+  let id = words[at + 4];
+  for (let i = at + 5; i < at + (words[at] >>> 16); i++) {
+    const opcode = cx.opcodeOf(id);
+    if (opcode !== Op.ConstantComposite && opcode !== Op.SpecConstantComposite) return 0;
+    const list = cx.module.definitions[id];
+    if (3 + words[i] >= words[list] >>> 16) return 0;
+    id = words[list + 3 + words[i]];
+  }
+  return id;
 }

@@ -1,5 +1,6 @@
 import { Refusals } from "../lower/refusals.ts";
 import { Kind } from "../lower/types.ts";
+import { ConstantValues } from "../pipeline/constant-values.ts";
 import type { Specialization } from "../pipeline/state.ts";
 import type { Declarations } from "../spirv/declarations.ts";
 import { Op } from "../spirv/enums.generated.ts";
@@ -97,8 +98,7 @@ export class Translation extends Refusals {
   readonly tightLayouts = new Map<number, Layout>();
   /** Structs and array lengths, which a member of the same name would hide. */
   readonly typeNames: NameScope = new Map();
-  /** Values of the specialization constants that were asked for as numbers. */
-  readonly numbers = new Map<number, bigint>();
+  readonly constantValues: ConstantValues;
   /** The size of the largest Workgroup variable that is a block. */
   sharedBlockBytes = 0;
   private readonly values: (Value | undefined)[];
@@ -113,6 +113,9 @@ export class Translation extends Refusals {
     super();
     this.module = declarations.module;
     this.words = this.module.words;
+    this.constantValues = new ConstantValues(declarations, options.specialization, (code, message) =>
+      this.fail(code, message),
+    );
     this.survey = new Survey(this.module);
     this.uses = new Uses(this.module);
     this.values = new Array(this.module.bound);

@@ -1,56 +1,19 @@
 import { HEADER_WORDS } from "../spirv/binary.ts";
+import { DebugNames } from "../spirv/debug-names.ts";
 import { Op } from "../spirv/enums.generated.ts";
 import type { Module } from "../spirv/module.ts";
 
-const MAX_MEMBERS = 1 << 14;
-
-/** Where a module's names are, and which specialization constants size arrays. Strings are decoded on demand. */
-export class Survey {
+/** A module's names, and which specialization constants size arrays. */
+export class Survey extends DebugNames {
   /** Metal cannot size an array by a function constant, so these are fixed when the source is compiled. */
   readonly sizingConstants = new Set<number>();
-  /** By id: the word offset of its OpName. */
-  private readonly nameOffsets: (number | undefined)[];
-  private readonly memberOffsets = new Map<number, number[]>();
 
-  constructor(private readonly module: Module) {
-    const { words, bound, firstFunction } = module;
-    this.nameOffsets = new Array(bound);
+  constructor(module: Module) {
+    super(module);
+    const { words, firstFunction } = module;
     for (let at = HEADER_WORDS; at < firstFunction; at += words[at] >>> 16) {
-      const opcode = words[at] & 0xffff;
-      if (opcode === Op.Name) {
-        if (words[at + 1] < bound && (words[at + 2] & 0xff) !== 0) this.nameOffsets[words[at + 1]] = at;
-      } else if (opcode === Op.MemberName) {
-        const offsets = this.memberOffsets.get(words[at + 1]);
-        if (offsets) offsets.push(at);
-        else this.memberOffsets.set(words[at + 1], [at]);
-      } else if (opcode === Op.TypeArray) {
-        this.markSizing(words[at + 3]);
-      }
+      if ((words[at] & 0xffff) === Op.TypeArray) this.markSizing(words[at + 3]);
     }
-  }
-
-  isNamed(id: number): boolean {
-    return this.nameOffsets[id] !== undefined;
-  }
-
-  /** The id's OpName, or "". */
-  name(id: number): string {
-    const at = this.nameOffsets[id];
-    return at === undefined ? "" : this.stringOf(at, 2);
-  }
-
-  /** Has holes for the members without a name. */
-  memberNames(structId: number): string[] {
-    const names: string[] = [];
-    for (const at of this.memberOffsets.get(structId) ?? []) {
-      const member = this.module.words[at + 2];
-      if (member < MAX_MEMBERS) names[member] = this.stringOf(at, 3);
-    }
-    return names;
-  }
-
-  private stringOf(at: number, word: number): string {
-    return this.module.string(at + word, at + (this.module.words[at] >>> 16));
   }
 
   private markSizing(lengthId: number): void {

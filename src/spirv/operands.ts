@@ -18,6 +18,12 @@ export class ExpectedOperands {
     for (let i = operands.length - 1; i >= skip; i--) this.stack[this.depth++] = operands[i];
   }
 
+  /** A later version of a non-semantic set may add operands, which are always ids, so those stay expected. */
+  enterExtended(set: Table | undefined, row: Row): void {
+    if (!set?.name.startsWith("NonSemantic.")) this.depth = 0;
+    this.insert(row.operands, 0);
+  }
+
   /** Inserts the operands of each set bit, lowest first. Returns false if a bit is outside the grammar. */
   insertForMask(table: Table, mask: number): boolean {
     for (let rest = mask; rest !== 0; ) {
@@ -132,8 +138,9 @@ export class OperandReader {
         );
       }
       case OperandKind.ExtendedInstruction:
-        this.row = this.extendedSet(words[at - 1])?.byValue(words[at]);
-        if (this.row !== undefined) expected.reset(this.row.operands);
+        this.table = this.extendedSet(words[at - 1]);
+        this.row = this.table?.byValue(words[at]);
+        if (this.row !== undefined) expected.enterExtended(this.table, this.row);
         return true;
       case OperandKind.Opcode:
         this.row = this.instructions.byValue(words[at]);

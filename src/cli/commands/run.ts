@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from "node:path";
 import { ENGINES, encodePng, type Job, type RunResult, run } from "../../api/run.ts";
-import { ShaderError } from "../../base/errors.ts";
+import { oneLine, ShaderError } from "../../base/errors.ts";
 import { formatFaults } from "../../guard/report/text.ts";
 import { runIsolated } from "../../vulkan/isolated.ts";
 import type { CommonOptions } from "../action.ts";
@@ -8,7 +8,7 @@ import { Batch } from "../batch.ts";
 import { type GuardFlags, guardOptionsOf } from "../guard-flags.ts";
 import { isFolder, parseJsonObject, readFile, readInput } from "../inputs.ts";
 import { Destination, fileNamePart, namesFolder } from "../outputs.ts";
-import { Exit, oneLine, print, printError, UsageError } from "../terminal.ts";
+import { Exit, print, printError, UsageError } from "../terminal.ts";
 
 export interface RunFlags extends CommonOptions, GuardFlags {
   on: string;

@@ -216,7 +216,7 @@ class Assembler {
       }
       this.emit(row.value);
     }
-    if (row !== undefined) this.expected.reset(row.operands);
+    if (row !== undefined) this.expected.enterExtended(set, row);
   }
 
   private formatOfType(type: number): NumberFormat {
