@@ -1,6 +1,6 @@
 // Conversions, operators and comparisons.
 import { Kind } from "../lower/types.ts";
-import { Decoration, FPRoundingMode, Op } from "../spirv/enums.generated.ts";
+import { Decoration, FPFastMathMode, FPRoundingMode, Op } from "../spirv/enums.generated.ts";
 import type { Translation } from "./context.ts";
 import { defineAs, translateInteger } from "./integers.ts";
 import { libraryFunction } from "./library.ts";
@@ -21,8 +21,14 @@ function binary(cx: Translation, operator: string, binding: Binding): void {
   cx.define(infix(cx.operandAt(3), operator, cx.operandAt(4), binding), binding);
 }
 
+const REARRANGES = FPFastMathMode.AllowContract | FPFastMathMode.AllowReassoc;
+
 function isExact(cx: Translation): boolean {
-  return cx.declarations.of(cx.resultId) !== undefined && cx.declarations.has(cx.resultId, Decoration.NoContraction);
+  const { declarations, resultId } = cx;
+  if (declarations.of(resultId) === undefined) return false;
+  const mask = declarations.parameter(resultId, Decoration.FPFastMathMode);
+  if (mask === undefined) return declarations.has(resultId, Decoration.NoContraction);
+  return (mask & FPFastMathMode.Fast) === 0 && (mask & REARRANGES) !== REARRANGES;
 }
 
 function floatOperator(cx: Translation, operator: string, binding: Binding, exact: string): void {

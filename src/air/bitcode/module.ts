@@ -183,7 +183,7 @@ export class Instruction {
   /** A comparison's predicate, or an atomicrmw's operation. */
   variant = 0;
   fastMath = FastMath.None;
-  /** In bytes; 0 where it is not stated. */
+  /** In bytes; 0 where it is not stated. A call has the least of its pointer arguments. */
   alignment = 0;
   isVolatile = false;
   ordering = Ordering.NotAtomic;

@@ -1,6 +1,7 @@
 /** The records of a function's body. Only result types are worked out here; `check.ts` holds operands to them. */
 import type { Bitstream } from "./bitstream.ts";
 import { FastMath, Instruction, type LlvmValue, Opcode } from "./module.ts";
+import type { AttributeTable } from "./read-attributes.ts";
 import { binaryOpcode, castOpcode, compareOpcode } from "./read-constants.ts";
 import { NO_VALUE, type Tables } from "./tables.ts";
 import { I1, pointerType, shapedLike, structType, type Type, TypeKind, VOID } from "./types.ts";
@@ -61,7 +62,10 @@ export class InstructionReader {
   private operands: LlvmValue[] = [];
   private readonly stream: Bitstream;
 
-  constructor(private readonly tables: Tables) {
+  constructor(
+    private readonly tables: Tables,
+    private readonly attributes: AttributeTable,
+  ) {
     this.stream = tables.stream;
   }
 
@@ -322,7 +326,18 @@ export class InstructionReader {
     tables.append(this.operands, callee);
     const call = this.make(Opcode.Call, signature.element);
     call.fastMath = fastMath;
+    call.alignment = this.leastAlignment(stream.word(0), signature);
     return call;
+  }
+
+  private leastAlignment(list: number, { members }: Type): number {
+    let least = 0;
+    for (let i = 0; i < members.length; i++) {
+      if (members[i].kind !== TypeKind.Pointer) continue;
+      const stated = Number(this.attributes.of(list, i + 1).get("align")) || 1;
+      least = Math.min(least || stated, stated);
+    }
+    return least;
   }
 
   private readPhi(): Instruction {

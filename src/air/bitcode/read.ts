@@ -300,7 +300,7 @@ class ModuleReader {
     const { values } = tables;
     const moduleValues = values.length;
     const moduleMetadata = metadata.length;
-    const reader = new InstructionReader(tables);
+    const reader = new InstructionReader(tables, this.attributes);
     let blockCount = 0;
     let block: Instruction[] = [];
     let last: Instruction | undefined;

@@ -2,6 +2,7 @@
 import type { Id } from "../../spirv/edit/editor.ts";
 import type { Global } from "../bitcode/module.ts";
 import { type Type, TypeKind } from "../bitcode/types.ts";
+import type { Fact } from "./facts.ts";
 import type { BufferBinding } from "./lifter.ts";
 
 export enum RegionKind {
@@ -31,12 +32,12 @@ export class Region {
   /** The end of the furthest load at a fixed offset, and the largest alignment that a load states. */
   fixedLoadEnd = 0;
   loadAlignment = 0;
-  /** The widths in bytes, as a mask, of the scalars that are read, written, and changed atomically. */
+  /** The widths in bytes, as a mask, of the pieces that are read and written. */
   readWidths = 0;
   writtenWidths = 0;
-  atomicWidths = 0;
-  /** Where the pointers that it holds may point, by their offset; -1 stands for any offset. */
-  readonly contents = new Map<number, Regions>();
+  hasAtomics = false;
+  /** The pointers that it holds, by their offset. */
+  readonly contents = new Map<number, Fact>();
   /** Its SPIR-V variables, by the bytes of their elements. Only a buffer has several. */
   readonly views = new Map<number, Id>();
   readonly alone: Regions = [this];
@@ -69,7 +70,7 @@ export interface Value {
   type: Type;
   /** Of a scalar of up to 64 bits, or a vector of two to four of them. An integer of odd width is zero-extended. */
   id: Id;
-  /** Members, elements, the lanes of any other vector, or the 32-bit words of a wider integer. */
+  /** Members, elements, the lanes of a constant or of any other vector, or the 32-bit words of a wider integer. */
   parts: readonly Value[];
   pointer: Pointer | undefined;
   /** The bits of a scalar that is a constant. */

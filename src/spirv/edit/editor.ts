@@ -297,9 +297,10 @@ export class Editor {
   }
 }
 
-/** An ASCII string as a literal operand. */
-function stringWords(text: string): number[] {
-  const words: number[] = new Array((text.length >> 2) + 1).fill(0);
-  for (let i = 0; i < text.length; i++) words[i >> 2] |= text.charCodeAt(i) << ((i & 3) * 8);
+/** A string as a literal operand. It ends at a NUL, as the operand would. */
+export function stringWords(text: string): number[] {
+  const bytes = new TextEncoder().encode(text.split("\0", 1)[0]);
+  const words: number[] = new Array((bytes.length >> 2) + 1).fill(0);
+  for (let i = 0; i < bytes.length; i++) words[i >> 2] |= bytes[i] << ((i & 3) * 8);
   return words;
 }
