@@ -29,6 +29,29 @@ const separateBundles = {
   },
 };
 
+/**
+ * The Metal front end is a bundle too, loaded when a library is met. It is a function of its caller's errors module,
+ * since `instanceof` must know what it throws.
+ */
+const lazyMetal = {
+  name: "lazy-metal",
+  setup(bundler) {
+    bundler.onLoad({ filter: /air[/\\]library\.ts$/ }, () => ({
+      contents: `import * as errors from "../base/errors.ts";
+        let loaded;
+        export const openLibrary = (bytes) => (loaded ??= require("./metal.cjs")(errors)).openLibrary(bytes);`,
+    }));
+  },
+};
+const callersErrors = {
+  name: "callers-errors",
+  setup(bundler) {
+    bundler.onLoad({ filter: /base[/\\]errors\.ts$/ }, () => ({
+      contents: "export const { ShaderError, InternalError } = callersErrors;",
+    }));
+  },
+};
+
 /** CommonJS with the dependencies inside, since that starts fastest. Names are kept, for profiles and bug reports. */
 const buildCommandLine = (entryPoints, more) =>
   build({
@@ -45,7 +68,8 @@ const buildCommandLine = (entryPoints, more) =>
     minifyWhitespace: true,
     minifySyntax: true,
     metafile: true,
-    plugins: [separateBundles],
+    plugins: [separateBundles, lazyMetal],
+    external: ["./metal.cjs"],
     ...more,
   });
 
@@ -73,6 +97,14 @@ const [, ...commandLine] = await Promise.all([
   buildCommandLine(["src/cli/main.ts"], { banner: { js: "#!/usr/bin/env node" } }),
   buildCommandLine(["src/cli/commands/*.ts"]),
   buildCommandLine({ "vulkan-worker": "src/vulkan/worker.ts" }),
+  buildCommandLine(
+    { metal: "src/air/library.ts" },
+    {
+      plugins: [callersErrors],
+      banner: { js: "module.exports = (callersErrors) => { const module = {};" },
+      footer: { js: "return module.exports; };" },
+    },
+  ),
   // tinypool starts its threads from entry/worker.js, by a URL relative to its own.
   buildCommandLine(["src/cli/pool.ts"], {
     banner: { js: 'const ownUrl = require("node:url").pathToFileURL(__filename).href;' },

@@ -25,4 +25,5 @@ export type { MslBinding, MslOptions } from "./msl/options.ts";
 export { patchMsl } from "./msl/patch.ts";
 export type * from "./msl/program.ts";
 export { MSL_LOWERING_VERSION } from "./msl/program.ts";
+export type { MetalConstant, MetalFunction, MetalInput, MetalOutput, MetalSampler } from "./pipeline/metal-function.ts";
 export type * from "./pipeline/state.ts";

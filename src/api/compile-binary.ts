@@ -5,7 +5,7 @@ import type { Source } from "../lower/source.ts";
 import { encodeModule } from "../spirv/module.ts";
 import type { CompileOptions } from "./compile-options.ts";
 import type { Machine, MachineCode } from "./machines/machine.ts";
-import { chooseEntryPoints, compileEach, declarationsOf, quotedNames, type Stages, stageName } from "./sources.ts";
+import { chooseSources, compileEach, type Modules, quotedNames, type Stages, stageName, withMetal } from "./sources.ts";
 
 /** For the `spirv` target: the whole module that holds the entry point, little-endian. */
 export interface SpirvStage {
@@ -19,16 +19,17 @@ export interface SpirvStage {
 export type BinaryStage = SpirvStage | MachineCode;
 
 /** The options have been checked. */
-export function compileBinary(
-  modules: Uint8Array | readonly Uint8Array[],
-  options: CompileOptions,
-  machine: Machine,
-): Stages<BinaryStage> {
-  const isPipeline = Array.isArray(modules);
-  const sources = chooseEntryPoints((isPipeline ? modules : [modules]).map(declarationsOf), options.entry);
-  if (options.target === "spirv") return { stages: sources.flat().map(spirvStage), errors: [] };
-  if (isPipeline) return { stages: compilePipeline(sources, options, machine), errors: [] };
-  return compileEach(sources[0], (source) => machine.compileAlone(source, options));
+export function compileBinary(modules: Modules, options: CompileOptions, machine: Machine): Stages<BinaryStage> {
+  const { sources, errors } = chooseSources(modules, options);
+  if (options.target === "spirv") return compileEach(sources.flat(), spirvStage, errors);
+  if (!Array.isArray(modules))
+    return compileEach(sources[0], (source) => machine.compileAlone(source, options), errors);
+  const sourceOf = ({ stage, entry }: BinaryStage): Source | undefined =>
+    sources.flat().find((source) => source.entry.name === entry && stageName(source.entry) === stage);
+  return {
+    stages: compilePipeline(sources, options, machine).map((stage) => withMetal(stage, sourceOf(stage))),
+    errors,
+  };
 }
 
 function spirvStage({ declarations, entry }: Source): SpirvStage {

@@ -5,23 +5,27 @@ import { BINDING_SCHEMES, MSL_VERSIONS, type MslOptions } from "../msl/options.t
 import { IMPLICIT_BUFFERS, type MslProgram } from "../msl/program.ts";
 import { translate } from "../msl/translate.ts";
 import { type CompileOptions, checkAsOptions, checkCompileOptions, checkSpecialization } from "./compile-options.ts";
-import { chooseEntryPoints, compileEach, declarationsOf, type Stages } from "./sources.ts";
+import { chooseSources, compileEach, type Modules, type Stages } from "./sources.ts";
 
 /** The options have been checked. The stages of a pipeline meet by location, so each is translated alone. */
-export function compileMsl(modules: Uint8Array | readonly Uint8Array[], options: CompileOptions): Stages<MslProgram> {
+export function compileMsl(modules: Modules, options: CompileOptions): Stages<MslProgram> {
   const msl = mslOptionsOf(options);
   const isPipeline = Array.isArray(modules);
-  const sources = chooseEntryPoints((isPipeline ? modules : [modules]).map(declarationsOf), options.entry).flat();
-  const result = compileEach(sources, (source) => {
-    const { declarations, entry } = guardAtomicImages(source.declarations, source.entry, msl);
-    try {
-      return translate(declarations, entry, msl);
-    } catch (error) {
-      // The same refusal from the user's own module names a place that the user can find.
-      if (declarations !== source.declarations) translate(source.declarations, source.entry, msl);
-      throw error;
-    }
-  });
+  const { sources, errors } = chooseSources(modules, { ...options, specialization: msl.specialization });
+  const result = compileEach(
+    sources.flat(),
+    (source) => {
+      const { declarations, entry } = guardAtomicImages(source.declarations, source.entry, msl);
+      try {
+        return translate(declarations, entry, msl);
+      } catch (error) {
+        // The same refusal from the user's own module names a place that the user can find.
+        if (declarations !== source.declarations) translate(source.declarations, source.entry, msl);
+        throw error;
+      }
+    },
+    errors,
+  );
   if (isPipeline && result.errors.length > 0) throw result.errors[0].error;
   return result;
 }

@@ -3,6 +3,7 @@ import { MAX_USER_SGPRS, MIN_SGPRS, MIN_VGPRS } from "../amd/options.ts";
 import { ShaderError } from "../base/errors.ts";
 import { MAX_COLOR_TARGETS } from "../job/engine.ts";
 import { Field, UINT32_MAX } from "../job/field.ts";
+import { readThreadgroupMemory, readWorkgroupSize } from "../job/load.ts";
 import { MAX_DESCRIPTOR_SETS } from "../machine/descriptor-layout.ts";
 import type { MslOptions } from "../msl/options.ts";
 import { DESCRIPTOR_TYPES } from "../pipeline/state.ts";
@@ -16,6 +17,10 @@ export interface CompileOptions<T extends Target = Target> extends MachineOption
   /** The entry point to compile; all by default. For a linked pipeline, it may name one for each stage. */
   entry?: string | string[];
   msl?: MslOptions;
+  /** Threads per threadgroup for Metal kernels, which do not state it; 1 along each axis by default. */
+  workgroupSize?: number[];
+  /** The bytes of each `[[threadgroup(n)]]` argument of Metal kernels. */
+  threadgroupMemory?: number[];
 }
 
 const MAX_VERTEX_BINDINGS = 32;
@@ -41,6 +46,8 @@ const CHECKS: Record<keyof CompileOptions, (field: Field) => unknown> = {
   entry: checkEntry,
   // Its members are checked by the target that reads them.
   msl: (field) => field.entries(),
+  threadgroupMemory: readThreadgroupMemory,
+  workgroupSize: readWorkgroupSize,
   descriptors: checkDescriptors,
   pushConstantBytes: (field) => field.integer(0, MAX_BYTES),
   vertexInput: checkVertexInput,

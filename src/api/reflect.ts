@@ -1,9 +1,10 @@
+import { ShaderError } from "../base/errors.ts";
 import { Field } from "../job/field.ts";
 import type { Specialization } from "../pipeline/state.ts";
 import type { EntryPointReflection } from "../reflect/reflection.ts";
 import { Reflector } from "../reflect/reflector.ts";
 import { checkAsOptions, checkEntry, checkSpecialization } from "./compile-options.ts";
-import { chooseEntryPoints, compileEach, declarationsOf, type StageError, stageName } from "./sources.ts";
+import { chooseSources, compileEach, type StageError, type Stages, stageName } from "./sources.ts";
 
 export type * from "../reflect/reflection.ts";
 
@@ -14,7 +15,7 @@ export interface ReflectOptions {
 }
 
 export interface Reflection {
-  entryPoints: EntryPointReflection[];
+  entryPoints: Stages<EntryPointReflection>["stages"];
   /** The entry points that were refused while others were not. */
   errors: StageError[];
 }
@@ -26,12 +27,18 @@ export function reflect(module: Uint8Array, options: ReflectOptions = {}): Refle
     if (entry.given) checkEntry(entry);
     if (specialization.given) checkSpecialization(specialization);
   });
-  const [sources] = chooseEntryPoints([declarationsOf(module, 0, [module])], options.entry);
+  if (Array.isArray(module))
+    throw new ShaderError({ code: "options/module", message: "a module must be a Uint8Array" });
+  const chosen = chooseSources(module, options);
   const reflectors = new Map<object, Reflector>();
-  const { stages, errors } = compileEach(sources, ({ declarations, entry }) => {
-    const reflector = reflectors.get(declarations) ?? new Reflector(declarations, options.specialization);
-    reflectors.set(declarations, reflector);
-    return reflector.reflect(entry, stageName(entry));
-  });
+  const { stages, errors } = compileEach(
+    chosen.sources[0],
+    ({ declarations, entry }) => {
+      const reflector = reflectors.get(declarations) ?? new Reflector(declarations, options.specialization);
+      reflectors.set(declarations, reflector);
+      return reflector.reflect(entry, stageName(entry));
+    },
+    chosen.errors,
+  );
   return { entryPoints: stages, errors };
 }

@@ -6,7 +6,7 @@ import { interpretCompute, interpretDraw } from "../interpret/engine.ts";
 import { checkDrawInterface, checkResources } from "../job/check-shader.ts";
 import { draw } from "../job/draw.ts";
 import type { ComputeEngine, DrawEngine, Environment } from "../job/engine.ts";
-import { Field, jobError } from "../job/field.ts";
+import { Field } from "../job/field.ts";
 import type { Job, ReadFile, RunResult } from "../job/job.ts";
 import {
   collectResult,
@@ -15,6 +15,8 @@ import {
   type LoadedDraw,
   type LoadedJob,
   loadJob,
+  naming,
+  pickEntry,
 } from "../job/load.ts";
 import { type LaneShader, REFERENCE_CAPABILITIES } from "../lane/shader.ts";
 import { lowerEntryPoint, stageOf } from "../lower/entry-point.ts";
@@ -24,6 +26,7 @@ import { Declarations } from "../spirv/declarations.ts";
 import { decodeModule } from "../spirv/module.ts";
 import { readShader } from "../spirv/read.ts";
 import { guardJob } from "./guard-job.ts";
+import { translateJob } from "./metal-job.ts";
 import { adrenoSimulator, simulator } from "./simulators.ts";
 
 export type * from "../job/job.ts";
@@ -76,6 +79,7 @@ export function runOn(
   guard?: RunOptions["guard"],
 ): RunResult<FaultReport> {
   const loaded = loadJob(job, readFile);
+  translateJob(loaded);
   const guarded = guard ? guardJob(loaded, guard === true ? {} : guard) : undefined;
   try {
     execute(backend, loaded);
@@ -111,15 +115,7 @@ const INTERPRETER: Backend = {
 export function chooseEntry(given: JobShader): Source {
   const declarations = naming(given, () => new Declarations(decodeModule(readShader(given.bytes))));
   const ofStage = declarations.entryPoints.filter((entry) => stageOf(entry) === given.stage);
-  const matches = ofStage.filter(({ name }) => name === (given.entry ?? name));
-  if (matches.length !== 1) {
-    const names = ofStage.map(({ name }) => JSON.stringify(name)).join(", ");
-    const key = given.stage === "compute" ? "entry" : `${given.stage}Entry`;
-    const named = given.entry === undefined ? "" : ` named ${JSON.stringify(given.entry)}`;
-    const problem = `has ${matches.length > 1 ? "several" : "no"} ${given.stage} entry points${named}`;
-    throw jobError("entry-point", given.path, problem, names ? `Set ${key} to one of ${names}.` : undefined);
-  }
-  return { declarations, entry: matches[0] };
+  return { declarations, entry: pickEntry(given, ofStage), metal: given.metal };
 }
 
 /** Lowers a job's shader, and checks that the job has what it uses. */
@@ -132,14 +128,4 @@ export function prepare(
   const shader = naming(given, () => lowerEntryPoint(source.declarations, source.entry, options));
   checkResources(shader, given, environment);
   return { source, shader };
-}
-
-/** Says in a refusal which of the job's shaders it is about. */
-function naming<Result>({ path }: JobShader, action: () => Result): Result {
-  try {
-    return action();
-  } catch (error) {
-    if (!(error instanceof ShaderError)) throw error;
-    throw new ShaderError({ ...error.diagnostic, message: `${path}: ${error.diagnostic.message}` });
-  }
 }

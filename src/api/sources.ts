@@ -3,36 +3,47 @@
 import { ShaderError } from "../base/errors.ts";
 import { stageOf } from "../lower/entry-point.ts";
 import type { Source } from "../lower/source.ts";
+import { inFunction, type MetalFunction } from "../pipeline/metal-function.ts";
 import { Declarations, type EntryPoint } from "../spirv/declarations.ts";
 import { enumerantName } from "../spirv/grammar.ts";
 import { decodeModule } from "../spirv/module.ts";
 import { readShader } from "../spirv/read.ts";
-import type { CompileOptions } from "./compile-options.ts";
+import {
+  checkEntryNames,
+  inModule,
+  type MetalOptions,
+  quoted,
+  type ShaderInput,
+  type StageError,
+  TranslatedLibrary,
+  type Translation,
+  translateLibraries,
+} from "./metal.ts";
 
-/** An entry point that was refused while others of its module compiled. */
-export interface StageError {
-  entry: string;
-  stage: string;
-  error: ShaderError;
-}
+export type { StageError };
 
 export interface Stages<Stage> {
-  stages: Stage[];
+  stages: (Stage & { metal?: MetalFunction })[];
   errors: StageError[];
 }
 
-export function declarationsOf(bytes: Uint8Array, index: number, all: readonly Uint8Array[]): Declarations {
-  const module = all.length > 1 ? index : undefined;
-  try {
-    if (!(bytes instanceof Uint8Array))
+/** What `compile` takes: one module, or those of a pipeline. */
+export type Modules = ShaderInput | readonly ShaderInput[];
+
+function sourcesOf(input: ShaderInput, module: number | undefined): Source[] {
+  if (input instanceof TranslatedLibrary) return input.functions.map((translation) => sourceOf(translation, module));
+  return inModule(module, () => {
+    if (!(input instanceof Uint8Array))
       throw new ShaderError({ code: "options/module", message: "a module must be a Uint8Array" });
-    const declarations = new Declarations(decodeModule(readShader(bytes)), module);
-    if (declarations.entryPoints.length > 0) return declarations;
+    const declarations = new Declarations(decodeModule(readShader(input)), module);
+    if (declarations.entryPoints.length > 0) return declarations.entryPoints.map((entry) => ({ declarations, entry }));
     throw new ShaderError({ code: "invalid/entry-point", message: "the module has no entry point" });
-  } catch (error) {
-    if (!(error instanceof ShaderError) || module === undefined) throw error;
-    throw new ShaderError({ ...error.diagnostic, at: { module, ...error.diagnostic.at } });
-  }
+  });
+}
+
+export function sourceOf({ code, metal }: Translation, module?: number): Source {
+  const declarations = new Declarations(decodeModule(code), module);
+  return { declarations, entry: declarations.entryPoints[0], metal };
 }
 
 export function stageName(entry: EntryPoint): string {
@@ -40,37 +51,56 @@ export function stageName(entry: EntryPoint): string {
 }
 
 export function quotedNames(sources: readonly Source[]): string {
-  return sources.map(({ entry }) => JSON.stringify(entry.name)).join(", ");
+  return quoted(sources.map(({ entry }) => entry.name));
 }
 
-/** By module. One that has none of the names keeps all its entry points, since its stage needed no choosing. */
-export function chooseEntryPoints(modules: readonly Declarations[], entry: CompileOptions["entry"]): Source[][] {
-  const all = modules.map((declarations) => declarations.entryPoints.map((point) => ({ declarations, entry: point })));
-  if (all.length === 0) throw new ShaderError({ code: "options/module", message: "a pipeline needs a module" });
-  if (entry === undefined) return all;
-  const names = [entry].flat();
-  const missing = names.find((name) => !all.flat().some((source) => source.entry.name === name));
-  if (missing !== undefined) {
-    const message = `there is no entry point ${JSON.stringify(missing)}, only ${quotedNames(all.flat())}`;
-    throw new ShaderError({ code: "options/entry", message });
-  }
-  return all.map((sources) => {
-    const named = sources.filter((source) => names.includes(source.entry.name));
-    return named.length > 0 ? named : sources;
+/**
+ * The chosen entry points by module, and the Metal functions that gave no module.
+ * A module that has none of the names keeps all its entry points, since its stage needed no choosing.
+ */
+export function chooseSources(modules: Modules, options: MetalOptions): { sources: Source[][]; errors: StageError[] } {
+  const isPipeline = Array.isArray(modules);
+  const inputs = translateLibraries(isPipeline ? modules : [modules], options, isPipeline);
+  if (inputs.length === 0) throw new ShaderError({ code: "options/module", message: "a pipeline needs a module" });
+  const all = inputs.map((input, index) => sourcesOf(input, inputs.length > 1 ? index : undefined));
+  const errors = inputs[0] instanceof TranslatedLibrary ? inputs[0].errors : [];
+  if (options.entry === undefined) return { sources: all, errors };
+  const names = [options.entry].flat();
+  const known = inputs.flatMap((input, index) =>
+    input instanceof TranslatedLibrary ? input.names : all[index].map(({ entry }) => entry.name),
+  );
+  checkEntryNames(names, known);
+  const sources = all.map((ofModule) => {
+    const named = ofModule.filter((source) => names.includes(source.entry.name));
+    return named.length > 0 ? named : ofModule;
   });
+  return { sources, errors };
 }
 
-export function compileEach<Stage>(sources: readonly Source[], compileOne: (source: Source) => Stage): Stages<Stage> {
+/** Puts the record of a Metal function beside what was made of it. */
+export function withMetal<Stage extends object>(stage: Stage, source: Source | undefined): Stage {
+  if (!source?.metal) return stage;
+  if ("assumed" in stage && Array.isArray(stage.assumed)) stage.assumed.push(...source.metal.assumed);
+  return Object.assign(stage, { metal: source.metal });
+}
+
+/** @param refused Entry points that have failed already. */
+export function compileEach<Stage extends object>(
+  sources: readonly Source[],
+  compileOne: (source: Source) => Stage,
+  refused: readonly StageError[] = [],
+): Stages<Stage> {
   const stages: Stage[] = [];
-  const errors: StageError[] = [];
+  const errors = [...refused];
   for (const source of sources) {
     try {
-      stages.push(compileOne(source));
+      stages.push(withMetal(compileOne(source), source));
     } catch (error) {
       if (!(error instanceof ShaderError)) throw error;
-      errors.push({ entry: source.entry.name, stage: stageName(source.entry), error });
+      const named = source.metal ? inFunction(source.metal.name, error) : error;
+      errors.push({ entry: source.entry.name, stage: stageName(source.entry), error: named });
     }
   }
-  if (stages.length === 0) throw errors[0].error;
+  if (stages.length === 0 && errors.length > 0) throw errors[0].error;
   return { stages, errors };
 }

@@ -58,8 +58,10 @@ export function errorFields(error: Diagnostic): object {
 
 /** The refusals of some of an input's entry points, each naming its own. */
 export function partErrors(errors: readonly StageError[]): Diagnostic[] {
-  return errors.map(({ entry, stage, error: { diagnostic } }) => ({
-    ...diagnostic,
-    message: `${stage} entry point ${JSON.stringify(entry)}: ${diagnostic.message}`,
-  }));
+  return errors.map(({ entry, stage, error: { diagnostic } }) => {
+    const name = JSON.stringify(entry);
+    // The refusal of a Metal function names it already.
+    const subject = diagnostic.message.startsWith(`function ${name}`) ? stage : `${stage} entry point ${name}:`;
+    return { ...diagnostic, message: `${subject} ${diagnostic.message}` };
+  });
 }

@@ -11,7 +11,8 @@ export function binaryCompiler(machineOf: (target: string) => Machine): Compiler
     "assumed" in stage ? machineOf(stage.target).listing(stage) : disassemble(stage.code);
 
   function filesOf(stage: BinaryStage): OutputFile[] {
-    if (!("assumed" in stage)) return [{ extension: ".spv", data: stage.code }];
+    if (!("assumed" in stage))
+      return [{ extension: ".spv", data: stage.code }, ...("metal" in stage ? [sideFile(stage)] : [])];
     const binary = { extension: ".bin", data: stage.code };
     if (!("ir3" in stage)) return [binary, { extension: ".s", data: textOf(stage) }, sideFile(stage)];
     const records = [jsonFile(".ir3.json", stage.ir3), jsonFile(".interface.json", stage.interface)];

@@ -1,6 +1,7 @@
 /** What `compile` does for every target. */
 import { type CompileOptions, checkCompileOptions } from "../api/compile-options.ts";
-import type { Stages } from "../api/sources.ts";
+import type { ShaderInput } from "../api/metal.ts";
+import type { Modules, Stages } from "../api/sources.ts";
 import { ShaderError } from "../base/errors.ts";
 import type { GuardOptions } from "../guard/options.ts";
 import { type CommonOptions, errorFields, type Mode, partErrors, type Result, type Task, titled } from "./action.ts";
@@ -11,7 +12,7 @@ import { fileNamePart, type OutputFile } from "./outputs.ts";
 import { UsageError } from "./terminal.ts";
 import { type Perform, performChunk } from "./work.ts";
 
-interface Named {
+export interface Named {
   entry: string;
   stage: string;
 }
@@ -24,6 +25,8 @@ export interface CompileFlags extends CommonOptions {
   maxVgprs?: number;
   maxSgprs?: number;
   maxRegisters?: number;
+  workgroupSize?: number[];
+  threadgroupMemory?: number[];
 }
 
 export interface CompileSettings {
@@ -33,11 +36,11 @@ export interface CompileSettings {
 
 /** The modules and options to compile, and what a step before compiling adds to each stage's results. */
 export interface Prepared {
-  modules: Uint8Array[];
+  modules: ShaderInput[];
   options: CompileOptions;
-  fieldsOf?(stage: string): object;
+  fieldsOf?(stage: Named): object;
   /** `name` is that of the output. */
-  filesOf?(stage: string, name: string): OutputFile[];
+  filesOf?(stage: Named, name: string): OutputFile[];
 }
 
 /** How the targets of one bundle differ from the others. */
@@ -45,8 +48,8 @@ export interface Compiler<Flags, Stage> {
   /** Throws a `UsageError` for flags that are wrong. */
   settingsOf(flags: Flags): CompileSettings;
   check(options: CompileOptions): void;
-  prepare?(modules: Uint8Array[], settings: CompileSettings): Prepared;
-  compile(source: Uint8Array | Uint8Array[], options: CompileOptions): Stages<Stage>;
+  prepare?(modules: Uint8Array[], settings: CompileSettings, isPipeline: boolean): Prepared;
+  compile(source: Modules, options: CompileOptions): Stages<Stage>;
   /** `more` are the fields that `prepare` adds. */
   filesOf(stage: Stage, more: object | undefined): OutputFile[];
   textOf(stage: Stage): string;
@@ -65,10 +68,17 @@ export function sideFile(stage: object): OutputFile {
   return jsonFile(".json", { version: SIDE_FILE_VERSION, ...stage, code: undefined });
 }
 
-export function optionsOf({ target, entry, maxVgprs, maxSgprs, maxRegisters }: CompileFlags): CompileOptions {
-  const given = Object.entries({ target, entry, maxVgprs, maxSgprs, maxRegisters }).filter(
-    ([, value]) => value !== undefined,
-  );
+export function optionsOf(flags: CompileFlags): CompileOptions {
+  const { target, entry, maxVgprs, maxSgprs, maxRegisters, workgroupSize, threadgroupMemory } = flags;
+  const given = Object.entries({
+    target,
+    entry,
+    maxVgprs,
+    maxSgprs,
+    maxRegisters,
+    workgroupSize,
+    threadgroupMemory,
+  }).filter(([, value]) => value !== undefined);
   const options = Object.fromEntries(given) as unknown as CompileOptions;
   try {
     checkCompileOptions(options);
@@ -139,11 +149,11 @@ function compile<Flags, Stage extends Named>(
   mode: Mode,
   task?: Task,
 ): Result {
-  const prepared: Prepared = compiler.prepare?.(modules, settings) ?? { modules, options: settings.options };
+  const prepared: Prepared = compiler.prepare?.(modules, settings, !task) ?? { modules, options: settings.options };
   const { stages, errors } = compiler.compile(task ? prepared.modules[0] : prepared.modules, prepared.options);
-  // For this target, every stage of a module holds the same whole module.
-  const written = task && prepared.options.target === "spirv" ? stages.slice(0, 1) : stages;
-  const hasParts = written.length + errors.length > 1;
+  // For this target, every stage of a module holds the same whole module. A Metal function has its own.
+  const written = task && prepared.options.target === "spirv" && !stages[0]?.metal ? stages.slice(0, 1) : stages;
+  const hasParts = written.length + errors.length !== 1;
   const result: Result = {
     hasParts,
     errors: partErrors(errors),
@@ -152,8 +162,8 @@ function compile<Flags, Stage extends Named>(
     result.outputs = written.map((each) => {
       const { entry, stage } = each;
       const stem = task ? task.stem + (hasParts ? `.${fileNamePart(entry)}.${stage}` : "") : stage;
-      const files = compiler.filesOf(each, prepared.fieldsOf?.(stage));
-      return { stem, files: [...files, ...(prepared.filesOf?.(stage, stem) ?? [])] };
+      const files = compiler.filesOf(each, prepared.fieldsOf?.(each));
+      return { stem, files: [...files, ...(prepared.filesOf?.(each, stem) ?? [])] };
     });
   }
   if (mode.prints) {
@@ -163,7 +173,7 @@ function compile<Flags, Stage extends Named>(
   }
   if (mode.json) {
     result.fields = {
-      stages: stages.map((stage) => ({ ...stage, code: undefined, ...prepared.fieldsOf?.(stage.stage) })),
+      stages: stages.map((stage) => ({ ...stage, code: undefined, ...prepared.fieldsOf?.(stage) })),
       errors:
         errors.length > 0 ? errors.map((item) => ({ ...item, error: errorFields(item.error.diagnostic) })) : undefined,
     };

@@ -10,7 +10,7 @@ import { checkInputSize, decodeText } from "../spirv/read.ts";
 import { blocking, systemCode } from "./terminal.ts";
 
 export const STANDARD_STREAM = "-";
-export const SHADER_EXTENSION = /\.spv(asm)?$/i;
+export const SHADER_EXTENSION = /\.(spv|spvasm|metallib|air)$/i;
 /** The first read of a file. It takes most shaders whole, and tells an archive before much of one is held. */
 const FIRST_READ_BYTES = 1 << 16;
 

@@ -7,7 +7,9 @@ import { defineAsm, defineDis } from "./definitions/text.ts";
 import { describeBug, Exit, print, systemCode, warn } from "./terminal.ts";
 
 const program = new Command("shaderwright")
-  .description("Compiles SPIR-V to AMD GCN machine code or Metal source, and runs it without a GPU.")
+  .description(
+    "Compiles SPIR-V and Metal libraries to AMD GCN machine code or Metal source, and runs it without a GPU.",
+  )
   .version(manifest.version)
   .exitOverride()
   .configureOutput({ writeOut: print, outputError: (text) => warn(text.trim().replaceAll("\n", " ")) })
@@ -37,6 +39,8 @@ function addGuardOptions(target: Command): void {
   for (const option of options) target.addOption(option.helpGroup("Guard options:").implies({ guard: true }));
 }
 
+const wholeNumbers = (text: string): number[] => text.split(",").map((part) => wholeNumber(part));
+
 const compile = addBatchCommand(program, {
   name: "compile",
   summary: "compile shaders",
@@ -52,6 +56,8 @@ const compile = addBatchCommand(program, {
   .option("--link", "treat the inputs as the stages of one pipeline")
   .option("--entry <name>", "compile only this entry point; may be repeated", repeated)
   .option("--state <file>", "a JSON file of pipeline state: layouts, formats, specialization")
+  .option("--workgroup-size <x,y,z>", "threads per threadgroup for Metal kernels (default: 1,1,1)", wholeNumbers)
+  .option("--threadgroup-memory <bytes,...>", "the length of each [[threadgroup(n)]] of Metal kernels", wholeNumbers)
   .option("--max-vgprs <count>", "spill beyond this many vector registers", wholeNumber)
   .option("--max-sgprs <count>", "spill beyond this many scalar registers", wholeNumber)
   .option("--max-registers <count>", "for a740: spill beyond this many vec4 registers", wholeNumber)

@@ -112,6 +112,10 @@ export interface Job {
   shader?: FileSource;
   entry?: string;
   groups?: number[];
+  /** Threads per threadgroup, for a Metal kernel. */
+  workgroupSize?: number[];
+  /** The bytes of each `[[threadgroup(n)]]` argument, for a Metal kernel. */
+  threadgroupMemory?: number[];
   draws?: JobDraw[];
   buffers?: Record<string, JobBuffer>;
   images?: Record<string, JobImage>;

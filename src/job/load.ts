@@ -1,10 +1,12 @@
 // Checks a job strictly and puts its resources in a fresh address space. The job itself is only read.
+import { ShaderError } from "../base/errors.ts";
+import type { MetalFunction } from "../pipeline/metal-function.ts";
 import type { Specialization, Stage } from "../pipeline/state.ts";
 import { alignUp } from "../semantics/integer.ts";
 import { CONTENT_KEYS, DATA_KEYS, readData, soleKey } from "./data.ts";
 import type { DrawState } from "./draw-state.ts";
 import type { DrawEnvironment, Environment } from "./engine.ts";
-import { Field, UINT32_MAX } from "./field.ts";
+import { Field, jobError, UINT32_MAX } from "./field.ts";
 import type { ImageContents, ReadFile, RunResult } from "./job.ts";
 import { DEFAULT_STEP_LIMIT, JOB_LIMITS } from "./limits.ts";
 import { DRAW_STATE_KEYS, readDrawState, readVertexInput } from "./load-draw.ts";
@@ -17,6 +19,8 @@ export interface JobShader {
   stage: Stage;
   bytes: Uint8Array;
   entry?: string;
+  /** Once a Metal library has been replaced by the module of one function. */
+  metal?: MetalFunction;
   /** Its place in the job, for messages. */
   path: string;
 }
@@ -24,6 +28,8 @@ export interface JobShader {
 export interface LoadedDispatch {
   shader: JobShader;
   groups: [number, number, number];
+  workgroupSize?: number[];
+  threadgroupMemory?: number[];
   specialization: Specialization;
   environment: Environment;
 }
@@ -47,6 +53,10 @@ export interface LoadedJob {
 
 /** That of the widest vector. A real device may ask for more. */
 const VIEW_ALIGNMENT = 16;
+/** Metal's own limits for a threadgroup. */
+const MAX_THREADS = 1024;
+const MAX_THREADGROUP_ARGUMENTS = 31;
+const MAX_THREADGROUP_BYTES = 65536;
 const BINDING_KEYS = ["set", "binding", "element"] as const;
 const CONSTANT_KEYS = ["pushConstants", "specialization"] as const;
 const RESOURCE_KEYS = ["buffers", "images", "samplers", "addresses"] as const;
@@ -55,6 +65,8 @@ const JOB_KEYS = [
   "shader",
   "entry",
   "groups",
+  "workgroupSize",
+  "threadgroupMemory",
   "draws",
   ...RESOURCE_KEYS,
   ...CONSTANT_KEYS,
@@ -93,12 +105,16 @@ export function loadJob(job: unknown, readFile?: ReadFile, memory = new Memory()
       },
     };
   });
-  const dispatches = fields.shader.given || fields.groups.given || fields.entry.given;
+  const dispatches = [fields.shader, fields.groups, fields.entry, fields.workgroupSize, fields.threadgroupMemory].some(
+    ({ given }) => given,
+  );
   if (!dispatches && draws.length === 0) throw root.error("missing-field", "has neither a shader nor draws");
   const dispatch = dispatches
     ? {
         shader: readShader("compute", fields.shader, fields.entry),
         groups: readGroups(fields.groups),
+        workgroupSize: fields.workgroupSize.given ? readWorkgroupSize(fields.workgroupSize) : undefined,
+        threadgroupMemory: fields.threadgroupMemory.given ? readThreadgroupMemory(fields.threadgroupMemory) : undefined,
         specialization,
         environment,
       }
@@ -108,6 +124,27 @@ export function loadJob(job: unknown, readFile?: ReadFile, memory = new Memory()
   const picture = fields.output.given ? fields.output.lookUp(images, "images") : lastTarget;
   const output = [...images].find(([, texture]) => texture === picture || images.size === 1)?.[0];
   return { dispatch, draws, buffers, images, output };
+}
+
+/** Of the entry points that have the shader's stage: the only one, or the one that the job names. */
+export function pickEntry<Entry extends { name: string }>(given: JobShader, ofStage: readonly Entry[]): Entry {
+  const matches = ofStage.filter(({ name }) => name === (given.entry ?? name));
+  if (matches.length === 1) return matches[0];
+  const names = ofStage.map(({ name }) => JSON.stringify(name)).join(", ");
+  const key = given.stage === "compute" ? "entry" : `${given.stage}Entry`;
+  const named = given.entry === undefined ? "" : ` named ${JSON.stringify(given.entry)}`;
+  const problem = `has ${matches.length > 1 ? "several" : "no"} ${given.stage} entry points${named}`;
+  throw jobError("entry-point", given.path, problem, names ? `Set ${key} to one of ${names}.` : undefined);
+}
+
+/** Says in a refusal which of the job's shaders it is about. */
+export function naming<Result>({ path }: JobShader, action: () => Result): Result {
+  try {
+    return action();
+  } catch (error) {
+    if (!(error instanceof ShaderError)) throw error;
+    throw new ShaderError({ ...error.diagnostic, message: `${path}: ${error.diagnostic.message}` });
+  }
 }
 
 /** What the job's memory holds now. */
@@ -239,6 +276,17 @@ function readGroups(field: Field): [number, number, number] {
   const [x = 1, y = 1, z = 1] = counts;
   if (x * y * z > JOB_LIMITS.groups) throw field.error("too-large", `makes more than ${JOB_LIMITS.groups} workgroups`);
   return [x, y, z];
+}
+
+export function readWorkgroupSize(field: Field): number[] {
+  const sizes = field.items(3).map((item) => item.integer(1, MAX_THREADS));
+  if (sizes.reduce((product, size) => product * size, 1) > MAX_THREADS)
+    throw field.error("too-large", `makes more than ${MAX_THREADS} threads in a threadgroup`);
+  return sizes;
+}
+
+export function readThreadgroupMemory(field: Field): number[] {
+  return field.items(MAX_THREADGROUP_ARGUMENTS).map((item) => item.integer(0, MAX_THREADGROUP_BYTES));
 }
 
 function readPushConstants(field: Field, readFile: ReadFile | undefined): Uint8Array {

@@ -1,4 +1,5 @@
 // What a Metal function declares, which its SPIR-V cannot hold, and where each part went. docs/air.md has the maps.
+import { ShaderError } from "../base/errors.ts";
 import type { Stage } from "./state.ts";
 
 /** A parameter. */
@@ -29,8 +30,8 @@ export interface MetalInput {
   minimumBytes?: number;
   boundSource?: "air.buffer_size" | "type-and-static-access-span";
   minimumAlignment?: number;
-  /** For threadgroup memory: the specialization constant that is its length in bytes. */
-  specId?: number;
+  /** For threadgroup memory: its length. */
+  threadgroupBytes?: number;
   /** For a member of an argument buffer: its byte offset there. */
   offset?: number;
   /** What links a varying to the vertex function's, such as `generated(5colorDv4_f)` or `user(locn0)`. */
@@ -92,6 +93,11 @@ export interface MetalFunction {
   samplers: MetalSampler[];
   /** For a kernel: the specialization constants that hold its threads per threadgroup. */
   workgroupSizeSpecIds?: number[];
-  /** What Metal learns only later and was not given: `workgroupSize`, `threadgroupMemory` or `specialization`. */
+  /** What Metal learns only later and was not given: the names of those options. */
   assumed: string[];
+}
+
+/** Names the function that a refusal is about, since a library has many. */
+export function inFunction(name: string, { diagnostic }: ShaderError): ShaderError {
+  return new ShaderError({ ...diagnostic, message: `function ${JSON.stringify(name)}: ${diagnostic.message}` });
 }

@@ -35,6 +35,10 @@ export function archiveRefusal(): ShaderError {
 /** The refusal for a binary format that we can name. */
 export function foreignBinary(bytes: Uint8Array): ShaderError | undefined {
   if (isArchive(bytes)) return archiveRefusal();
+  if (["MTLB", "\xde\xc0\x17\x0b", "BC\xc0\xde"].includes(ascii(bytes, 0, 4))) {
+    const hint = "`shaderwright compile --target spirv` turns its functions into SPIR-V.";
+    return notSpirv("this is a Metal library or LLVM bitcode, not SPIR-V", hint);
+  }
   if (ascii(bytes, 0, 4) !== "DXBC") return undefined;
   const parts = containerParts(bytes);
   const forDxil = "dxil-spirv, or rebuild it with `dxc -spirv`";

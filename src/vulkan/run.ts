@@ -1,5 +1,7 @@
 // A job from its description to its result, on a device of this process.
+
 import { guardJob } from "../api/guard-job.ts";
+import { translateJob } from "../api/metal-job.ts";
 import { prepare, type RunOptions } from "../api/run.ts";
 import { ShaderError } from "../base/errors.ts";
 import type { FaultReport } from "../guard/report/fault.ts";
@@ -22,6 +24,7 @@ export function runOnDevice(
   return withScope(device, (scope) => {
     const memory = new DeviceMemory(scope);
     const loaded = loadJob(job, readFile, memory);
+    translateJob(loaded);
     const guarded = guard ? guardJob(loaded, guard === true ? {} : guard) : undefined;
     if (loaded.dispatch) check(loaded.dispatch.shader, loaded.dispatch);
     for (const draw of loaded.draws) {

@@ -8,5 +8,5 @@ import { type GuardFlags, guardOptionsOf } from "../guard-flags.ts";
 export const { run, work } = compileCommand({
   ...binaryCompiler(machineOf),
   settingsOf: (flags: CompileFlags & GuardFlags) => ({ guard: guardOptionsOf(flags), options: optionsOf(flags) }),
-  prepare: (modules, { options, guard = {} }) => guardFirst(modules, options, guard),
+  prepare: (modules, { options, guard = {} }, isPipeline) => guardFirst(modules, options, guard, isPipeline),
 });

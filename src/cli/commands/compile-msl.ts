@@ -67,9 +67,9 @@ function pairOf(text: string): [string, unknown] {
   }
 }
 
-function prepare(modules: Uint8Array[], { options, guard }: CompileSettings): Prepared {
+function prepare(modules: Uint8Array[], { options, guard }: CompileSettings, isPipeline: boolean): Prepared {
   if (guard === undefined) return { modules, options };
   const guardsImages = guard.sites === undefined && (guard.kinds?.includes("image") ?? true);
   const msl = guardsImages ? { ...options.msl, guardImageAtomics: false } : options.msl;
-  return guardFirst(modules, { ...options, msl }, guard);
+  return guardFirst(modules, { ...options, msl }, guard, isPipeline);
 }
