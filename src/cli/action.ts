@@ -38,6 +38,8 @@ export interface Result {
   fields?: object;
   /** Any of them fails the input. Each gets a line on standard error; with `--json`, the first is `error`. */
   errors?: Diagnostic[];
+  /** A guarded run reported some. */
+  sawFaults?: boolean;
 }
 
 export interface Action<Flags, Settings> {

@@ -23,6 +23,7 @@ export class Batch {
   private readonly threads: number | undefined;
   private readonly counts = { ok: 0, failed: 0, skipped: 0 };
   private metBug = false;
+  private sawFaults = false;
   private progress: Progress | undefined;
 
   /** `otherInputs` are further files that no output may replace. */
@@ -90,6 +91,7 @@ export class Batch {
     const skipped =
       error?.code === NOT_SPIRV && inputs.length === 1 && inputs[0].inFolder && !SHADER_EXTENSION.test(inputs[0].path);
     this.counts[skipped ? "skipped" : error ? "failed" : "ok"]++;
+    this.sawFaults ||= result.sawFaults === true;
     this.metBug ||= error?.code === INTERNAL;
     if (this.mode.json) {
       const failure = error && { error: errorFields(error), skipped: skipped || undefined };
@@ -124,6 +126,7 @@ export class Batch {
 
   private status(): Exit {
     const { ok, failed } = this.counts;
-    return this.metBug ? Exit.Bug : failed > 0 || ok === 0 ? Exit.Refused : Exit.Fine;
+    if (this.metBug) return Exit.Bug;
+    return failed > 0 || ok === 0 ? Exit.Refused : this.sawFaults ? Exit.Faults : Exit.Fine;
   }
 }

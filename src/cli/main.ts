@@ -83,13 +83,13 @@ for (const [flags, description] of [
   compile.addOption(flags.includes("=") ? option.argParser(repeated) : option);
 }
 
-const run = addCommand(program, {
+const run = addBatchCommand(program, {
   name: "run",
-  summary: "run a job: a dispatch or some draws",
+  summary: "run jobs, or AmberScript and VkRunner test scripts",
+  inputs: "JSON jobs, test scripts, folders of them, or - for standard input",
   output: "a PNG file for the job's picture, or a folder for all images",
-  examples: ["job.json", "--on gfx600 draw.json -o picture.png"],
+  examples: ["job.json", "--on gfx600 draw.json -o picture.png", "--on a740 tests/"],
 })
-  .argument("<job>", "a JSON file, or - for standard input")
   .option(
     "--on <engine>",
     "cpu for the interpreter, a machine target to compile and simulate, or vulkan for a real driver",
@@ -97,9 +97,7 @@ const run = addCommand(program, {
   )
   .option("--device <name>", "with vulkan: part of the device's name")
   .option("--timeout <seconds>", "with vulkan: how long to wait for the device (default: 60)")
-  .action(async (job, options) => {
-    process.exitCode = (await import("./commands/run.ts")).runCommand(job, options);
-  });
+  .action(async (inputs, options) => (await import("./commands/run.ts")).run(inputs, options));
 
 const guard = addBatchCommand(program, {
   name: "guard",

@@ -33,7 +33,7 @@ export function performChunk<Settings>(perform: Perform<Settings>, chunk: Chunk<
     try {
       const bytes = openInput(input);
       if (bytes === undefined) return "archive";
-      const { outputs, hasParts, printed, fields, errors } = perform(bytes, settings, {
+      const { outputs, hasParts, printed, fields, errors, sawFaults } = perform(bytes, settings, {
         ...mode,
         path: input.path,
         stem: stemOf(input),
@@ -44,6 +44,7 @@ export function performChunk<Settings>(perform: Perform<Settings>, chunk: Chunk<
         printed: mode.prints ? printed : undefined,
         fields: mode.json ? fields : undefined,
         errors,
+        sawFaults,
       };
     } catch (error) {
       return { errors: [failureOf(error)] };

@@ -1,7 +1,8 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { LaneOp, Space, spaceOf, Type } from "../lane/ops.ts";
 import { significantBits } from "../lane/range.ts";
-import { Op, StorageClass } from "../spirv/enums.generated.ts";
+import { HEADER_WORDS } from "../spirv/binary.ts";
+import { Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { type Lowering, NO_PARTS, type Operand } from "./context.ts";
 import { divideSigned, integerOp } from "./integers.ts";
 import { defineBits, defineBools, defineWords, numberAt, numberResult, signedOf, widen } from "./numbers.ts";
@@ -145,6 +146,20 @@ export function lowerArrayLength(cx: Lowering): void {
   defineWords(cx, [b.withConstant(LaneOp.UDiv, bytes, strideOf(cx, pointer))]);
 }
 
+/** OpPtrDiff needs no stride on its pointers' type. They then point into an array, whose stride the module may settle. */
+function elementStride({ module, declarations }: Lowering, { type }: Operand): number | undefined {
+  if (type.stride >= 0 || type.storage === StorageClass.Workgroup) return undefined;
+  const { words } = module;
+  const strides = new Set<number | undefined>();
+  for (let at = HEADER_WORDS; at < module.firstFunction; at += words[at] >>> 16) {
+    const isArray = (words[at] & 0xffff) === Op.TypeArray || (words[at] & 0xffff) === Op.TypeRuntimeArray;
+    if (isArray && words[at + 2] === type.pointeeId)
+      strides.add(declarations.parameter(words[at + 1], Decoration.ArrayStride));
+  }
+  strides.delete(undefined);
+  return strides.size === 1 ? [...strides][0] : undefined;
+}
+
 /** OpPtrEqual, OpPtrNotEqual and OpPtrDiff. */
 export function lowerPointerComparison(cx: Lowering, opcode: Op): void {
   const { b } = cx;
@@ -156,7 +171,7 @@ export function lowerPointerComparison(cx: Lowering, opcode: Op): void {
     defineBools(cx, [opcode === Op.PtrEqual ? equal : b.not(equal)]);
     return;
   }
-  const stride = b.constant(pointerStride(cx, first, pointerOf(cx, first)));
+  const stride = b.constant(elementStride(cx, first) ?? pointerStride(cx, first, pointerOf(cx, first)));
   if (first.type.storage !== StorageClass.PhysicalStorageBuffer) {
     const bytes = b.binary(LaneOp.ISub, xs[xs.length - 1], ys[ys.length - 1]);
     defineWords(cx, [divideSigned(cx, bytes, stride, false)], true);

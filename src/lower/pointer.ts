@@ -1,5 +1,6 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { Access, DescriptorKind, LaneOp, Part, Space, spaceOf, Type } from "../lane/ops.ts";
+import { SIGN_BIT } from "../semantics/bits.ts";
 import { StorageClass } from "../spirv/enums.generated.ts";
 import type { Lowering, Operand } from "./context.ts";
 import type { InterfacePart } from "./interface.ts";
@@ -117,6 +118,11 @@ export function offsetOf(cx: Lowering, { offset, constant }: Pointer): Value {
   return offset === NONE ? cx.b.constant(constant) : cx.b.withConstant(LaneOp.IAdd, offset, constant);
 }
 
+/** A null pointer is all zeros, and offset 0 is a real place. This is its own inverse, and keeps differences. */
+function apartFromNull({ b }: Lowering, offset: Value): Value {
+  return b.withConstant(LaneOp.Xor, offset, SIGN_BIT);
+}
+
 /** The parts of any operand. A pointer that goes into a phi, a select or a variable becomes numbers here. */
 export function partsOf(cx: Lowering, { type, parts, pointer }: Operand): readonly Value[] {
   if (!pointer) return parts;
@@ -127,10 +133,11 @@ export function partsOf(cx: Lowering, { type, parts, pointer }: Operand): readon
     return [b.extract(address, 0), b.extract(address, 1)];
   }
   if (pointer.access & Access.Coherent) cx.coherentPointersEscape = true;
-  if (space === Space.Shared && type.storage === StorageClass.Workgroup) return [offsetOf(cx, pointer)];
+  if (space === Space.Shared && type.storage === StorageClass.Workgroup)
+    return [apartFromNull(cx, offsetOf(cx, pointer))];
   if (space === Space.Buffer && type.storage === StorageClass.StorageBuffer) {
     if (pointer.resource >= 0) cx.shader.resources[pointer.resource].written = true;
-    return [bufferHandle(cx, pointer), offsetOf(cx, pointer)];
+    return [bufferHandle(cx, pointer), apartFromNull(cx, offsetOf(cx, pointer))];
   }
   return notVariablePointer(cx);
 }
@@ -149,7 +156,7 @@ export function pointerOf(cx: Lowering, { type, parts, pointer }: Operand): Poin
   const access = (isShared ? Space.Shared : Space.Buffer) | (cx.coherentPointersEscape ? Access.Coherent : 0);
   const result = memoryPointer(pointee, access, !isShared || cx.sharedIsExplicit);
   if (!isShared) result.base = parts[0];
-  result.offset = parts[parts.length - 1];
+  result.offset = apartFromNull(cx, parts[parts.length - 1]);
   return result;
 }
 

@@ -2,7 +2,7 @@
 import { decodeTexel } from "../job/texel.ts";
 import { findFormat, isIntegerFormat } from "../pipeline/formats.ts";
 import type { BufferCheck, Check, PixelCheck, Relation, ScriptBuffer, Tolerance, ValueCheck } from "./script.ts";
-import { asStored, offsetOfValue, readNumber, type ScriptNumber, viewOf } from "./values.ts";
+import { asExpected, offsetOfValue, readNumber, type ScriptNumber, viewOf } from "./values.ts";
 
 /** Amber's defaults. */
 export const EQUAL_FLOAT: Tolerance = { amount: 1e-6, isPercent: true };
@@ -51,7 +51,7 @@ function checkValues(
     const actual = readNumber(view, at, member);
     const isExact = member.kind !== "sfloat" && relation !== "~=";
     const tolerance = isExact ? undefined : (tolerances[i % type.rows] ?? tolerances[0]);
-    if (holds(actual, relation, asStored(member, expected[i]), tolerance)) continue;
+    if (holds(actual, relation, asExpected(member, expected[i]), tolerance)) continue;
     return `has ${actual} at byte ${at}, which is not ${relation} ${expected[i]}`;
   }
   return undefined;

@@ -5,6 +5,7 @@ import { minify } from "../job/texture.ts";
 import type { Stage } from "../pipeline/state.ts";
 import { levelOffset } from "./buffers.ts";
 import type { Draw, Pipeline, ScriptBinding, ScriptBuffer, ScriptShader } from "./script.ts";
+import { emptyFragmentShader } from "./shaders.ts";
 import { unsupported } from "./statement.ts";
 
 /** Those that a script does not set read as zero. */
@@ -34,7 +35,8 @@ export class Pass {
 
   draw({ topology, first, count, isIndexed, instances, baseInstance }: Draw): Job {
     const { attributes, indices, colors, depthBuffer, testsDepth, depth, blending, state } = this.pipeline;
-    const [vertex, fragment] = [this.shader("vertex"), this.shader("fragment")];
+    const vertex = this.shader("vertex");
+    const fragment = this.pipeline.shaders.fragment ?? { code: emptyFragmentShader(), specialization: {} };
     const specialization = { ...vertex.specialization, ...fragment.specialization };
     if (Object.entries(vertex.specialization).some(([id, value]) => specialization[Number(id)] !== value)) {
       throw unsupported("a specialization constant with two values in one pipeline", this.line);
@@ -58,12 +60,12 @@ export class Pass {
       depth: testsDepth && depthBuffer ? { ...depth, image: this.target(depthBuffer, 0) } : undefined,
       topology,
       count,
+      baseVertex: first,
       instances,
       baseInstance,
       specialization,
     };
-    if (isIndexed && indices) draw.indices = this.indices(indices, first);
-    else draw.baseVertex = first;
+    if (isIndexed && indices) draw.indices = this.indices(indices);
     return this.job({ draws: [draw] });
   }
 
@@ -117,12 +119,12 @@ export class Pass {
     return name;
   }
 
-  private indices(buffer: ScriptBuffer, first: number): JobDraw["indices"] {
+  private indices(buffer: ScriptBuffer): JobDraw["indices"] {
     const { bytes } = buffer.type.members[0];
-    if (bytes > 1) return { buffer: this.buffer(buffer), type: bytes === 2 ? "u16" : "u32", offset: first * bytes };
+    if (bytes > 1) return { buffer: this.buffer(buffer), type: bytes === 2 ? "u16" : "u32" };
     const name = this.name(buffer, this.buffers);
     this.buffers[name] = { u16: this.contents(buffer) };
-    return { buffer: name, type: "u16", offset: 2 * first };
+    return { buffer: name, type: "u16" };
   }
 
   private bind({ set, binding, element, use, buffer, sampler, offset, size, level = 0 }: ScriptBinding): void {

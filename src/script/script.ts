@@ -72,6 +72,7 @@ export type Relation = "==" | "!=" | "<" | "<=" | ">" | ">=" | "~=";
 export interface Draw extends Pick<JobDraw, "topology" | "instances" | "baseInstance"> {
   kind: "draw";
   pipeline: Pipeline;
+  /** The first vertex, or what is added to each index. */
   first: number;
   count: number;
   isIndexed: boolean;

@@ -48,6 +48,21 @@ OpStore %to %position
 OpReturn
 OpFunctionEnd`;
 
+const EMPTY_FRAGMENT = `OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint Fragment %main "main"
+OpExecutionMode %main OriginUpperLeft
+%void = OpTypeVoid
+%action = OpTypeFunction %void
+%main = OpFunction %void None %action
+%start = OpLabel
+OpReturn
+OpFunctionEnd`;
+
+export function emptyFragmentShader(): Uint8Array {
+  return assembleText(EMPTY_FRAGMENT, { version: "1.0" });
+}
+
 export function passThroughShader(): Uint8Array {
   return assembleText(PASS_THROUGH, { version: "1.0" });
 }

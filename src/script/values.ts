@@ -105,7 +105,8 @@ export function writeValues(
 
 function writeNumber(view: DataView, at: number, { kind, bytes }: Scalar, value: ScriptNumber): void {
   if (kind === "sfloat") {
-    if (bytes === 2) view.setUint16(at, halfBits(Number(value)), true);
+    // Amber cuts a half float short, and its scripts expect results from those values.
+    if (bytes === 2) view.setUint16(at, halfBits(Math.fround(Number(value)), true), true);
     else if (bytes === 4) view.setFloat32(at, Number(value), true);
     else view.setFloat64(at, Number(value), true);
     return;
@@ -128,8 +129,9 @@ export function readNumber(view: DataView, at: number, { kind, bytes }: Scalar):
 
 const scratch = new DataView(new ArrayBuffer(8));
 
-/** What a value becomes once it is stored. */
-export function asStored(scalar: Scalar, value: ScriptNumber): ScriptNumber {
+/** What a stored value is compared with. A half float is compared as a float. */
+export function asExpected(scalar: Scalar, value: ScriptNumber): ScriptNumber {
+  if (scalar.kind === "sfloat" && scalar.bytes === 2) return Math.fround(Number(value));
   writeNumber(scratch, 0, scalar, value);
   return readNumber(scratch, 0, scalar);
 }

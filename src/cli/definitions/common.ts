@@ -9,6 +9,8 @@ const MAX_THREADS = 256;
 export interface Description {
   name: string;
   summary: string;
+  /** What it takes, if not shaders. */
+  inputs?: string;
   /** What `-o` names. Without it, the command has no `-o`. */
   output?: string;
   examples: string[];
@@ -40,7 +42,7 @@ export function addCommand(program: Command, { name, summary, output, examples }
 /** A command that takes any number of shaders. */
 export function addBatchCommand(program: Command, description: Description): Command {
   return addCommand(program, description)
-    .argument("<inputs...>", INPUTS)
+    .argument("<inputs...>", description.inputs ?? INPUTS)
     .option("--threads <count>", "by default one for each core, where the batch is long enough", threadCount);
 }
 

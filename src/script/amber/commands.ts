@@ -35,8 +35,7 @@ export class AmberCommands {
   /** Gives nothing for a command that only sets what a later one does. */
   read(command: string, statement: Statement): Action | undefined {
     if (command === "EXPECT") return this.readCheck(statement);
-    if (command === "COPY")
-      return { kind: "copy", from: this.buffer(statement), to: this.buffer(statement.keyword("TO")) };
+    if (command === "COPY") return this.readCopy(statement);
     if (!/^(RUN|CLEAR(_COLOR|_DEPTH|_STENCIL)?)$/.test(command)) {
       throw statement.error(`${JSON.stringify(command.slice(0, 80))} is no command of AmberScript`);
     }
@@ -54,6 +53,15 @@ export class AmberCommands {
 
   private buffer(statement: Statement): ScriptBuffer {
     return statement.declared(this.data.buffers, "buffer");
+  }
+
+  private readCopy(statement: Statement): Action {
+    const [from, to] = [this.buffer(statement), this.buffer(statement.keyword("TO"))];
+    if (to.bytes.length === 0) {
+      to.extent = from.extent;
+      this.data.memory.resize(to, from.bytes.length, statement);
+    }
+    return { kind: "copy", from, to };
   }
 
   private readRun(pipeline: Pipeline, statement: Statement): Action {

@@ -1,0 +1,59 @@
+/** What `run --on` names: one of the library's engines, or a real driver in a child process. */
+import { join } from "node:path";
+import { ENGINES, type EngineName, type Job, type ReadFile, type RunResult, run } from "../api/run.ts";
+import { ShaderError } from "../base/errors.ts";
+import type { GuardOptions } from "../guard/options.ts";
+import type { FaultReport } from "../guard/report/fault.ts";
+import { executeScript, type ScriptResult } from "../script/run.ts";
+import type { Script } from "../script/script.ts";
+import { runIsolated, runScriptsIsolated } from "../vulkan/isolated.ts";
+import { type GuardFlags, guardOptionsOf } from "./guard-flags.ts";
+import { UsageError } from "./terminal.ts";
+
+export interface EngineFlags extends GuardFlags {
+  on: string;
+  guard?: boolean;
+  device?: string;
+  timeout?: string;
+}
+
+export interface Engine {
+  on: EngineName | "vulkan";
+  guard?: GuardOptions;
+  device?: string;
+  timeoutSeconds?: number;
+}
+
+const MOST_SECONDS = 86400;
+
+export function engineOf(flags: EngineFlags): Engine {
+  const { device, timeout } = flags;
+  const on = [...ENGINES, "vulkan" as const].find((engine) => engine === flags.on);
+  if (on === undefined)
+    throw new UsageError(`--on takes ${ENGINES.join(", ")} or vulkan, not ${JSON.stringify(flags.on)}`);
+  if (on !== "vulkan" && (device ?? timeout) !== undefined)
+    throw new UsageError("--device and --timeout need --on vulkan");
+  const timeoutSeconds = timeout === undefined ? undefined : Number(timeout);
+  if (timeoutSeconds !== undefined && !(timeoutSeconds > 0 && timeoutSeconds <= MOST_SECONDS)) {
+    throw new UsageError(`--timeout takes seconds, above 0 and up to ${MOST_SECONDS}, not ${JSON.stringify(timeout)}`);
+  }
+  return { on, device, timeoutSeconds, guard: flags.guard ? guardOptionsOf(flags) : undefined };
+}
+
+const workerPath = (): string => join(import.meta.dirname, "vulkan-worker.cjs");
+
+function sole<Result>([outcome]: (Result | ShaderError)[]): Result {
+  if (outcome instanceof ShaderError) throw outcome;
+  return outcome;
+}
+
+export function runJobOn({ on, ...options }: Engine, job: Job, readFile?: ReadFile): RunResult<FaultReport> {
+  if (on === "vulkan") return sole(runIsolated(workerPath(), [job], { ...options, readFile }));
+  return run(job, { on, readFile, guard: options.guard });
+}
+
+export function runScriptOn(engine: Engine, script: Script): ScriptResult<FaultReport> {
+  const { on, ...options } = engine;
+  if (on === "vulkan") return sole(runScriptsIsolated(workerPath(), [script], options));
+  return executeScript(script, (job) => runJobOn(engine, job));
+}
