@@ -18,6 +18,7 @@ export * from "./api/reflect.ts";
 export { ENGINES, type EngineName, encodePng, type RunOptions, run } from "./api/run.ts";
 export * from "./api/run-script.ts";
 export * from "./api/text.ts";
+export * from "./api/validate.ts";
 export { type Diagnostic, InternalError, type Place, ShaderError } from "./base/errors.ts";
 export type * from "./job/job.ts";
 export { type AtomicBacking, checkAtomicBacking } from "./msl/backing.ts";

@@ -4,6 +4,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { addBatchCommand, addCommand, repeated, wholeNumber } from "./definitions/common.ts";
 import { defineReflect } from "./definitions/reflect.ts";
 import { defineAsm, defineDis } from "./definitions/text.ts";
+import { defineValidate } from "./definitions/validate.ts";
 import { describeBug, Exit, print, systemCode, warn } from "./terminal.ts";
 
 const program = new Command("shaderwright")
@@ -124,6 +125,7 @@ addCommand(program, {
     process.exitCode = (await import("./commands/report.ts")).reportCommand(log, map, options);
   });
 
+defineValidate(program);
 defineDis(program);
 defineAsm(program);
 defineReflect(program);
