@@ -17,6 +17,20 @@ const REMOVABLE: ReadonlySet<number> = new Set([
   StorageClass.Private,
 ]);
 
+/** Debug instructions that say nothing unless another uses them. */
+const DEBUG_PARTS: ReadonlySet<number> = new Set([
+  ShaderDebugInfo.DebugTypeBasic,
+  ShaderDebugInfo.DebugTypePointer,
+  ShaderDebugInfo.DebugTypeQualifier,
+  ShaderDebugInfo.DebugTypeArray,
+  ShaderDebugInfo.DebugTypeVector,
+  ShaderDebugInfo.DebugTypeMatrix,
+  ShaderDebugInfo.DebugTypeFunction,
+  ShaderDebugInfo.DebugInlinedAt,
+  ShaderDebugInfo.DebugOperation,
+  ShaderDebugInfo.DebugExpression,
+]);
+
 const FLAG_DECORATIONS: readonly (readonly [Flag, Decoration])[] = [
   [Flag.RelaxedPrecision, Decoration.RelaxedPrecision],
   [Flag.NoContraction, Decoration.NoContraction],
@@ -57,7 +71,8 @@ function keepRoots(p: Program, out: Writer): void {
   for (const row of p.globals) {
     const opcode = code.opcode(row);
     const isExtended = opcode === Op.ExtInst || opcode === Op.ExtInstWithForwardRefsKHR;
-    if (row < module.bound && (keepsAll || isExtended)) out.id(row);
+    const isRoot = isExtended && !DEBUG_PARTS.has(p.extended(row, Trait.DebugSet));
+    if (row < module.bound && (keepsAll || isRoot)) out.id(row);
   }
   for (const id of p.functions.keys()) if (keepsAll) out.id(id);
   for (let id = 1; id < module.bound; id++) {

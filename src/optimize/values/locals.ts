@@ -6,7 +6,7 @@
 import { NONE, type Value } from "../../ir/code.ts";
 import { DominatorTree } from "../../ir/dominators.ts";
 import { Op } from "../../spirv/enums.generated.ts";
-import type { Block, Func } from "../program/blocks.ts";
+import { type Block, constructEnd, type Func } from "../program/blocks.ts";
 import { constantIndex, isAccessChain, isVector, partCount, partType, pointeeOf } from "../program/constants.ts";
 import { isPlainAccess, isVolatileVariable, isWeak } from "../program/effects.ts";
 import { type Program, Trait } from "../program/program.ts";
@@ -20,7 +20,7 @@ export class Local {
   /** The dominator node of a store of the whole that comes before every other access, or -1. */
   definedAt = -1;
   definedIndex = -1;
-  /** The index of the last block that uses it, or -1. */
+  /** The index of the last block where its value may matter, or -1. */
   lastUse = -1;
   partCount = 0;
   /** The DebugDeclare rows met so far. */
@@ -92,6 +92,12 @@ export class Locals {
     for (const block of fn.blocks) this.visit(block);
     for (const local of this.all) this.settle(local.root, true);
     for (const { part, block } of this.stores) this.carry(part, block);
+    for (const local of this.all) {
+      const last: Block | undefined = fn.blocks[local.lastUse];
+      for (let loop = last?.loop; loop !== undefined && loop.index > local.definedIndex; loop = loop.construct?.loop) {
+        local.lastUse = constructEnd(loop) - 1;
+      }
+    }
   }
 
   /** The part that a pointer names, unless it is in memory. */

@@ -14,6 +14,7 @@ export class Promotion {
   /** The function's variables from now on. */
   readonly variables: Value[] = [];
   private readonly p: Program;
+  private unreleased: Part[] | undefined;
 
   /** The builder must be in the entry block. */
   constructor(
@@ -47,6 +48,19 @@ export class Promotion {
    */
   valueOr(value: Value, part: Part): Value {
     return value === NONE ? zeroOf(this.p, part.type) : value;
+  }
+
+  /** Spares joins from merging the variables that nothing reads from this block on. */
+  releaseBefore(index: number): void {
+    this.unreleased ??= this.locals.slots.toSorted((a, b) => b.local.lastUse - a.local.lastUse);
+    for (
+      let part = this.unreleased.at(-1);
+      part !== undefined && part.local.lastUse < index;
+      part = this.unreleased.at(-1)
+    ) {
+      this.values.release(part.slot, 1);
+      this.unreleased.pop();
+    }
   }
 
   /** The decorations of a phi for the part. */

@@ -100,14 +100,15 @@ export class Rebuilder {
     const inputs: Value[][] = [];
     if (from.length === 1) promotion.values.restore(from[0].state);
     else if (locals.slots.length > 0) {
+      promotion.releaseBefore(block.index);
       const { slots, values } = promotion.values.join(from.map(({ state }) => state));
       locals.dominators.enter(block.index + 1);
       for (const [n, slot] of slots.entries()) {
         const part = locals.slots[slot];
-        const { definedAt, lastUse } = part.local;
+        const { definedAt } = part.local;
         if (definedAt >= 0 && (definedAt === block.index + 1 || !locals.dominators.dominatesCurrent(definedAt)))
           continue;
-        if (lastUse < block.index && block.loop === undefined) continue;
+
         changed.push(part);
         inputs.push(values[n].map((value) => promotion.valueOr(value, part)));
       }
