@@ -18,6 +18,7 @@ import { ACO, type Peer, TURNIP } from "./peers.ts";
 import { corpusPipelines } from "./pipelines.ts";
 import { loadLibrary } from "./product.ts";
 import { printScaling } from "./scaling.ts";
+import { printDispatchRates, printScriptTimes } from "./scripts.ts";
 import { compare, printCode, printTimes, toCsv } from "./warm.ts";
 
 const { values: options } = parseArgs({
@@ -70,6 +71,8 @@ const parts: Record<string, { print(): void; needs: Record<string, unknown> }> =
     print: () => printOptimizedSizes(library),
     needs: { ...corpus, "SPIRV-Tools' library and a C++ compiler": hasSpirvTools },
   },
+  scripts: { print: printScriptTimes, needs: { ...corpus, "koffi and lavapipe": hasVulkan, glslang: tools.glslang } },
+  dispatch: { print: () => printDispatchRates(library), needs: { glslang: tools.glslang } },
   scaling: { print: () => printScaling(library), needs: {} },
 };
 

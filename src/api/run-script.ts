@@ -15,6 +15,6 @@ export function runScript(script: string | Uint8Array, options: RunScriptOptions
     throw new ShaderError({ code: "options/script", message: "a script must be a string or a Uint8Array" });
   }
   const { on, guard } = options;
-  const text = typeof script === "string" ? script : decodeText(script);
+  const text = typeof script === "string" ? script.replace(/^\ufeff/, "") : decodeText(script);
   return executeScript(parseScript(text, options), (job) => run(job, { on, guard }));
 }

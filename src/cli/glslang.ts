@@ -17,14 +17,14 @@ export function compileWithGlslang(source: string, stage: Stage, version: string
     const output = join(folder, "out.spv");
     const targets = ["--target-env", `vulkan${VULKAN_VERSIONS[Number(version[2])]}`, "--target-env", `spirv${version}`];
     const flags = ["-V", "-g", ...targets, "-o", output, "--stdin", "-S", EXTENSIONS[stage]];
-    const { error, status, stdout } = spawnSync(program, flags, { input: source, encoding: "utf8" });
+    const { error, status, stdout, stderr } = spawnSync(program, flags, { input: source, encoding: "utf8" });
     if (systemCode(error) === "ENOENT") {
       const hint = "Install glslang, which Debian has in glslang-tools.";
       throw new ShaderError({ code: "unsupported/glsl", message: "it is GLSL, and there is no glslang on PATH", hint });
     }
     if (status === 0) return readFileSync(output);
-    const [, line, cause = error?.message ?? stdout?.trim()] =
-      /^ERROR: (?:[^:\n]*:(\d+): )?(.*)/m.exec(stdout ?? "") ?? [];
+    const log = error?.message ?? stdout + stderr;
+    const [, line, cause = log] = /^ERROR: (?:[^:\n]*:(\d+): )?(.*)/m.exec(log) ?? [];
     throw new ShaderError({
       code: "script/glsl",
       message: `glslang refused it: ${cause.trim()}`,

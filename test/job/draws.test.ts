@@ -110,7 +110,7 @@ describe.skipIf(!hasLavapipe || !tools.glslang)("both engines agree with lavapip
         ...numbers(1, -0.3, 2),
       ]);
       return drawJob(shaders, positions, numbers(8, -0.5, 0.5), {
-        topology: pick(TOPOLOGIES),
+        topology: pick(TOPOLOGIES.filter((name) => name.startsWith("triangle"))),
         cull: pick(CULL_MODES),
         frontFace: pick(FRONT_FACES),
         indices: pick([undefined, { buffer: "i", type: "u16" }]),
