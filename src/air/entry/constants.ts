@@ -114,10 +114,10 @@ export function staticInteger(cx: EntryContext, declaration: Declaration, operan
 function onlyStore({ lifter }: EntryContext, global: Global): LlvmValue | undefined {
   const stores = lifter.module.functions
     .flatMap(({ blocks }) => blocks.flat())
-    .filter(({ opcode, operands }) => opcode === Opcode.Store && operands[1] === global);
+    .filter(({ opcode, operands }) => opcode === Opcode.Store && operands[0] === global);
   if (stores.length > 1)
     lifter.fail("unsupported/function-constant", `${global.name} is an index, and is set in several places`);
-  return stores[0]?.operands[0];
+  return stores[0]?.operands[1];
 }
 
 /** The slot and the count that follow `air.location_index`. */

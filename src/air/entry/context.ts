@@ -31,12 +31,12 @@ export enum FirstBinding {
   ArgumentBuffer = 1000,
 }
 
-/** Function constants have their own indices, which are below 65,536. */
+/** A function constant has its own index. The rest stay below 65,536 too, so that the Metal target can write them. */
 export enum FirstSpecId {
   /** Times the number of a vector's component. */
-  Component = 100_000,
-  IsDefined = 400_000,
-  WorkgroupSize = 500_000,
+  Component = 10_000,
+  IsDefined = 40_000,
+  WorkgroupSize = 50_000,
 }
 
 const MAX_NAME_LENGTH = 1024;
@@ -51,8 +51,7 @@ export class EntryContext {
   readonly isDefined = new Map<Global, () => Id>();
   /** The variables of constexpr samplers, by their packed state. */
   readonly constexprSamplers = new Map<bigint, Id>();
-  /** Whether a barrier or a fence orders device memory. */
-  isFenced = false;
+  private readonly specIds = new Set<number>();
   private readonly builtIns = new Map<BuiltIn, Id>();
 
   constructor(
@@ -111,6 +110,13 @@ export class EntryContext {
   }
 
   specConstant(specId: number, opcode: Op, type: Id, ...words: number[]): Id {
+    if (this.specIds.has(specId))
+      this.lifter.fail(
+        "unsupported/function-constant",
+        `the specialization constant ${specId} is needed twice`,
+        "Keep the indices of function constants below 10000.",
+      );
+    this.specIds.add(specId);
     const id = this.lifter.editor.declareValue(opcode, type, words);
     this.lifter.editor.decorate(id, Decoration.SpecId, specId);
     return id;

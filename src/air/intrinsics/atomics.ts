@@ -43,11 +43,6 @@ function fence(site: Site, memory: Memory, scope = Scope.Device): undefined {
   const { b } = site.lifter;
   const ordered = semantics(site, memory);
   if (ordered !== 0) b.emit(Op.MemoryBarrier, b.word(scope), ordered);
-  site.cx.isFenced ||= (memory & Memory.Device) !== 0;
-}
-
-export function textureFence(site: Site): undefined {
-  fence(site, Memory.Texture);
 }
 
 /** The atomic itself is relaxed, and any other order puts a fence on each side of it. */
@@ -65,7 +60,6 @@ function barrier(site: Site, scope: Scope): undefined {
   const memory = site.constant(0) ?? Memory.All;
   // Threadgroup memory is ordered even under `mem_none`, since on Apple's GPUs it is and kernels rely on that.
   b.emit(Op.ControlBarrier, b.word(scope), b.word(scope), semantics(site, memory | Memory.Threadgroup) || b.word(0));
-  site.cx.isFenced ||= (memory & Memory.Device) !== 0;
 }
 
 /** Floats are exchanged as bits, until no other thread has come between the load and the exchange. */

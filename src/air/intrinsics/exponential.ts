@@ -1,12 +1,12 @@
 /**
- * Metal's precise exponentials, logarithms and roots of 32-bit floats. SPIR-V's own allow thousands of ulps where Metal
+ * Metal's precise exponentials and logarithms of 32-bit floats. SPIR-V's own allow thousands of ulps where Metal
  * allows four, and leave the edges undefined. These need each rounding kept, and no fused operation. A denormal
  * operand counts as zero, as Metal allows.
  */
 import { Glsl } from "../../spirv/enums.generated.ts";
 import type { Num } from "../num.ts";
 
-export const MIN_NORMAL = 2 ** -126;
+const MIN_NORMAL = 2 ** -126;
 
 /** A constant as a head of 12 bits, whose products with small integers are exact, and the rest. */
 function split(value: number): [head: number, tail: number] {
@@ -29,7 +29,7 @@ export function signBit(x: Num): Num {
 }
 
 /** x times two to the signed integer `n`, which is within 252 of zero. */
-export function scale(x: Num, n: Num): Num {
+function scale(x: Num, n: Num): Num {
   const half = n.shr(1, true);
   const power = (exponent: Num): Num => exponent.add(127).shl(23).asFloat();
   return x.mul(power(half)).mul(power(n.sub(half)));
@@ -138,17 +138,6 @@ export function withPowerEdges(magnitude: Num, x: Num, y: Num): Num {
     .unless(signBit(x).and(isOdd), magnitude.neg())
     .unless(x.lt(0).and(x.isInf().or(isWhole).not()), Number.NaN)
     .unless(isOne, 1);
-}
-
-/** One step of Newton's method on an exact residual. */
-export function sqrt(x: Num): Num {
-  const root = x.glsl(Glsl.Sqrt);
-  const high = head(root);
-  const low = root.sub(high);
-  const residual = x.sub(high.mul(high)).sub(high.mul(low).mul(2)).sub(low.mul(low));
-  return root
-    .unless(x.gt(MIN_NORMAL).and(x.lt(Infinity)), root.add(residual.mul(root.into(0.5))))
-    .unless(x.lt(0), Number.NaN);
 }
 
 export function sinh(x: Num): Num {

@@ -1,6 +1,9 @@
 // Metal's math and common functions. A `fast_` one is SPIR-V's own; a precise one keeps Metal's accuracy and edges.
 import { Glsl } from "../../spirv/enums.generated.ts";
+import { Opcode } from "../bitcode/module.ts";
 import { TypeKind } from "../bitcode/types.ts";
+import type { Lifting } from "../lift/context.ts";
+import { floatArithmetic } from "../lift/floats.ts";
 import type { Num } from "../num.ts";
 import * as exp from "./exponential.ts";
 import { median } from "./integers.ts";
@@ -77,25 +80,6 @@ function nextAfter(x: Num, y: Num): Num {
   return step.unless(x.eq(0), smallest).unless(x.eq(y), y).unless(x.isNan().or(y.isNan()), Number.NaN);
 }
 
-/** Long division of the significands, eight bits at a time, so the remainder is exact. */
-function exactRemainder(x: Num, y: Num): Num {
-  const { lifter } = x;
-  const [dividend, divisor] = [x, y].map((value) => value.bits().and(0x7fffff).or(0x800000));
-  const [above, below] = [x, y].map((value) => value.abs().bits().shr(23));
-  const modulo = (value: Num): Num => value.sub(value.div(divisor).mul(divisor));
-  const [remainder] = lifter.b.loop(
-    [modulo(dividend).id, above.max(below).sub(below).id],
-    ([, left]) => above.withId(left).ne(0).id,
-    ([rest, left]) => {
-      const step = above.withId(left).min(8);
-      return [modulo(above.withId(rest).shl(step)).id, step.from(above.withId(left)).id];
-    },
-  );
-  const isInvalid = x.abs().lt(Infinity).not().or(y.isNan()).or(y.abs().lt(exp.MIN_NORMAL));
-  const size = exp.scale(above.withId(remainder).toFloat(), below.sub(150));
-  return exp.withSignOf(size, x).unless(x.abs().lt(y.abs()), x).unless(isInvalid, Number.NaN);
-}
-
 /** The exponent that `frexp` gives a normal number, and whether it is one. */
 function exponentOf(x: Num): { exponent: Num; isNormal: Num } {
   const field = x.abs().bits().shr(23);
@@ -142,11 +126,13 @@ function parts(): Family {
         .unless(isNormal, exponent.sub(1));
     },
     ldexp(site) {
-      const [x] = widened(site, 1);
+      const x = site.number(0, TypeKind.Float);
       const n = site.word(1, x.type.lanes, true);
-      const first = n.clamp(-252, 252, true);
-      const scaled = site.lifter.exactly(() => exp.scale(exp.scale(x, first), n.sub(first).clamp(-100, 100, true)));
-      return scaled.resize(site.number(0).width);
+      return x.map((lane, index) =>
+        lane.withId(
+          site.lifter.exactly(() => site.lifter.llvm("ldexp", lane.type, lane.value, n.lane(index).value)).id,
+        ),
+      );
     },
   };
 }
@@ -184,7 +170,9 @@ function exactFunctions(): Family {
     // No flag lets a fused operation that the source asked for be taken apart.
     fma(site) {
       const [x, y, z] = site.alike(3, TypeKind.Float);
-      return site.lifter.exactly(() => (x.width === 16 ? fusedHalves(x, y, z) : x.glsl(Glsl.Fma, y, z)));
+      return x.width === 16
+        ? site.lifter.exactly(() => fusedHalves(x, y, z))
+        : site.asWritten(() => x.glsl(Glsl.Fma, y, z));
     },
   };
 }
@@ -198,7 +186,6 @@ function approximateFunctions(): Family {
     );
   const ofRadians = (instruction: Glsl, precise: (angle: trig.Angle) => Num): Intrinsic =>
     inFloat(1, standard(instruction), (x) => precise(trig.fromRadians(x)));
-  const fastPower: Formula = (x, y) => exp.withPowerEdges(x.abs().glsl(Glsl.Pow, y), x, y);
   // Metal holds the fast forms of these nearly as tight as the precise ones, which SPIR-V's are far from.
   const tight = (count: number, formula: Formula, forHalf: Glsl): Intrinsic =>
     inFloat(count, (x, y, z) => x.lifter.exactly(() => formula(x, y, z)), formula, standard(forHalf));
@@ -235,14 +222,18 @@ function approximateFunctions(): Family {
       (x) => exp.logarithm(x, 10),
     ),
     log1p: inFloat(1, (x) => x.lifter.exactly(() => exp.log1p(x))),
-    pow: inFloat(2, fastPower, (x, y) => exp.withPowerEdges(exp.powr(x.abs(), y), x, y)),
+    pow: inFloat(
+      2,
+      (x, y) => x.llvm("pow", y),
+      (x, y) => exp.withPowerEdges(exp.powr(x.abs(), y), x, y),
+    ),
     powr: inFloat(2, standard(Glsl.Pow), exp.powr),
-    sqrt: inFloat(1, standard(Glsl.Sqrt), exp.sqrt),
+    sqrt: inFloat(1, standard(Glsl.Sqrt), (x) => x.llvm("sqrt")),
     rsqrt: inFloat(1, standard(Glsl.InverseSqrt)),
     fmod: inFloat(
       2,
       (x, y) => x.sub(y.mul(x.div(y).glsl(Glsl.Trunc))),
-      (x, y) => x.map((lane, index) => exactRemainder(lane, y.lane(index))),
+      (x, y) => x.withId(floatArithmetic(x.lifter as Lifting, Opcode.FRem, x.value, y.value).id),
     ),
   };
 }

@@ -4,7 +4,7 @@ import { I32, TypeKind, VOID } from "../bitcode/types.ts";
 import { fromOuter, toOuter } from "../entry/interface-types.ts";
 import type { Value } from "../lift/values.ts";
 import { Num } from "../num.ts";
-import { atomicOpcode, ordered, textureFence } from "./atomics.ts";
+import { atomicOpcode, ordered } from "./atomics.ts";
 import { calculateLevel, gather, readCubeTexel, sample } from "./sampling.ts";
 import type { Intrinsic, Result, Site } from "./site.ts";
 import {
@@ -34,7 +34,8 @@ const FUNCTIONS: Record<string, (site: Site, shape: Shape) => Result> = {
   calculate_unclamped_lod: (site, shape) => calculateLevel(site, shape, false),
   read,
   write,
-  fence: textureFence,
+  // In SPIR-V a thread sees its own writes to a coherent image.
+  fence: () => undefined,
   get_width: (site, shape) => extent(site, shape, 0),
   get_height: (site, shape) => extent(site, shape, 1),
   get_depth: (site, shape) => extent(site, shape, 2),

@@ -1,7 +1,7 @@
 // Metal's precise trigonometric functions of 32-bit floats, for operands of any size. They need each rounding kept.
 import { Glsl } from "../../spirv/enums.generated.ts";
 import type { Num } from "../num.ts";
-import { signBit, sqrt, withSignOf } from "./exponential.ts";
+import { signBit, withSignOf } from "./exponential.ts";
 import { mulHigh } from "./integers.ts";
 
 /** The bits of 2 / pi, after one word of zeros. */
@@ -84,7 +84,7 @@ function reducedArcsine(x: Num): { angle: Num; isLarge: Num } {
   const size = x.abs();
   const isLarge = size.gt(0.5);
   const square = size.mul(size).unless(isLarge, size.from(1).mul(0.5));
-  const root = size.unless(isLarge, sqrt(square));
+  const root = size.unless(isLarge, square.glsl(Glsl.Sqrt));
   return {
     angle: root.add(root.mul(square).mul(square.polynomial(series(10, (n) => central(n) / (2 * n + 1))))),
     isLarge,

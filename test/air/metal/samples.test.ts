@@ -14,7 +14,7 @@ const REFUSED: Record<string, string[]> = {
 describe.skipIf(!sharedFolder || !tools.spirvVal)("the sample libraries", () => {
   test.each(samplePaths())("%s is valid SPIR-V, guarded too, and compiles", (path) => {
     const library = sample(path);
-    for (const target of ["spirv", "gfx600", "msl"] as const) {
+    for (const target of ["spirv", "gfx600", "a740", "msl"] as const) {
       const { errors } = compile(library, { target });
       expect(errors.map(({ entry }) => entry).sort(), errors[0]?.error.message).toEqual(REFUSED[path] ?? []);
     }

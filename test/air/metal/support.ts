@@ -2,14 +2,14 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { compile, type EngineName, type Job, run } from "../../../src/index.ts";
+import { compile, ENGINES, type EngineName, type Job, run } from "../../../src/index.ts";
 import { floatBits, halfBits, toFloat, toHalf } from "../../../src/semantics/bits.ts";
 import { findTool, required, sharedFolder, tools } from "../../support/oracles.ts";
 import { validationErrors } from "../../support/spirv-val.ts";
 
 const llvmAs = findTool("llvm-as-22");
 export const lacksTools = !llvmAs || !tools.spirvVal;
-export const ENGINES: EngineName[] = ["cpu", "gfx600"];
+export { ENGINES };
 
 export function samplePaths(): string[] {
   if (!sharedFolder) return [];
@@ -92,7 +92,7 @@ export function air(shaders: Shader | Shader[], more = ""): Uint8Array {
 
 /** Throws unless every function becomes SPIR-V that spirv-val accepts, and compiles for the other targets. */
 export function checked(library: Uint8Array): Uint8Array {
-  for (const target of ["spirv", "gfx600", "msl"] as const) {
+  for (const target of ["spirv", "gfx600", "a740", "msl"] as const) {
     const { stages, errors } = compile(library, { target });
     if (errors.length > 0) throw errors[0].error;
     const problems = target === "spirv" ? stages.map(({ code }) => validationErrors(code as Uint8Array)).join("") : "";
