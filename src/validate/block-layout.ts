@@ -1,6 +1,6 @@
 /** The offsets and strides of buffers, under Vulkan's extended, base and scalar alignments. */
 import { Scratch } from "../base/scratch.ts";
-import { Decoration, StorageClass } from "../spirv/enums.generated.ts";
+import { Capability, Decoration, StorageClass } from "../spirv/enums.generated.ts";
 import { partOf } from "./composites.ts";
 import type { Validation } from "./context.ts";
 import { Holds, Is } from "./traits.ts";
@@ -48,7 +48,7 @@ class Layouts {
     this.baseAlignments = scratch[2].take(bound);
     this.checked = scratch[3].take(bound);
     // A struct's parts are declared before it.
-    for (const struct of v.structs) if ((v.holds[struct] & INCOMPLETE) === 0) this.measure(struct);
+    for (const struct of v.structs) if ((v.holds[struct] & Holds.NoOffset) === 0) this.measure(struct);
   }
 
   check(type: number, rule: Alignment): void {
@@ -64,13 +64,11 @@ class Layouts {
     }
   }
 
-  /** Returns whether the check is new. */
-  private request(struct: number, offset: number): boolean {
+  private request(struct: number, offset: number): void {
     const bit = 1 << (this.rule * 8 + ((offset % 16) >> 1));
-    if (this.checked[struct] & bit) return false;
+    if (this.checked[struct] & bit) return;
     this.checked[struct] |= bit;
     this.pending.push(struct, offset % 16);
-    return true;
   }
 
   private measure(struct: number): void {
@@ -186,7 +184,7 @@ class Layouts {
       for (let i = 0; i < Math.max(1, count) && i < 16; i++) this.request(type, offset + i * stride);
     } else if (v.is[type] & Is.Matrix && index >= 0) {
       const step = v.decorations.value(member, Decoration.MatrixStride);
-      if (step % alignment !== 0)
+      if (step > 0 && step % alignment !== 0)
         this.reject(index, `has a matrix stride of ${step}, which is no multiple of ${alignment}`);
     }
   }
@@ -203,8 +201,8 @@ function ruleFor(v: Validation, type: number, storage: StorageClass): Alignment 
 export function checkBlockLayouts(v: Validation): void {
   const checksOffsets = v.vulkan && !v.settings.skipBlockLayout;
   let layouts: Layouts | undefined;
-  const check = (type: number, storage: StorageClass): void => {
-    const missing = v.holds[type] & INCOMPLETE && MISSING.find(([bit]) => v.holds[type] & bit);
+  const check = (type: number, storage: StorageClass, required: number): void => {
+    const missing = v.holds[type] & required && MISSING.find(([bit]) => v.holds[type] & required & bit);
     if (missing)
       v.note(v.definitions[type], "block-layout", `${v.name(type)} is laid out explicitly, and so needs ${missing[1]}`);
     else if (checksOffsets) {
@@ -215,7 +213,14 @@ export function checkBlockLayouts(v: Validation): void {
   for (const variable of v.globals) {
     const storage = v.field(variable, 3);
     const type = v.unarrayed(v.contentOf(variable));
-    if (isLaidOut(v, storage) && v.is[type] & Is.Struct && isBlock(v, type)) check(type, storage);
+    const block = storage === StorageClass.Uniform ? isBlock(v, type) : v.decorations.has(type, Decoration.Block);
+    if (
+      block &&
+      isLaidOut(v, storage) &&
+      v.is[type] & Is.Struct &&
+      !(v.holds[type] & Holds.Descriptor && v.has(Capability.DescriptorHeapEXT))
+    )
+      check(type, storage, INCOMPLETE);
   }
   const { laidOut } = v;
   for (let i = 0; v.vulkan && i < laidOut.length; i += 3) {
@@ -229,6 +234,13 @@ export function checkBlockLayouts(v: Validation): void {
         `${v.name(type)} has an explicit layout, and the storage class has none`,
         "None-10684",
       );
-    } else if (checksOffsets && isLaidOut(v, storage) && v.is[type] & (Is.Struct | Is.AnyArray)) check(type, storage);
+    } else if (
+      checksOffsets &&
+      isLaidOut(v, storage) &&
+      v.is[type] & (Is.Struct | Is.AnyArray) &&
+      !(v.holds[type] & Holds.Descriptor)
+    ) {
+      check(type, storage, Holds.NoOffset | Holds.NoArrayStride);
+    }
   }
 }

@@ -9,7 +9,7 @@ import { type EntryPoint, entryName } from "./entry-points.ts";
 import { modeNames } from "./execution-modes.ts";
 import { describe, describeType, meets } from "./expectations.ts";
 import { isPerVertex } from "./locations.ts";
-import { needCapability } from "./requirements.ts";
+import { hasAny } from "./requirements.ts";
 import { Stage, stageNames } from "./stages.ts";
 import { Is } from "./traits.ts";
 import { hasBuiltInMembers } from "./types.ts";
@@ -30,13 +30,13 @@ function reject(v: Validation, builtIn: BuiltIn, fault: string, number: number):
   );
 }
 
-/** The VUIDs that ask a mesh shader's built-in to be PerPrimitiveEXT. */
+/** The VUIDs that ask a mesh shader's built-in to be PerPrimitiveEXT, and to have an element for each primitive. */
 const PER_PRIMITIVE = new Map([
-  [BuiltIn.PrimitiveId, 7040],
-  [BuiltIn.Layer, 7039],
-  [BuiltIn.ViewportIndex, 7060],
-  [BuiltIn.CullPrimitiveEXT, 7038],
-  [BuiltIn.PrimitiveShadingRateKHR, 7059],
+  [BuiltIn.PrimitiveId, [7040]],
+  [BuiltIn.Layer, [7039, 10593]],
+  [BuiltIn.ViewportIndex, [7060, 10602]],
+  [BuiltIn.CullPrimitiveEXT, [7038, 10589]],
+  [BuiltIn.PrimitiveShadingRateKHR, [7059, 10599]],
 ]);
 
 /** The output mode that each kind of index list needs. */
@@ -67,6 +67,12 @@ function checkType(v: Validation, { id, member, parameters }: Applied): void {
       "a built-in has no Location or Component",
       "Location-04915",
     );
+  const alone =
+    (builtIn >= BuiltIn.SubgroupSize && builtIn <= BuiltIn.SubgroupLocalInvocationId) ||
+    (builtIn >= BuiltIn.SubgroupEqMask && builtIn <= BuiltIn.SubgroupLtMask) ||
+    builtIn === BuiltIn.SamplerHeapEXT ||
+    builtIn === BuiltIn.ResourceHeapEXT;
+  if (alone && member >= 0) reject(v, builtIn, "cannot be a struct's member", 0);
   const rules = rulesOf(builtIn);
   if (rules === undefined) return;
   const type = member >= 0 ? partOf(v, id, member) : v.isVariable(id) ? v.contentOf(id) : v.types[id];
@@ -107,6 +113,8 @@ export function checkBuiltInDeclarations(v: Validation): void {
     if (decoration !== Decoration.BuiltIn || !v.isSound(id)) continue;
     const placed = member < 0 ? v.isVariable(id) || v.isConstant(id) : v.is[id] & Is.Struct && member < v.counts[id];
     if (placed) v.attempt(applied.at, "built-in", checkType, applied);
+    if (placed && v.blocks[id] !== 0)
+      v.attempt(v.definitions[id], "built-in", checkStorage, v.words[applied.parameters]);
   }
   for (const id of v.globals) {
     for (const target of targetsOf(v, id))
@@ -122,7 +130,7 @@ function checkMeshOutput(
   rules: BuiltInRules,
 ): void {
   const id = v.word(2);
-  const perPrimitive = PER_PRIMITIVE.get(builtIn);
+  const [perPrimitive, counted = 0] = PER_PRIMITIVE.get(builtIn) ?? [];
   const mode = INDEX_MODES.get(builtIn);
   if (perPrimitive === undefined && mode === undefined) return;
   if (
@@ -141,7 +149,7 @@ function checkMeshOutput(
     v,
     builtIn,
     `has ${count} elements, and OutputPrimitivesEXT is ${v.words[at + 3]}`,
-    mode === undefined ? 0 : rules.vuids[0] + 5,
+    mode !== undefined ? rules.vuids[0] + 5 : counted && counted + (target === id ? 0 : 1),
   );
 }
 
@@ -173,6 +181,7 @@ function checkInStage(v: Validation, entry: EntryPoint, builtIn: BuiltIn, target
   if (
     target === id &&
     !isPerVertex(stage, input) &&
+    (rules.type.element === undefined || stage & (Stage.Vertex | Stage.Fragment)) &&
     !meets(v, rules.type, v.contentOf(id)) &&
     meets(v, rules.type, v.unarrayed(v.contentOf(id)))
   ) {
@@ -182,7 +191,22 @@ function checkInStage(v: Validation, entry: EntryPoint, builtIn: BuiltIn, target
     reject(v, builtIn, "needs the DepthReplacing execution mode", 4216);
   if ((builtIn === BuiltIn.Layer || builtIn === BuiltIn.ViewportIndex) && stage & (Stage.Vertex | Stage.Evaluation)) {
     const own = builtIn === BuiltIn.Layer ? Capability.ShaderLayer : Capability.ShaderViewportIndex;
-    needCapability(v, "this built-in in this stage", own, Capability.ShaderViewportIndexLayerEXT);
+    if (!hasAny(v, [own, Capability.ShaderViewportIndexLayerEXT])) {
+      reject(
+        v,
+        builtIn,
+        `in this stage needs the ${enumerantName("Capability", own)} or ShaderViewportIndexLayerEXT capability`,
+        rules.vuids[0] + 1,
+      );
+    }
+  }
+  if (builtIn === BuiltIn.PrimitiveId && stage === Stage.Fragment) {
+    const sources = [Capability.Geometry, Capability.Tessellation, Capability.MeshShadingEXT, Capability.MeshShadingNV];
+    v.need(
+      hasAny(v, sources),
+      "a fragment's PrimitiveId needs the Geometry, Tessellation or MeshShadingEXT capability",
+      "VUID-PrimitiveId-Fragment-04333",
+    );
   }
 }
 
@@ -200,7 +224,7 @@ export function checkBuiltInUse(v: Validation, entry: EntryPoint, id: number, se
   const input = v.field(id, 3) === StorageClass.Input;
   for (const target of targetsOf(v, id)) {
     const builtIn = v.decorations.value(target, Decoration.BuiltIn);
-    const key = input ? builtIn : ~builtIn;
+    const key = (builtIn * 2 + Number(input)) * 2 + Number(target === id);
     if (!seen.includes(key)) seen.push(key);
     else
       v.note(

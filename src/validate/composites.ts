@@ -1,5 +1,5 @@
 /** Building composites and taking them apart. Where a rule takes `start`, that is the word of the first operand. */
-import { Op } from "../spirv/enums.generated.ts";
+import { Capability, Op } from "../spirv/enums.generated.ts";
 import type { Rules, Validation } from "./context.ts";
 import { countsAgree, describeType, needType } from "./expectations.ts";
 import { Holds, Is } from "./traits.ts";
@@ -32,7 +32,10 @@ export function checkConstituents(v: Validation): void {
 function checkConstruct(v: Validation): void {
   const type = v.word(1);
   if (v.is[type] & Is.Vector) {
-    v.need(v.length > 4 || v.is[type] & Is.CooperativeVector, "a vector is built from at least two operands");
+    v.need(
+      v.length > 4 || v.is[type] & Is.CooperativeVector || v.has(Capability.LongVectorEXT),
+      "a vector is built from at least two operands",
+    );
     let total = 0;
     let sized = v.counts[type] !== 0;
     for (let index = 3; index < v.length; index++) {
@@ -51,6 +54,7 @@ function checkConstruct(v: Validation): void {
 
 export function checkReplicate(v: Validation): void {
   const type = v.word(1);
+  if (v.op(type) === Op.TypeTensorARM) return;
   v.need(v.is[type] & Is.Composite, "the result must be a composite");
   const parts = v.is[type] & Is.Struct ? v.counts[type] : 1;
   for (let i = 0; i < parts; i++) needType(v, "the value", v.typeAt(3), partOf(v, type, i));

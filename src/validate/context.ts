@@ -80,6 +80,9 @@ export class Validation {
   /** Components, columns, elements or members; 1 for a scalar; 0 if specialization decides. */
   readonly counts: Int32Array;
 
+  /** By DebugSource: the length of each line of its text. */
+  readonly sourceLines = new Map<number, number[]>();
+  lastSource = 0;
   readonly functions = new Map<number, FunctionFacts>();
   readonly globals: number[] = [];
   readonly structs: number[] = [];

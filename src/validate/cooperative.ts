@@ -1,4 +1,4 @@
-/** Cooperative matrices. */
+/** Cooperative matrices and vectors. */
 import {
   Capability,
   CooperativeMatrixLayout,
@@ -122,6 +122,10 @@ export function cooperativeRules(): Rules {
       ],
       checkTransfer,
     ],
+    [[Op.CooperativeVectorLoadNV], (v) => checkMemoryOperands(v, 5, v.typeAt(3), Access.Read)],
+    [[Op.CooperativeVectorStoreNV], (v) => checkMemoryOperands(v, 4, v.typeAt(1), Access.Write)],
+    [[Op.CooperativeMatrixLoadTensorNV], (v) => checkMemoryOperands(v, 6, v.typeAt(3), Access.Read)],
+    [[Op.CooperativeMatrixStoreTensorNV], (v) => checkMemoryOperands(v, 4, v.typeAt(1), Access.Write)],
     [[Op.CooperativeMatrixMulAddKHR, Op.CooperativeMatrixMulAddNV], checkMultiply],
   ];
 }

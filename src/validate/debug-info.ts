@@ -1,5 +1,5 @@
-/** The operands of NonSemantic.Shader.DebugInfo. */
-import { ShaderDebugInfo as Debug, Op } from "../spirv/enums.generated.ts";
+/** The operands of NonSemantic.Shader.DebugInfo, and of OpenCL.DebugInfo.100, which has literals for its numbers. */
+import { Capability, ShaderDebugInfo as Debug, Op } from "../spirv/enums.generated.ts";
 import { span, type Validation } from "./context.ts";
 import { Is } from "./traits.ts";
 
@@ -24,20 +24,23 @@ function either(a: Kind, b: Kind): Kind {
   return { what: `${a.what} or ${b.what}`, accepts: (v, id) => a.accepts(v, id) || b.accepts(v, id) };
 }
 
-/** By instruction: what each operand must be. */
-function operandKinds(): Map<Debug, readonly Kind[]> {
-  const any: Kind = { what: "anything", accepts: () => true };
-  const number: Kind = {
-    what: "a 32-bit unsigned OpConstant",
-    accepts: (v, id) => v.op(id) === Op.Constant && v.isInt32(v.types[id]) && (v.is[v.types[id]] & Is.Unsigned) !== 0,
+const ANYTHING: Kind = { what: "anything", accepts: () => true };
+const SOURCE = debug("a DebugSource", Debug.DebugSource);
+
+/** By instruction: what each operand must be. The last kind holds for any further operands. */
+function operandKinds(literals: boolean): Map<Debug, readonly Kind[]> {
+  const any = ANYTHING;
+  const unsigned: Kind = {
+    what: "a 32-bit unsigned constant",
+    accepts: (v, id) => v.isConstant(id) && v.isInt32(v.types[id]) && (v.is[v.types[id]] & Is.Unsigned) !== 0,
   };
+  const number = literals ? any : unsigned;
   const text = opcodes("an OpString", Op.String);
-  const source = debug("a DebugSource", Debug.DebugSource);
   const basic = debug("a DebugTypeBasic", Debug.DebugTypeBasic);
   const type = debug(
     "a debug type",
     ...span(Debug.DebugTypeBasic, Debug.DebugTypeTemplateTemplateParameter),
-    Debug.DebugTypeMatrix,
+    ...span(Debug.DebugTypeMatrix, Debug.DebugTypeCooperativeMatrixKHR),
   );
   const scope = debug(
     "a lexical scope",
@@ -50,74 +53,125 @@ function operandKinds(): Map<Debug, readonly Kind[]> {
   const local = debug("a DebugLocalVariable", Debug.DebugLocalVariable);
   const expression = debug("a DebugExpression", Debug.DebugExpression);
   const functionType = debug("a DebugTypeFunction", Debug.DebugTypeFunction);
+  const described = debug("a DebugFunction", Debug.DebugFunction);
   const none = debug("DebugInfoNone", Debug.DebugInfoNone);
-  const place = [source, number, number];
+  const constant: Kind = { what: "a constant", accepts: (v, id) => v.isConstant(id) };
+  const size = either(constant, none);
+  const count = either(size, debug("a debug variable", Debug.DebugGlobalVariable, Debug.DebugLocalVariable));
+  const member = debug(
+    "a member, a function or a base",
+    Debug.DebugTypeMember,
+    Debug.DebugFunction,
+    Debug.DebugFunctionDeclaration,
+    Debug.DebugTypeInheritance,
+  );
+  const variable = opcodes("a variable", Op.Variable, Op.UntypedVariableKHR, Op.FunctionParameter);
+  const declaration = literals ? any : debug("a DebugFunctionDeclaration", Debug.DebugFunctionDeclaration);
+  const parameter = debug(
+    "a template parameter",
+    Debug.DebugTypeTemplateParameter,
+    Debug.DebugTypeTemplateTemplateParameter,
+  );
+  const place = [SOURCE, number, number];
   return new Map([
-    [Debug.DebugCompilationUnit, [number, number, source, number]],
+    [Debug.DebugCompilationUnit, [number, number, SOURCE, number]],
     [Debug.DebugSource, [text, text]],
     [Debug.DebugSourceContinued, [text]],
-    [Debug.DebugTypeBasic, [text, any, number]],
-    [Debug.DebugTypePointer, [either(type, none), number, number]],
+    [Debug.DebugTypeBasic, [text, size, number]],
+    [Debug.DebugTypePointer, [either(type, none), number]],
     [Debug.DebugTypeQualifier, [type, number]],
     [Debug.DebugTypeVector, [basic, number]],
-    [Debug.DebugTypeMatrix, [debug("a DebugTypeVector", Debug.DebugTypeVector), number]],
-    [Debug.DebugTypeArray, [type]],
+    [Debug.DebugTypeMatrix, [debug("a DebugTypeVector", Debug.DebugTypeVector), number, any]],
+    [Debug.DebugTypeArray, [type, count]],
     [Debug.DebugTypedef, [text, type, ...place, scope]],
-    [Debug.DebugTypeFunction, [number, either(type, opcodes("void", Op.TypeVoid))]],
-    [Debug.DebugTypeEnum, [text, either(type, none), ...place, scope, any, number]],
+    [Debug.DebugTypeFunction, [number, either(type, either(none, opcodes("void", Op.TypeVoid)))]],
+    [Debug.DebugTypeEnum, [text, either(type, none), ...place, scope, size, number, any]],
+    [Debug.DebugTypeComposite, [text, number, ...place, scope, text, size, number, literals ? any : member]],
+    [Debug.DebugTypeMember, [text, type, ...place, number, number, number, any]],
     [
-      Debug.DebugTypeComposite,
-      [text, number, ...place, scope, text, either(opcodes("an OpConstant", Op.Constant), none), number],
+      Debug.DebugTypeTemplate,
+      [debug("a composite or a function", Debug.DebugTypeComposite, Debug.DebugFunction), parameter],
     ],
-    [Debug.DebugTypeMember, [text, type, ...place, number, number, number]],
-    [Debug.DebugFunction, [text, functionType, ...place, scope, text, number, number]],
+    [Debug.DebugTypeTemplateParameter, [text, any, any, ...place]],
+    [Debug.DebugFunction, [text, functionType, ...place, scope, text, number, number, declaration]],
     [Debug.DebugFunctionDeclaration, [text, functionType, ...place, scope, text, number]],
-    [
-      Debug.DebugFunctionDefinition,
-      [debug("a DebugFunction", Debug.DebugFunction), opcodes("an OpFunction", Op.Function)],
-    ],
+    [Debug.DebugFunctionDefinition, [described, opcodes("an OpFunction", Op.Function)]],
     [Debug.DebugLexicalBlock, [...place, scope, text]],
     [Debug.DebugScope, [scope, inlined]],
     [Debug.DebugInlinedAt, [number, scope, inlined]],
-    [Debug.DebugLocalVariable, [text, type, ...place, scope, number, number]],
-    [Debug.DebugGlobalVariable, [text, type, ...place, scope, text, any, number]],
+    [Debug.DebugLocalVariable, [text, type, ...place, scope, number]],
     [
-      Debug.DebugDeclare,
-      [
-        local,
-        opcodes("a variable or a parameter", Op.Variable, Op.UntypedVariableKHR, Op.FunctionParameter),
-        expression,
-      ],
+      Debug.DebugGlobalVariable,
+      [text, type, ...place, scope, text, either(variable, either(size, expression)), number, any],
     ],
-    [Debug.DebugValue, [local, any, expression]],
-    [Debug.DebugLine, [source, number, number, number, number]],
-    [
-      Debug.DebugEntryPoint,
-      [
-        debug("a DebugFunction", Debug.DebugFunction),
-        debug("a DebugCompilationUnit", Debug.DebugCompilationUnit),
-        text,
-        text,
-      ],
-    ],
+    [Debug.DebugDeclare, [local, variable, expression, any]],
+    [Debug.DebugValue, [local, any, expression, any]],
+    [Debug.DebugExpression, [debug("a DebugOperation", Debug.DebugOperation)]],
+    [Debug.DebugLine, [SOURCE, number]],
+    [Debug.DebugEntryPoint, [described, debug("a DebugCompilationUnit", Debug.DebugCompilationUnit), text]],
   ]);
 }
 
-let table: Map<Debug, readonly Kind[]> | undefined;
+const tables: Map<Debug, readonly Kind[]>[] = [];
 
-export function checkDebugInfo(v: Validation): void {
-  table ??= operandKinds();
-  const kinds = table.get(v.word(4));
+/** Adds the lines of an OpString to the last source's. Lengths are in bytes. */
+function addText(v: Validation, text: number): void {
+  const lines = v.sourceLines.get(v.lastSource) ?? [0];
+  v.sourceLines.set(v.lastSource, lines);
+  const bytes = new Uint8Array(
+    v.words.buffer,
+    v.words.byteOffset + (v.definitions[text] + 2) * 4,
+    (v.lengthOf(text) - 2) * 4,
+  );
+  for (let i = 0; i < bytes.length && bytes[i] !== 0; i++) {
+    if (bytes[i] === 0x0a) lines.push(0);
+    else lines[lines.length - 1]++;
+  }
+}
+
+/** `index` is the word of the source, which the line and column follow. */
+function checkPlace(v: Validation, index: number, literals: boolean): void {
+  const numberAt = (offset: number): number =>
+    literals ? v.word(index + offset) : v.constantValue(v.word(index + offset));
+  const isRange = v.word(4) === Debug.DebugLine;
+  const line = numberAt(isRange ? 2 : 1);
+  const column = numberAt(isRange ? 4 : 2);
+  if (isRange)
+    v.need(line > numberAt(1) || (line === numberAt(1) && column >= numberAt(3)), "the range ends before it starts");
+  const lines = v.sourceLines.get(v.word(index));
+  if (lines === undefined) return;
+  if (isRange) v.need(numberAt(1) !== 0, "lines are counted from 1");
+  if (line > lines.length) v.reject(`line ${line} is past the ${lines.length} lines of the source text`);
+  if (line > 0 && column > lines[line - 1] + 1)
+    v.reject(`column ${column} is past the end of line ${line} in the source text`);
+}
+
+export function checkDebugInfo(v: Validation, literals: boolean): void {
+  const instruction: Debug = v.word(4);
+  tables[Number(literals)] ??= operandKinds(literals);
+  const kinds = tables[Number(literals)].get(instruction);
   if (kinds === undefined) return;
-  for (let i = 0; i < kinds.length && 5 + i < v.length; i++) {
-    if (!kinds[i].accepts(v, v.word(5 + i)))
-      v.reject(`operand ${i + 1}, ${v.name(v.word(5 + i))}, must be ${kinds[i].what}`);
+  // A later version of the set may add operands, of kinds that are not known here.
+  const repeats =
+    (instruction >= Debug.DebugTypeBasic && instruction <= Debug.DebugTypeTemplate) ||
+    instruction === Debug.DebugExpression ||
+    instruction === Debug.DebugLine;
+  for (let i = 0; 5 + i < v.length && (repeats || i < kinds.length); i++) {
+    const kind = kinds[Math.min(i, kinds.length - 1)];
+    if (!kind.accepts(v, v.word(5 + i))) v.reject(`operand ${i + 1}, ${v.name(v.word(5 + i))}, must be ${kind.what}`);
   }
-  if (v.word(4) === Debug.DebugLine) {
-    const [firstLine, lastLine, firstColumn, lastColumn] = [6, 7, 8, 9].map((index) => v.constantValue(v.word(index)));
+  if (instruction === Debug.DebugTypeVector || instruction === Debug.DebugTypeMatrix) {
+    const count = literals ? v.word(6) : v.constantValue(v.word(6));
+    v.need(count !== 0 && (count <= 4 || v.has(Capability.LongVectorEXT)), "the count must be from 1 to 4");
+  } else if (instruction === Debug.DebugSource) {
+    v.lastSource = v.word(2);
+    if (v.length > 6) addText(v, v.word(6));
+  } else if (instruction === Debug.DebugSourceContinued) addText(v, v.word(5));
+  else if (instruction === Debug.DebugFunctionDefinition) {
     v.need(
-      lastLine > firstLine || (lastLine === firstLine && lastColumn >= firstColumn),
-      "the range ends before it starts",
+      v.definitions[v.word(6)] === v.function?.at && v.block === v.function.firstBlock,
+      "this must be in the first block of the function that it names",
     );
-  }
+  } else if (instruction !== Debug.DebugCompilationUnit && kinds.includes(SOURCE))
+    checkPlace(v, 5 + kinds.indexOf(SOURCE), literals);
 }

@@ -17,6 +17,8 @@ export interface Applied {
   next: number;
   /** Whether the target had this decoration already. */
   repeated: boolean;
+  /** Whether it came by way of a decoration group. */
+  readonly grouped: boolean;
 }
 
 const scratch = [new Scratch(), new Scratch(), new Scratch()];
@@ -24,7 +26,7 @@ const scratch = [new Scratch(), new Scratch(), new Scratch()];
 export class DecorationIndex {
   readonly all: Applied[] = [];
   private readonly words: Uint32Array;
-  /** By target. A list holds each decoration once, so it stays short. */
+  /** By target. A list holds no repeats, so it stays short. */
   private readonly heads: Int32Array;
   /** By id: the members' decorations, which wait until the struct says how many members it has. */
   private readonly waiting: Int32Array;
@@ -40,9 +42,9 @@ export class DecorationIndex {
     this.firstMembers = scratch[2].take(module.bound);
   }
 
-  add(id: number, member: number, at: number, parameters: number): void {
+  add(id: number, member: number, at: number, parameters: number, grouped = false): void {
     const decoration = this.words[parameters - 1];
-    const place = this.all.push({ decoration, at, parameters, id, member, next: 0, repeated: false });
+    const place = this.all.push({ decoration, at, parameters, id, member, next: 0, repeated: false, grouped });
     if (member < 0) this.link(id, place);
     else {
       this.all[place - 1].next = this.waiting[id];
@@ -52,7 +54,7 @@ export class DecorationIndex {
 
   addGroup(group: number, id: number, member: number): void {
     for (let place = this.heads[group]; place !== 0; place = this.all[place - 1].next) {
-      this.add(id, member, this.all[place - 1].at, this.all[place - 1].parameters);
+      this.add(id, member, this.all[place - 1].at, this.all[place - 1].parameters, true);
     }
   }
 
@@ -99,7 +101,8 @@ export class DecorationIndex {
 
   private link(target: number, place: number): void {
     const applied = this.all[place - 1];
-    applied.repeated = this.has(target, applied.decoration);
+    const earlier = this.find(target, applied.decoration);
+    applied.repeated = earlier !== undefined && (applied.grouped || !earlier.grouped);
     if (applied.repeated) return;
     applied.next = this.heads[target];
     this.heads[target] = place;

@@ -9,7 +9,7 @@ import {
   StorageClass,
 } from "../spirv/enums.generated.ts";
 import { enumerantName, enumerants, OperandKind } from "../spirv/grammar.ts";
-import { isSpecConstantOpcode, type Rules, type Validation } from "./context.ts";
+import { isSpecConstantOpcode, type Rules, span, type Validation } from "./context.ts";
 import type { Applied } from "./decoration-index.ts";
 import { hasAny, needCapability, STORAGE_16 } from "./requirements.ts";
 import { checkExecutionScope } from "./synchronization.ts";
@@ -74,6 +74,7 @@ function targetTable(): Map<Decoration, number> {
         Decoration.XfbStride,
         Decoration.Component,
         Decoration.Stream,
+        Decoration.PerPrimitiveEXT,
       ],
     ],
     [
@@ -111,7 +112,6 @@ const RIVALS = new Map([
   [Decoration.RestrictPointer, Decoration.AliasedPointer],
   [Decoration.FPFastMathMode, Decoration.NoContraction],
   [Decoration.OffsetIdEXT, Decoration.Offset],
-  [Decoration.ArrayStrideIdEXT, Decoration.ArrayStride],
 ]);
 
 function nameOf(decoration: Decoration): string {
@@ -195,7 +195,8 @@ function checkComponent(v: Validation, { id, member }: Applied, component: numbe
   if (member < 0 && v.isVariable(id))
     v.need(isInterface(v.storageOf(v.types[id])), "Component is only for inputs and outputs");
   if (!v.vulkan) return;
-  const type = v.innermost(member < 0 ? v.pointee(v.types[id]) : v.field(id, 2 + member));
+  const whole = member < 0 ? v.pointee(v.types[id]) : v.field(id, 2 + member);
+  const type = v.is[whole] & Is.Array ? v.innermost(whole) : whole;
   v.need(
     v.fits(type, Is.Scalar | Is.Vector, Is.Number),
     "Component is only for numbers, vectors and arrays of them",
@@ -210,20 +211,25 @@ function checkComponent(v: Validation, { id, member }: Applied, component: numbe
   }
 }
 
-function checkNonWritable(v: Validation, id: number): void {
+function checkAccessLimit(v: Validation, id: number, readOnly: boolean): void {
   const pointer = v.types[id];
   const storage = v.storageOf(pointer);
-  if (v.op(id) === Op.BufferPointerEXT)
+  if (readOnly && v.op(id) === Op.BufferPointerEXT)
     v.need(storage !== StorageClass.Uniform, "a uniform buffer cannot be NonWritable");
   if (v.pointee(pointer) === 0 || v.op(id) === Op.RawAccessChainNV || v.op(id) === Op.BufferPointerEXT) return;
-  if (v.minor >= 4 && v.isVariable(id) && (storage === StorageClass.Function || storage === StorageClass.Private))
+  if (
+    readOnly &&
+    v.minor >= 4 &&
+    v.isVariable(id) &&
+    (storage === StorageClass.Function || storage === StorageClass.Private)
+  )
     return;
   const type = v.unarrayed(v.pointee(pointer));
   const image = (v.op(type) === Op.TypeImage && v.field(type, 7) === 2) || v.op(type) === Op.TypeTensorARM;
   const block = v.holds[type] & Holds.Block && storage === StorageClass.Uniform;
   v.need(
     image || block || storage === StorageClass.StorageBuffer,
-    "NonWritable is for storage images and buffers and, from SPIR-V 1.4, private variables",
+    "the target must be a storage image or a buffer; from SPIR-V 1.4, a private variable may be NonWritable too",
   );
 }
 
@@ -277,9 +283,16 @@ function checkOnId(v: Validation, { id, decoration }: Applied, parameter: number
       if (v.shader && parameter === BuiltIn.WorkgroupSize)
         v.need(v.isConstant(id), "WorkgroupSize must be a constant", "VUID-WorkgroupSize-WorkgroupSize-04426");
       else v.need(v.isVariable(id), "a built-in must be a variable or a struct's member");
+      if (parameter === BuiltIn.WorkgroupSize && v.op(id) === Op.ConstantComposite) {
+        v.need(
+          span(3, v.lengthOf(id) - 1).every((index) => v.constantValue(v.field(id, index)) !== 0),
+          "no side of a workgroup may be 0",
+        );
+      }
       break;
     case Decoration.NonWritable:
-      checkNonWritable(v, id);
+    case Decoration.NonReadable:
+      checkAccessLimit(v, id, decoration === Decoration.NonWritable);
       break;
     case Decoration.Uniform:
     case Decoration.UniformId:
@@ -308,8 +321,9 @@ function checkOnId(v: Validation, { id, decoration }: Applied, parameter: number
 
 function checkApplied(v: Validation, applied: Applied): void {
   const { id, member, decoration } = applied;
+  if (v.opcode === Op.MemberDecorateString || v.op(id) === Op.DecorationGroup) return;
   if (member >= 0) checkMember(v, id, member);
-  if (v.op(id) === Op.DecorationGroup) return;
+  if (applied.grouped) return;
   targets ??= targetTable();
   const allowed = targets.get(decoration);
   if (allowed !== undefined && (allowed & kindOfTarget(v, applied)) === 0) {
@@ -333,6 +347,14 @@ function checkApplied(v: Validation, applied: Applied): void {
   }
   const parameter = applied.parameters < v.at + v.length ? v.words[applied.parameters] : 0;
   if (decoration === Decoration.Component) checkComponent(v, applied, parameter);
+  if ((decoration === Decoration.ArrayStrideIdEXT || decoration === Decoration.OffsetIdEXT) && v.isSound(parameter)) {
+    v.need(v.isInt32(v.types[parameter]), "the parameter must be a 32-bit integer");
+    if (member < 0)
+      v.need(
+        v.holds[id] & Holds.Descriptor && v.constantValue(parameter) !== 0,
+        "a stride by id is above 0, and is for arrays of descriptors",
+      );
+  }
   if (member < 0) checkOnId(v, applied, parameter);
 }
 

@@ -49,12 +49,12 @@ export function entryName(v: Validation, entry: EntryPoint): string {
 
 function checkStageRule(v: Validation, entry: EntryPoint, rule: StageRule, at: number): void {
   if ((rule.stages & entry.stage) === 0) {
-    v.note(
-      at,
-      "stage",
-      `${rule.what} is only for the ${stageNames(rule.stages)} stage, and ${entryName(v, entry)} reaches it`,
-      rule.vuid,
-    );
+    const others = Stage.All & ~rule.stages;
+    const limit =
+      stageNames(others).length < stageNames(rule.stages).length
+        ? "not for this stage"
+        : `only for the ${stageNames(rule.stages)} stage`;
+    v.note(at, "stage", `${rule.what} is ${limit}, and ${entryName(v, entry)} reaches it`, rule.vuid);
   } else if (rule.stagesWithMode & entry.stage && !rule.modes.some((mode) => entry.modes.has(mode))) {
     v.note(entry.at, "stage", `${rule.what} needs the ${modeNames(rule.modes)} execution mode in this stage`);
   }
@@ -187,7 +187,7 @@ function checkTogether(v: Validation, entries: readonly EntryPoint[]): void {
   const functions = new Set<number>();
   let stages = 0;
   for (const entry of entries) {
-    const name = `${entry.stage} ${v.module.string(entry.at + 3)}`;
+    const name = entries.length > 1 ? `${entry.stage} ${v.module.string(entry.at + 3)}` : "";
     if (names.has(name)) v.note(entry.at, "entry-point", "another entry point has this stage and name");
     names.add(name);
     functions.add(entry.function);
@@ -204,7 +204,7 @@ function checkTogether(v: Validation, entries: readonly EntryPoint[]): void {
 
 export function checkEntryPoints(v: Validation): void {
   const entries = readEntryPoints(v);
-  if (entries.length > 1 || v.functions.size > 1) checkTogether(v, entries);
+  checkTogether(v, entries);
   if (v.vulkan) checkBuiltInDeclarations(v);
   for (const entry of entries) {
     const facts = v.functions.get(entry.function);

@@ -100,11 +100,17 @@ function checkFastMathDefault(v: Validation): void {
   checkFastMath(v, mode);
 }
 
+function hasSizeConstant(v: Validation): boolean {
+  return v.decorations.all.some(
+    ({ decoration, parameters }) => decoration === Decoration.BuiltIn && v.words[parameters] === BuiltIn.WorkgroupSize,
+  );
+}
+
 function checkWorkgroupShape(v: Validation, entry: EntryPoint): void {
   const [x, y, z] = [3, 4, 5].map((index) =>
     v.opcode === Op.ExecutionModeId ? v.constantValue(v.word(index)) : v.word(index),
   );
-  v.need(x !== 0 && y !== 0 && z !== 0, "no side of a workgroup may be 0");
+  v.need((x !== 0 && y !== 0 && z !== 0) || hasSizeConstant(v), "no side of a workgroup may be 0");
   if (x < 0 || y < 0 || z < 0) return;
   if (entry.modes.has(Mode.DerivativeGroupQuadsKHR))
     v.need(
@@ -171,13 +177,7 @@ export function checkModeChoices(v: Validation, entry: EntryPoint): void {
   if (!v.vulkan || (entry.stage & (Stage.Compute | Stage.MeshEXT | Stage.TaskEXT)) === 0) return;
   if (entry.modes.has(Mode.LocalSize) || entry.modes.has(Mode.LocalSizeId)) return;
   if (v.has(Capability.TileShadingQCOM) && entry.modes.has(Mode.TileShadingRateQCOM)) return;
-  if (
-    v.decorations.all.some(
-      ({ decoration, parameters }) =>
-        decoration === Decoration.BuiltIn && v.words[parameters] === BuiltIn.WorkgroupSize,
-    )
-  )
-    return;
+  if (hasSizeConstant(v)) return;
   v.note(
     entry.at,
     "execution-mode",

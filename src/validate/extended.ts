@@ -156,8 +156,11 @@ function checkInstruction(v: Validation): void {
       );
     if (!set.startsWith("NonSemantic.Shader.DebugInfo.")) return;
     expectResult(v, VOID);
-    checkDebugInfo(v);
-  } else v.need(!forward, "only a non-semantic instruction may refer forward");
+    checkDebugInfo(v, false);
+  } else {
+    v.need(!forward, "only a non-semantic instruction may refer forward");
+    if (set === "OpenCL.DebugInfo.100") checkDebugInfo(v, true);
+  }
 }
 
 function checkImport(v: Validation): void {
@@ -168,6 +171,8 @@ function checkImport(v: Validation): void {
     v.note(v.at, "version", "a non-semantic set needs SPIR-V 1.6 or SPV_KHR_non_semantic_info");
   }
   v.sets.set(v.word(1), name);
+  if (name.startsWith("NonSemantic.Shader.DebugInfo."))
+    v.need(/\.[1-9]\d{2,}$/.test(name), "the set's name must end with a version of 100 or more");
 }
 
 export function extendedRules(): Rules {

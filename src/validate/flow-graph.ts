@@ -76,14 +76,18 @@ export class FlowGraph {
     return this.v.name(this.labels[block]);
   }
 
-  /** Returns whether there are edges and they are known, so that the structure can be checked. */
-  check(): boolean {
+  /** Finds the edges. Returns whether there are any to check. */
+  connect(): boolean {
     const { v } = this;
     if (this.damaged || this.count === 0) return false;
     const last = v.words[this.terminators[0]] & 0xffff;
     if (this.count === 1 && (last === Op.Return || last === Op.ReturnValue)) return false;
     this.findEdges();
-    if (this.damaged) return false;
+    return !this.damaged;
+  }
+
+  check(): void {
+    const { v } = this;
     dominators.compute(this.count, this.starts, this.ends, this.targets);
     for (let block = 1; block < this.count; block++) {
       const parent = dominators.parents[block];
@@ -93,7 +97,6 @@ export class FlowGraph {
     }
     for (let i = 0; i < this.uses.length; i += 3) this.checkDominance(this.uses[i], this.uses[i + 1], this.uses[i + 2]);
     if (this.phis.length > 0) this.checkPhis();
-    return true;
   }
 
   /** The block that a label of this function starts, or -1. */
@@ -179,7 +182,7 @@ export class FlowGraph {
         lastPhi[source] = v.at;
         if (v.roles[value] & Role.Broken) continue;
         if (v.roles[value] === 0) v.reject(`${v.name(value)} belongs to another function`);
-        if (v.types[value] !== v.word(1) || v.roles[value] & (Role.Function | Role.NonSemantic | Role.SampledImage)) {
+        if (v.types[value] !== v.word(1) || v.roles[value] & (Role.Function | Role.NonSemantic)) {
           v.reject(`${v.name(value)} is not a value of the phi's type`);
         }
         if (v.blocks[value] !== 0 && dominators.reaches(block)) this.checkDominance(value, v.at, source);

@@ -39,14 +39,15 @@ export function isImported(v: Validation, id: number): boolean {
 }
 
 export function checkFunctionEnd(v: Validation, facts: FunctionFacts, graph: FlowGraph): void {
-  const type = currentType(v);
-  if (type !== 0 && facts.parameters < v.lengthOf(type) - 3)
-    v.note(facts.at, "function", "the function has fewer parameters than its type");
   if (!graph.damaged && isImported(v, v.words[facts.at + 2]) !== (graph.count === 0)) {
     v.note(facts.at, "function", "a function must either have a body or be imported by LinkageAttributes");
   }
-  if (!graph.check() || !v.shader) return;
-  checkStructure(v, graph);
+  if (!graph.connect()) return;
+  const errors = v.report.count;
+  if (v.shader) checkStructure(v, graph);
+  // A wrong edge would show again as faults of dominance.
+  if (v.report.count > errors) return;
+  graph.check();
   if (v.extensions.has("SPV_KHR_maximal_reconvergence"))
     for (const at of unstructuredMeetings(v, graph)) facts.modal.push(at);
 }

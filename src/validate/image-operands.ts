@@ -66,22 +66,17 @@ function checkLevel(v: Validation, index: number, image: number, expected: Expec
   v.need(v.field(image, Field.Multisampled) === 0, "a multisampled image has no levels");
 }
 
-/** Vulkan ties a format to the sampled type's kind, width and sign. */
-function checkFormat(v: Validation, image: number, mask: number): void {
+/** An integer format has the sign of the sampled type, unless an operand says how to extend it. */
+function checkSign(v: Validation, image: number, mask: number): void {
   const format = v.field(image, Field.Format);
-  if (!v.vulkan || format === ImageFormat.Unknown) return;
-  const type = v.field(image, Field.SampledType);
-  const integer = format >= ImageFormat.Rgba32i;
-  const signedFormat = format < ImageFormat.Rgba32ui || format === ImageFormat.R64i;
-  const signed =
-    mask & (ImageOperands.SignExtend | ImageOperands.ZeroExtend)
-      ? (mask & ImageOperands.SignExtend) !== 0
-      : (v.is[type] & Is.Unsigned) === 0;
+  if (!v.vulkan || format < ImageFormat.Rgba32i) return;
+  const extension = mask & (ImageOperands.SignExtend | ImageOperands.ZeroExtend);
+  const signed = extension
+    ? extension === ImageOperands.SignExtend
+    : (v.is[v.field(image, Field.SampledType)] & Is.Unsigned) === 0;
   v.need(
-    integer === ((v.is[type] & Is.Int) !== 0) &&
-      format >= ImageFormat.R64ui === (v.width(type) === 64) &&
-      (!integer || signed === signedFormat),
-    "the image's format does not match the kind, width and sign of its sampled type",
+    signed === (format < ImageFormat.Rgba32ui || format === ImageFormat.R64i),
+    "the image's format and the access differ in sign",
     "Image-04965",
   );
 }
@@ -94,7 +89,7 @@ export function checkImageOperands(v: Validation, start: number, image: number, 
     multisampled === ((mask & ImageOperands.Sample) !== 0),
     "a multisampled image needs a Sample operand, and no other takes one",
   );
-  if (does & (Does.Read | Does.Write)) checkFormat(v, image, mask);
+  checkSign(v, image, mask);
   if (mask === 0) return;
   const offsets = mask & ANY_OFFSET;
   v.need((offsets & (offsets - 1)) === 0, "only one kind of offset may be given");
@@ -148,8 +143,7 @@ export function checkImageOperands(v: Validation, start: number, image: number, 
     v.need(mask & ImageOperands.NonPrivateTexel, "availability and visibility need NonPrivateTexel");
     checkMemoryScope(v, v.word(index));
   }
-  if (mask & (ImageOperands.SignExtend | ImageOperands.ZeroExtend))
-    v.need(v.is[texel] & Is.Int, "only an integer texel can be extended");
-  if (mask & ImageOperands.ZeroExtend && !(does & Does.Write))
+
+  if (mask & ImageOperands.ZeroExtend && !(does & Does.Write) && v.is[texel] & Is.Int)
     v.need(v.is[texel] & Is.Unsigned, "ZeroExtend needs an unsigned result");
 }

@@ -123,10 +123,12 @@ function checkAccess(v: Validation, does: number): void {
   const texel = texelOf(v, does);
   const image = imageAt(v, start, !direct);
   const cube = v.field(image, Field.Dim) === Dim.Cube;
-  needSampledType(v, image, texel);
+  if (does & Does.Compare) needType(v, "the texel's scalar", v.scalars[texel], v.field(image, Field.SampledType));
+  else needSampledType(v, image, texel);
   const size = planeSize(v, image) + (does & Does.Project ? 1 : direct && cube ? 0 : v.field(image, Field.Arrayed));
-  const anyNumber = v.opcode === Op.ImageSampleExplicitLod && v.has(Capability.Kernel);
-  checkCoordinate(v, start + 1, direct ? INTS32 : anyNumber ? NUMBERS32 : FLOATS32, size);
+  const anyNumber =
+    does & (Does.Read | Does.Write) || (v.opcode === Op.ImageSampleExplicitLod && v.has(Capability.Kernel));
+  checkCoordinate(v, start + 1, anyNumber ? NUMBERS32 : direct ? INTS32 : FLOATS32, size);
   if (does & Does.Fetch)
     v.need(!cube && v.field(image, Field.Sampled) === 1, "a fetch needs an image with Sampled 1 that is no cube");
   else if (direct) checkStorageAccess(v, image, does);

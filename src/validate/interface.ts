@@ -2,7 +2,7 @@
 import { Capability, Decoration, StorageClass } from "../spirv/enums.generated.ts";
 import { checkBuiltInUse } from "./built-ins.ts";
 import type { Validation } from "./context.ts";
-import { isDescriptorStorage } from "./decorations.ts";
+
 import { type EntryPoint, entryName } from "./entry-points.ts";
 import { Locations } from "./locations.ts";
 import { Stage } from "./stages.ts";
@@ -28,7 +28,8 @@ function listedVariables(v: Validation, entry: EntryPoint): Set<number> {
     if (!v.isVariable(id) || v.blocks[id] !== 0) fail(id, "is not a global variable");
     else if (v.minor < 4 && !isInterface(v.field(id, 3)))
       fail(id, "is no input or output, and only those are listed before SPIR-V 1.4");
-    else if (v.minor >= 4 && listed.has(id)) fail(id, "is listed twice");
+    else if (listed.has(id) && (v.minor >= 4 || (v.vulkan && v.decorations.has(id, Decoration.BuiltIn))))
+      fail(id, "is listed twice");
     else listed.add(id);
   }
   return listed;
@@ -53,7 +54,11 @@ function checkInputOrOutput(v: Validation, { stage }: EntryPoint): void {
   if (decorations.has(id, Decoration.PerVertexKHR)) {
     v.need(stage === Stage.Fragment, "PerVertexKHR is only for fragment inputs", "PerVertexKHR-06777");
     v.need(v.is[type] & Is.AnyArray, "a PerVertexKHR input must be an array", "Input-06778");
-  } else if (stage === Stage.Fragment && input && v.holds[type] & Holds.Flat && v.is[type] & (Is.Scalar | Is.Vector)) {
+  } else if (
+    stage === Stage.Fragment &&
+    input &&
+    (v.is[type] & Is.Int || (v.is[type] & Is.Scalar && v.width(type) === 64))
+  ) {
     v.need(decorations.has(id, Decoration.Flat), "a fragment input of integers or doubles must be Flat", "Flat-04744");
   }
   v.need(
@@ -63,6 +68,9 @@ function checkInputOrOutput(v: Validation, { stage }: EntryPoint): void {
   );
   if (decorations.has(id, Decoration.PerPrimitiveEXT) && stage & (Stage.Fragment | Stage.MeshEXT)) {
     v.need(input === (stage === Stage.Fragment), "PerPrimitiveEXT is for mesh outputs and fragment inputs");
+  }
+  if (stage & Stage.Classic && hasBuiltInMembers(v, type)) {
+    v.need(decorations.has(type, Decoration.Block), "a struct of built-ins must be a Block", "Location-04919");
   }
   if (stage === Stage.MeshEXT && !input) v.need(v.is[type] & Is.Array, "a mesh shader's output must be an array");
 }
@@ -79,13 +87,6 @@ function checkWorkgroupBlocks(v: Validation, entry: EntryPoint, variables: reado
     fail("several Workgroup Blocks must all be Aliased");
 }
 
-function checkBinding(v: Validation, id: number): void {
-  const { decorations } = v;
-  if (decorations.has(id, Decoration.DescriptorSet) && decorations.has(id, Decoration.Binding)) return;
-  if (v.has(Capability.DescriptorHeapEXT) && decorations.has(id, Decoration.BuiltIn)) return;
-  v.note(v.definitions[id], "interface", `${v.name(id)} needs both DescriptorSet and Binding`, "UniformConstant-06677");
-}
-
 function checkUses(v: Validation, entry: EntryPoint, listed: Set<number>): void {
   let pushConstants = 0;
   for (const [id, at] of entry.uses) {
@@ -93,7 +94,7 @@ function checkUses(v: Validation, entry: EntryPoint, listed: Set<number>): void 
     if (!listed.has(id) && (v.minor >= 4 || isInterface(storage)))
       v.note(at, "interface", `${entryName(v, entry)} uses ${v.name(id)}, and must list it`);
     if (!v.vulkan) continue;
-    if (isDescriptorStorage(storage)) checkBinding(v, id);
+
     if (
       storage === StorageClass.PushConstant &&
       ++pushConstants === 2 &&

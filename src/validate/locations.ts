@@ -20,7 +20,7 @@ function addVariable(_: Validation, locations: Locations): void {
 export class Locations {
   private readonly v: Validation;
   private readonly stage: Stage;
-  /** The components in use, by location and by space: inputs, outputs, patches and blend indexes are apart. */
+  /** The components in use, by location and by space: inputs, outputs, patches, blend indexes and streams are apart. */
   private readonly taken = new Map<number, number>();
   private space = 0;
 
@@ -41,7 +41,11 @@ export class Locations {
     const patch = decorations.has(id, Decoration.Patch);
     const index = decorations.value(id, Decoration.Index);
     v.need(index < 0 || stage === Stage.Fragment, "Index is only for fragment outputs");
-    this.space = (input ? 1 : 0) + (patch ? 2 : 0) + (index === 1 ? 4 : 0);
+    this.space =
+      (input ? 1 : 0) +
+      (patch ? 2 : 0) +
+      (index === 1 ? 4 : 0) +
+      8 * Math.max(0, decorations.value(id, Decoration.Stream));
     const arrayed =
       (isPerVertex(stage, input) && !(patch && stage & Stage.Tessellation)) ||
       decorations.has(id, Decoration.PerVertexKHR);
@@ -94,7 +98,7 @@ export class Locations {
   }
 
   private mark(location: number, components: number): void {
-    const key = location * 8 + this.space;
+    const key = this.space * 2 * MAX_LOCATIONS + location;
     const before = this.taken.get(key) ?? 0;
     const input = (this.space & 1) === 1;
     if (before & components)

@@ -5,7 +5,7 @@ import type { Rules, Validation } from "./context.ts";
 import { expectOperand, INT, needType, POINTER } from "./expectations.ts";
 import { onlyIn, Stage } from "./stages.ts";
 import { checkMemoryScope } from "./synchronization.ts";
-import { Holds, Is } from "./traits.ts";
+import { Holds, Is, Role } from "./traits.ts";
 import { storageName } from "./variables.ts";
 
 const WRITES_HIT_ATTRIBUTE = onlyIn(
@@ -55,7 +55,7 @@ export function checkMemoryOperands(v: Validation, index: number, pointer: numbe
   if (mask & MemoryAccess.Aligned) {
     const alignment = v.word(next++);
     v.need(alignment !== 0 && (alignment & (alignment - 1)) === 0, "the alignment must be a power of two");
-    if (physical && v.vulkan && alignment < largestScalar(v, data)) {
+    if (physical && alignment < largestScalar(v, data)) {
       v.reject(
         `the alignment must be at least ${largestScalar(v, data)}, the size of the largest scalar`,
         "PhysicalStorageBuffer64-06314",
@@ -138,6 +138,10 @@ function checkStore(v: Validation): void {
   const type = v.typeAt(2);
   checkWritable(v, v.word(1), v.storageOf(pointer));
   v.need(v.op(type) !== Op.TypeVoid, "a void result cannot be stored");
+  v.need(
+    (v.roles[v.word(2)] & Role.InMatrix) === 0 || v.settings.relaxLogicalPointer,
+    "a variable pointer cannot point into a matrix",
+  );
   if (wanted === 0) v.laidOut.push(type, v.storageOf(pointer), v.at);
   else if (type !== wanted) {
     const relaxed = v.settings.relaxStructStore && v.is[type] & Is.Struct;

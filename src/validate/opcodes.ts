@@ -87,14 +87,14 @@ const BLOCK_ENDS: readonly Op[] = [
 
 /** The instructions that take a logical pointer whatever the capabilities. */
 const TAKES_POINTERS =
-  /^(Load|Store|CopyMemory|CopyObject|FunctionCall|Variable|ExtInst|Atomic|Untyped|Cooperative|Ray|Trace|Execute|Hit|Reorder|EmitMesh|Lifetime|Ptr(Eq|Not|Diff)|Buffer|Tensor)|(?<!Ptr)AccessChain|TexelPointer|ArrayLength|NodePayload|INTEL/;
+  /^(Load|Store|CopyMemory|CopyObject|FunctionCall|Variable|ExtInst|Atomic|Untyped|Cooperative|Ray|Trace|Execute|Hit|Reorder|EmitMesh|Lifetime|Ptr(Eq|Not|Diff)|Buffer|Tensor)|(?<!Ptr)AccessChain|TexelPointer|ArrayLength|NodePayload/;
 const TAKES_TYPES = /^(Function|Untyped.*|CooperativeMatrixLength.*|SpecConstantOp|ConstantSizeOfEXT|AbortKHR|SizeOf)$/;
 const TAKES_LABELS = /^(Branch|BranchConditional|Switch|Phi|SelectionMerge|LoopMerge|Line)$|^ExtInst/;
-const TAKES_FUNCTIONS = /^(FunctionCall|EnqueueKernel|GetKernel.*|CooperativeMatrix.*NV|.*INTEL)$/;
+const TAKES_FUNCTIONS = /^(FunctionCall|EnqueueKernel|GetKernel.*|CooperativeMatrix.*NV)$/;
 const TAKES_NARROW = /^(CopyObject|Store|FConvert|UConvert|SConvert)$/;
 
 function suspectRoles({ name }: Row, section: Section): number {
-  if (section < Section.Declarations) return Role.Broken;
+  if (section < Section.Declarations || name.endsWith("INTEL")) return Role.Broken;
   let roles = Role.Broken | Role.NonSemantic | Role.SampledImage | Role.Rounded;
   const isType = name.startsWith("Type");
   if (!isType && !TAKES_TYPES.test(name)) roles |= Role.Type;

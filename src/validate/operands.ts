@@ -1,5 +1,5 @@
 /** Holds each instruction to the grammar, and each id to its definition. */
-import { Op } from "../spirv/enums.generated.ts";
+import { Op, ShaderDebugInfo } from "../spirv/enums.generated.ts";
 import { OperandKind, opcodeName } from "../spirv/grammar.ts";
 import { OperandReader } from "../spirv/operands.ts";
 import type { Validation } from "./context.ts";
@@ -137,8 +137,8 @@ export class OperandChecker {
   private rejectUndefined(id: number): void {
     const { v } = this;
     const inRange = id < v.module.bound;
+    if (inRange && id !== 0) v.roles[id] |= Role.Broken;
     if (inRange && v.definitions[id] !== 0) v.reject(`${v.name(id)} is used before its definition`);
-    if (inRange && id !== 0) v.roles[id] = Role.Broken;
     v.reject(`${v.name(id)} is not defined`);
   }
 
@@ -161,7 +161,12 @@ export class OperandChecker {
       case Op.ExtInstWithForwardRefsKHR:
         return index > 4;
       case Op.ExtInst:
-        return index > 4 && isOldDebugInfo(v);
+        return (
+          isOldDebugInfo(v) &&
+          (v.word(4) === ShaderDebugInfo.DebugFunction || v.word(4) === ShaderDebugInfo.DebugTypeComposite
+            ? index > 11
+            : v.word(4) === ShaderDebugInfo.DebugTypeInheritance)
+        );
       case Op.Source:
         return false;
       default:

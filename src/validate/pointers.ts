@@ -46,10 +46,12 @@ export function checkPointerUse(v: Validation, id: number): void {
     opcode === Op.Select || opcode === Op.Phi || opcode === Op.ReturnValue || opcode === Op.PtrAccessChain;
   if (!chooses) v.reject(`${v.name(id)} is a logical pointer, which this instruction cannot take`);
   needVariablePointer(v, v.storageOf(v.types[id]));
+  v.need((v.roles[id] & Role.InMatrix) === 0, "a variable pointer cannot point into a matrix");
 }
 
 export function checkPointerArgument(v: Validation, argument: number): void {
   const storage = v.storageOf(v.types[argument]);
+  v.need((v.roles[argument] & Role.InMatrix) === 0, "a pointer into a matrix cannot be an argument");
   if (allowsVariablePointer(v, storage) || storage === StorageClass.UniformConstant) return;
   const passable =
     storage === StorageClass.Function ||
@@ -90,9 +92,14 @@ function noteVariablePointer(v: Validation): void {
   if (root !== 0 && !v.has(Capability.VariablePointers)) v.roots[id] = root;
 }
 
-/** For any instruction whose result is a pointer and not an address. */
+/** For any instruction whose result is a pointer. */
 export function notePointer(v: Validation): void {
   const id = v.word(2);
+  if ((v.is[v.word(1)] & Is.Logical) === 0) {
+    const pointee = v.pointee(v.word(1));
+    if (v.is[pointee] & (Is.Struct | Is.AnyArray)) v.laidOut.push(pointee, StorageClass.PhysicalStorageBuffer, v.at);
+    return;
+  }
   v.roots[id] ||= id;
   if (v.opcode === Op.CopyObject) derive(v, v.word(3));
   if (!hasLogicalPointers(v)) return;

@@ -67,7 +67,9 @@ function hasExtension(v: Validation, { extensions }: Requirement): boolean {
 function noteMissing(v: Validation, what: string, capabilities: readonly Capability[]): void {
   const names = anyOf(capabilities.map((capability) => enumerantName("Capability", capability)));
   v.note(v.at, "capability", `${what} needs the ${names} capability`);
-  declare(v, capabilities[0]);
+  // These two bring rules of their own, which the module would then seem to break.
+  if (capabilities[0] !== Capability.Kernel && capabilities[0] !== Capability.VulkanMemoryModel)
+    declare(v, capabilities[0]);
 }
 
 export function needCapability(v: Validation, what: string, ...capabilities: Capability[]): void {
@@ -190,6 +192,8 @@ export function featureRules(): Rules {
   const since = new Map(core);
   const checkCapability = (v: Validation): void => {
     const capability = v.word(1);
+    if (capability === Capability.CooperativeMatrixKHR && v.shader)
+      needCapability(v, "a shader with cooperative matrices", Capability.VulkanMemoryModel);
     if (!v.vulkan || (since.get(capability) ?? NO_VERSION) <= v.settings.vulkanMinor) return;
     const requirement = requirementOf("Capability", capability);
     // A missing version that SPIR-V itself asks for is reported already.

@@ -144,7 +144,7 @@ export class SectionChecker {
     if (this.merge !== 0) this.checkAfterMerge();
     if (facts.section < Section.Functions) {
       this.met |= 1 << facts.section;
-      return this.fail("this instruction cannot be in a function");
+      return this.stray("this instruction cannot be in a function");
     }
     switch (opcode) {
       case Op.Label:
@@ -171,9 +171,11 @@ export class SectionChecker {
     }
     if (v.block === 0) return this.stray("this instruction is in no block: an OpLabel must come first");
     if (opcode === Op.Variable || opcode === Op.UntypedVariableKHR) {
-      if (this.phase !== Phase.Variables) this.fail("a function's variables must open its first block");
+      if (this.phase === Phase.Variables) return true;
       if (graph.count === 1) this.phase = Phase.Variables;
-    } else if (opcode === Op.Phi) {
+      return this.fail("a function's variables must open its first block");
+    }
+    if (opcode === Op.Phi) {
       if (this.phase !== Phase.Phis) return this.fail("phis must open a block, and not the function's first");
     } else {
       this.phase = Phase.Body;

@@ -6,6 +6,7 @@ import {
   BOOL,
   BOOLS,
   CONSTANT_INT,
+  CONSTANT_INT32,
   type Expectation,
   FLOAT,
   FLOAT32,
@@ -149,6 +150,32 @@ function stageRows(): SignatureRow[] {
   ];
 }
 
+/** Cooperative vectors, and the layouts and views that address tensors. */
+function cooperativeRows(): SignatureRow[] {
+  const vector = like(NUMBERS, { shapes: Is.CooperativeVector });
+  const fixed = CONSTANT_INT32;
+  const sizes = [fixed, fixed, fixed, BOOL, INT32];
+  const dimensions = new Array<Expectation>(10).fill(INT32);
+  const layout = like(ANY, { opcode: Op.TypeTensorLayoutNV });
+  const view = like(ANY, { opcode: Op.TypeTensorViewNV });
+  return [
+    [[Op.CooperativeVectorLoadNV], vector, POINTER, INT],
+    [[Op.CooperativeVectorStoreNV, Op.CooperativeVectorReduceSumAccumulateNV], undefined, POINTER, INT, vector],
+    [[Op.CooperativeVectorOuterProductAccumulateNV], undefined, POINTER, INT, vector, vector, fixed, fixed, INT32],
+    [[Op.CooperativeVectorMatrixMulNV], vector, vector, fixed, POINTER, INT, fixed, ...sizes],
+    [[Op.CooperativeVectorMatrixMulAddNV], vector, vector, fixed, POINTER, INT, fixed, POINTER, INT, fixed, ...sizes],
+    [
+      [...span(Op.CreateTensorLayoutNV, Op.TensorLayoutSetClampValueNV), Op.TensorLayoutSetBlockSizeNV],
+      layout,
+      SAME,
+      ...dimensions,
+    ],
+    [[...span(Op.CreateTensorViewNV, Op.TensorViewSetStrideNV), Op.TensorViewSetClipNV], view, SAME, ...dimensions],
+    [[Op.CooperativeMatrixLoadTensorNV], like(ANY, { shapes: Is.CooperativeMatrix }), POINTER, SAME, layout],
+    [[Op.CooperativeMatrixStoreTensorNV], undefined, POINTER, like(ANY, { shapes: Is.CooperativeMatrix }), layout],
+  ];
+}
+
 function stageRules(): (readonly [readonly Op[], StageRule])[] {
   const derivativeModes = [ExecutionMode.DerivativeGroupQuadsKHR, ExecutionMode.DerivativeGroupLinearKHR];
   const grouped = Stage.Compute | Stage.MeshEXT | Stage.TaskEXT;
@@ -194,7 +221,7 @@ let rows: SignatureRow[] | undefined;
 let limits: ReturnType<typeof stageRules> | undefined;
 
 export function signatureOf(opcode: Op): Signature | undefined {
-  rows ??= [...arithmeticRows(), ...groupRows(), ...stageRows()];
+  rows ??= [...arithmeticRows(), ...groupRows(), ...stageRows(), ...cooperativeRows()];
   limits ??= stageRules();
   const row = rows.find(([opcodes]) => opcodes.includes(opcode)) ?? raySignature(opcode);
   const stages = limits.find(([opcodes]) => opcodes.includes(opcode))?.[1] ?? rayStages(opcode);

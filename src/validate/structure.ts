@@ -87,7 +87,9 @@ class Structure {
     dominators.compute(graph.count, graph.declared, graph.ends, graph.targets);
     const { postorder, reached } = dominators;
     this.findBackEdges();
-    for (let block = 0; block < graph.count; block++) if (graph.merges[block] !== 0) this.checkHeader(block);
+    // One wrong edge can spoil the dominators of every construct after it.
+    for (let block = 0; block < graph.count && v.report.count === errors; block++)
+      if (graph.merges[block] !== 0) this.checkHeader(block);
     if (v.report.count > errors) return;
     for (let i = reached - 1; i >= 0; i--) this.place(postorder[i]);
     if (v.report.count > errors) return;
@@ -172,6 +174,8 @@ class Structure {
       const target = this.continueTarget(header);
       const latch = this.latches[header];
       if (latch < 0) this.fail(at, "nothing branches back to this loop's header");
+      else if (target === header && latch !== header)
+        this.fail(at, "a loop that is its own continue target must be one block");
       else if (!dominators.dominates(header, target)) {
         this.fail(at, `the continue target ${graph.name(target)} can be reached from outside its loop`);
       } else if (!dominators.dominates(target, latch)) {

@@ -17,7 +17,7 @@ const WORKGROUP_BARRIER = onlyIn(
 );
 const WORKGROUP_MEMORY = onlyIn(Stage.Workgroups | Stage.Control, "the Workgroup memory scope", "None-07321");
 const WORKGROUP_MEMORY_GLSL = onlyIn(
-  Stage.Workgroups,
+  Stage.All & ~Stage.Control,
   "without the Vulkan memory model, the Workgroup memory scope",
   "ExecutionModel-07320",
 );
@@ -68,8 +68,8 @@ export function checkMemoryScope(v: Validation, id: number): number {
     );
   }
   if (scope === Scope.ShaderCallKHR) v.limitStages(SHADER_CALL);
-  if (scope === Scope.Workgroup)
-    v.limitStages(v.memoryModel === MemoryModel.GLSL450 ? WORKGROUP_MEMORY_GLSL : WORKGROUP_MEMORY);
+  if (scope === Scope.Workgroup) v.limitStages(WORKGROUP_MEMORY);
+  if (scope === Scope.Workgroup && v.memoryModel === MemoryModel.GLSL450) v.limitStages(WORKGROUP_MEMORY_GLSL);
   return scope;
 }
 
@@ -129,10 +129,7 @@ function checkUnequalSemantics(v: Validation, equal: number, unequal: number): v
   if (unequal < 0) return;
   v.need((unequal & RELEASES) === 0, "a failed exchange cannot release", "UnequalMemorySemantics-10875");
   if (equal < 0) return;
-  const stronger =
-    unequal & MemorySemantics.Acquire
-      ? (equal & ORDERS & ~MemorySemantics.Release) === 0
-      : (unequal & ORDERS & ~equal) !== 0;
+  const stronger = unequal & MemorySemantics.Acquire ? (equal & ORDERS) === 0 : (unequal & ORDERS & ~equal) !== 0;
   v.need(!stronger, "a failed exchange cannot have the stronger order", "UnequalMemorySemantics-10876");
   if (!v.vulkan) return;
   v.need(

@@ -57,10 +57,8 @@ export enum Holds {
   NoArrayStride = 1 << 20,
   NoMatrixStride = 1 << 21,
   NoMatrixOrder = 1 << 22,
-  /** An integer or a double, which a fragment input cannot interpolate. */
-  Flat = 1 << 23,
-  Bits64 = 1 << 24,
-  Bits32 = 1 << 25,
+  Bits64 = 1 << 23,
+  Bits32 = 1 << 24,
 }
 
 /** What an id stands for. An id that the walk has not yet reached has no bit. */

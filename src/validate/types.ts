@@ -11,9 +11,10 @@ import {
 } from "../spirv/enums.generated.ts";
 import { enumerantName } from "../spirv/grammar.ts";
 import { type Rule, type Rules, span, type Validation } from "./context.ts";
-import { CONSTANT_INT, CONSTANT_INT32, expectOperand } from "./expectations.ts";
+import { BOOL, CONSTANT_INT, CONSTANT_INT32, expectOperand, INT32 } from "./expectations.ts";
 import { hasAny, needCapability, STORAGE_16 } from "./requirements.ts";
 import { Holds, Is, Role } from "./traits.ts";
+import { isInterface } from "./variables.ts";
 
 function define(v: Validation, is: number, holds: number, scalar = 0, count = 0): void {
   const id = v.word(1);
@@ -83,14 +84,14 @@ function declareInt(v: Validation): void {
   else if (width !== 32 && !v.has(Capability.ArbitraryPrecisionIntegersINTEL)) {
     v.need(width === 4 && v.has(Capability.Int4TypeINTEL), "an integer has 8, 16, 32 or 64 bits");
   }
-  v.need(v.word(3) <= 1, "signedness is 0 or 1");
+  v.need(v.word(3) <= 1 || width !== 32, "signedness is 0 or 1");
   v.need(v.word(3) === 0 || !v.has(Capability.Kernel), "a kernel's integers have no signedness");
-  define(v, Is.Scalar | Is.Int | (v.word(3) === 0 ? Is.Unsigned : 0), holds | Holds.Flat, v.word(1), 1);
+  define(v, Is.Scalar | Is.Int | (v.word(3) === 0 ? Is.Unsigned : 0), holds, v.word(1), 1);
 }
 
 function declareFloat(v: Validation): void {
   const width = v.word(2);
-  let holds = width === 64 ? Holds.Bits64 | Holds.Flat : Holds.Bits32;
+  let holds = width === 64 ? Holds.Bits64 : Holds.Bits32;
   if (v.length > 3) {
     const brain = v.word(3) === FPEncoding.BFloat16KHR;
     v.need(width === (brain ? 16 : 8), "the width does not suit the encoding");
@@ -187,6 +188,13 @@ function declareImage(v: Validation): void {
   } else if (v.word(6) === 1 && sampled === 2)
     needCapability(v, "a multisampled storage image", Capability.StorageImageMultisample);
   v.need(!v.vulkan || sampled !== 0, "Sampled must be 1 or 2", "OpTypeImage-04657");
+  const format = v.word(8);
+  if (v.vulkan && format !== ImageFormat.Unknown) {
+    const matches =
+      format >= ImageFormat.Rgba32i === ((v.is[scalar] & Is.Int) !== 0) &&
+      format >= ImageFormat.R64ui === (width === 64);
+    v.need(matches, "the format does not match the kind and width of the sampled type", "Image-04965");
+  }
   v.need(!v.vulkan || dim !== Dim.Rect, "Vulkan has no Rect images", "OpTypeImage-09638");
   declareHandle(v);
 }
@@ -218,23 +226,23 @@ function declareArray(v: Validation): void {
     v.reject("an array of blocks has no stride");
   if (v.vulkan)
     v.need((v.is[element] & Is.RuntimeArray) === 0, "an element cannot be a runtime array", "OpTypeRuntimeArray-04680");
-  const holds = v.holds[element] | (strided ? Holds.Layout : Holds.NoArrayStride);
+  // As in spirv-val, a matrix in an array of structs may go without its decorations.
+  const holds =
+    (v.holds[element] & ~(Holds.NoMatrixStride | Holds.NoMatrixOrder)) | (strided ? Holds.Layout : Holds.NoArrayStride);
   if (v.opcode === Op.TypeArray) define(v, Is.Array, holds, 0, lengthOfArray(v));
   else define(v, Is.RuntimeArray, holds | Holds.RuntimeArray | Holds.NoNull);
   v.roots[id] = v.innermost(element);
 }
 
-/** What a member's decorations add to what its type holds. */
-function layoutOfMember(v: Validation, target: number, type: number): number {
+/** What a member's type holds, with what its decorations add. */
+function heldByMember(v: Validation, target: number, type: number): number {
   const { decorations } = v;
   const placed = decorations.has(target, Decoration.Offset) || decorations.has(target, Decoration.OffsetIdEXT);
-  let holds = placed ? Holds.Layout : Holds.NoOffset;
-  if (v.is[v.innermost(type)] & Is.Matrix) {
-    holds |= decorations.has(target, Decoration.MatrixStride) ? Holds.Layout : Holds.NoMatrixStride;
-    if (!decorations.has(target, Decoration.RowMajor) && !decorations.has(target, Decoration.ColMajor))
-      holds |= Holds.NoMatrixOrder;
-  }
-  return holds;
+  let holds = v.holds[type] | (placed ? Holds.Layout : Holds.NoOffset);
+  if ((v.is[v.innermost(type)] & Is.Matrix) === 0) return holds;
+  holds |= decorations.has(target, Decoration.MatrixStride) ? Holds.Layout : Holds.NoMatrixStride;
+  const ordered = decorations.has(target, Decoration.RowMajor) || decorations.has(target, Decoration.ColMajor);
+  return ordered ? holds : holds | Holds.NoMatrixOrder;
 }
 
 export function hasBuiltInMembers(v: Validation, type: number): boolean {
@@ -259,7 +267,7 @@ function declareStruct(v: Validation): void {
       v.need(block, "a struct with a runtime array must be a Block or a BufferBlock", "OpTypeRuntimeArray-04680");
     }
     const target = decorations.member(id, i);
-    holds |= v.holds[member] | layoutOfMember(v, target, member);
+    holds |= heldByMember(v, target, member);
     if (decorations.has(target, Decoration.BuiltIn)) builtIns++;
     if (v.is[member] & Is.Struct) depth = Math.max(depth, v.roots[member]);
   }
@@ -303,7 +311,9 @@ function declarePointer(v: Validation): void {
     v.reject(`Vulkan has no ${enumerantName("StorageClass", storage)} storage`, "None-04643");
   if (v.opcode === Op.TypePointer) {
     const pointee = typeIn(v, 3, "the pointee");
-    if (physical && v.is[pointee] & Is.Struct) v.laidOut.push(pointee, storage, v.at);
+    if (v.vulkan && !isInterface(storage) && hasBuiltInMembers(v, v.innermost(pointee))) {
+      v.reject("a struct of built-ins must be an input or an output");
+    }
   } else if (v.vulkan && !isLaidOut(v, storage)) {
     const heap =
       (storage === StorageClass.UniformConstant || storage === StorageClass.Image) &&
@@ -319,6 +329,7 @@ function declareForwardPointer(v: Validation): void {
   const id = v.word(1);
   const opcode = v.op(id);
   const known = v.roles[id];
+  v.need((known & Role.ForwardPointer) === 0, "the pointer has a forward declaration already");
   // Until the checks pass, so that the types that use it are not blamed too.
   v.roles[id] |= Role.Broken;
   if (opcode !== Op.TypePointer && opcode !== Op.TypeUntypedPointerKHR) v.reject(`${v.name(id)} is not a pointer type`);
@@ -356,6 +367,15 @@ function declareBuffer(v: Validation): void {
   declareHandle(v);
 }
 
+function declareTensorAddressing(v: Validation): void {
+  for (let index = 2; index < v.length; index++) {
+    expectOperand(v, index, index === 3 && v.opcode === Op.TypeTensorViewNV ? BOOL : INT32);
+  }
+  const dimensions = v.constantValue(v.word(2));
+  v.need(dimensions !== 0 && dimensions <= 5, "a tensor has from 1 to 5 dimensions");
+  define(v, Is.Other, 0);
+}
+
 export function typeRules(): Rules {
   return [
     [[Op.TypeVoid], unique((v) => define(v, Is.Other, Holds.NoNull))],
@@ -368,6 +388,7 @@ export function typeRules(): Rules {
     [[Op.TypeImage], unique(declareImage)],
     [[Op.TypeSampledImage], unique(declareSampledImage)],
     [[Op.TypeSampler, Op.TypeAccelerationStructureKHR], unique(declareHandle)],
+    [[Op.TypeTensorLayoutNV, Op.TypeTensorViewNV], unique(declareTensorAddressing)],
     [[Op.TypeBufferEXT], unique(declareBuffer)],
     [[Op.TypeTensorARM], unique((v) => define(v, Is.Handle, Holds.Descriptor))],
     [[Op.TypeArray, Op.TypeRuntimeArray, Op.TypeNodePayloadArrayAMDX], declareArray],

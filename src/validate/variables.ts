@@ -2,12 +2,13 @@
 import { BuiltIn, Capability, Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { enumerantName } from "../spirv/grammar.ts";
 import type { Rules, Validation } from "./context.ts";
+import { isDescriptorStorage } from "./decorations.ts";
 import { needType } from "./expectations.ts";
 import { isImported } from "./functions.ts";
 import { allowsVariablePointer, hasLogicalPointers } from "./pointers.ts";
 import { needCapability } from "./requirements.ts";
 import { Holds, Is, Role } from "./traits.ts";
-import { hasBuiltInMembers, isBlock, isLaidOut } from "./types.ts";
+import { hasBuiltInMembers, isLaidOut } from "./types.ts";
 
 export function storageName(storage: StorageClass): string {
   return enumerantName("StorageClass", storage);
@@ -52,7 +53,7 @@ function narrowCapability(v: Validation, storage: StorageClass, type: number, by
     case StorageClass.PhysicalStorageBuffer:
       return buffer;
     case StorageClass.Uniform:
-      if (!bytes && v.decorations.has(v.unarrayed(type), Decoration.BufferBlock)) return buffer;
+      if (v.decorations.has(v.unarrayed(type), Decoration.BufferBlock)) return buffer;
       return bytes ? Capability.UniformAndStorageBuffer8BitAccess : Capability.UniformAndStorageBuffer16BitAccess;
     case StorageClass.PushConstant:
       return bytes ? Capability.StoragePushConstant8 : Capability.StoragePushConstant16;
@@ -83,6 +84,7 @@ function checkNarrow(v: Validation, storage: StorageClass, type: number): void {
 
 function checkBooleans(v: Validation, storage: StorageClass, type: number): void {
   if (isPrivate(storage) || storage === StorageClass.Workgroup || storage === StorageClass.CrossWorkgroup) return;
+  if (storage === StorageClass.UniformConstant) return;
   if (isInterface(storage)) {
     const builtIn = v.decorations.has(v.word(2), Decoration.BuiltIn) || hasBuiltInMembers(v, v.innermost(type));
     v.need(builtIn, "only a built-in input or output may hold a boolean", "Input-07290");
@@ -126,16 +128,20 @@ function checkVulkanContent(v: Validation, storage: StorageClass, type: number):
   } else if (storage === StorageClass.Uniform || storage === StorageClass.StorageBuffer) {
     v.need(v.is[element] & Is.Struct, "a buffer must be a struct, or an array of structs", "Uniform-06807");
     if (storage === StorageClass.Uniform)
-      v.need(isBlock(v, element), "a Uniform struct must be a Block or a BufferBlock", "Uniform-06676");
+      v.need(holds & Holds.Block, "a Uniform struct must be a Block or a BufferBlock", "Uniform-06676");
     else
       v.need(
-        v.decorations.has(element, Decoration.Block),
+        holds & Holds.Block && !v.decorations.has(element, Decoration.BufferBlock),
         "a StorageBuffer struct must be a Block",
         "PushConstant-06675",
       );
   } else if (storage === StorageClass.PushConstant) {
     v.need(v.is[type] & Is.Struct, "push constants must be a struct", "PushConstant-06808");
-    v.need(v.decorations.has(type, Decoration.Block), "a PushConstant struct must be a Block", "PushConstant-06675");
+    v.need(
+      holds & Holds.Block && !v.decorations.has(type, Decoration.BufferBlock),
+      "a PushConstant struct must be a Block",
+      "PushConstant-06675",
+    );
   }
   if (isInterface(storage)) {
     v.need((holds & Holds.BFloat16) === 0, "an input or output cannot hold a bfloat16", "OpTypeFloat-10370");
@@ -166,8 +172,12 @@ function checkContent(v: Validation, storage: StorageClass, type: number): void 
   if (holds & Holds.Narrow) checkNarrow(v, storage, type);
   if (holds & Holds.Cooperative)
     v.need(isPrivate(storage), "a cooperative type must be in Function or Private storage");
-  if (v.is[type] & Is.Logical && hasLogicalPointers(v)) {
-    v.need(allowsVariablePointer(v, v.storageOf(type)), "the capabilities let no variable hold this pointer");
+  if (holds & Holds.LogicalPointer && hasLogicalPointers(v)) {
+    const allowed =
+      v.is[type] & Is.Pointer
+        ? allowsVariablePointer(v, v.storageOf(type))
+        : v.has(Capability.VariablePointersStorageBuffer);
+    v.need(allowed, "the capabilities let no variable hold this pointer");
     v.need(isPrivate(storage), "a variable that holds a logical pointer must be in Function or Private storage");
   }
   if (v.vulkan) checkVulkanContent(v, storage, type);
@@ -176,7 +186,7 @@ function checkContent(v: Validation, storage: StorageClass, type: number): void 
 function checkUntyped(v: Validation, storage: StorageClass, type: number): void {
   if (type !== 0) {
     if ((v.roles[type] & Role.Type) === 0) v.reject(`${v.name(type)} is not a type`);
-    if (storage === StorageClass.Workgroup && v.shader)
+    if (storage === StorageClass.Workgroup && isLaidOut(v, storage))
       v.need(v.decorations.has(type, Decoration.Block), "an untyped Workgroup variable must be a Block");
     return;
   }
@@ -189,6 +199,13 @@ function checkUntyped(v: Validation, storage: StorageClass, type: number): void 
     "only a descriptor heap has no data type",
     vuid,
   );
+}
+
+function checkBinding(v: Validation, id: number): void {
+  const { decorations } = v;
+  if (decorations.has(id, Decoration.DescriptorSet) && decorations.has(id, Decoration.Binding)) return;
+  if (v.has(Capability.DescriptorHeapEXT) && decorations.has(id, Decoration.BuiltIn)) return;
+  v.note(v.at, "variable", `${v.name(id)} needs both DescriptorSet and Binding`, "UniformConstant-06677");
 }
 
 function checkVariable(v: Validation): void {
@@ -219,6 +236,7 @@ function checkVariable(v: Validation): void {
   } else {
     if (v.globals.length === maxGlobalVariables)
       v.note(v.at, "limit", `there are more than ${maxGlobalVariables} global variables`);
+    if (v.vulkan && isDescriptorStorage(storage)) checkBinding(v, id);
     v.globals.push(id);
     v.roles[id] |= Role.Stored;
   }

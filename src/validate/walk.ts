@@ -119,7 +119,7 @@ class Walk {
     v.family = facts.family;
     facts.rule?.(v);
     if (v.opcode === Op.Phi) this.graph.addPhi(v.at, v.block);
-    if (facts.result === 2 && v.is[v.word(1)] & Is.Logical) notePointer(v);
+    if (facts.result === 2 && v.is[v.word(1)] & Is.Pointer) notePointer(v);
     return true;
   }
 
