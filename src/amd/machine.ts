@@ -1,6 +1,8 @@
-// GFX6 in Machine IR. An `Instruction` holds virtual operands until registers are assigned.
+// AMD instructions in Machine IR. An `Instruction` holds virtual operands until registers are assigned.
 import { entryPointError, type ShaderInterface } from "../lane/shader.ts";
 import { ABSENT, File, MachineProgram, type MachineTarget, type Operand, wordsIn } from "../machine/program.ts";
+import { canAccumulate } from "./finish/shorten.ts";
+import type { Chip } from "./isa/chip.ts";
 import { Instruction } from "./isa/instruction.ts";
 import { Mnemonic } from "./isa/mnemonic.ts";
 import { inlineConstant, Reg, VGPR_COUNT } from "./isa/registers.ts";
@@ -39,8 +41,11 @@ export const MAX_BUFFER_OFFSET = 4095;
 export const MAX_SCALAR_OFFSET = 1020;
 /** What the 13 bits of the wave size, in KiB, can say. */
 export const MAX_SCRATCH_BYTES_PER_LANE = (8191 * 1024) / WAVE_SIZE;
-/** Four for the descriptor, up to three to align it, one for the wave's offset and one to copy through. */
-const SCRATCH_SGPRS = 9;
+/**
+ * By generation. All have one to copy through. GFX6 adds four for the descriptor, up to three to align it and one for
+ * the wave's offset, which GFX10 needs only on entry, and GFX9 beside a zero.
+ */
+const SCRATCH_SGPRS = [9, 3, 2, 1];
 /** One for the data of a copy between slots, and one for a far address. */
 export const SPILL_VGPRS = 2;
 export const WAVE_VGPRS = 3;
@@ -86,15 +91,18 @@ export class AmdMachineProgram extends MachineProgram<Instruction> {
 }
 
 export class AmdTarget implements MachineTarget<Instruction> {
-  readonly mostLive = [(VGPR_COUNT / 2) * WAVE_SIZE, VGPR_COUNT + MAX_SCRATCH_BYTES_PER_LANE / 4];
+  readonly mostLive: readonly number[];
 
   /** The limits are what the code may use in all, without VCC. */
   constructor(
+    private readonly chip: Chip,
     private readonly shader: ShaderInterface,
     private readonly sgprLimit: number,
     private readonly vgprLimit: number,
     private readonly hasScratchVariables: boolean,
-  ) {}
+  ) {
+    this.mostLive = [(VGPR_COUNT / 2) * chip.waveSize, VGPR_COUNT + MAX_SCRATCH_BYTES_PER_LANE / 4];
+  }
 
   refuse(code: string, cause: string): never {
     throw entryPointError(this.shader, code, cause);
@@ -113,7 +121,7 @@ export class AmdTarget implements MachineTarget<Instruction> {
 
   /** With its addend in its result's register, a multiply-add has a short form. */
   preferredSource(inst: Instruction): Operand {
-    return inst.mnemonic === Mnemonic.v_mad_f32 && inst.modifiers === 0 ? inst.src2 : ABSENT;
+    return canAccumulate(this.chip, inst) ? inst.src2 : ABSENT;
   }
 
   changesLanes(inst: Instruction): boolean {
@@ -126,7 +134,7 @@ export class AmdTarget implements MachineTarget<Instruction> {
     return (
       unitOf(inst.mnemonic) === Unit.ScalarMemory &&
       inst.src1 === ABSENT &&
-      inst.imm + 4 * wordsIn(inst.dst) <= MAX_SCALAR_OFFSET
+      inst.imm + 4 * wordsIn(inst.dst) <= this.chip.maxScalarOffset
     );
   }
 
@@ -139,8 +147,9 @@ export class AmdTarget implements MachineTarget<Instruction> {
   }
 
   limits(scalarSlots: number, vectorSlots: number): readonly number[] {
-    const reservedSgprs = this.hasScratchVariables || vectorSlots > 0 ? SCRATCH_SGPRS : +(scalarSlots > 0);
-    const reservedVgprs = Math.ceil(scalarSlots / WAVE_SIZE) + (vectorSlots > 0 ? SPILL_VGPRS : 0);
+    const reservedSgprs =
+      this.hasScratchVariables || vectorSlots > 0 ? SCRATCH_SGPRS[this.chip.generation] : +(scalarSlots > 0);
+    const reservedVgprs = Math.ceil(scalarSlots / this.chip.waveSize) + (vectorSlots > 0 ? SPILL_VGPRS : 0);
     return [Math.max(0, this.sgprLimit - reservedSgprs), Math.max(0, this.vgprLimit - reservedVgprs)];
   }
 }

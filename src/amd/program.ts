@@ -1,8 +1,10 @@
+import { ShaderError } from "../base/errors.ts";
 import type { DescriptorBinding, Stage, VertexInput } from "../pipeline/state.ts";
+import { CHIP_NAMES, type Chip, findChip, type WaveSize } from "./isa/chip.ts";
 
 /** What the driver puts in a user SGPR. Table pointers are the low 32 bits of an address. */
 export type UserArgument =
-  /** Two SGPRs. Compute: words 0 and 1 of the scratch descriptor. Graphics: the 64-bit address of those words. */
+  /** Two SGPRs. Compute: words 0 and 1 of the scratch descriptor. Graphics: the 64-bit address of the ring table, which starts with those words. */
   | { kind: "scratch" }
   /** Points to one buffer descriptor for each entry of `vertexBuffers`. */
   | { kind: "vertexBuffers" }
@@ -18,11 +20,40 @@ export type UserArgument =
   /** One word of the push constants, by value. */
   | { kind: "pushConstantWord"; word: number }
   /** Two SGPRs: the 64-bit address of the three workgroup counts. */
-  | { kind: "workgroupCount" };
+  | { kind: "workgroupCount" }
+  /** Three SGPRs: the counts themselves. */
+  | { kind: "workgroupCountValues" };
 
-/** What the hardware loads after the user SGPRs, as the register values ask. */
+/** What the hardware loads after the user SGPRs, as the register values ask; in the primitive stage, before them. */
 export type SystemArgument =
-  { kind: "workgroupId"; axis: number } | { kind: "groupInfo" } | { kind: "primitiveMask" } | { kind: "scratchOffset" };
+  | { kind: "workgroupId"; axis: number }
+  | { kind: "groupInfo" }
+  | { kind: "primitiveMask" }
+  | { kind: "scratchOffset" }
+  /** Primitive stage: the wave's vertex count (7:0), primitive count (15:8) and index in its group (27:24). */
+  | { kind: "waveInfo" }
+  /** Primitive stage: the group's place in the attribute ring (14:0), in units of 512 bytes. */
+  | { kind: "attributeOffset" };
+
+/** Where the primitive stage finds its arguments. Its `scratch` argument is always `s[0:1]`. */
+export enum PrimitiveStageSgpr {
+  /** The group's vertex count (20:12) and primitive count (30:22). */
+  GroupInfo = 2,
+  WaveInfo = 3,
+  AttributeOffset = 5,
+  FirstUser = 8,
+}
+
+export enum PrimitiveStageVgpr {
+  /** As `exp prim` takes it. */
+  Primitive = 0,
+  PrimitiveId = 2,
+  VertexId = 5,
+  InstanceId = 8,
+}
+
+/** The byte offset of the attribute ring's descriptor in the ring table. */
+export const ATTRIBUTE_RING_OFFSET = 0xa0;
 
 export type ScalarArgument = (UserArgument | SystemArgument) & { sgpr: number };
 
@@ -48,6 +79,8 @@ export interface AmdRegisters {
   SPI_SHADER_POS_FORMAT?: number;
   PA_CL_VS_OUT_CNTL?: number;
   VGT_PRIMITIVEID_EN?: number;
+  /** Bit 13 selects the primitive stage, and bit 25 lets primitives pass through it unchanged. */
+  VGT_SHADER_STAGES_EN?: number;
   VGT_GS_MODE?: number;
   VGT_REUSE_OFF?: number;
   SPI_PS_INPUT_ENA?: number;
@@ -117,6 +150,7 @@ export interface AmdProgram {
   stage: Stage;
   entry: string;
   target: string;
+  waveSize: WaveSize;
   /** Instructions, then constant data. Load it on a 256-byte boundary. */
   code: Uint8Array;
   stats: AmdStats;
@@ -135,4 +169,11 @@ export interface AmdProgram {
   workgroupSize?: [number, number, number];
   vertex?: VertexFacts;
   fragment?: FragmentFacts;
+}
+
+export function chipOf({ target, waveSize }: AmdProgram): Chip {
+  const chip = findChip(target, waveSize);
+  if (chip) return chip;
+  const message = `the program is for ${target} with waves of ${waveSize}, and the known chips are ${CHIP_NAMES.join(", ")}`;
+  throw new ShaderError({ code: "unsupported/hardware", message });
 }

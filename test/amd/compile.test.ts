@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { GFX600 } from "../../src/amd/isa/chip.ts";
 import { decode } from "../../src/amd/isa/decode.ts";
 import { Instruction } from "../../src/amd/isa/instruction.ts";
 import { wordsOf } from "../../src/amd/isa/listing.ts";
@@ -25,7 +26,7 @@ function instructionsOf({ code, stats }) {
   const inst = new Instruction();
   const found = [];
   for (let at = 0; 4 * at < stats.codeBytes; ) {
-    const next = decode(words, at, inst);
+    const next = decode(GFX600, words, at, inst);
     found.push({ at, mnemonic: inst.mnemonic });
     at = next;
   }

@@ -1,13 +1,15 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { CHIPS, GFX600 } from "../../src/amd/isa/chip.ts";
 import { encode } from "../../src/amd/isa/encode.ts";
-import { ExportTarget, InterpolationParameter, waitImmediate } from "../../src/amd/isa/formats.ts";
+import { ExportTarget, InterpolationParameter } from "../../src/amd/isa/formats.ts";
 import { Instruction, Modifier } from "../../src/amd/isa/instruction.ts";
 import { Mnemonic as M } from "../../src/amd/isa/mnemonic.ts";
 import { inlineConstant, Reg } from "../../src/amd/isa/registers.ts";
-import { MNEMONIC_COUNT, Unit, unitOf } from "../../src/amd/isa/table.ts";
+import { hasInstruction, MNEMONIC_COUNT, Unit, unitOf } from "../../src/amd/isa/table.ts";
+import { waitImmediate } from "../../src/amd/isa/wait-counts.ts";
+import { vectorAluAction } from "../../src/amd/simulator/reshape.ts";
 import { scalarAction } from "../../src/amd/simulator/scalar.ts";
-import { vectorAction } from "../../src/amd/simulator/vector.ts";
 import { ShaderError } from "../../src/base/errors.ts";
 import { floatBits, toFloat } from "../../src/semantics/bits.ts";
 import { simulatePrograms } from "../support/aco-run.ts";
@@ -20,7 +22,7 @@ const float = (value) => inlineConstant(floatBits(value));
 const op = (mnemonic, operands = [], fields = {}) =>
   Object.assign(new Instruction().reset(mnemonic, ...operands), fields);
 
-const wait = ({ vm = 99, exp = 99, lgkm = 99 }) => op(M.s_waitcnt, [], { imm: waitImmediate(vm, exp, lgkm) });
+const wait = ({ vm = 99, exp = 99, lgkm = 99 }) => op(M.s_waitcnt, [], { imm: waitImmediate(GFX600, vm, exp, lgkm) });
 const nops = (count) => (count > 0 ? [op(M.s_nop, [], { imm: count - 1 })] : []);
 const setS = (dst, literal) => op(M.s_mov_b32, [dst, Literal], { literal });
 const setV = (dst, literal) => op(M.v_mov_b32, [v(dst), Literal], { literal });
@@ -48,11 +50,12 @@ const RSRC1 = 0x2c0083;
 function program(stage, instructions, registers, more = {}) {
   const words = new Int32Array(256);
   const place = (at, inst) =>
-    typeof inst === "number" ? words.fill(inst, at, at + 1) && at + 1 : encode(inst, words, at);
+    typeof inst === "number" ? words.fill(inst, at, at + 1) && at + 1 : encode(GFX600, inst, words, at);
   const codeBytes = 4 * [...instructions.flat(), op(M.s_endpgm)].reduce(place, 0);
   return {
     stage,
     target: "gfx600",
+    waveSize: 64,
     code: new Uint8Array(words.buffer, 0, codeBytes),
     stats: { codeBytes, scratchBytesPerWave: 512 },
     arguments: {
@@ -350,10 +353,14 @@ describe("results", () => {
     fc.assert(agree, { seed: 6, numRuns: 200 });
   });
 
-  test("every ALU row has a meaning, but for messages and traps", () => {
-    const actions = { [Unit.ScalarAlu]: scalarAction, [Unit.Control]: scalarAction, [Unit.VectorAlu]: vectorAction };
-    const lacking = [...Array(MNEMONIC_COUNT).keys()].filter((m) => unitOf(m) in actions && !actions[unitOf(m)](op(m)));
-    expect(lacking.map((mnemonic) => M[mnemonic])).toEqual(["s_sendmsg", "s_trap"]);
+  test.each(CHIPS)("every ALU row of $name has a meaning, but for traps and padding", (chip) => {
+    const actions = {
+      [Unit.ScalarAlu]: scalarAction,
+      [Unit.Control]: scalarAction,
+      [Unit.VectorAlu]: (inst) => vectorAluAction(chip, inst),
+    };
+    const rows = [...Array(MNEMONIC_COUNT).keys()].filter((m) => hasInstruction(chip, m) && unitOf(m) in actions);
+    expect(rows.filter((m) => m !== M.s_code_end && !actions[unitOf(m)](op(m))).map((m) => M[m])).toEqual(["s_trap"]);
   });
 });
 

@@ -1,5 +1,6 @@
 // Reads shaders out of RADV's pipeline cache, the one place where it shows GFX6 code, and adds the register values that
 // the driver would derive. The layout is private to Mesa 22.3; a cache of any other version is refused.
+import { type Chip, Feature, Generation, hasFeature } from "../../src/amd/isa/chip.ts";
 import type {
   AmdProgram,
   AmdRegisters,
@@ -8,6 +9,7 @@ import type {
   ScalarArgument,
   UserArgument,
 } from "../../src/amd/program.ts";
+import { PrimitiveStageSgpr } from "../../src/amd/program.ts";
 import { DESCRIPTOR_TYPES, type DescriptorType } from "../../src/pipeline/state.ts";
 import { alignUp } from "../../src/semantics/integer.ts";
 
@@ -82,7 +84,7 @@ const DESCRIPTOR_BYTES: Partial<Record<DescriptorType, number>> = {
 /** By Vulkan format: RGBA8 as unorm, uint and sint. RGBA32 is 9. */
 const EXPORT_FORMATS: Record<number, number> = { 37: 4, 41: 7, 42: 8 };
 
-export function unpackPrograms(report: AcoReport, cache: Buffer, dumps: StageDump[]): AmdProgram[] {
+export function unpackPrograms(chip: Chip, report: AcoReport, cache: Buffer, dumps: StageDump[]): AmdProgram[] {
   const stages = dumps.length === 1 ? (["compute"] as const) : (["vertex", "fragment"] as const);
   let start = FIRST_RECORD;
   return stages.map((stage, index) => {
@@ -110,12 +112,14 @@ export function unpackPrograms(report: AcoReport, cache: Buffer, dumps: StageDum
     return {
       stage,
       entry: "main",
-      target: "gfx600",
+      target: chip.name,
+      waveSize: chip.waveSize,
+      isFromAco: true,
       code: new Uint8Array(record.subarray(code, code + word(At.FullBytes))),
       stats,
-      arguments: { sgprs: userArguments(record, stage === "compute", nir), vgprs: [] },
+      arguments: { sgprs: userArguments(chip, record, stage, nir), vgprs: [] },
       registers,
-      addressHigh: 0,
+      addressHigh: chip.generation === Generation.Gfx6 ? 0 : 0xffff8000,
       descriptors: placeBindings(report),
       pushConstantBytes: report.pushConstantBytes,
       assumed: [],
@@ -143,12 +147,20 @@ function placeBindings({ bindings, pushConstantBytes }: AcoReport): PlacedBindin
     });
 }
 
-function userArguments(record: Buffer, isCompute: boolean, nir: string): ScalarArgument[] {
+function userArguments(chip: Chip, record: Buffer, stage: string, nir: string): ScalarArgument[] {
+  const base = stage === "vertex" && hasFeature(chip, Feature.PrimitiveStage) ? PrimitiveStageSgpr.FirstUser : 0;
+  const groupCount = chip.generation >= Generation.Gfx10 ? "workgroupCountValues" : "workgroupCount";
   const placed: ScalarArgument[] = [];
   // An entry is the first SGPR, or -1, and a count.
   const place = (entry: number, ...list: UserArgument[]): void => {
     const first = record.readInt8(entry);
-    if (first >= 0) placed.push(...list.map((argument, index) => ({ ...argument, sgpr: first + index })));
+    if (first >= 0)
+      placed.push(
+        ...list.map((argument, index) => ({
+          ...argument,
+          sgpr: (argument.kind === "scratch" ? 0 : base) + first + index,
+        })),
+      );
   };
   const other = (data: UserData): number => At.OtherSgprs + 2 * data;
   for (let set = 0; set < 32; set++) place(At.SetSgprs + 2 * set, { kind: "descriptorSet", set });
@@ -159,7 +171,7 @@ function userArguments(record: Buffer, isCompute: boolean, nir: string): ScalarA
   place(other(UserData.InlinePushConstants), ...words.map((word) => ({ kind: "pushConstantWord", word }) as const));
   place(other(UserData.SetTable), { kind: "descriptorSetTable" });
   place(other(UserData.ViewIndex), { kind: "viewIndex" });
-  place(other(UserData.VertexBuffersOrGroupCount), { kind: isCompute ? "workgroupCount" : "vertexBuffers" });
+  place(other(UserData.VertexBuffersOrGroupCount), { kind: stage === "compute" ? groupCount : "vertexBuffers" });
   const drawIndex: UserArgument[] = nir.includes("load_draw_id") ? [{ kind: "drawIndex" }] : [];
   const bases: UserArgument[] = [{ kind: "baseVertex" }, ...drawIndex, { kind: "baseInstance" }];
   place(other(UserData.BaseVertex), ...bases.slice(0, record[other(UserData.BaseVertex) + 1]));
@@ -178,6 +190,8 @@ function vertexRegisters(record: Buffer): Partial<AmdRegisters> {
   const miscVector = positions - 1 - (distanceVectors & 1) - (distanceVectors >> 1);
   return {
     SPI_VS_OUT_CONFIG: (Math.max(record[At.ParameterCount], 1) - 1) << 1,
+    // The primitive stage, which passes primitives through unless it has to give their ids to vertices.
+    VGT_SHADER_STAGES_EN: (1 << 13) | (record[At.ExportsPrimitiveId] ? 0 : 3 << 25),
     VGT_PRIMITIVEID_EN: record[At.ExportsPrimitiveId],
     SPI_SHADER_POS_FORMAT: 0x4444 >> (4 * (4 - positions)),
     PA_CL_VS_OUT_CNTL: record[At.ClipMask] | (distances << 8) | (miscVector << 21) | (distanceVectors << 22),

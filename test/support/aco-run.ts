@@ -1,5 +1,6 @@
 import type { AmdProgram } from "../../src/amd/program.ts";
 import { simulateCompute, simulateDraw } from "../../src/amd/simulator/engine.ts";
+import { Rules } from "../../src/amd/simulator/wave.ts";
 import { draw } from "../../src/job/draw.ts";
 import type { Job, JobDraw, RunResult } from "../../src/job/job.ts";
 import { collectResult, loadJob } from "../../src/job/load.ts";
@@ -9,11 +10,14 @@ export type BareJob = Omit<Job, "shader" | "draws"> & { draw?: Omit<JobDraw, "ve
 
 /** Runs ready-made programs in the simulator: a compute program, or a vertex and a fragment program. */
 export function simulatePrograms(programs: AmdProgram[], { draw: bareDraw, ...job }: BareJob): RunResult {
+  const rules = "isFromAco" in programs[0] ? Rules.Mesa22 : Rules.Current;
   const unused = new Uint8Array(4);
   const loaded = loadJob(
     bareDraw ? { ...job, draws: [{ ...bareDraw, vertex: unused, fragment: unused }] } : { ...job, shader: unused },
   );
-  if (loaded.dispatch) simulateCompute(programs[0], loaded.dispatch.environment).dispatch(loaded.dispatch.groups);
-  for (const { state, environment } of loaded.draws) draw(state, simulateDraw(programs[0], programs[1], environment));
+  if (loaded.dispatch)
+    simulateCompute(programs[0], loaded.dispatch.environment, rules).dispatch(loaded.dispatch.groups);
+  for (const { state, environment } of loaded.draws)
+    draw(state, simulateDraw(programs[0], programs[1], environment, rules));
   return collectResult(loaded);
 }

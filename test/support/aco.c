@@ -316,7 +316,9 @@ int main(int argc, char **argv) {
   while (getline(&lines[count], &(size_t){0}, stdin) > 0)
     if (++count == MAX_PIPELINES) DIE("too many pipelines");
   setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
-  setenv("RADV_DEBUG", dumpFolder ? "" : "nocache", 1);
+  char *debug;
+  if (asprintf(&debug, "%s,%s", dumpFolder ? "" : "nocache", getenv("RADV_DEBUG") ?: "") < 0) DIE("out of memory");
+  setenv("RADV_DEBUG", debug, 1);
   // A line reaches the output whole or not at all.
   static char pending[1 << 20];
   setvbuf(stdout, pending, _IOFBF, sizeof pending);

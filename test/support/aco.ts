@@ -1,7 +1,9 @@
-// RADV's compiler ACO as a peer: its statistics, its speed, and its GFX6 code as programs that our simulator can run.
+// RADV's compiler ACO as a peer: its statistics, its speed, and its code as programs that our simulator can run.
+
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { type Chip, type ChipName, GFX600 } from "../../src/amd/isa/chip.ts";
 import type { AmdProgram, AmdStats } from "../../src/amd/program.ts";
 import { type AcoReport, unpackPrograms } from "./aco-cache.ts";
 import { buildDriver, canBuildDrivers, radvIcd, required, vulkanEnvironment, withTemporaryFolder } from "./oracles.ts";
@@ -13,6 +15,24 @@ export interface AcoOptions {
   /** Compile for RGBA32 colour targets, and not for RGBA8. */
   wideTargets?: boolean;
   dynamicUniforms?: boolean;
+  /** gfx600 by default. */
+  chip?: Chip;
+}
+
+const FAMILIES: Record<ChipName, string> = {
+  gfx600: "tahiti",
+  gfx900: "vega10",
+  gfx1030: "navi21",
+  gfx1100: "gfx1100",
+};
+
+/** Like us, ACO is to use the classic vertex stage where there is one, and never to cull primitives in the shader. */
+function environmentFor(chip: Chip): Record<string, string> {
+  return {
+    RADV_FORCE_FAMILY: FAMILIES[chip.name],
+    RADV_DEBUG: chip.name === "gfx1030" ? "nongg" : "nonggc",
+    RADV_PERFTEST: chip.waveSize === 32 ? "cswave32,pswave32,gewave32" : "",
+  };
 }
 
 export const hasAco: boolean = canBuildDrivers && radvIcd !== undefined;
@@ -30,10 +50,10 @@ export function writePipelines(folder: string, pipelines: AcoPipeline[]): string
 }
 
 /** Runs the driver in a folder that holds the modules, and parses its lines of JSON. */
-function drive<Line>(folder: string, pipelines: AcoPipeline[], flags: string[]): Line[] {
+function drive<Line>(folder: string, pipelines: AcoPipeline[], flags: string[], chip: Chip): Line[] {
   const output = execFileSync(buildDriver("test/support/aco.c"), flags, {
     input: writePipelines(folder, pipelines),
-    env: vulkanEnvironment(required(radvIcd, "RADV"), { RADV_FORCE_FAMILY: "tahiti" }),
+    env: vulkanEnvironment(required(radvIcd, "RADV"), environmentFor(chip)),
     cwd: folder,
     stdio: ["pipe", "pipe", "ignore"],
     encoding: "utf8",
@@ -45,11 +65,12 @@ function drive<Line>(folder: string, pipelines: AcoPipeline[], flags: string[]):
 function mapReports<Result>(
   pipelines: AcoPipeline[],
   flags: string[],
+  chip: Chip,
   use: (report: AcoReport, folder: string) => Result,
 ): (Result | undefined)[] {
   return withTemporaryFolder((folder) => {
     const results: (Result | undefined)[] = pipelines.map(() => undefined);
-    for (const report of drive<AcoReport>(folder, pipelines, flags)) results[report.index] = use(report, folder);
+    for (const report of drive<AcoReport>(folder, pipelines, flags, chip)) results[report.index] = use(report, folder);
     return results;
   });
 }
@@ -69,24 +90,25 @@ function statsOf(stage: Record<string, number>): AmdStats {
 }
 
 /** The statistics of each stage of each pipeline; undefined where RADV fails. Register counts are rounded up. */
-export function acoStats(pipelines: AcoPipeline[]): (AmdStats[] | undefined)[] {
-  return mapReports(pipelines, [], (report) => report.stages.map(statsOf));
+export function acoStats(pipelines: AcoPipeline[], chip: Chip = GFX600): (AmdStats[] | undefined)[] {
+  return mapReports(pipelines, [], chip, (report) => report.stages.map(statsOf));
 }
 
 /** Milliseconds of CPU time by round, then by pipeline, with caches off. Every pipeline must compile. */
-export function acoTimes(pipelines: AcoPipeline[], rounds: number): number[][] {
-  return withTemporaryFolder((folder) => drive<number[]>(folder, pipelines, ["-r", `${rounds}`]));
+export function acoTimes(pipelines: AcoPipeline[], rounds: number, chip: Chip = GFX600): number[][] {
+  return withTemporaryFolder((folder) => drive<number[]>(folder, pipelines, ["-r", `${rounds}`], chip));
 }
 
 /** The stages of each pipeline; undefined where RADV fails. Attributes lie in binding 0, packed in order of location. */
 export function acoPrograms(pipelines: AcoPipeline[], options: AcoOptions = {}): (AmdProgram[] | undefined)[] {
   const flags = ["-d", ".", ...(options.wideTargets ? ["-f"] : []), ...(options.dynamicUniforms ? ["-y"] : [])];
-  return mapReports(pipelines, flags, (report, folder) => {
+  const { chip = GFX600 } = options;
+  return mapReports(pipelines, flags, chip, (report, folder) => {
     const read = (suffix: string): Buffer => readFileSync(join(folder, `${report.index}.${suffix}`));
     const stages = report.stages.map((stage, index) => ({
       stats: statsOf(stage),
       nir: read(`${index}.nir`).toString(),
     }));
-    return unpackPrograms(report, read("cache"), stages);
+    return unpackPrograms(chip, report, read("cache"), stages);
   });
 }

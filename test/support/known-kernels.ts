@@ -23,7 +23,7 @@ export const KERNELS = {
     expected: (i, size) => [
       sum(waveOf(i, size)),
       sum(waveOf(i, size).filter((k) => k < i)),
-      i < size ? 0x49249249 : 0x24924924,
+      0x49249249 << ((3 - (waveOf(i, size)[0] % 3)) % 3),
       i ^ 3,
     ],
   },

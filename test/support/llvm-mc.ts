@@ -1,18 +1,27 @@
 // LLVM's assembler, as the outside judge of our encodings.
+
 import { spawnSync } from "node:child_process";
+import { type Chip, GFX600 } from "../../src/amd/isa/chip.ts";
 import { required, tools } from "./oracles.ts";
 
 export const hasLlvmMc: boolean = tools.llvmMc !== undefined;
 
 /** Assembles every listing in one run, and returns the bytes of each. Throws on any error or warning. */
-export function assembleListings(listings: string[], cpu = "gfx600"): Uint8Array[] {
+export function assembleListings(listings: string[], chip: Chip = GFX600): Uint8Array[] {
   // Each listing gets labels of its own, and is preceded by its length.
   const pieces = listings.map(
     (text, n) => `.long .Lend${n} - .Lstart${n}\n.Lstart${n}:\n${text.replace(/\.L(\d+)/g, `.L${n}_$1`)}\n.Lend${n}:\n`,
   );
   const run = spawnSync(
     required(tools.llvmMc, "llvm-mc-22"),
-    ["-triple=amdgcn-mesa-mesa3d", `-mcpu=${cpu}`, "-filetype=obj", "-o", "-"],
+    [
+      "-triple=amdgcn-mesa-mesa3d",
+      `-mcpu=${chip.name}`,
+      `-mattr=+wavefrontsize${chip.waveSize}`,
+      "-filetype=obj",
+      "-o",
+      "-",
+    ],
     {
       input: pieces.join(""),
       maxBuffer: 1 << 30,

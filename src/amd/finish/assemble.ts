@@ -1,5 +1,6 @@
 import { Scratch } from "../../base/scratch.ts";
 import { Pseudo } from "../../machine/program.ts";
+import type { Chip } from "../isa/chip.ts";
 import { encode, sizeOf } from "../isa/encode.ts";
 import type { Instruction } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
@@ -15,6 +16,10 @@ const RELAY_SPACING = 0x4000;
 /** In words. An assembler would shorten the literal of a nearer table, and so change the distance. */
 const NEAREST_TABLE = 17;
 
+/** By generation: three cache lines, which the hardware may fetch beyond the last instruction. */
+const PREFETCHED_WORDS = [0, 0, 48, 96];
+const CODE_END = 0xbf9f0000 | 0;
+
 const placeSpace = new Scratch();
 
 export interface Assembled {
@@ -23,26 +28,36 @@ export interface Assembled {
   instructions: number;
 }
 
-/** Encodes the instructions, and appends the constant data. */
-export function assemble(given: readonly Instruction[], labelCount: number, table: readonly number[]): Assembled {
+/** Encodes the instructions, and appends the padding and the constant data. */
+export function assemble(
+  chip: Chip,
+  given: readonly Instruction[],
+  labelCount: number,
+  table: readonly number[],
+): Assembled {
   let instructions = given;
   let places = placeSpace.take(labelCount);
-  let length = layOut(instructions, places);
+  let length = layOut(chip, instructions, places);
   if (length > BRANCH_REACH) {
-    const relayed = new Relays(places, labelCount);
+    const relayed = new Relays(chip, places, labelCount);
     instructions = relayed.insert(instructions);
     places = placeSpace.take(relayed.labelCount);
-    length = layOut(instructions, places);
+    length = layOut(chip, instructions, places);
   }
-  const tableStart = table.length > 0 ? Math.max(length, placeOfTableAddress(instructions) + NEAREST_TABLE) : length;
+  const padded = length + PREFETCHED_WORDS[chip.generation];
+  const tableStart =
+    table.length > 0 ? Math.max(padded, placeOfTableAddress(chip, instructions) + NEAREST_TABLE) : padded;
   const words = new Int32Array(tableStart + table.length);
+  if (padded > length) words.fill(CODE_END, length, tableStart);
   let count = 0;
+  let programCounter = 0;
   for (let i = 0, at = 0; i < instructions.length; i++) {
     const inst = instructions[i];
     if (isLabel(inst)) continue;
     if (isBranch(inst)) inst.imm = places[inst.imm] - at - 1;
-    else if (addsTableDistance(inst)) inst.literal = 4 * (tableStart - at);
-    at = encode(inst, words, at);
+    else if (addsTableDistance(inst)) inst.literal = 4 * (tableStart - programCounter);
+    at = encode(chip, inst, words, at);
+    if (inst.mnemonic === M.s_getpc_b64) programCounter = at;
     count++;
   }
   if (table.length > 0) words.set(table, tableStart);
@@ -53,17 +68,19 @@ function addsTableDistance(inst: Instruction): boolean {
   return inst.mnemonic === M.s_add_u32 && inst.format === TABLE_DISTANCE;
 }
 
-function placeOfTableAddress(instructions: readonly Instruction[]): number {
-  return instructions.slice(0, instructions.findIndex(addsTableDistance)).reduce((at, inst) => at + sizeOf(inst), 0);
+function placeOfTableAddress(chip: Chip, instructions: readonly Instruction[]): number {
+  return instructions
+    .slice(0, instructions.findIndex(addsTableDistance))
+    .reduce((at, inst) => at + sizeOf(chip, inst), 0);
 }
 
 /** Fills in the labels' word offsets, and returns the length. */
-function layOut(instructions: readonly Instruction[], places: Int32Array): number {
+function layOut(chip: Chip, instructions: readonly Instruction[], places: Int32Array): number {
   let at = 0;
   for (let i = 0; i < instructions.length; i++) {
     const inst = instructions[i];
     if (isLabel(inst)) places[inst.imm] = at;
-    else at += sizeOf(inst);
+    else at += sizeOf(chip, inst);
   }
   return at;
 }
@@ -74,6 +91,7 @@ class Relays {
   private readonly stations: Map<number, number>[] = [];
 
   constructor(
+    private readonly chip: Chip,
     private readonly places: Int32Array,
     public labelCount: number,
   ) {}
@@ -82,13 +100,10 @@ class Relays {
     // Station n stands before this instruction, the first at or beyond word n * RELAY_SPACING.
     const anchors: Instruction[] = [];
     let at = 0;
-    let previous: Instruction | undefined;
     for (const inst of instructions) {
-      // Nothing may come between reading the program counter and adding to it.
-      if (at >= anchors.length * RELAY_SPACING && previous?.mnemonic !== M.s_getpc_b64) anchors.push(inst);
+      if (at >= anchors.length * RELAY_SPACING) anchors.push(inst);
       if (isBranch(inst)) inst.imm = this.nextStop(anchors.length - 1, inst.imm);
-      if (!isLabel(inst)) at += sizeOf(inst);
-      previous = inst;
+      if (!isLabel(inst)) at += sizeOf(this.chip, inst);
     }
     const output: Instruction[] = [];
     let station = 0;

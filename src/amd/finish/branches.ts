@@ -1,5 +1,7 @@
 import { Pseudo } from "../../machine/program.ts";
+import type { Chip } from "../isa/chip.ts";
 import type { Instruction } from "../isa/instruction.ts";
+import { onLaneMasks } from "../isa/lane-masks.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
 import { Trait } from "../isa/row.ts";
@@ -19,7 +21,8 @@ export function isBranch(inst: Instruction): boolean {
 }
 
 /** Removes the branches and the writes to EXEC that make no difference. It works from the end. */
-export function simplifyBranches(instructions: readonly Instruction[]): Instruction[] {
+export function simplifyBranches(chip: Chip, instructions: readonly Instruction[]): Instruction[] {
+  const move = onLaneMasks(chip, M.s_mov_b64);
   /** In reverse, so that what follows the instruction at hand is on top. */
   const kept: Instruction[] = [];
   for (let i = instructions.length - 1; i >= 0; i--) {
@@ -36,7 +39,7 @@ export function simplifyBranches(instructions: readonly Instruction[]): Instruct
         next.mnemonic = invertedBranch(inst.mnemonic);
         continue;
       }
-    } else if (inst.mnemonic === M.s_mov_b64 && inst.dst === Reg.Exec && ignoresExec(kept)) {
+    } else if (inst.mnemonic === move && inst.dst === Reg.Exec && ignoresExec(kept, move)) {
       continue;
     }
     kept.push(inst);
@@ -64,8 +67,8 @@ function isHarmless({ mnemonic }: Instruction): boolean {
   return unit === Unit.ScalarAlu || unit === Unit.VectorAlu || unit === Unit.Interpolator;
 }
 
-function ignoresExec(kept: readonly Instruction[]): boolean {
+function ignoresExec(kept: readonly Instruction[], move: M): boolean {
   const next = kept.findLast((inst) => !isLabel(inst));
-  if (next?.mnemonic === M.s_mov_b64) return next.dst === Reg.Exec && next.src0 !== Reg.Exec;
+  if (next?.mnemonic === move) return next.dst === Reg.Exec && next.src0 !== Reg.Exec;
   return next?.mnemonic === M.s_endpgm;
 }

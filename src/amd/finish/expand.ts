@@ -1,19 +1,27 @@
 // Turns allocated Machine IR into real instructions, each in its shortest form. Labels and fences remain, and the
 // immediate of a branch is still its label's number.
+
 import { type Location, resolveParallelCopy } from "../../machine/parallel-copy.ts";
 import { ABSENT, type Edge, isVirtual, type Operand, Pseudo, unitOf } from "../../machine/program.ts";
 import type { Assignment } from "../../machine/registers.ts";
-import { Format } from "../isa/formats.ts";
-import { type Instruction, Modifier, needsE64 } from "../isa/instruction.ts";
+import { type Chip, Feature, Generation } from "../isa/chip.ts";
+import { FLAT_SCRATCH_REGISTER, Format } from "../isa/formats.ts";
+import { type Instruction, Modifier, needsE64, writesOnlyExec } from "../isa/instruction.ts";
+import { onLaneMasks } from "../isa/lane-masks.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
-import { isScalarRegister, isVgpr, Reg } from "../isa/registers.ts";
-import { formatOf } from "../isa/table.ts";
+import { isScalarRegister, Reg } from "../isa/registers.ts";
+import { Trait } from "../isa/row.ts";
+import { formatOf, formatOn, traitsOf } from "../isa/table.ts";
 import { type AmdMachineProgram, AmdPseudo, EdgeFlag, isLiteral, newInstruction, Reserved } from "../machine.ts";
 import type { Frame } from "./frame.ts";
 import { FILE_STARTS, Moves } from "./moves.ts";
+import { shortenComparison, shortenMultiplyAdd } from "./shorten.ts";
 
 /** Word 3 of the scratch descriptor: words of 64 lanes interleaved. */
 const SCRATCH_FORMAT = 0x00ea7000;
+
+/** Turns the top of a descriptor's second word, where swizzling is on, into the top of an address in the upper half. */
+const SCRATCH_ADDRESS_FIX = 0x7fff0000;
 
 /** In the `format` of the addition whose literal is to be the distance to the constant data. */
 export const TABLE_DISTANCE = 1;
@@ -26,6 +34,8 @@ export function invertedBranch(branch: M): M {
 export class Expander {
   readonly output: Instruction[] = [];
   labelCount: number;
+  hasFences = false;
+  private readonly chip: Chip;
   private readonly moves: Moves;
 
   constructor(
@@ -33,6 +43,7 @@ export class Expander {
     private readonly assignment: Assignment,
     private readonly frame: Frame,
   ) {
+    this.chip = frame.chip;
     this.labelCount = program.labels.length;
     this.moves = new Moves(program, frame, this.output);
   }
@@ -40,10 +51,26 @@ export class Expander {
   /** @param base The SGPR pair that holds the descriptor's first two words or, if `isIndirect`, their address. */
   setUpScratch(base: number, isIndirect: boolean): void {
     const { scratchDescriptor, scratchOffset, scratchOffsetArgument } = this.frame;
+    if (scratchOffsetArgument === Reg.None) return;
+    if (scratchDescriptor === Reg.None) {
+      this.setUpFlatScratch(base, isIndirect);
+      return;
+    }
     this.emit(isIndirect ? M.s_load_dwordx2 : M.s_mov_b64, scratchDescriptor, base);
     this.moves.move(scratchDescriptor + 2, Reg.MinusOne);
     this.moves.move(scratchDescriptor + 3, this.program.constant(SCRATCH_FORMAT));
     this.moves.move(scratchOffset, scratchOffsetArgument);
+  }
+
+  private setUpFlatScratch(base: number, isIndirect: boolean): void {
+    const isRegister = this.chip.generation === Generation.Gfx9;
+    const pair = isRegister ? Reg.FlatScratch : Reg.Vcc;
+    const from = isIndirect ? Reg.Vcc : base;
+    if (isIndirect) this.emit(M.s_load_dwordx2, from, base);
+    this.emit(M.s_add_u32, pair, from, this.frame.scratchOffsetArgument);
+    this.emit(M.s_addc_u32, pair + 1, from + 1, Reg.Literal).literal = SCRATCH_ADDRESS_FIX;
+    if (isRegister) this.moves.move(this.frame.scratchOffset, Reg.Zero);
+    else for (let n = 0; n < 2; n++) this.emit(M.s_setreg_b32, ABSENT, pair + n).imm = FLAT_SCRATCH_REGISTER + n;
   }
 
   run(): void {
@@ -51,6 +78,7 @@ export class Expander {
     for (let i = 0; i < instructions.length; i++) {
       const inst = instructions[i];
       const opcode: number = inst.mnemonic;
+      if (opcode === AmdPseudo.Fence) this.hasFences = true;
       if (opcode >= 0) this.real(inst);
       else if (opcode === Pseudo.Copy) this.copy(inst, i);
       else if (opcode === Pseudo.Edge) this.edge(inst, edges[inst.imm]);
@@ -63,6 +91,10 @@ export class Expander {
     const inst = newInstruction(opcode, dst, a, b);
     this.output.push(inst);
     return inst;
+  }
+
+  private emitOnMasks(wide: M, dst: number, a: number, b = ABSENT): void {
+    this.emit(onLaneMasks(this.chip, wide), dst, a, b);
   }
 
   private locate(operand: Operand): Location {
@@ -81,7 +113,7 @@ export class Expander {
 
   private real(inst: Instruction): void {
     inst.dst = this.locate(inst.dst);
-    if (inst.mnemonic === M.s_mov_b32 || inst.mnemonic === M.v_mov_b32) {
+    if (inst.mnemonic === M.s_mov_b32 || (inst.mnemonic === M.v_mov_b32 && inst.modifiers === 0)) {
       this.moves.move(inst.dst, this.locate(inst.src0));
       return;
     }
@@ -89,15 +121,26 @@ export class Expander {
     inst.src1 = this.source(inst, inst.src1);
     inst.src2 = this.source(inst, inst.src2);
     inst.src3 = this.locate(inst.src3);
+    inst.addresses &&= inst.addresses.map((operand) => this.locate(operand));
     this.output.push(inst);
-    if (inst.mnemonic === M.v_mad_f32) shortenMultiplyAdd(inst);
     const format = formatOf(inst.mnemonic);
     if (format === Format.SOPC) shortenComparison(inst);
-    if (format === Format.VOPC && inst.src0 === Reg.Literal && inst.dst !== Reg.Vcc) {
-      this.emit(M.s_mov_b64, inst.dst, Reg.Vcc);
-      inst.dst = Reg.Vcc;
+    else if (format >= Format.VOP1 && format <= Format.VOP3) this.chooseVectorForm(inst, format);
+  }
+
+  private chooseVectorForm(inst: Instruction, format: Format): void {
+    const { chip } = this;
+    if (format === Format.VOP3) shortenMultiplyAdd(chip, inst);
+    if (traitsOf(inst.mnemonic) & Trait.Carries) inst.sdst = inst.sdst === ABSENT ? Reg.Vcc : this.locate(inst.sdst);
+    if (format === Format.VOPC) {
+      if (writesOnlyExec(chip, inst.mnemonic)) inst.dst = Reg.Exec;
+      else if (inst.src0 === Reg.Literal && inst.dst !== Reg.Vcc && !(chip.features & Feature.Vop3Literal)) {
+        this.emitOnMasks(M.s_mov_b64, inst.dst, Reg.Vcc);
+        inst.dst = Reg.Vcc;
+      }
     }
-    if (format >= Format.VOP1 && format < Format.VOP3 && needsE64(inst)) inst.modifiers |= Modifier.E64;
+    const hasChoice = formatOn(chip, inst.mnemonic) < Format.VOP3 && !(inst.modifiers & Modifier.Sdwa);
+    if (hasChoice && needsE64(chip, inst)) inst.modifiers |= Modifier.E64;
   }
 
   private copy(inst: Instruction, position: number): void {
@@ -133,10 +176,10 @@ export class Expander {
     else if (isGuarded) this.keepLeavingLanes(spare, this.locate(inst.src0), (inst.mask & EdgeFlag.MaskStays) !== 0);
     resolveParallelCopy(to, from, this.moves);
     if (!wave) {
-      if (isGuarded) this.emit(M.s_mov_b64, Reg.Exec, spare);
+      if (isGuarded) this.emitOnMasks(M.s_mov_b64, Reg.Exec, spare);
       return;
     }
-    if (inst.mask & EdgeFlag.ClearsExec) this.emit(M.s_mov_b64, Reg.Exec, Reg.Zero);
+    if (inst.mask & EdgeFlag.ClearsExec) this.emitOnMasks(M.s_mov_b64, Reg.Exec, Reg.Zero);
     const branch = this.emit(over >= 0 ? M.s_branch : inst.format);
     branch.imm = wave.id;
     branch.mask = inst.mask & EdgeFlag.OptionalSkip;
@@ -151,8 +194,8 @@ export class Expander {
   }
 
   private keepLeavingLanes(spare: Location, mask: Location, maskStays: boolean): void {
-    this.emit(M.s_and_saveexec_b64, spare, mask);
-    if (maskStays) this.emit(M.s_andn2_b64, Reg.Exec, spare, Reg.Exec);
+    this.emitOnMasks(M.s_and_saveexec_b64, spare, mask);
+    if (maskStays) this.emitOnMasks(M.s_andn2_b64, Reg.Exec, spare, Reg.Exec);
   }
 
   private tableAddress(pair: Location): void {
@@ -160,22 +203,4 @@ export class Expander {
     this.emit(M.s_add_u32, pair, pair, Reg.Literal).format = TABLE_DISTANCE;
     this.emit(M.s_addc_u32, pair + 1, pair + 1, Reg.Zero);
   }
-}
-
-function shortenMultiplyAdd(inst: Instruction): void {
-  const { src0, src1 } = inst;
-  if (inst.modifiers !== 0 || inst.dst !== inst.src2 || (!isVgpr(src0) && !isVgpr(src1))) return;
-  inst.mnemonic = M.v_mac_f32;
-  inst.src2 = Reg.None;
-  if (isVgpr(src1)) return;
-  inst.src0 = src1;
-  inst.src1 = src0;
-}
-
-/** A comparison with a 16-bit constant needs no literal. */
-function shortenComparison(inst: Instruction): void {
-  const { mnemonic, literal } = inst;
-  const fits = mnemonic >= M.s_cmp_eq_u32 ? literal >>> 16 === 0 : literal === (literal << 16) >> 16;
-  if (inst.src1 !== Reg.Literal || !isScalarRegister(inst.src0) || !fits) return;
-  inst.reset(M.s_cmpk_eq_i32 + mnemonic - M.s_cmp_eq_i32, Reg.None, inst.src0).imm = literal;
 }

@@ -1,11 +1,13 @@
-// Inserts the wait states that GFX6 leaves to software. A wait state is any one instruction in between.
-import type { Instruction } from "../isa/instruction.ts";
+// Inserts the wait states that GFX6 and GFX9 leave to software. A wait state is any one instruction in between.
+import { type Chip, Generation } from "../isa/chip.ts";
+import { type Instruction, Modifier } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
-import { isScalarRegister, Reg } from "../isa/registers.ts";
+import { isScalarRegister, isVgpr, Reg } from "../isa/registers.ts";
 import { Trait } from "../isa/row.ts";
 import { traitsOf, Unit, unitOf } from "../isa/table.ts";
 import { newInstruction } from "../machine.ts";
 import { isBranch, isLabel } from "./branches.ts";
+import { writesRegisters } from "./register-use.ts";
 
 const LONGEST = 5;
 
@@ -15,40 +17,56 @@ interface Earlier {
   distance: number;
 }
 
-function overlaps(writer: Instruction, first: number, words: number): boolean {
-  if (first === Reg.None) return false;
-  const carries = writer.sdst !== Reg.None && writer.sdst < first + words && first < writer.sdst + 2;
-  return (
-    carries || (writer.dst !== Reg.None && writer.dst < first + words && first < writer.dst + writer.resultWords())
-  );
-}
-
-function writesScalarSource(writer: Instruction, reader: Instruction): boolean {
+function writesScalarSource(chip: Chip, writer: Instruction, reader: Instruction): boolean {
   for (let n = 0; n < 3; n++) {
-    if (isScalarRegister(reader.source(n)) && overlaps(writer, reader.source(n), reader.sourceWords(n))) return true;
+    if (isScalarRegister(reader.source(n)) && writesRegisters(chip, writer, reader.source(n), reader.sourceWords(n)))
+      return true;
   }
   return false;
 }
 
-function isSensitive({ mnemonic }: Instruction): boolean {
+function isSensitive(chip: Chip, { mnemonic, modifiers }: Instruction): boolean {
   const unit = unitOf(mnemonic);
-  if (unit === Unit.VectorMemory || unit === Unit.ScalarMemory) return true;
-  return mnemonic === M.v_readfirstlane_b32 || (traitsOf(mnemonic) & Trait.OneLane) !== 0;
+  if (unit === Unit.VectorMemory || traitsOf(mnemonic) & (Trait.OneLane | Trait.ReadsVcc)) return true;
+  if (chip.generation === Generation.Gfx6) return unit === Unit.ScalarMemory || mnemonic === M.v_readfirstlane_b32;
+  return (modifiers & Modifier.Dpp) !== 0 || (unit !== Unit.Lds && (traitsOf(mnemonic) & Trait.ReadsM0) !== 0);
 }
 
-/** The wait states that must lie between the two. */
-function distanceNeeded(writer: Instruction, reader: Instruction): number {
+/** The wait states that must lie between the two, of which the second is sensitive. */
+function distanceNeeded(chip: Chip, writer: Instruction, reader: Instruction): number {
   const from = unitOf(writer.mnemonic);
   const to = unitOf(reader.mnemonic);
+  const traits = traitsOf(reader.mnemonic);
   if (from === Unit.ScalarAlu) {
+    if (traits & Trait.ReadsM0) return +(writer.dst === Reg.M0);
     const readsDescriptor = to === Unit.ScalarMemory && reader.mnemonic >= M.s_buffer_load_dword;
-    return readsDescriptor && overlaps(writer, reader.src0, 4) ? 4 : 0;
+    return readsDescriptor && writesRegisters(chip, writer, reader.src0, 4) ? 4 : 0;
   }
-  if (from === Unit.Interpolator) return to === Unit.VectorAlu && overlaps(writer, reader.src0, 1) ? 1 : 0;
-  if (from !== Unit.VectorAlu) return 0;
-  if (to === Unit.VectorAlu) return isScalarRegister(reader.src1) && overlaps(writer, reader.src1, 1) ? 4 : 0;
-  if (!writesScalarSource(writer, reader)) return 0;
-  return to === Unit.VectorMemory ? 5 : 4;
+  if (reader.modifiers & Modifier.Dpp) {
+    if (writesRegisters(chip, writer, Reg.Exec, 2)) return 5;
+    return isVgpr(writer.dst) &&
+      [reader.src0, reader.src1, reader.dst].some((code) => writesRegisters(chip, writer, code, 1))
+      ? 2
+      : 0;
+  }
+  if (from === Unit.Interpolator) {
+    return +(
+      chip.generation === Generation.Gfx6 &&
+      to === Unit.VectorAlu &&
+      writesRegisters(chip, writer, reader.src0, 1)
+    );
+  }
+  if (to !== Unit.VectorAlu) return !writesScalarSource(chip, writer, reader) ? 0 : to === Unit.VectorMemory ? 5 : 4;
+  if (traits & Trait.ReadsVcc) return writesRegisters(chip, writer, Reg.Vcc, 2) ? 4 : 0;
+  return isScalarRegister(reader.src1) && writesRegisters(chip, writer, reader.src1, 1) ? 4 : 0;
+}
+
+/** On GFX6 the wait for `expcnt` already stands between the two. */
+function overwritesStoreData(chip: Chip, store: Instruction, inst: Instruction): boolean {
+  const unit = unitOf(inst.mnemonic);
+  if (unitOf(store.mnemonic) !== Unit.VectorMemory || (unit !== Unit.VectorAlu && unit !== Unit.Interpolator))
+    return false;
+  return store.sourceWords(3) > 2 && writesRegisters(chip, inst, store.src3, store.sourceWords(3));
 }
 
 function statesOf(inst: Instruction): number {
@@ -56,28 +74,29 @@ function statesOf(inst: Instruction): number {
 }
 
 /** The most wait states that anything could need after the instruction. */
-function worstCase({ mnemonic, dst }: Instruction): number {
+function worstCase(chip: Chip, { mnemonic, dst, sdst }: Instruction): number {
   const unit = unitOf(mnemonic);
-  if (unit === Unit.Interpolator) return 1;
-  // No instruction that we emit takes VCC or EXEC as an address, a descriptor or a lane number.
-  if (dst < 0 || dst >= Reg.Vcc) return 0;
-  return unit === Unit.VectorAlu ? 5 : unit === Unit.ScalarAlu ? 4 : 0;
+  const isGfx6 = chip.generation === Generation.Gfx6;
+  if (unit === Unit.Interpolator) return isGfx6 ? 1 : 2;
+  if (unit === Unit.VectorAlu) return isScalarRegister(dst) || sdst !== Reg.None ? 5 : isVgpr(dst) && !isGfx6 ? 2 : 0;
+  if (unit !== Unit.ScalarAlu) return 0;
+  return !isGfx6 ? +(dst === Reg.M0) : dst >= 0 && dst < Reg.Vcc ? 4 : 0;
 }
 
-function shortfall(earlier: readonly Earlier[], reader: Instruction): number {
+function shortfall(chip: Chip, earlier: readonly Earlier[], reader: Instruction): number {
   let most = 0;
-  for (const { inst, distance } of earlier) most = Math.max(most, distanceNeeded(inst, reader) - distance);
+  for (const { inst, distance } of earlier) most = Math.max(most, distanceNeeded(chip, inst, reader) - distance);
   return most;
 }
 
 /** The same instructions some wait states later, less those that can no longer matter. */
-function aged(earlier: readonly Earlier[], states: number): Earlier[] {
-  const live = earlier.filter(({ inst, distance }) => worstCase(inst) > distance + states);
+function aged(chip: Chip, earlier: readonly Earlier[], states: number): Earlier[] {
+  const live = earlier.filter(({ inst, distance }) => worstCase(chip, inst) > distance + states);
   return live.map(({ inst, distance }) => ({ inst, distance: distance + states }));
 }
 
-export function insertWaitStates(instructions: readonly Instruction[]): Instruction[] {
-  const inserter = new WaitStateInserter();
+export function insertWaitStates(chip: Chip, instructions: readonly Instruction[]): Instruction[] {
+  const inserter = new WaitStateInserter(chip);
   for (let i = 0; i < instructions.length; i++) inserter.add(instructions[i]);
   return inserter.output;
 }
@@ -88,11 +107,20 @@ class WaitStateInserter {
   private readonly arriving = new Map<number, Earlier[]>();
   private readonly labelPlaces = new Map<number, number>();
 
+  /** The instruction before, if it stores. Only falling through keeps it so: a branch is a wait state. */
+  private store: Instruction | undefined;
+
+  constructor(private readonly chip: Chip) {}
+
   add(inst: Instruction): void {
     let states = 0;
     if (isLabel(inst)) this.labelPlaces.set(inst.imm, this.output.length);
-    else if (isBranch(inst)) states = this.branchTo(inst.imm, aged(this.recent(), 1));
-    else if (isSensitive(inst)) states = shortfall(this.recent(), inst);
+    else if (isBranch(inst)) states = this.branchTo(inst.imm, aged(this.chip, this.recent(), 1));
+    else if (isSensitive(this.chip, inst)) states = shortfall(this.chip, this.recent(), inst);
+    if (!isLabel(inst)) {
+      if (this.store && overwritesStoreData(this.chip, this.store, inst)) states = Math.max(states, 1);
+      this.store = inst.src3 === Reg.None ? undefined : inst;
+    }
     if (states > 0) {
       const nop = newInstruction(M.s_nop);
       nop.imm = states - 1;
@@ -107,11 +135,11 @@ class WaitStateInserter {
     for (let n = this.output.length - 1, distance = 0; n >= 0 && distance < LONGEST; n--) {
       const inst = this.output[n];
       if (isLabel(inst)) {
-        for (const other of aged(this.arriving.get(inst.imm) ?? [], distance)) found.push(other);
+        for (const other of aged(this.chip, this.arriving.get(inst.imm) ?? [], distance)) found.push(other);
         continue;
       }
       if (inst.mnemonic === M.s_branch || inst.mnemonic === M.s_endpgm) break;
-      if (worstCase(inst) > distance) found.push({ inst, distance });
+      if (worstCase(this.chip, inst) > distance) found.push({ inst, distance });
       distance += statesOf(inst);
     }
     return found;
@@ -131,8 +159,8 @@ class WaitStateInserter {
     for (let n = place, left = earlier; left.length > 0 && n < this.output.length; n++) {
       const inst = this.output[n];
       if (isLabel(inst)) continue;
-      if (isSensitive(inst)) most = Math.max(most, shortfall(left, inst));
-      left = aged(left, statesOf(inst));
+      if (isSensitive(this.chip, inst)) most = Math.max(most, shortfall(this.chip, left, inst));
+      left = aged(this.chip, left, statesOf(inst));
       if (isBranch(inst)) most = Math.max(most, this.branchTo(inst.imm, left));
       if (inst.mnemonic === M.s_branch) break;
     }

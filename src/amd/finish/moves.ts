@@ -1,11 +1,12 @@
 import type { Location, Mover } from "../../machine/parallel-copy.ts";
 import { ABSENT, File } from "../../machine/program.ts";
 import { reverseBits } from "../../semantics/integer.ts";
+import { Generation } from "../isa/chip.ts";
 import { type Instruction, Modifier } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { inlineConstant, isScalarRegister, isVgpr, Reg } from "../isa/registers.ts";
+import { hasInstruction } from "../isa/table.ts";
 import { type AmdMachineProgram, isLiteral, MAX_BUFFER_OFFSET, newInstruction } from "../machine.ts";
-import { WAVE_SIZE } from "../options.ts";
 import type { Frame } from "./frame.ts";
 
 /** The location of each file's first register. Those of real registers are their operand codes. */
@@ -35,7 +36,7 @@ export class Moves implements Mover {
         else this.moveScalar(to, from);
         return;
       case File.Vector:
-        if (source === File.VectorSlot) this.accessScratch(M.buffer_load_dword, from, to);
+        if (source === File.VectorSlot) this.accessScratch(true, from, to);
         else this.moveVector(to, source === File.ScalarSlot ? this.through(frame.spareSgpr, from) : from);
         return;
       case File.ScalarSlot:
@@ -46,18 +47,16 @@ export class Moves implements Mover {
         );
         return;
       default:
-        this.accessScratch(
-          M.buffer_store_dword,
-          to,
-          source === File.Vector ? from : this.through(frame.spareVgprs, from),
-        );
+        this.accessScratch(false, to, source === File.Vector ? from : this.through(frame.spareVgprs, from));
     }
   }
 
   swap(a: Location, b: Location): void {
     const isScalar = fileAt(a) === File.Scalar || fileAt(a) === File.ScalarSlot;
     if (a < FILE_STARTS[File.ScalarSlot] && b < FILE_STARTS[File.ScalarSlot]) {
-      this.exchange(isScalar ? M.s_xor_b32 : M.v_xor_b32, a, b);
+      if (!isScalar && hasInstruction(this.frame.chip, M.v_swap_b32))
+        this.output.push(newInstruction(M.v_swap_b32, a, b));
+      else this.exchange(isScalar ? M.s_xor_b32 : M.v_xor_b32, a, b);
       return;
     }
     const spare = isScalar ? this.frame.spareSgpr : this.frame.spareVgprs;
@@ -124,27 +123,35 @@ export class Moves implements Mover {
 
   private accessLane(mnemonic: M, slot: Location, register: Location): void {
     const index = slot - FILE_STARTS[File.ScalarSlot];
-    const vgpr = this.frame.firstLaneVgpr + Math.floor(index / WAVE_SIZE);
+    const vgpr = this.frame.firstLaneVgpr + Math.floor(index / this.frame.chip.waveSize);
     const [dst, source] = mnemonic === M.v_readlane_b32 ? [register, vgpr] : [vgpr, register];
-    this.output.push(newInstruction(mnemonic, dst, source, Reg.Zero + (index % WAVE_SIZE)));
+    this.output.push(newInstruction(mnemonic, dst, source, Reg.Zero + (index % this.frame.chip.waveSize)));
   }
 
-  private accessScratch(mnemonic: M, slot: Location, register: Location): void {
+  private accessScratch(isLoad: boolean, slot: Location, register: Location): void {
     const { frame } = this;
+    const usesBuffer = frame.chip.generation === Generation.Gfx6;
     const bytes = frame.firstSlotOffset + 4 * (slot - FILE_STARTS[File.VectorSlot]);
-    const isFar = bytes > MAX_BUFFER_OFFSET;
+    const isFar = bytes > (usesBuffer ? MAX_BUFFER_OFFSET : frame.chip.maxFlatOffset);
     const address = isFar ? this.through(frame.spareVgprs + 1, this.program.constant(bytes)) : ABSENT;
-    const isLoad = mnemonic === M.buffer_load_dword;
-    const inst = newInstruction(
-      mnemonic,
-      isLoad ? register : ABSENT,
-      address,
-      frame.scratchDescriptor,
-      frame.scratchOffset,
-      isLoad ? ABSENT : register,
-    );
+    const inst = usesBuffer
+      ? newInstruction(
+          isLoad ? M.buffer_load_dword : M.buffer_store_dword,
+          ABSENT,
+          address,
+          frame.scratchDescriptor,
+          frame.scratchOffset,
+        )
+      : newInstruction(
+          isLoad ? M.scratch_load_dword : M.scratch_store_dword,
+          ABSENT,
+          address,
+          isFar ? ABSENT : frame.scratchOffset,
+        );
+    if (isLoad) inst.dst = register;
+    else inst.src3 = register;
     inst.imm = isFar ? 0 : bytes;
-    inst.modifiers = isFar ? Modifier.Offen : 0;
+    inst.modifiers = isFar && usesBuffer ? Modifier.Offen : 0;
     this.output.push(inst);
   }
 }

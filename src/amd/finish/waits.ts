@@ -1,19 +1,25 @@
 // Inserts `s_waitcnt`, in one walk. For each register it knows the last memory event that holds it. Events of one kind
 // retire in order, so the count to wait for is the number of later events of that kind. A label takes the strictest
 // need of its edges. A back edge waits for whatever its loop's header did not expect, so nothing has to be revisited.
+
 import { Barrier } from "../../lane/ops.ts";
+import { type Chip, Feature, Generation } from "../isa/chip.ts";
 import { ExportTarget, Format } from "../isa/formats.ts";
 import type { Instruction } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { isScalarRegister, isVgpr, Reg } from "../isa/registers.ts";
 import { Trait } from "../isa/row.ts";
-import { formatOf, traitsOf, Unit, unitOf } from "../isa/table.ts";
+import { formatOf, sourceCount, traitsOf, Unit, unitOf } from "../isa/table.ts";
+import { MAX_EXPCNT, MAX_VSCNT, waitImmediate } from "../isa/wait-counts.ts";
 import { AmdPseudo, newInstruction } from "../machine.ts";
 import { isBranch, isLabel } from "./branches.ts";
 
 enum Event {
   VectorMemory,
+  /** Where they have a counter of their own. */
+  Store,
   SharedMemory,
+  ParameterLoad,
   /** These retire in no order at all. */
   ScalarMemory,
   /** From here on, an event only reads its registers late. */
@@ -21,13 +27,22 @@ enum Event {
   PositionExport,
   ParameterExport,
   PixelExport,
+  PrimitiveExport,
   Count,
 }
 
-/** By event: 0 for `vmcnt`, 1 for `expcnt` and 2 for `lgkmcnt`. */
-const COUNTERS = [0, 2, 2, 1, 1, 1, 1];
-const SHIFTS = [0, 4, 8];
-const NO_WAIT = [15, 7, 15];
+enum Counter {
+  Vm,
+  Exp,
+  Lgkm,
+  Vs,
+}
+
+/** By event. Those that are left out count on `expcnt`. */
+const COUNTERS = new Uint8Array(Event.Count).fill(Counter.Exp);
+COUNTERS.set([Counter.Vm, Counter.Vs, Counter.Lgkm, Counter.Exp, Counter.Lgkm]);
+/** At least what any counter can hold. */
+const NO_WAIT = 63;
 
 /** Stands for all memory, which a fence reads. */
 const MEMORY = 512;
@@ -41,11 +56,18 @@ const holders = new Float64Array(Event.Count * PLACES);
 let nextNumber = 1;
 
 export function insertWaits(
+  chip: Chip,
   instructions: readonly Instruction[],
   loopHeaders: ReadonlySet<number>,
   hasFences: boolean,
 ): Instruction[] {
-  return new WaitInserter(loopHeaders, hasFences).run(instructions);
+  return new WaitInserter(chip, loopHeaders, hasFences).run(instructions);
+}
+
+function exportEvent(target: number): Event {
+  if (target >= ExportTarget.Parameter) return Event.ParameterExport;
+  if (target === ExportTarget.Primitive) return Event.PrimitiveExport;
+  return target >= ExportTarget.Position ? Event.PositionExport : Event.PixelExport;
 }
 
 class WaitInserter {
@@ -57,14 +79,20 @@ class WaitInserter {
   private busy = 0;
   /** The places that were held since the last label. */
   private held: number[] = [];
-  private readonly wanted = [...NO_WAIT];
+  private readonly wanted = [NO_WAIT, NO_WAIT, NO_WAIT, NO_WAIT];
+  private wantsAny = false;
+  /** By counter: the highest count that still waits. */
+  private readonly highest: number[];
   private readonly atLabel = new Map<number, Pending>();
   private readonly passed = new Set<number>();
 
   constructor(
+    private readonly chip: Chip,
     private readonly loopHeaders: ReadonlySet<number>,
     private readonly hasFences: boolean,
-  ) {}
+  ) {
+    this.highest = [chip.maxVmcnt - 1, MAX_EXPCNT - 1, chip.maxLgkmcnt - 1, MAX_VSCNT - 1];
+  }
 
   run(instructions: readonly Instruction[]): Instruction[] {
     let fallsThrough = true;
@@ -73,6 +101,7 @@ class WaitInserter {
         const inst = instructions[i];
         if ((inst.mnemonic as number) === AmdPseudo.Fence) {
           if (inst.imm & Barrier.Device) this.need(Event.VectorMemory, MEMORY);
+          if (inst.imm & Barrier.Device) this.need(Event.Store, MEMORY);
           if (inst.imm & Barrier.Shared) this.need(Event.SharedMemory, MEMORY);
           this.flush();
           continue;
@@ -91,31 +120,34 @@ class WaitInserter {
 
   private issue(inst: Instruction): void {
     const { mnemonic } = inst;
+    const interpolates = formatOf(mnemonic) === Format.VINTERP;
+    if (interpolates) inst.imm = MAX_EXPCNT;
     if (this.busy !== 0) {
       this.access(inst.src0, inst, 0);
       this.access(inst.src1, inst, 1);
       this.access(inst.src2, inst, 2);
       this.access(inst.src3, inst, 3);
-      for (let n = inst.resultWords() - 1; n >= 0; n--) this.needAll(inst.dst + n, Event.Count);
+      for (let n = inst.resultWords(this.chip.maskWords) - 1; n >= 0; n--) this.needAll(inst.dst + n, Event.Count);
       if (traitsOf(mnemonic) & Trait.WritesExec) this.needAll(Reg.Exec, Event.Count);
-      this.flush();
+      if (inst.addresses) for (const register of inst.addresses) this.needAll(register, Event.StoreData);
+      if (mnemonic === M.v_swap_b32) this.needAll(inst.src0, Event.Count);
+      for (let n = 0; n < this.chip.maskWords && inst.sdst !== Reg.None; n++) this.needAll(inst.sdst + n, Event.Count);
+      this.flush(interpolates ? inst : undefined);
     }
     const unit = unitOf(mnemonic);
     if (unit === Unit.ScalarMemory) {
       this.start(Event.ScalarMemory, inst.dst, inst.resultWords());
-    } else if (unit === Unit.Lds || unit === Unit.VectorMemory) {
-      const event = unit === Unit.Lds ? Event.SharedMemory : Event.VectorMemory;
+    } else if (unit === Unit.Lds || (unit === Unit.VectorMemory && sourceCount(mnemonic) > 0)) {
+      const countsApart = inst.dst === Reg.None && this.chip.features & Feature.StoreCounter;
+      const event = unit === Unit.Lds ? Event.SharedMemory : countsApart ? Event.Store : Event.VectorMemory;
       this.start(event, inst.dst, inst.resultWords());
       if (this.hasFences) this.hold(event, MEMORY);
-      if (unit === Unit.VectorMemory && inst.src3 !== Reg.None)
+      if (inst.src3 !== Reg.None && this.chip.generation === Generation.Gfx6)
         this.start(Event.StoreData, inst.src3, inst.sourceWords(3));
+    } else if (mnemonic === M.lds_param_load) {
+      this.start(Event.ParameterLoad, inst.dst, 1);
     } else if (unit === Unit.Export) {
-      const isVertex = inst.imm >= ExportTarget.Position;
-      const event = !isVertex
-        ? Event.PixelExport
-        : inst.imm >= ExportTarget.Parameter
-          ? Event.ParameterExport
-          : Event.PositionExport;
+      const event = exportEvent(inst.imm);
       this.start(event, Reg.Exec, 1);
       for (let n = 0; n < 4; n++) if (inst.source(n) !== Reg.None) this.hold(event, inst.source(n));
     }
@@ -123,8 +155,7 @@ class WaitInserter {
 
   private access(register: number, inst: Instruction, index: number): void {
     if (!isVgpr(register) && !isScalarRegister(register)) return;
-    // An image's address has a length that only selection knows, and leaves in the immediate.
-    const words = index === 0 && formatOf(inst.mnemonic) === Format.MIMG ? inst.imm : inst.sourceWords(index);
+    const words = inst.sourceWords(index, this.chip.maskWords);
     for (let n = 0; n < words; n++) this.needAll(register + n, Event.StoreData);
   }
 
@@ -140,23 +171,36 @@ class WaitInserter {
     if (number <= this.done[event]) return;
     const counter = COUNTERS[event];
     const later = event === Event.ScalarMemory ? 0 : this.issued[event] - number;
-    this.wanted[counter] = Math.min(this.wanted[counter], later, NO_WAIT[counter] - 1);
+    this.wanted[counter] = Math.min(this.wanted[counter], later, this.highest[counter]);
+    this.wantsAny = true;
   }
 
-  private flush(): void {
+  /** A GFX11 interpolation has a field in which it can wait on `expcnt` by itself. */
+  private flush(interpolation?: Instruction): void {
     const { wanted, issued, done } = this;
-    if (wanted[0] === NO_WAIT[0] && wanted[1] === NO_WAIT[1] && wanted[2] === NO_WAIT[2]) return;
+    if (!this.wantsAny) return;
     for (let event = 0; event < Event.Count; event++) {
       const count = wanted[COUNTERS[event]];
-      if (count === NO_WAIT[COUNTERS[event]] || (event === Event.ScalarMemory && count > 0)) continue;
+      if (count === NO_WAIT || (event === Event.ScalarMemory && count > 0)) continue;
       done[event] = Math.max(done[event], issued[event] - count);
       if (done[event] === issued[event]) this.busy &= ~(1 << event);
     }
-    const wait = newInstruction(M.s_waitcnt);
-    for (let counter = 0; counter < 3; counter++) {
-      wait.imm |= wanted[counter] << SHIFTS[counter];
-      wanted[counter] = NO_WAIT[counter];
+    if (interpolation) {
+      interpolation.imm = Math.min(wanted[Counter.Exp], MAX_EXPCNT);
+      wanted[Counter.Exp] = NO_WAIT;
     }
+    const vm = wanted[Counter.Vm];
+    const exp = wanted[Counter.Exp];
+    const lgkm = wanted[Counter.Lgkm];
+    if (Math.min(vm, exp, lgkm) < NO_WAIT) this.emit(M.s_waitcnt, Reg.None, waitImmediate(this.chip, vm, exp, lgkm));
+    if (wanted[Counter.Vs] < NO_WAIT) this.emit(M.s_waitcnt_vscnt, Reg.Null, wanted[Counter.Vs]);
+    for (let counter = 0; counter < wanted.length; counter++) wanted[counter] = NO_WAIT;
+    this.wantsAny = false;
+  }
+
+  private emit(mnemonic: M, source: number, immediate: number): void {
+    const wait = newInstruction(mnemonic, Reg.None, source);
+    wait.imm = immediate;
     this.output.push(wait);
   }
 
@@ -201,16 +245,18 @@ class WaitInserter {
     if (fallsThrough && this.busy !== 0) this.snapshot(pending);
     if (isLoop && this.hasFences)
       pending.push(Event.VectorMemory * PLACES + MEMORY, 0, Event.SharedMemory * PLACES + MEMORY, 0);
+    if (isLoop && this.hasFences && this.chip.features & Feature.StoreCounter)
+      pending.push(Event.Store * PLACES + MEMORY, 0);
     // Fresh numbers, with room below them for the oldest event that a counter can still tell apart.
     for (let event = 0; event < Event.Count; event++) {
       this.done[event] = this.issued[event];
-      this.issued[event] += NO_WAIT[0] + 1;
+      this.issued[event] += this.chip.maxVmcnt + 1;
     }
     this.busy = 0;
     this.held.length = 0;
     for (let n = 0; n < pending.length; n += 2) {
       const event = Math.floor(pending[n] / PLACES);
-      this.hold(event, pending[n] % PLACES, Math.min(pending[n + 1], NO_WAIT[0]));
+      this.hold(event, pending[n] % PLACES, Math.min(pending[n + 1], this.chip.maxVmcnt));
       this.busy |= 1 << event;
     }
     this.atLabel.delete(label);

@@ -26,7 +26,6 @@ export class Needs {
   /** Whether anything can tell helper lanes from real ones, other than by discarding or writing. */
   seesHelpers = false;
   writesMemory = false;
-  hasBarrier = false;
   scans = false;
 
   constructor(shader: LaneShader, layout: DescriptorLayout) {
@@ -41,7 +40,6 @@ export class Needs {
       else if (op === LaneOp.Interpolate || op === LaneOp.FlatInput) this.interpolates = true;
       else if (op === LaneOp.Handle) this.noteHandle(shader, layout, immediate, flags);
       else if (op === LaneOp.Demote || op === LaneOp.Kill) this.discards = true;
-      else if (op === LaneOp.Barrier) this.hasBarrier = true;
       else if (op === LaneOp.IsHelper || op === LaneOp.Ballot || op === LaneOp.ReadFirst) this.seesHelpers = true;
       else if (op === LaneOp.Scan) this.seesHelpers = this.scans = true;
       if (op < LaneOp.Load || op > LaneOp.Image) continue;

@@ -1,263 +1,182 @@
-import { exportedChannels, sizeOf, type Words } from "./encode.ts";
+import { type Chip, Feature, Generation } from "./chip.ts";
+import { decodeMemory } from "./decode-memory.ts";
+import { decodeExtension, decodeLongVector, decodeShortVector } from "./decode-vector.ts";
+import { baseSize, sizeOf, type Words } from "./encode.ts";
+import { FieldReader } from "./field-reader.ts";
 import {
   DS,
   EXP,
   type Field,
+  FLAT,
   Format,
+  LDSDIR,
+  longOpcodeOffset,
   MIMG,
   MTBUF,
   MUBUF,
+  NONE,
   readField,
+  Segment,
   SMRD,
   SOP1,
   SOP2,
   SOPC,
   SOPK,
   SOPP,
+  VINTERP,
   VINTRP,
   VOP1,
-  VOP1_AS_VOP3,
   VOP2,
-  VOP2_AS_VOP3,
   VOP3,
+  VOP3P,
   VOPC,
 } from "./formats.ts";
-import { ABS_SHIFT, type Instruction, Modifier, OMOD_SHIFT } from "./instruction.ts";
+import { type Instruction, Modifier } from "./instruction.ts";
 import { Mnemonic } from "./mnemonic.ts";
-import { Reg } from "./registers.ts";
-import { OperandType, Trait } from "./row.ts";
-import {
-  formatOf,
-  MNEMONIC_COUNT,
-  opcodeOf,
-  resultType,
-  sourceCount,
-  sourceSize,
-  sourceType,
-  traitsOf,
-} from "./table.ts";
+import { isInlineConstant, Reg } from "./registers.ts";
+import { Trait } from "./row.ts";
+import { formatOn, hasInstruction, MNEMONIC_COUNT, opcodeOn, sourceCount, traitsOf } from "./table.ts";
 
 export const UNDECODABLE = -1;
 
-/** Each format with the length of its prefix, the longest first, since shorter prefixes contain them. */
-const PREFIXES: [Format, number, { prefix: number; op?: Field }][] = [
-  [Format.SOP1, 9, SOP1],
-  [Format.SOPC, 9, SOPC],
-  [Format.SOPP, 9, SOPP],
-  [Format.VOP1, 7, VOP1],
-  [Format.VOPC, 7, VOPC],
-  [Format.VOP3, 6, VOP3],
-  [Format.VINTRP, 6, VINTRP],
-  [Format.DS, 6, DS],
-  [Format.MUBUF, 6, MUBUF],
-  [Format.MTBUF, 6, MTBUF],
-  [Format.MIMG, 6, MIMG],
-  [Format.EXP, 6, EXP],
-  [Format.SMRD, 5, SMRD],
-  [Format.SOPK, 4, SOPK],
-  [Format.SOP2, 2, SOP2],
-  [Format.VOP2, 1, VOP2],
-];
+interface Pattern {
+  format: Format;
+  prefix: number;
+  /** The bits of the first word that must be those of the prefix. */
+  fixed: number;
+  op: Field;
+}
 
-let mnemonics: Map<number, Mnemonic> | undefined;
+interface Index {
+  patterns: Pattern[];
+  /** By format * 1024 + opcode. */
+  mnemonics: Map<number, Mnemonic>;
+}
 
-function indexMnemonics(): Map<number, Mnemonic> {
-  const index = new Map<number, Mnemonic>();
-  const longOffsets = new Map([
-    [Format.VOPC, 0],
-    [Format.VOP2, VOP2_AS_VOP3],
-    [Format.VOP1, VOP1_AS_VOP3],
-  ]);
+const indexes: Index[] = [];
+
+/** The longest prefixes come first, since shorter ones contain them. */
+function patternsOf({ generation }: Chip): Pattern[] {
+  const pattern = (format: Format, length: number, { prefix, op = NONE }: { prefix: number; op?: Field }): Pattern => ({
+    format,
+    prefix,
+    fixed: -1 << (32 - length),
+    op,
+  });
+  const { prefix, op, segment } = FLAT[generation];
+  const flat = (format: Format, value: Segment): Pattern => ({
+    format,
+    prefix: prefix | (value << segment),
+    fixed: (-1 << 26) | (3 << segment),
+    op,
+  });
+  return [
+    pattern(Format.SOP1, 9, SOP1),
+    pattern(Format.SOPC, 9, SOPC),
+    pattern(Format.SOPP, 9, SOPP),
+    pattern(Format.VOP3P, 9, { prefix: VOP3P.prefixes[generation], op: VOP3P.op }),
+    pattern(Format.VINTERP, 8, VINTERP),
+    pattern(Format.LDSDIR, 8, LDSDIR),
+    pattern(Format.VOP1, 7, VOP1),
+    pattern(Format.VOPC, 7, VOPC),
+    pattern(Format.VOP3, 6, VOP3[generation]),
+    pattern(Format.VINTRP, 6, { prefix: VINTRP.prefixes[generation], op: VINTRP.op }),
+    pattern(Format.DS, 6, DS[generation]),
+    pattern(Format.MUBUF, 6, MUBUF[generation]),
+    pattern(Format.MTBUF, 6, MTBUF[generation]),
+    flat(Format.GLOBAL, Segment.Global),
+    flat(Format.SCRATCH, Segment.Scratch),
+    pattern(Format.MIMG, 6, MIMG[generation]),
+    pattern(Format.EXP, 6, EXP[generation]),
+    pattern(Format.SMRD, generation === Generation.Gfx6 ? 5 : 6, SMRD[generation]),
+    pattern(Format.SOPK, 4, SOPK),
+    pattern(Format.SOP2, 2, SOP2),
+    pattern(Format.VOP2, 1, VOP2),
+  ];
+}
+
+function buildIndex(chip: Chip): Index {
+  const mnemonics = new Map<number, Mnemonic>();
+  const formats = new Set<Format>();
   for (let mnemonic = 0; mnemonic < MNEMONIC_COUNT; mnemonic++) {
-    index.set((formatOf(mnemonic) << 9) | opcodeOf(mnemonic), mnemonic);
-    const offset = longOffsets.get(formatOf(mnemonic));
-    if (offset === undefined || traitsOf(mnemonic) & Trait.ShortOnly) continue;
-    index.set((Format.VOP3 << 9) | (opcodeOf(mnemonic) + offset), mnemonic);
+    if (!hasInstruction(chip, mnemonic)) continue;
+    const format = formatOn(chip, mnemonic);
+    const op = opcodeOn(chip, mnemonic);
+    formats.add(format);
+    mnemonics.set(1024 * format + op, mnemonic);
+    if (format < Format.VOP1 || format >= Format.VOP3 || traitsOf(mnemonic) & Trait.ShortOnly) continue;
+    mnemonics.set(1024 * Format.VOP3 + op + longOpcodeOffset(chip, format), mnemonic);
   }
-  return index;
+  return { patterns: patternsOf(chip).filter(({ format }) => formats.has(format)), mnemonics };
 }
 
 /**
  * Fills `inst` from word `at`, and returns the index of the word after it. Implied VCC operands are spelled out, and
  * unused fields are ignored. Gives `UNDECODABLE` for words that are cut off or that an `Instruction` cannot hold.
  */
-export function decode(words: Words, at: number, inst: Instruction): number {
-  mnemonics ??= indexMnemonics();
+export function decode(chip: Chip, words: Words, at: number, inst: Instruction): number {
+  indexes[chip.generation] ??= buildIndex(chip);
+  const { patterns, mnemonics } = indexes[chip.generation];
   const first = words[at];
-  const match = PREFIXES.find(([, length, { prefix }]) => (first ^ prefix) >>> (32 - length) === 0);
+  const match = patterns.find(({ prefix, fixed }) => ((first ^ prefix) & fixed) === 0);
   if (at >= words.length || !match) return UNDECODABLE;
-  const [format, , { op }] = match;
-  const mnemonic = mnemonics.get((format << 9) | (op === undefined ? 0 : readField(op, first)));
+  const { format } = match;
+  const mnemonic = mnemonics.get(1024 * format + readField(match.op, first));
   if (mnemonic === undefined) return UNDECODABLE;
-  const second = words[at + 1] | 0;
-  const reader = new FieldReader(inst.reset(mnemonic), first, second);
-  if (format < Format.VOP1) decodeScalar(reader, inst, format);
-  else if (format < Format.VOP3) decodeShortVector(reader, inst, format);
-  else if (format === Format.VOP3) decodeVop3(reader, inst);
-  else decodeMemory(reader, inst, format);
+  const read = new FieldReader(chip, inst.reset(mnemonic), first, words[at + 1] | 0);
+  if (format < Format.VOP1) decodeScalar(read, inst, format);
+  else if (format < Format.VOP3) decodeShortVector(read, inst, format);
+  else if (format < Format.VINTRP) decodeLongVector(read, inst, format);
+  else decodeMemory(read, format, words.subarray(at + 2));
+  const extra = words[at + baseSize(chip, inst, format)] | 0;
+  if (format >= Format.VOP1 && format < Format.VINTERP && !decodeExtension(chip, inst, format, extra))
+    return UNDECODABLE;
   if (inst.hasLiteral()) {
-    if (format >= Format.VOP3 || format === Format.SMRD) return UNDECODABLE;
-    inst.literal = second;
+    const isLong = format === Format.VOP3 || format === Format.VOP3P;
+    const takesLiteral = isLong ? chip.features & Feature.Vop3Literal : format < Format.VOP3 && format !== Format.SMRD;
+    if (!takesLiteral || inst.modifiers & Modifier.AnyExtension) return UNDECODABLE;
+    inst.literal = extra;
   }
-  const end = at + sizeOf(inst);
-  return end > words.length || reader.hasUnknownBits ? UNDECODABLE : end;
+  const end = at + sizeOf(chip, inst);
+  const hasKnownOperands = [inst.dst, inst.sdst, inst.src0, inst.src1, inst.src2].every((code) =>
+    isOperandCode(chip, code),
+  );
+  return end > words.length || read.hasUnknownBits || !hasKnownOperands ? UNDECODABLE : end;
 }
 
-class FieldReader {
-  hasUnknownBits = false;
-
-  constructor(
-    private readonly inst: Instruction,
-    private readonly first: number,
-    private readonly second: number,
-  ) {}
-
-  get(field: Field): number {
-    return readField(field, this.first, this.second);
-  }
-
-  vgpr(field: Field): number {
-    return Reg.V0 + this.get(field);
-  }
-
-  source(field: Field, index: number, base = 0): number {
-    return index < sourceCount(this.inst.mnemonic) ? base + this.get(field) : Reg.None;
-  }
-
-  result(field: Field): number {
-    const { mnemonic } = this.inst;
-    if (resultType(mnemonic) === OperandType.None) return Reg.None;
-    const isScalar = formatOf(mnemonic) < Format.VOP1 || traitsOf(mnemonic) & Trait.ScalarResult;
-    return isScalar ? this.get(field) : this.vgpr(field);
-  }
-
-  immediate16(field: Field): number {
-    return traitsOf(this.inst.mnemonic) & Trait.UnsignedImmediate ? this.get(field) : (this.get(field) << 16) >> 16;
-  }
-
-  flag(field: Field, modifier: Modifier): void {
-    if (this.get(field)) this.inst.modifiers |= modifier;
-  }
-
-  refuse(...fields: Field[]): void {
-    this.hasUnknownBits ||= fields.some((field) => this.get(field) !== 0);
-  }
-
-  /** The one field that buffer and image instructions have for the data and the result. */
-  data(field: Field): void {
-    const { inst } = this;
-    const stores = traitsOf(inst.mnemonic) & Trait.Stores;
-    if (stores) inst.src3 = this.vgpr(field);
-    if (!stores || inst.modifiers & Modifier.Glc) inst.dst = this.result(field);
-  }
+function isOperandCode(chip: Chip, code: number): boolean {
+  if (code === Reg.Null) return (chip.features & Feature.NullRegister) !== 0;
+  if (code === Reg.InverseTwoPi) return chip.generation !== Generation.Gfx6;
+  if (code === Reg.Vccz || code === Reg.Execz) return chip.generation !== Generation.Gfx11;
+  if (code < Math.max(chip.sgprs, Reg.FlatScratch + 2) || code >= Reg.Literal || isInlineConstant(code)) return true;
+  return [Reg.Vcc, Reg.VccHigh, Reg.M0, Reg.Exec, Reg.ExecHigh, Reg.Scc].includes(code);
 }
 
 function decodeScalar(read: FieldReader, inst: Instruction, format: Format): void {
-  if (format === Format.SOPP) inst.imm = read.immediate16(SOPP.imm);
-  else if (format === Format.SOPK) {
-    inst.dst = read.result(SOPK.register);
-    inst.src0 = inst.mnemonic === Mnemonic.s_setreg_imm32_b32 ? Reg.Literal : read.source(SOPK.register, 0);
-    inst.imm = read.immediate16(SOPK.imm);
-  } else if (format === Format.SMRD) {
-    inst.dst = read.result(SMRD.dst);
-    if (sourceCount(inst.mnemonic) === 0) return;
-    inst.src0 = 2 * read.get(SMRD.base);
-    if (read.get(SMRD.isImmediate)) inst.imm = 4 * read.get(SMRD.offset);
-    else inst.src1 = read.get(SMRD.offset);
-  } else {
-    // SOP1 and SOPC keep the operands that they have where SOP2 does.
+  if (format === Format.SMRD) decodeScalarLoad(read, inst);
+  else if (format <= Format.SOPC) {
     inst.dst = read.result(SOP2.dst);
     inst.src0 = read.source(SOP2.src0, 0);
     inst.src1 = read.source(SOP2.src1, 1);
+  } else {
+    inst.dst = read.result(SOPK.register);
+    inst.src0 = inst.mnemonic === Mnemonic.s_setreg_imm32_b32 ? Reg.Literal : read.source(SOPK.register, 0);
+    inst.imm = traitsOf(inst.mnemonic) & Trait.UnsignedImmediate ? read.get(SOPK.imm) : read.signed(SOPK.imm);
   }
 }
 
-function decodeShortVector(read: FieldReader, inst: Instruction, format: Format): void {
-  const { mnemonic } = inst;
-  inst.dst = format === Format.VOPC ? Reg.Vcc : read.result(VOP2.dst);
-  inst.src0 = read.source(VOP2.src0, 0);
-  inst.src1 = read.source(VOP2.src1, 1, traitsOf(mnemonic) & Trait.OneLane ? 0 : Reg.V0);
-  if (traitsOf(mnemonic) & Trait.Carries) inst.sdst = Reg.Vcc;
-  if (sourceType(mnemonic, 2) === OperandType.LaneMask) inst.src2 = Reg.Vcc;
-  if (mnemonic === Mnemonic.v_madak_f32) inst.src2 = Reg.Literal;
-  if (mnemonic === Mnemonic.v_madmk_f32) {
-    inst.src2 = inst.src1;
-    inst.src1 = Reg.Literal;
-  }
-}
-
-function decodeVop3(read: FieldReader, inst: Instruction): void {
-  inst.dst = read.result(VOP3.dst);
-  inst.src0 = read.source(VOP3.src0, 0);
-  inst.src1 = read.source(VOP3.src1, 1);
-  inst.src2 = read.source(VOP3.src2, 2);
-  inst.modifiers = read.get(VOP3.neg) | (read.get(VOP3.omod) << OMOD_SHIFT);
-  if (formatOf(inst.mnemonic) !== Format.VOP3) inst.modifiers |= Modifier.E64;
-  if (traitsOf(inst.mnemonic) & Trait.Carries) inst.sdst = read.get(VOP3.sdst);
-  else {
-    inst.modifiers |= read.get(VOP3.abs) << ABS_SHIFT;
-    read.flag(VOP3.clamp, Modifier.Clamp);
-  }
-}
-
-function decodeMemory(read: FieldReader, inst: Instruction, format: Format): void {
-  if (format === Format.VINTRP) {
-    inst.dst = read.vgpr(VINTRP.dst);
-    inst.src0 = read.source(VINTRP.src0, 0, Reg.V0);
-    inst.imm = read.get(VINTRP.attribute);
-    if (inst.src0 === Reg.None) inst.format = read.get(VINTRP.src0);
-  } else if (format === Format.DS) {
-    inst.dst = read.result(DS.dst);
-    inst.src0 = read.vgpr(DS.address);
-    inst.src1 = read.source(DS.data0, 1, Reg.V0);
-    inst.src2 = read.source(DS.data1, 2, Reg.V0);
-    inst.imm = read.get(DS.offset);
-    read.refuse(DS.gds);
-  } else if (format === Format.MIMG) decodeImage(read, inst);
-  else if (format === Format.EXP) decodeExport(read, inst);
-  else if (sourceCount(inst.mnemonic) > 0) decodeBuffer(read, inst, format);
-}
-
-function decodeBuffer(read: FieldReader, inst: Instruction, format: Format): void {
-  read.flag(MUBUF.offen, Modifier.Offen);
-  read.flag(MUBUF.idxen, Modifier.Idxen);
-  if (inst.modifiers === 0) read.flag(MUBUF.addr64, Modifier.Addr64);
-  else read.refuse(MUBUF.addr64);
-  if (inst.modifiers !== 0) inst.src0 = read.vgpr(MUBUF.address);
-  read.flag(MUBUF.glc, Modifier.Glc);
-  read.flag(MUBUF.slc, Modifier.Slc);
-  read.data(MUBUF.data);
-  inst.src1 = 4 * read.get(MUBUF.resource);
-  inst.src2 = read.get(MUBUF.soffset);
-  inst.imm = read.get(MUBUF.offset);
-  if (format === Format.MTBUF) inst.format = read.get(MTBUF.format);
-  else read.refuse(MUBUF.lds);
-  read.refuse(MUBUF.tfe);
-}
-
-function decodeImage(read: FieldReader, inst: Instruction): void {
-  read.flag(MIMG.unorm, Modifier.Unorm);
-  read.flag(MIMG.glc, Modifier.Glc);
-  read.flag(MIMG.slc, Modifier.Slc);
-  read.flag(MIMG.da, Modifier.Da);
-  read.data(MIMG.data);
-  inst.src0 = read.vgpr(MIMG.address);
-  inst.src1 = 4 * read.get(MIMG.resource);
-  if (sourceSize(inst.mnemonic, 2) > 0) inst.src2 = 4 * read.get(MIMG.sampler);
-  inst.mask = read.get(MIMG.mask);
-  if (inst.src3 === Reg.None) read.flag(MIMG.tfe, Modifier.Tfe);
-  else read.refuse(MIMG.tfe);
-  read.refuse(MIMG.r128, MIMG.lwe);
-}
-
-function decodeExport(read: FieldReader, inst: Instruction): void {
-  read.flag(EXP.compr, Modifier.Compr);
-  read.flag(EXP.done, Modifier.Done);
-  read.flag(EXP.vm, Modifier.Vm);
-  inst.mask = read.get(EXP.mask);
-  inst.imm = read.get(EXP.target);
-  if (exportedChannels(inst, 0)) inst.src0 = read.vgpr(EXP.src0);
-  if (exportedChannels(inst, 1)) inst.src1 = read.vgpr(EXP.src1);
-  if (exportedChannels(inst, 2)) inst.src2 = read.vgpr(EXP.src2);
-  if (exportedChannels(inst, 3)) inst.src3 = read.vgpr(EXP.src3);
+function decodeScalarLoad(read: FieldReader, inst: Instruction): void {
+  const { generation } = read.chip;
+  const fields = SMRD[generation];
+  inst.dst = read.result(fields.dst);
+  if (sourceCount(inst.mnemonic) === 0) return;
+  inst.src0 = 2 * read.get(fields.base);
+  read.flag(fields.glc, Modifier.Glc);
+  read.flag(fields.dlc, Modifier.Dlc);
+  const hasBoth = fields.isImmediate === NONE;
+  if (hasBoth || read.get(fields.isImmediate)) {
+    inst.imm = generation === Generation.Gfx6 ? 4 * read.get(fields.offset) : read.signed(fields.offset);
+  } else inst.src1 = read.get(fields.offset) & 255;
+  if (hasBoth || read.get(fields.hasRegister)) inst.src1 = read.operand(fields.register);
+  if (hasBoth && inst.src1 === Reg.Null) inst.src1 = Reg.None;
 }

@@ -6,10 +6,21 @@ import type { Mnemonic } from "./mnemonic.ts";
  * The signature is `result=sources`, a letter for each operand, as `OperandType` spells them. The sources stand in the
  * order of `Instruction.src0` to `src3`.
  */
-export type Row = readonly [mnemonic: Mnemonic, signature: string, traits: number, gfx6: number];
+export type Row = readonly [
+  mnemonic: Mnemonic,
+  signature: string,
+  traits: number,
+  gfx6: number,
+  gfx9: number,
+  gfx10: number,
+  gfx11: number,
+];
+
+/** In place of an opcode: the generation lacks the instruction. */
+export const NO = -1;
 
 /** The letters of signatures, in the order of `OperandType`. */
-export const OPERAND_LETTERS = "-ifhlsdm348x?";
+export const OPERAND_LETTERS = "-ifhlsdm348x?wpq";
 
 export enum OperandType {
   /** `-` */
@@ -38,6 +49,12 @@ export enum OperandType {
   Words16,
   /** `?`: the instruction's modifiers or mask decide the size. */
   Variable,
+  /** `w`: an integer in the low half of a register. */
+  Bits16,
+  /** `p` */
+  PackedFloat16,
+  /** `q` */
+  PackedBits16,
 }
 
 export enum Trait {
@@ -69,4 +86,9 @@ export enum Trait {
   /** The immediate is the distance from the next instruction, in words. */
   Branch = 1 << 16,
   UnsignedImmediate = 1 << 17,
+  /** `src1`, or `src2`, is always a literal. */
+  LiteralFactor = 1 << 18,
+  LiteralAddend = 1 << 19,
+  /** Runs on a pipeline of its own from GFX10. */
+  Transcendental = 1 << 20,
 }

@@ -4,7 +4,7 @@ import type { Instruction } from "../isa/instruction.ts";
 import { Mnemonic } from "../isa/mnemonic.ts";
 import { isInlineConstant, Reg } from "../isa/registers.ts";
 import { Trait } from "../isa/row.ts";
-import { formatOf, opcodeOf, resultSize, traitsOf } from "../isa/table.ts";
+import { formatOf, passingOutcomes, resultSize, traitsOf } from "../isa/table.ts";
 import { AmdMachineProgram, isLiteral, newInstruction } from "../machine.ts";
 
 /** A copy of a scalar in a VGPR, or of a literal in an SGPR, serves again if it was last used this recently. */
@@ -16,7 +16,7 @@ function reversed(mnemonic: Mnemonic): number {
   if (traitsOf(mnemonic) & Trait.Commutes) return mnemonic;
   if (formatOf(mnemonic) === Format.VOPC) {
     // The low three bits of a comparison stand for less, equal and greater.
-    const condition = opcodeOf(mnemonic) & 7;
+    const condition = passingOutcomes(mnemonic) & 7;
     return mnemonic - condition + ((condition & 2) | (condition >> 2) | ((condition & 1) << 2));
   }
   switch (mnemonic) {

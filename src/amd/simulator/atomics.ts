@@ -30,6 +30,7 @@ const OPERATIONS: Record<string, Operation> = {
   smax: (old, data, _, bits) => (BigInt.asIntN(bits, data) > BigInt.asIntN(bits, old) ? data : old),
   umin: (old, data) => (data - old < 0n ? data : old),
   umax: (old, data) => (data - old > 0n ? data : old),
+  fadd: onFloats((a, b) => a + b),
   fmin: onFloats(minNumber),
   fmax: onFloats(maxNumber),
   and: (old, data) => old & data,
@@ -45,6 +46,9 @@ const LDS_NAMES: Record<string, string> = {
   wrxchg_b: "swap",
   cmpst_b: "cmpswap",
   cmpst_f: "fcmpswap",
+  cmpstore_b: "cmpswap",
+  cmpstore_f: "fcmpswap",
+  add_f: "fadd",
   min_i: "smin",
   max_i: "smax",
   min_u: "umin",
@@ -66,8 +70,9 @@ export class Atomic {
     if (unit === "ds") {
       this.operation = OPERATIONS[LDS_NAMES[`${second}_${rest[rest.length - 1][0]}`] ?? second];
       this.bytes = 4 * inst.sourceWords(1);
-      // LDS takes the value to compare with first; buffers and images take it last.
-      [this.data, this.other] = inst.src2 === Reg.None ? [inst.src1, Reg.None] : [inst.src2, inst.src1];
+      // LDS takes the value to compare with first before GFX11; all others take it last.
+      [this.data, this.other] =
+        inst.src2 === Reg.None || second === "cmpstore" ? [inst.src1, inst.src2] : [inst.src2, inst.src1];
     } else {
       const compares = rest[0].endsWith("cmpswap");
       this.operation = OPERATIONS[rest[0]];

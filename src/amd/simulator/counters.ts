@@ -1,20 +1,28 @@
 // Loads finish at once in the simulator. This file keeps them pending until an `s_waitcnt` would force the slowest
 // legal hardware to finish them, and stops a wave that touches their registers sooner.
-import { ExportTarget, MAX_EXPCNT, MAX_LGKMCNT, MAX_VMCNT, readField, WAITCNT } from "../isa/formats.ts";
-import { registerName } from "../isa/print.ts";
+import { Feature, Generation } from "../isa/chip.ts";
+import { ExportTarget, Format } from "../isa/formats.ts";
+import { Mnemonic } from "../isa/mnemonic.ts";
+import { registerName } from "../isa/print-operands.ts";
 import { isVgpr, Reg, VGPR_COUNT } from "../isa/registers.ts";
 import { Trait } from "../isa/row.ts";
-import { Unit } from "../isa/table.ts";
+import { formatOf, sourceCount, Unit } from "../isa/table.ts";
+import { MAX_EXPCNT, MAX_VSCNT, waitCounts } from "../isa/wait-counts.ts";
 import { registerRun, type Step } from "./step.ts";
-import type { Wave } from "./wave.ts";
+import { Rules, type Wave } from "./wave.ts";
 
 /** Events of one kind retire in order, scalar loads excepted. Different kinds have no order. */
 export enum EventKind {
   VectorMemory,
+  /** Where stores have a counter of their own. */
+  Store,
   Lds,
   ScalarLoad,
+  /** This and the rest count on `expcnt`. */
+  ParameterLoad,
   /** This and the rest hold on to registers that they have yet to read. */
   StoreData,
+  PrimitiveExport,
   PositionExport,
   ParameterExport,
   PixelExport,
@@ -53,6 +61,8 @@ export class Counters {
   }
 
   check(step: Step): void {
+    if (formatOf(step.inst.mnemonic) === Format.VINTERP)
+      this.waitFor(Number.POSITIVE_INFINITY, step.inst.imm, Number.POSITIVE_INFINITY);
     if (this.pending.length === 0) return;
     for (let i = 0; i < step.reads.length; i++) this.checkRegister(step, step.reads[i], false);
     for (let i = 0; i < step.writes.length; i++) this.checkRegister(step, step.writes[i], true);
@@ -64,9 +74,13 @@ export class Counters {
     const sharesLanesAlways = !isVgpr(code) || step.traits & Trait.OneLane;
     for (const event of this.pending) {
       const holds = event.kind >= EventKind.StoreData;
-      if (isWrite ? landsAfter(step, event.kind) : holds) continue;
+      if (isWrite ? this.landsAfter(step, event) : holds) continue;
       if (!event.registers.includes(code)) continue;
-      if (!sharesLanesAlways && !((event.lanesLow & wave.exec(0)) | (event.lanesHigh & wave.exec(1)))) continue;
+      // On GFX11 a load may spoil even the lanes that it leaves out.
+      const spoilsAll =
+        !holds && wave.around.chip.generation === Generation.Gfx11 && wave.around.rules === Rules.Current;
+      if (!sharesLanesAlways && !spoilsAll && !((event.lanesLow & wave.exec(0)) | (event.lanesHigh & wave.exec(1))))
+        continue;
       const access = `${isWrite ? "overwrites" : "reads"} ${registerName(code)}`;
       const need = `it needs s_waitcnt ${this.neededWait(event)}`;
       wave.stop(
@@ -76,11 +90,19 @@ export class Counters {
     }
   }
 
+  /** Whether the step's result arrives after that of an earlier event, so that it may share its destination. */
+  private landsAfter(step: Step, earlier: PendingEvent): boolean {
+    if (step.unit === Unit.Lds) return earlier.kind === EventKind.Lds;
+    if (step.inst.mnemonic === Mnemonic.lds_param_load) return earlier.kind === EventKind.ParameterLoad;
+    if (step.unit !== Unit.VectorMemory || earlier.kind !== EventKind.VectorMemory) return false;
+    return this.wave.around.chip.generation < Generation.Gfx10 || usesSampler(step) === usesSampler(earlier.step);
+  }
+
   private neededWait({ kind, ticket }: PendingEvent): string {
     const later = this.issued[kind] - ticket;
-    if (kind === EventKind.VectorMemory) return `vmcnt(${Math.min(later, MAX_VMCNT - 1)})`;
-    if (kind >= EventKind.StoreData) return `expcnt(${Math.min(later, MAX_EXPCNT - 1)})`;
-    return `lgkmcnt(${kind === EventKind.Lds ? Math.min(later, MAX_LGKMCNT - 1) : 0})`;
+    if (kind === EventKind.VectorMemory) return `vmcnt(${Math.min(later, this.wave.around.chip.maxVmcnt - 1)})`;
+    if (kind >= EventKind.ParameterLoad) return `expcnt(${Math.min(later, MAX_EXPCNT - 1)})`;
+    return `lgkmcnt(${kind === EventKind.Lds ? Math.min(later, this.wave.around.chip.maxLgkmcnt - 1) : 0})`;
   }
 
   /** Notes the events of an instruction that has just run. */
@@ -89,9 +111,15 @@ export class Counters {
     if (step.unit === Unit.ScalarMemory) this.add(EventKind.ScalarLoad, step, writes);
     else if (step.unit === Unit.Lds) this.add(EventKind.Lds, step, writes);
     else if (step.unit === Unit.Export) this.add(exportKind(inst.imm), step, [...step.reads, Reg.Exec, Reg.ExecHigh]);
-    else if (step.unit === Unit.VectorMemory) {
-      this.add(EventKind.VectorMemory, step, writes);
-      if (!(step.traits & Trait.Stores)) return;
+    else if (inst.mnemonic === Mnemonic.lds_param_load) this.add(EventKind.ParameterLoad, step, writes);
+    else if (step.unit === Unit.VectorMemory && sourceCount(inst.mnemonic) > 0) {
+      const { features, generation } = this.wave.around.chip;
+      this.add(
+        writes.length === 0 && features & Feature.StoreCounter ? EventKind.Store : EventKind.VectorMemory,
+        step,
+        writes,
+      );
+      if (!(step.traits & Trait.Stores) || generation !== Generation.Gfx6) return;
       this.add(EventKind.StoreData, step, registerRun(inst.src3, inst.sourceWords(3)).slice(writes.length));
     }
   }
@@ -123,13 +151,19 @@ export class Counters {
   }
 
   wait(immediate: number): void {
-    const vm = readField(WAITCNT.vm, immediate);
-    const exp = readField(WAITCNT.exp, immediate);
-    const lgkm = readField(WAITCNT.lgkm, immediate);
-    if (vm < MAX_VMCNT) this.retire(EventKind.VectorMemory, vm);
-    if (lgkm < MAX_LGKMCNT) this.retire(EventKind.Lds, lgkm);
+    this.waitFor(...waitCounts(this.wave.around.chip, immediate));
+  }
+
+  waitForStores(count: number): void {
+    if (count < MAX_VSCNT) this.retire(EventKind.Store, count);
+  }
+
+  private waitFor(vm: number, exp: number, lgkm: number): void {
+    const { maxVmcnt, maxLgkmcnt } = this.wave.around.chip;
+    if (vm < maxVmcnt) this.retire(EventKind.VectorMemory, vm);
+    if (lgkm < maxLgkmcnt) this.retire(EventKind.Lds, lgkm);
     if (lgkm === 0) this.retire(EventKind.ScalarLoad, 0);
-    for (let kind = EventKind.StoreData; kind < KIND_COUNT && exp < MAX_EXPCNT; kind++) this.retire(kind, exp);
+    for (let kind = EventKind.ParameterLoad; kind < KIND_COUNT && exp < MAX_EXPCNT; kind++) this.retire(kind, exp);
     const { pending, retired } = this;
     let kept = 0;
     for (const event of pending) {
@@ -145,13 +179,12 @@ export class Counters {
   }
 }
 
-/** Whether the step's result arrives after that of an earlier event, so that it may share its destination. */
-function landsAfter(step: Step, earlier: EventKind): boolean {
-  if (step.unit === Unit.Lds) return earlier === EventKind.Lds;
-  return step.unit === Unit.VectorMemory && earlier === EventKind.VectorMemory;
+function usesSampler({ inst }: Step): boolean {
+  return formatOf(inst.mnemonic) === Format.MIMG && inst.src2 !== Reg.None;
 }
 
 function exportKind(target: number): EventKind {
   if (target >= ExportTarget.Parameter) return EventKind.ParameterExport;
+  if (target === ExportTarget.Primitive) return EventKind.PrimitiveExport;
   return target >= ExportTarget.Position ? EventKind.PositionExport : EventKind.PixelExport;
 }

@@ -1,4 +1,5 @@
-// GFX6 descriptors: the driver's side packs resources into words, and the hardware's side reads only those words.
+// Descriptors: the driver's side packs resources into words, and the hardware's side reads only those words.
+
 import { ShaderError } from "../../base/errors.ts";
 import { addressHigh, joinAddress, type Memory } from "../../job/memory.ts";
 import {
@@ -16,8 +17,9 @@ import { clamp } from "../../job/texel.ts";
 import { imageBytes, Texture } from "../../job/texture.ts";
 import { type Format, plainFormat } from "../../pipeline/formats.ts";
 import { extractSigned, extractUnsigned } from "../../semantics/integer.ts";
-import { DATA_FORMATS, dataFormatOf, NUMBER_FORMATS } from "../isa/data-formats.ts";
-import { hex } from "../isa/print.ts";
+import { type Chip, Feature, Generation } from "../isa/chip.ts";
+import { DATA_FORMATS, dataFormatOf, formatCode, NUMBER_FORMATS, splitFormatCode } from "../isa/data-formats.ts";
+import { hex } from "../isa/print-operands.ts";
 import type { Wave } from "./wave.ts";
 
 /** By `Swizzle`. */
@@ -40,27 +42,40 @@ const IMAGE_TYPE_CODES: Record<ImageType, number> = {
 };
 const MULTISAMPLED = 14;
 const MULTISAMPLED_ARRAY = 15;
-/** Word 3 of a buffer of 32-bit floats with its components in order. */
-const RAW_BUFFER = 0x27fac;
 const MAX_STRIDE = 0x3fff;
 const LOD_ONE = 256;
 
+/** Before GFX11. */
 export const SWIZZLE_ENABLE = 1 << 31;
+
+/** What an access to a buffer is checked against. From GFX10 the descriptor says so; before, its stride does. */
+export enum Bounds {
+  IndexAndOffset,
+  Index,
+  None,
+  Bytes,
+}
+const BOUNDS_SHIFT = 28;
 
 function keyOf<Key extends string>(table: Record<Key, string | number>, value: string | number): Key | undefined {
   return (Object.keys(table) as Key[]).find((key) => table[key] === value);
 }
 
-function beyondHardware(what: string): ShaderError {
-  return new ShaderError({ code: "simulate/unsupported", message: `GFX6 has no descriptor for ${what}` });
+function beyondHardware(chip: Chip, what: string): ShaderError {
+  return new ShaderError({ code: "simulate/unsupported", message: `${chip.family} has no descriptor for ${what}` });
 }
 
 /** The data format, the number format and the four selectors that present `format` through `swizzle`. */
-function packFormat(format: Format, swizzle: readonly Swizzle[]): [number, number, number] {
+function packFormat(chip: Chip, format: Format, swizzle: readonly Swizzle[]): [number, number, number] {
   // A 64-bit texel is two words, followed by the two of an alpha of 1.
   const isWide = format.widths.join() === "64";
   const dataFormat = dataFormatOf(isWide ? [32, 32] : format.widths);
-  if (dataFormat === undefined) throw beyondHardware(`the format ${format.name}`);
+  const numberFormat = NUMBER_FORMATS[isWide ? "uint" : format.kind];
+  if (
+    dataFormat === undefined ||
+    (chip.features & Feature.UnifiedFormats && formatCode(chip, dataFormat, numberFormat) < 0)
+  )
+    throw beyondHardware(chip, `the format ${format.name}`);
   const sources = isWide
     ? [Swizzle.Red, Swizzle.Green, Swizzle.One, Swizzle.Zero]
     : swizzle.map((component) => {
@@ -69,36 +84,59 @@ function packFormat(format: Format, swizzle: readonly Swizzle[]): [number, numbe
         return channel >= 0 ? channel : component === Swizzle.Alpha ? Swizzle.One : Swizzle.Zero;
       });
   const selectors = sources.reduce((packed, source, index) => packed | (SELECTORS[source] << (3 * index)), 0);
-  return [dataFormat, NUMBER_FORMATS[isWide ? "uint" : format.kind], selectors];
+  return [dataFormat, numberFormat, selectors];
 }
 
 /** With a stride, the size counts elements. */
-export function packBuffer({ address, size, format }: BufferView, stride = format?.bytes ?? 0): number[] {
-  if (stride > MAX_STRIDE) throw beyondHardware(`a stride of ${stride} bytes`);
+export function packBuffer(chip: Chip, { address, size, format }: BufferView, stride = format?.bytes ?? 0): number[] {
+  if (stride > MAX_STRIDE) throw beyondHardware(chip, `a stride of ${stride} bytes`);
   const head = [address | 0, addressHigh(address) | (stride << 16)];
-  if (!format) return [...head, stride ? Math.ceil(size / stride) : size, RAW_BUFFER];
-  const [dataFormat, numberFormat, selectors] = packFormat(format, IDENTITY_SWIZZLE);
-  if (dataFormat > 15 || numberFormat > 7) throw beyondHardware(`a buffer of format ${format.name}`);
-  return [...head, Math.floor(size / stride), selectors | (numberFormat << 12) | (dataFormat << 15)];
+  const isUnified = (chip.features & Feature.UnifiedFormats) !== 0;
+  const byIndex = isUnified && stride ? (Bounds.Bytes - Bounds.Index) << BOUNDS_SHIFT : 0;
+  if (!format) return [...head, stride ? Math.ceil(size / stride) : size, chip.rawBufferFormat - byIndex];
+  const [dataFormat, numberFormat, selectors] = packFormat(chip, format, IDENTITY_SWIZZLE);
+  if (dataFormat > 15 || numberFormat > 7) throw beyondHardware(chip, `a buffer of format ${format.name}`);
+  const code = isUnified ? formatCode(chip, dataFormat, numberFormat) : numberFormat | (dataFormat << 3);
+  return [...head, Math.floor(size / stride), selectors | (code << 12) | (chip.rawBufferFormat & (1 << 24))];
 }
 
-export function packImage(view: ImageView, isStorage: boolean): number[] {
-  const [dataFormat, numberFormat, selectors] = packFormat(view.format, view.swizzle);
+export function packImage(chip: Chip, view: ImageView, isStorage: boolean): number[] {
+  const [dataFormat, numberFormat, selectors] = packFormat(chip, view.format, view.swizzle);
   let type = IMAGE_TYPE_CODES[view.type];
   if (view.samples > 1) type = view.type === "2d" ? MULTISAMPLED : MULTISAMPLED_ARRAY;
   else if (isStorage && type === IMAGE_TYPE_CODES.cube) type = IMAGE_TYPE_CODES["2dArray"];
+  // GFX9 has no 1D layout, and the 2D types follow the 1D ones.
+  else if (chip.generation === Generation.Gfx9 && view.type.startsWith("1d")) type++;
   const depth = type === IMAGE_TYPE_CODES.cube ? view.layers / 6 : view.depth * view.layers;
   if (Math.max(view.width, view.height, 2 * view.depth, 2 * view.layers) > 1 << 14)
-    throw beyondHardware("an image this large");
+    throw beyondHardware(chip, "an image this large");
   const lastLevel = view.samples > 1 ? Math.log2(view.samples) : view.levels - 1;
   const address = view.address / 256;
+  const lastLayer = view.depth * view.layers - 1;
+  const kind = selectors | (lastLevel << 16) | (type << 28);
+  if (chip.features & Feature.UnifiedFormats) {
+    const isGfx11 = chip.generation === Generation.Gfx11;
+    const second = addressHigh(address) | (formatCode(chip, dataFormat, numberFormat) << 20) | ((view.width - 1) << 30);
+    const size = ((view.width - 1) >> 2) | ((view.height - 1) << 14) | (+!isGfx11 << 31);
+    return [
+      address | 0,
+      second | (isGfx11 ? lastLevel << 16 : 0),
+      size,
+      kind,
+      lastLayer,
+      isGfx11 ? 0 : lastLevel << 4,
+      0,
+      0,
+    ];
+  }
+  const isGfx6 = chip.generation === Generation.Gfx6;
   return [
     address | 0,
     addressHigh(address) | (dataFormat << 20) | (numberFormat << 26),
     (view.width - 1) | ((view.height - 1) << 14),
-    selectors | (lastLevel << 16) | (type << 28),
-    (depth - 1) | ((view.width - 1) << 13),
-    (view.depth * view.layers - 1) << 13,
+    kind,
+    (isGfx6 ? depth - 1 : lastLayer) | ((view.width - 1) << 13),
+    isGfx6 ? lastLayer << 13 : lastLevel << 28,
     0,
     // The hardware ignores this word. RADV's shaders may mask the sampler's first word with it.
     -1,
@@ -129,17 +167,22 @@ export class BufferDescriptor {
   readonly elementBytes: number;
   readonly indexStride: number;
   readonly addsLane: boolean;
+  readonly bounds: Bounds;
 
-  constructor({ scalars }: Wave, first: number) {
+  constructor({ scalars, around: { chip } }: Wave, first: number) {
     const last = scalars[first + 3];
     this.base = joinAddress(scalars[first], scalars[first + 1]);
     this.stride = extractUnsigned(scalars[first + 1], 16, 14);
-    this.isSwizzled = (scalars[first + 1] & SWIZZLE_ENABLE) !== 0;
+    const isGfx11 = chip.generation === Generation.Gfx11;
+    const swizzle = scalars[first + 1] >>> (isGfx11 ? 30 : 31);
+    this.isSwizzled = swizzle !== 0;
     this.records = scalars[first + 2] >>> 0;
     this.selectors = last & 0xfff;
-    this.numberFormat = extractUnsigned(last, 12, 3);
-    this.dataFormat = extractUnsigned(last, 15, 4);
-    this.elementBytes = 2 << extractUnsigned(last, 19, 2);
+    const isUnified = (chip.features & Feature.UnifiedFormats) !== 0;
+    const code = extractUnsigned(last, 12, isGfx11 ? 6 : 7);
+    [this.dataFormat, this.numberFormat] = isUnified ? splitFormatCode(chip, code) : [code >> 3, code & 7];
+    this.bounds = isUnified ? extractUnsigned(last, BOUNDS_SHIFT, 2) : this.stride === 0 ? Bounds.Bytes : Bounds.Index;
+    this.elementBytes = 2 << (chip.generation === Generation.Gfx6 ? extractUnsigned(last, 19, 2) : swizzle);
     this.indexStride = 8 << extractUnsigned(last, 21, 2);
     this.addsLane = extractUnsigned(last, 23, 1) === 1;
   }
@@ -187,19 +230,25 @@ export class DescriptorCache {
     const type = isMultisampled ? (typeCode === MULTISAMPLED ? "2d" : "2dArray") : keyOf(IMAGE_TYPE_CODES, typeCode);
     if (!type)
       wave.stop("descriptor", `uses ${Array.from(words, hex).join(" ")} as an image descriptor, which it is not`);
-    if (extractUnsigned(words[3], 12, 4) || extractUnsigned(words[5], 0, 13)) {
+    const { chip } = wave.around;
+    const isUnified = (chip.features & Feature.UnifiedFormats) !== 0;
+    if (extractUnsigned(words[3], 12, 4) || extractUnsigned(isUnified ? words[4] >> 16 : words[5], 0, 13)) {
       wave.stop("unsupported", "uses an image descriptor whose base level or base layer is not 0");
     }
     const lastLevel = extractUnsigned(words[3], 16, 4);
+    const lastLayer = extractUnsigned(chip.generation === Generation.Gfx6 ? words[5] >> 13 : words[4], 0, 13);
+    const [dataFormat, numberFormat] = isUnified
+      ? splitFormatCode(chip, extractUnsigned(words[1], 20, 9))
+      : [extractUnsigned(words[1], 20, 6), extractUnsigned(words[1], 26, 4)];
     const view: ImageView = {
       address: joinAddress(words[0], words[1] & 255) * 256,
       type,
-      format: this.format(wave, extractUnsigned(words[1], 20, 6), extractUnsigned(words[1], 26, 4)),
+      format: this.format(wave, dataFormat, numberFormat),
       swizzle: unpackSelectors(wave, words[3]),
-      width: extractUnsigned(words[2], 0, 14) + 1,
+      width: extractUnsigned(isUnified ? (words[2] << 2) | (words[1] >>> 30) : words[2], 0, 14) + 1,
       height: extractUnsigned(words[2], 14, 14) + 1,
       depth: type === "3d" ? extractUnsigned(words[4], 0, 13) + 1 : 1,
-      layers: type.endsWith("Array") ? extractUnsigned(words[5], 13, 13) + 1 : 1,
+      layers: type.endsWith("Array") ? lastLayer + 1 : 1,
       levels: isMultisampled ? 1 : lastLevel + 1,
       samples: isMultisampled ? 1 << lastLevel : 1,
     };

@@ -1,15 +1,24 @@
 // What a Vulkan driver does before a launch: it builds tables in memory, and works out the user SGPRs.
+
 import { type DrawEnvironment, type Environment, resourcesAt } from "../../job/engine.ts";
 import { addressHigh, type Region } from "../../job/memory.ts";
 import type { Resource } from "../../job/resources.ts";
 import type { DescriptorType } from "../../pipeline/state.ts";
-import type { AmdProgram, PlacedBinding, ScalarArgument } from "../program.ts";
+import { type Chip, Feature } from "../isa/chip.ts";
+import { type AmdProgram, ATTRIBUTE_RING_OFFSET, type PlacedBinding, type ScalarArgument } from "../program.ts";
 import { packBuffer, packImage, packSampler, SWIZZLE_ENABLE } from "./descriptors.ts";
 
 const BUFFER_DESCRIPTOR_BYTES = 16;
 const COMBINED_SAMPLER_WORD = 20;
 /** A driver's tables are parts of larger allocations, so a wide load near the end of one is harmless. */
 const TABLE_PADDING = 64;
+
+/** The attribute ring interleaves the parameters of this many vertices. */
+export const RING_INDEX_STRIDE = 32;
+const RING_WORDS = 0x2400;
+/** Elements of 16 bytes; four floats in order, with that index stride. The shader adds the stride. */
+const RING_SWIZZLE = 3 << 30;
+const RING_FORMAT = 0x0043ffac;
 
 /** The values that change from one launch to the next. */
 export interface LaunchValues {
@@ -23,6 +32,7 @@ export class Driver {
   private readonly tables = new Map<string, Region>();
 
   constructor(
+    private readonly chip: Chip,
     private readonly program: AmdProgram,
     private readonly environment: Environment | DrawEnvironment,
     private readonly scratchAddress: number,
@@ -33,8 +43,12 @@ export class Driver {
     switch (argument.kind) {
       case "scratch": {
         const words = [this.scratchAddress | 0, addressHigh(this.scratchAddress) | SWIZZLE_ENABLE];
-        return this.program.stage === "compute" ? words : this.widePointer(this.table("the ring table", () => words));
+        return this.program.stage === "compute"
+          ? words
+          : this.widePointer(this.table("the ring table", () => this.withAttributeRing(words)));
       }
+      case "workgroupCountValues":
+        return [...(launch.groups ?? [])];
       case "workgroupCount": {
         const counts = this.table("the workgroup counts", () => [0, 0, 0]);
         counts.words.set(launch.groups ?? []);
@@ -59,6 +73,17 @@ export class Driver {
       default:
         return [];
     }
+  }
+
+  attributeRing(): Region {
+    return this.table("the attribute ring", () => new Array(RING_WORDS));
+  }
+
+  private withAttributeRing(words: number[]): number[] {
+    if (!(this.chip.features & Feature.PrimitiveStage)) return words;
+    const { address } = this.attributeRing();
+    const gap = new Array(ATTRIBUTE_RING_OFFSET / 4 - words.length);
+    return words.concat(gap, [address | 0, addressHigh(address) | RING_SWIZZLE, 4 * RING_WORDS, RING_FORMAT]);
   }
 
   private widePointer({ address }: Region): number[] {
@@ -105,7 +130,7 @@ export class Driver {
       const length = offset === lastOffset ? Math.max(count, elements.length) : count;
       words.length = Math.max(words.length, (offset + length * stride) / 4);
       elements.slice(0, length).forEach((resource, element) => {
-        descriptorWords(type, resource ?? {}).forEach((word, index) => {
+        descriptorWords(this.chip, type, resource ?? {}).forEach((word, index) => {
           words[(offset + element * stride) / 4 + index] = word;
         });
       });
@@ -120,7 +145,7 @@ export class Driver {
       const view = environment.vertexBuffers.get(binding);
       const stride = environment.vertexInput.bindings.find((given) => given.binding === binding)?.stride ?? 0;
       return view
-        ? packBuffer({ address: view.address, size: view.size }, stride)
+        ? packBuffer(this.chip, { address: view.address, size: view.size }, stride)
         : Array(BUFFER_DESCRIPTOR_BYTES / 4).fill(0);
     });
   }
@@ -131,11 +156,11 @@ function isDynamic({ type }: PlacedBinding): boolean {
 }
 
 /** What the resource lacks stays a null descriptor, and so does every FMASK. */
-function descriptorWords(type: DescriptorType, { buffer, image, sampler }: Resource): number[] {
+function descriptorWords(chip: Chip, type: DescriptorType, { buffer, image, sampler }: Resource): number[] {
   if (type === "sampler") return sampler ? packSampler(sampler) : [];
-  if (type.endsWith("TexelBuffer")) return buffer ? packBuffer(buffer) : [];
-  if (type.includes("Buffer")) return buffer ? packBuffer({ address: buffer.address, size: buffer.size }) : [];
-  const words = image ? packImage(image, type === "storageImage") : [];
+  if (type.endsWith("TexelBuffer")) return buffer ? packBuffer(chip, buffer) : [];
+  if (type.includes("Buffer")) return buffer ? packBuffer(chip, { address: buffer.address, size: buffer.size }) : [];
+  const words = image ? packImage(chip, image, type === "storageImage") : [];
   if (type !== "combinedImageSampler" || !sampler) return words;
   words.length = COMBINED_SAMPLER_WORD;
   return words.concat(packSampler(sampler));

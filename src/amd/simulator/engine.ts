@@ -1,22 +1,29 @@
-// The GFX6 simulator as an engine for jobs. It knows a program by its bytes, arguments and register values alone.
+// The AMD simulator as an engine for jobs. It knows a program by its bytes, arguments and register values alone.
+
 import type { ComputeEngine, DrawEngine, DrawEnvironment, Environment } from "../../job/engine.ts";
 import type { AmdProgram } from "../program.ts";
 import { ComputeSimulator } from "./compute.ts";
 import { FragmentSimulator } from "./fragment.ts";
 import { DepthControl } from "./pixel-exports.ts";
 import { type Parameters, VertexSimulator } from "./vertex.ts";
+import { Rules } from "./wave.ts";
 
-export function simulateCompute(program: AmdProgram, environment: Environment): ComputeEngine {
-  return new ComputeSimulator(program, environment);
+export function simulateCompute(
+  program: AmdProgram,
+  environment: Environment,
+  rules: Rules = Rules.Current,
+): ComputeEngine {
+  return new ComputeSimulator(program, environment, rules);
 }
 
 export function simulateDraw(
   vertexProgram: AmdProgram,
   fragmentProgram: AmdProgram,
   environment: DrawEnvironment,
+  rules: Rules = Rules.Current,
 ): DrawEngine<Parameters> {
-  const vertex = new VertexSimulator(vertexProgram, environment);
-  const fragment = new FragmentSimulator(fragmentProgram, environment, vertex);
+  const vertex = new VertexSimulator(vertexProgram, environment, rules);
+  const fragment = new FragmentSimulator(fragmentProgram, environment, rules, vertex);
   const { depthControl } = fragment.exports;
   return {
     fragment: {

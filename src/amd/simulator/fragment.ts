@@ -1,4 +1,4 @@
-import { type DrawEnvironment, type FragmentResults, LANES, type QuadBatch } from "../../job/engine.ts";
+import type { DrawEnvironment, FragmentResults, QuadBatch } from "../../job/engine.ts";
 import { floatBits, toFloat } from "../../semantics/bits.ts";
 import { InterpolationParameter } from "../isa/formats.ts";
 import { Mnemonic } from "../isa/mnemonic.ts";
@@ -8,7 +8,7 @@ import { PixelExports } from "./pixel-exports.ts";
 import { LoadedShader } from "./shader.ts";
 import type { Step } from "./step.ts";
 import { type Parameters, PRIMITIVE_ID_TOKEN, type VertexSimulator } from "./vertex.ts";
-import { type StageUnits, Wave } from "./wave.ts";
+import { type Rules, type StageUnits, Wave } from "./wave.ts";
 
 /** Fields of SPI_PS_INPUT_CNTL. A point sprite's coordinates replace an input for points only, and draws have none. */
 enum InputControl {
@@ -73,6 +73,7 @@ export class FragmentSimulator implements StageUnits {
   constructor(
     program: AmdProgram,
     environment: DrawEnvironment,
+    rules: Rules,
     private readonly vertex: VertexSimulator,
   ) {
     const {
@@ -82,7 +83,7 @@ export class FragmentSimulator implements StageUnits {
       SPI_PS_IN_CONTROL = 0,
       SPI_PS_INPUT_CNTL = [],
     } = program.registers;
-    const shader: LoadedShader = new LoadedShader(program, environment, 1, [{ kind: "primitiveMask" }]);
+    const shader: LoadedShader = new LoadedShader(program, environment, rules, 1, [{ kind: "primitiveMask" }]);
     this.shader = shader;
     this.wave = new Wave(shader, 0, this);
     this.exports = new PixelExports(shader);
@@ -102,19 +103,24 @@ export class FragmentSimulator implements StageUnits {
   }
 
   shade(batch: Batch, results: FragmentResults): void {
-    const { shader, wave } = this;
     this.batch = batch;
+    for (let first = 0; first < 4 * batch.quadCount; first += this.wave.size) this.shadeWave(batch, results, first);
+  }
+
+  /** `first` is the lane of the batch that becomes lane 0. */
+  private shadeWave(batch: Batch, results: FragmentResults, first: number): void {
+    const { shader, wave } = this;
     shader.launch(wave, 0, [PRIMITIVE_MASK]);
     const covered = [0, 0];
-    for (let lane = 0; lane < 4 * batch.quadCount; lane++) covered[lane >> 5] |= batch.covered[lane] << lane;
-    wave.setScalar(Reg.Exec, covered[0]);
-    wave.setScalar(Reg.ExecHigh, covered[1]);
+    for (let lane = 0; first + lane < 4 * batch.quadCount; lane++)
+      covered[lane >> 5] |= batch.covered[first + lane] << lane;
+    wave.setExec(covered[0], covered[1]);
     for (const { vgpr, source } of this.inputs) {
       const row = wave.inputRow(vgpr);
-      if (typeof source === "string") wave.floatRow(Reg.V0 + vgpr).set(batch[source]);
-      else for (let lane = 0; lane < LANES; lane++) row[lane] = source(batch, lane);
+      if (typeof source === "string") wave.floatRow(Reg.V0 + vgpr).set(batch[source].subarray(first));
+      else for (let lane = 0; lane < wave.size; lane++) row[lane] = source(batch, first + lane);
     }
-    this.exports.begin(wave, results);
+    this.exports.begin(wave, results, first);
     shader.runAlone(wave);
     this.exports.finish(wave);
   }
@@ -135,9 +141,18 @@ export class FragmentSimulator implements StageUnits {
     const isConstant = (control & (InputControl.Flat | InputControl.UsesDefault)) !== 0;
     const usesI = isMove ? inst.format === InterpolationParameter.P10 : inst.mnemonic === Mnemonic.v_interp_p1_f32;
     const p0 = toFloat(origin);
-    const slope = isConstant
-      ? 0
-      : Math.fround(toFloat(this.parameterBits(wave, control, inst.imm & 3, usesI ? 1 : 2)) - p0);
+    const slopeTo = (corner: number): number =>
+      isConstant ? 0 : Math.fround(toFloat(this.parameterBits(wave, control, inst.imm & 3, corner)) - p0);
+    if (inst.mnemonic === Mnemonic.lds_param_load) {
+      // It fills every quad that has a lane on.
+      for (let i = 0; i < laneCount; i++) {
+        const quad = lanes[i] & ~3;
+        wave.row(inst.dst).set([origin, floatBits(slopeTo(1)), floatBits(slopeTo(2)), 0], quad);
+        wave.markLanes(inst.dst, quad >> 5, 15 << quad, 0);
+      }
+      return;
+    }
+    const slope = slopeTo(usesI ? 1 : 2);
     if (isMove) {
       // Only flat shading makes P0 the provoking vertex.
       if (inst.format === InterpolationParameter.P0 && !isConstant)

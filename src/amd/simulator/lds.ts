@@ -1,5 +1,4 @@
-import { readBytes, writeBytes } from "../../job/texel.ts";
-import { extractSigned } from "../../semantics/integer.ts";
+import { Feature } from "../isa/chip.ts";
 import type { Instruction } from "../isa/instruction.ts";
 import { Mnemonic } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
@@ -7,11 +6,12 @@ import { Trait } from "../isa/row.ts";
 import { traitsOf } from "../isa/table.ts";
 import { Atomic, isAtomic } from "./atomics.ts";
 import { EventKind } from "./counters.ts";
-import { swizzle } from "./moves.ts";
+import { crossLaneAction } from "./cross-lane.ts";
 import type { Action, MarkAware } from "./step.ts";
+import { Element } from "./transfer.ts";
 import type { Wave } from "./wave.ts";
 
-export const MAX_WAVES_PER_GROUP = 16;
+const MAX_WAVES_PER_GROUP = 32;
 
 /** A workgroup's shared memory. It also notices a write that was not waited for before the barrier that publishes it. */
 export class Lds {
@@ -42,15 +42,16 @@ export class Lds {
     this.issuedAtBarrier[index] = counters.issued[EventKind.Lds];
   }
 
-  /** Checks an access, and notes it if it writes. The address has not wrapped, as GFX6 checks it before that. */
+  /** Checks an access, and notes it if it writes. */
   access(wave: Wave, address: number, bytes: number, traits: number): void {
-    const limit = wave.scalars[Reg.M0] >>> 0;
+    const limit = wave.around.chip.features & Feature.LdsLimit ? wave.scalars[Reg.M0] >>> 0 : this.size;
     if (address + bytes > this.size) {
       wave.stop("lds-range", `reaches LDS byte ${address + bytes - 1}, but PGM_RSRC2 grants ${this.size} bytes`);
     }
     if (address + bytes > limit)
       wave.stop("lds-range", `reaches LDS byte ${address + bytes - 1}, but m0 limits it to ${limit} bytes`);
-    if (address % bytes !== 0) wave.stop("misaligned-address", `accesses ${bytes} bytes at LDS address ${address}`);
+    if (address % (bytes === 12 ? 16 : bytes) !== 0)
+      wave.stop("misaligned-address", `accesses ${bytes} bytes at LDS address ${address}`);
     for (let word = address >> 2; 4 * word < address + bytes; word++) {
       const writer = this.writers[word];
       const ticket = this.tickets[word];
@@ -66,15 +67,21 @@ export class Lds {
   }
 }
 
+/** GFX6 checks an address before it wraps. */
+function addressOf(wave: Wave, base: number, offset: number): number {
+  return wave.around.chip.features & Feature.LdsLimit ? (base >>> 0) + offset : (base + offset) >>> 0;
+}
+
 export function ldsAction(inst: Instruction): Action | MarkAware {
-  if (inst.mnemonic === Mnemonic.ds_swizzle_b32) return { markAware: swizzle };
+  const crossLane = crossLaneAction(inst.mnemonic);
+  if (crossLane) return { markAware: crossLane };
   const traits = traitsOf(inst.mnemonic);
   if (!isAtomic(traits)) return transferAction(inst, traits);
   const atomic = new Atomic(inst);
   return (wave) => {
     const { lds } = wave.around;
     for (let i = 0; i < wave.laneCount; i++) {
-      const address = (wave.row(inst.src0)[wave.lanes[i]] >>> 0) + inst.imm;
+      const address = addressOf(wave, wave.row(inst.src0)[wave.lanes[i]], inst.imm);
       lds.access(wave, address, atomic.bytes, traits);
       atomic.run(wave, wave.lanes[i], lds.view, address);
     }
@@ -83,28 +90,24 @@ export function ldsAction(inst: Instruction): Action | MarkAware {
 
 function transferAction(inst: Instruction, traits: number): Action {
   const name = Mnemonic[inst.mnemonic];
-  const type = name.slice(name.lastIndexOf("_") + 1);
+  const type = name.split("_")[2];
   const bytes = Number(type.slice(1)) / 8;
   const words = Math.ceil(bytes / 4);
-  const wordBytes = Math.min(bytes, 4);
+  const element = new Element(name, Math.min(bytes, 4), type[0] === "i");
   const scale = name.includes("st64") ? 64 * bytes : bytes;
   const offsets = traits & Trait.TwoOffsets ? [(inst.imm & 255) * scale, (inst.imm >> 8) * scale] : [inst.imm];
   return (wave) => {
     const { lds } = wave.around;
     for (let i = 0; i < wave.laneCount; i++) {
       const lane = wave.lanes[i];
-      const base = wave.row(inst.src0)[lane] >>> 0;
+      const base = wave.row(inst.src0)[lane];
       for (let part = 0; part < offsets.length; part++) {
-        lds.access(wave, base + offsets[part], bytes, traits);
+        const start = addressOf(wave, base, offsets[part]);
+        lds.access(wave, start, bytes, traits);
         for (let word = 0; word < words; word++) {
-          const address = base + offsets[part] + 4 * word;
-          if (traits & Trait.Stores)
-            writeBytes(lds.view, address, wordBytes, wave.row(inst.source(1 + part) + word)[lane]);
-          else {
-            const value = readBytes(lds.view, address, wordBytes);
-            wave.row(inst.dst + part * words + word)[lane] =
-              type[0] === "i" ? extractSigned(value, 0, 8 * bytes) : value;
-          }
+          const address = start + 4 * word;
+          if (traits & Trait.Stores) element.store(lds.view, address, wave.row(inst.source(1 + part) + word)[lane]);
+          else element.load(lds.view, address, wave.row(inst.dst + part * words + word), lane);
         }
       }
     }

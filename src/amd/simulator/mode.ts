@@ -1,5 +1,5 @@
 // The MODE register. PGM_RSRC1 gives its first value.
-import { hex } from "../isa/print.ts";
+import { hex } from "../isa/print-operands.ts";
 import type { Wave } from "./wave.ts";
 
 export enum Mode {

@@ -1,18 +1,12 @@
 // Vector instructions that only copy bits. They pass the mark of an unwritten value on, and leave the stop to its user.
-import { LANES } from "../../job/engine.ts";
 import { SIGN_BIT } from "../../semantics/bits.ts";
-import { selectBits } from "../../semantics/integer.ts";
 import { Modifier } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { isVgpr, Reg } from "../isa/registers.ts";
-import { readMask, sourceLanes } from "./operands.ts";
+import { crossLaneAction } from "./cross-lane.ts";
+import { readMask, sourceLanes, unwrittenLanes } from "./operands.ts";
 import type { Action, Step } from "./step.ts";
 import type { Wave } from "./wave.ts";
-
-const QUAD_MODE = 0x8000;
-
-const before = new Int32Array(LANES);
-const marks = new Int32Array(2);
 
 export function moveAction(mnemonic: M): Action | undefined {
   switch (mnemonic) {
@@ -20,6 +14,8 @@ export function moveAction(mnemonic: M): Action | undefined {
       return (wave, step) => {
         for (let half = 0; half < 2; half++) copyLanes(wave, step, 0, step.inst.dst, half, wave.exec(half));
       };
+    case M.v_swap_b32:
+      return swap;
     case M.v_cndmask_b32:
       return select;
     case M.v_readfirstlane_b32:
@@ -36,13 +32,8 @@ export function moveAction(mnemonic: M): Action | undefined {
     case M.v_movrelsd_b32:
       return moveRelative;
     default:
-      return undefined;
+      return crossLaneAction(mnemonic);
   }
-}
-
-function unwrittenLanes(wave: Wave, step: Step, index: number, half: number): number {
-  const code = step.inst.source(index);
-  return isVgpr(code) ? wave.unwrittenLanesOf(code, half) : -(wave.unwrittenSourceBits(step, index) !== 0);
 }
 
 /** Copies a source to the lanes in one half of a mask. */
@@ -69,7 +60,7 @@ function select(wave: Wave, step: Step): void {
 
 function namedLane(wave: Wave, step: Step): number {
   if (step.inst.src1 < Reg.Zero) wave.checkWritten(step.inst.src1);
-  return wave.scalarSource(step, 1) & (LANES - 1);
+  return wave.scalarSource(step, 1) & (wave.size - 1);
 }
 
 function readLane(wave: Wave, step: Step, lane: number): void {
@@ -94,22 +85,13 @@ function moveRelative(wave: Wave, step: Step): void {
     wave.markLanes(to, half, wave.exec(half), wave.unwrittenLanesOf(src0 + shift, half));
 }
 
-function swizzledLane(pattern: number, lane: number): number {
-  if (pattern & QUAD_MODE) return selectBits(3, pattern >> (2 * (lane & 3)), lane);
-  return selectBits(31, ((lane & pattern) | (pattern >> 5)) ^ (pattern >> 10), lane);
-}
-
-/** `ds_swizzle_b32`. A lane that is off gives 0. */
-export function swizzle(wave: Wave, { inst }: Step): void {
-  const row = wave.row(inst.dst);
-  before.set(wave.row(inst.src0));
-  marks.fill(0);
-  for (let i = 0; i < wave.laneCount; i++) {
-    const lane = wave.lanes[i];
-    const from = swizzledLane(inst.imm, lane);
-    const isOn = wave.laneBit(Reg.Exec, from);
-    row[lane] = isOn ? before[from] : 0;
-    marks[lane >> 5] |= ((wave.unwrittenLanesOf(inst.src0, from >> 5) >>> from) & isOn) << lane;
+function swap(wave: Wave, step: Step): void {
+  const { dst, src0 } = step.inst;
+  const old = wave.row(dst).slice();
+  for (let half = 0; half < 2; half++) {
+    const unwritten = wave.unwrittenLanesOf(dst, half);
+    copyLanes(wave, step, 0, dst, half, wave.exec(half));
+    wave.markLanes(src0, half, wave.exec(half), unwritten);
   }
-  for (let half = 0; half < 2; half++) wave.markLanes(inst.dst, half, wave.exec(half), marks[half]);
+  for (let i = 0; i < wave.laneCount; i++) wave.row(src0)[wave.lanes[i]] = old[wave.lanes[i]];
 }

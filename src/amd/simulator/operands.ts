@@ -5,7 +5,7 @@ import { saturate } from "../../semantics/float.ts";
 import { Modifier, OMOD_SHIFT } from "../isa/instruction.ts";
 import { isVgpr } from "../isa/registers.ts";
 import { OperandType } from "../isa/row.ts";
-import { resultType, sourceType } from "../isa/table.ts";
+import { isFloat, resultType, sourceType } from "../isa/table.ts";
 import { Mode } from "./mode.ts";
 import { Denormals, flush, SMALLEST_NORMAL_32 } from "./operations.ts";
 import type { Step } from "./step.ts";
@@ -22,6 +22,11 @@ const doubleWords = new Int32Array(double.buffer);
 export function sourceLanes(wave: Wave, step: Step, index: number, word = 0): Int32Array {
   const code = step.inst.source(index);
   return isVgpr(code) ? wave.row(code + word) : broadcasts[2 * index + word].fill(wave.scalarSource(step, index, word));
+}
+
+export function unwrittenLanes(wave: Wave, step: Step, index: number, half: number): number {
+  const code = step.inst.source(index);
+  return isVgpr(code) ? wave.unwrittenLanesOf(code, half) : -(wave.unwrittenSourceBits(step, index) !== 0);
 }
 
 export function smallestNormal(type: OperandType): number {
@@ -46,8 +51,31 @@ export function readSource(wave: Wave, step: Step, index: number, denormals: Den
     return;
   }
   const words = sourceLanes(wave, step, index);
-  if (type === OperandType.Bits32) {
-    for (let i = 0; i < laneCount; i++) out[i] = words[lanes[i]];
+  readWords(wave, step, index, type, denormals, words, out);
+}
+
+/** The old value of the result, for an instruction that adds to it. */
+export function readAddend(wave: Wave, step: Step, denormals: Denormals, out: Float64Array): void {
+  const { mnemonic, dst } = step.inst;
+  const type = resultType(mnemonic);
+  if (type === OperandType.Float32) readFloats(wave, wave.floatRow(dst), flushLimit(wave, type, denormals, false), out);
+  else readWords(wave, step, 2, type, denormals, wave.row(dst), out);
+}
+
+function readWords(
+  wave: Wave,
+  step: Step,
+  index: number,
+  type: OperandType,
+  denormals: Denormals,
+  words: Int32Array,
+  out: Float64Array,
+): void {
+  const { inst } = step;
+  const { lanes, laneCount } = wave;
+  if (!isFloat(type)) {
+    const kept = type === OperandType.Bits16 ? 0xffff : -1;
+    for (let i = 0; i < laneCount; i++) out[i] = words[lanes[i]] & kept;
     return;
   }
   const limit = flushLimit(wave, type, denormals, false);
@@ -68,7 +96,7 @@ export function readSource(wave: Wave, step: Step, index: number, denormals: Den
   if (inst.modifiers & (Modifier.Neg0 << index)) for (let i = 0; i < laneCount; i++) out[i] = -out[i];
 }
 
-export function readFloats({ lanes, laneCount }: Wave, floats: Float32Array, limit: number, out: Float64Array): void {
+function readFloats({ lanes, laneCount }: Wave, floats: Float32Array, limit: number, out: Float64Array): void {
   for (let i = 0; i < laneCount; i++) out[i] = flush(floats[lanes[i]], limit);
 }
 
@@ -89,7 +117,7 @@ export function writeMask(wave: Wave, code: number, flags: Uint8Array): void {
   maskWords.fill(0);
   for (let i = 0; i < laneCount; i++) maskWords[lanes[i] >> 5] |= +(flags[i] !== 0) << lanes[i];
   wave.setScalar(code, maskWords[0]);
-  wave.setScalar(code + 1, maskWords[1]);
+  if (wave.size > 32) wave.setScalar(code + 1, maskWords[1]);
 }
 
 export function writeResult(wave: Wave, step: Step, denormals: Denormals, values: Float64Array): void {
@@ -97,8 +125,9 @@ export function writeResult(wave: Wave, step: Step, denormals: Denormals, values
   const { lanes, laneCount } = wave;
   const type = resultType(inst.mnemonic);
   const row = wave.row(inst.dst);
-  if (type === OperandType.Bits32) {
-    for (let i = 0; i < laneCount; i++) row[lanes[i]] = values[i];
+  if (!isFloat(type)) {
+    const kept = type === OperandType.Bits16 ? 0xffff : -1;
+    for (let i = 0; i < laneCount; i++) row[lanes[i]] = values[i] & kept;
     return;
   }
   if (inst.modifiers & (Modifier.Div2 | Modifier.Clamp)) modifyOutput(wave, step, type, values);

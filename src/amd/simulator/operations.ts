@@ -1,10 +1,12 @@
 // What the vector ALU computes in one lane. Operands and results are numbers of the types in the instruction's row:
 // an int32 for bits, and the value of a float of any width. vector.ts converts, flushes and rounds them.
+
 import { clamp } from "../../job/texel.ts";
 import { halfBits, roundEven, toFloat } from "../../semantics/bits.ts";
 import { cubeFace, cubeMajor, cubeS, cubeT } from "../../semantics/cube.ts";
 import * as float from "../../semantics/float.ts";
 import * as integer from "../../semantics/integer.ts";
+import { type Chip, Generation } from "../isa/chip.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 
 export type LaneOperation = (a: number, b: number, c: number, lane: number) => number;
@@ -21,12 +23,12 @@ export function flush(value: number, smallest: number): number {
 
 const signed24 = (a: number): number => (a << 8) >> 8;
 const unsigned24 = (a: number): number => a & 0xffffff;
-const legacyProduct = (a: number, b: number): number => (a === 0 || b === 0 ? 0 : a * b);
+export const legacyProduct = (a: number, b: number): number => (a === 0 || b === 0 ? 0 : a * b);
 /** The product is rounded and flushed before the addition. */
 const multiplyAdd: LaneOperation = (a, b, c) => flush(Math.fround(a * b), SMALLEST_NORMAL_32) + c;
 const legacyMultiplyAdd: LaneOperation = (a, b, c) => multiplyAdd(legacyProduct(a, b), 1, c, 0);
 const angle = (turns: number): number => turns * (Math.abs(turns) > MAX_TURNS ? 0 : TURN);
-const packHalves = (low: number, high: number): number => (low & 0xffff) | (high << 16);
+export const packHalves = (low: number, high: number): number => (low & 0xffff) | (high << 16);
 const snorm16 = (a: number): number => roundEven(clamp(a, -1, 1) * 0x7fff);
 const unorm16 = (a: number): number => roundEven(float.saturate(a) * 0xffff);
 const funnel = (high: number, low: number, count: number): number =>
@@ -185,12 +187,12 @@ export const OPERATIONS: Partial<Record<M, LaneOperation>> = {
   [M.v_mul_lo_i32]: Math.imul,
   [M.v_mul_hi_u32]: integer.mulHighUnsigned,
   [M.v_mul_hi_i32]: integer.mulHighSigned,
-  [M.v_mul_i32_i24]: (a, b) => Math.imul(signed24(a), signed24(b)),
-  [M.v_mul_u32_u24]: (a, b) => Math.imul(unsigned24(a), unsigned24(b)),
+  [M.v_mul_i32_i24]: (a, b) => signed24(a) * signed24(b),
+  [M.v_mul_u32_u24]: (a, b) => unsigned24(a) * unsigned24(b),
   [M.v_mul_hi_i32_i24]: (a, b) => integer.mulHighSigned(signed24(a), signed24(b)),
   [M.v_mul_hi_u32_u24]: (a, b) => integer.mulHighUnsigned(unsigned24(a), unsigned24(b)),
-  [M.v_mad_i32_i24]: (a, b, c) => Math.imul(signed24(a), signed24(b)) + c,
-  [M.v_mad_u32_u24]: (a, b, c) => Math.imul(unsigned24(a), unsigned24(b)) + c,
+  [M.v_mad_i32_i24]: (a, b, c) => signed24(a) * signed24(b) + c,
+  [M.v_mad_u32_u24]: (a, b, c) => unsigned24(a) * unsigned24(b) + (c >>> 0),
   [M.v_lerp_u8]: averageBytes,
   [M.v_sad_u8]: (a, b, c) => sumOfDifferences(a, b, 8) + c,
   [M.v_sad_hi_u8]: (a, b, c) => (sumOfDifferences(a, b, 8) << 16) + c,
@@ -206,10 +208,16 @@ export const OPERATIONS: Partial<Record<M, LaneOperation>> = {
   [M.v_subbrev_u32]: (a, b, borrow) => (b >>> 0) - (a >>> 0) - borrow,
 };
 
-export const WIDE_SHIFTS: Partial<Record<M, (a: bigint, count: bigint) => bigint>> = {
-  [M.v_lshl_b64]: (a, count) => a << count,
-  [M.v_lshr_b64]: (a, count) => a >> count,
-  [M.v_ashr_i64]: (a, count) => BigInt.asIntN(64, a) >> count,
+/** Sources come zero-extended. A result outside 64 unsigned bits sets the carry, where there is one. */
+export const WIDE_OPERATIONS: Partial<Record<M, (a: bigint, b: bigint, c: bigint) => bigint>> = {
+  [M.v_lshl_b64]: (a, count) => a << (count & 63n),
+  [M.v_lshr_b64]: (a, count) => a >> (count & 63n),
+  [M.v_ashr_i64]: (a, count) => BigInt.asIntN(64, a) >> (count & 63n),
+  [M.v_lshlrev_b64]: (count, a) => a << (count & 63n),
+  [M.v_lshrrev_b64]: (count, a) => a >> (count & 63n),
+  [M.v_ashrrev_i64]: (count, a) => BigInt.asIntN(64, a) >> (count & 63n),
+  [M.v_mad_u64_u32]: (a, b, c) => a * b + c,
+  [M.v_mad_i64_i32]: (a, b, c) => BigInt.asIntN(32, a) * BigInt.asIntN(32, b) + BigInt.asIntN(64, c),
 };
 
 export enum Denormals {
@@ -219,8 +227,11 @@ export enum Denormals {
   AlwaysKept,
 }
 
-export function denormalsOf(mnemonic: M): Denormals {
+export function denormalsOf(chip: Chip, mnemonic: M): Denormals {
   const name = M[mnemonic];
+  if (/^v_ma(d|c).*_f16$/.test(name)) return Denormals.AlwaysFlushed;
   if (/^v_(mad|mac|exp|log|rcp|rsq|sqrt).*_f32$/.test(name)) return Denormals.AlwaysFlushed;
-  return /^v_(min|max|med|cmpx?_class)/.test(name) ? Denormals.AlwaysKept : Denormals.AsModeSays;
+  return chip.generation === Generation.Gfx6 && /^v_(min|max|med)/.test(name)
+    ? Denormals.AlwaysKept
+    : Denormals.AsModeSays;
 }

@@ -1,9 +1,11 @@
 // What the colour and depth units make of a fragment shader's exports.
+
 import { type FragmentResults, LANES, MAX_COLOR_TARGETS } from "../../job/engine.ts";
 import { floatBits, toFloat, toHalf } from "../../semantics/bits.ts";
 import { extractUnsigned } from "../../semantics/integer.ts";
+import { Generation } from "../isa/chip.ts";
 import { ExportTarget } from "../isa/formats.ts";
-import { type Instruction, Modifier } from "../isa/instruction.ts";
+import { Instruction, Modifier } from "../isa/instruction.ts";
 import type { LoadedShader } from "./shader.ts";
 import type { Wave } from "./wave.ts";
 
@@ -50,6 +52,9 @@ export class PixelExports {
   private readonly colorTargets: number[];
   private readonly shaderMask: number;
 
+  private readonly generation: Generation;
+  /** The lane of the results that is the wave's lane 0. */
+  private first = 0;
   private results!: FragmentResults;
   private readonly depthBits = new Int32Array(LANES);
   private exportedTargets = 0;
@@ -67,6 +72,7 @@ export class PixelExports {
       CB_SHADER_MASK = 0,
       DB_SHADER_CONTROL = 0,
     } = shader.program.registers;
+    this.generation = shader.chip.generation;
     this.depthControl = DB_SHADER_CONTROL;
     this.shaderMask = CB_SHADER_MASK;
     const all = Array.from({ length: MAX_COLOR_TARGETS }, (_, target) => target);
@@ -84,7 +90,8 @@ export class PixelExports {
   }
 
   /** Call it while EXEC still holds the covered lanes. */
-  begin(wave: Wave, results: FragmentResults): void {
+  begin(wave: Wave, results: FragmentResults, first: number): void {
+    this.first = first;
     this.results = results;
     this.exportedTargets = 0;
     this.isDone = false;
@@ -98,22 +105,33 @@ export class PixelExports {
     if (this.isDone) wave.stop("export", "exports after the export that has done");
     if (target > ExportTarget.Null) wave.stop("export", "exports to a target of the vertex stage");
     this.isDone = (inst.modifiers & Modifier.Done) !== 0;
-    this.hasValidMask ||= (inst.modifiers & Modifier.Vm) !== 0;
-    for (let half = 0; half < 2 && inst.modifiers & Modifier.Vm; half++)
-      this.valid[half] = wave.exec(half) & this.covered[half];
+    const isGfx11 = this.generation === Generation.Gfx11;
+    const setsValidMask = isGfx11 || (inst.modifiers & Modifier.Vm) !== 0;
+    this.hasValidMask ||= setsValidMask;
+    for (let half = 0; half < 2 && setsValidMask; half++) this.valid[half] = wave.exec(half) & this.covered[half];
     if (target === ExportTarget.Null || inst.mask === 0) return;
 
     const format =
       this.formats[target] ?? wave.stop("export", "exports to a target that its register values give no format");
     if ((this.exportedTargets >> target) & 1) wave.stop("export", "exports to the same target twice");
-    if (!(inst.mask & 1))
+    if (!(inst.mask & 1) && this.generation === Generation.Gfx6)
       wave.stop("export", "leaves bit 0 of the export's mask clear, the only one that most GFX6 chips look at");
-    if (!format.unpack !== !(inst.modifiers & Modifier.Compr))
+    if (!isGfx11 && !format.unpack !== !(inst.modifiers & Modifier.Compr))
       wave.stop("export", "sets compr otherwise than the export's format needs");
     this.exportedTargets |= 1 << target;
     for (let half = 0; half < 2; half++) this.supplied[half] &= wave.exec(half);
-    if (target === ExportTarget.Depth) this.acceptDepth(wave, inst, format);
-    else this.acceptColor(wave, inst, format, this.colorTargets[target]);
+    const plain = this.inGfx6Form(inst, format);
+    if (target === ExportTarget.Depth) this.acceptDepth(wave, plain, format);
+    else this.acceptColor(wave, plain, format, this.colorTargets[target]);
+  }
+
+  /** GFX11 has a mask bit for each packed register. From GFX10, the alpha of a red and alpha pair comes second. */
+  private inGfx6Form(inst: Instruction, format: ExportFormat): Instruction {
+    const { mask } = inst;
+    if (format.unpack && this.generation === Generation.Gfx11)
+      return Object.assign(new Instruction(), inst, { mask: 3 * (mask & 1) + 6 * (mask & 2) });
+    if (format.channels !== 0b1001 || this.generation < Generation.Gfx10) return inst;
+    return Object.assign(new Instruction(), inst, { mask: (mask & 1) | ((mask & 2) << 2), src3: inst.src1 });
   }
 
   private acceptColor(wave: Wave, inst: Instruction, format: ExportFormat, target: number): void {
@@ -121,7 +139,7 @@ export class PixelExports {
     this.results.colorMask |= channels << (4 * target);
     for (let channel = 0; channel < 4; channel++) {
       if ((channels >> channel) & 1)
-        copyChannel(wave, inst, format, channel, this.results.colors[target], channel * LANES);
+        copyChannel(wave, inst, format, channel, this.results.colors[target], channel * LANES + this.first);
     }
   }
 
@@ -129,16 +147,22 @@ export class PixelExports {
     const copy = (channel: number, out: Int32Array): void => {
       if (!(((inst.mask & format.channels) >> channel) & 1))
         wave.stop("export", "leaves out a value that DB_SHADER_CONTROL says it exports");
-      copyChannel(wave, inst, format, channel, out, 0);
+      copyChannel(wave, inst, format, channel, out, this.first);
     };
     if (this.depthControl & DepthControl.ExportsMask) copy(SAMPLE_MASK_CHANNEL, this.results.sampleMask);
     if (!(this.depthControl & DepthControl.ExportsDepth)) return;
     copy(DEPTH_CHANNEL, this.depthBits);
-    for (let i = 0; i < wave.laneCount; i++) this.results.depth[wave.lanes[i]] = toFloat(this.depthBits[wave.lanes[i]]);
+    for (let i = 0; i < wave.laneCount; i++) {
+      const lane = this.first + wave.lanes[i];
+      this.results.depth[lane] = toFloat(this.depthBits[lane]);
+    }
   }
 
   finish(wave: Wave): void {
     const { covered, valid, supplied, depthControl } = this;
+    // From GFX10 a shader that has nothing to say need not export.
+    const isSilent = !(depthControl & DepthControl.Kills) && !this.formats.some(Boolean) && !this.hasValidMask;
+    if (isSilent && this.generation >= Generation.Gfx10) return;
     if (!this.isDone) wave.stop("export", "ends without an export that has done");
     if (!this.hasValidMask) wave.stop("export", "ends without an export that has vm");
     if ((valid[0] !== covered[0] || valid[1] !== covered[1]) && !(depthControl & DepthControl.Kills)) {
@@ -151,7 +175,7 @@ export class PixelExports {
     if (owesDepth && valid[0] | valid[1] && !((this.exportedTargets >> ExportTarget.Depth) & 1)) {
       wave.stop("export", "ends without the depth export that DB_SHADER_CONTROL announces");
     }
-    for (let lane = 0; lane < LANES; lane++) this.results.alive[lane] &= valid[lane >> 5] >>> lane;
+    for (let lane = 0; lane < wave.size; lane++) this.results.alive[this.first + lane] &= valid[lane >> 5] >>> lane;
   }
 }
 

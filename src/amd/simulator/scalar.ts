@@ -6,14 +6,17 @@ import {
   leadingZeros,
   maxUnsigned,
   minUnsigned,
+  mulHighSigned,
+  mulHighUnsigned,
   reverseBits,
   selectBits,
   trailingZeros,
 } from "../../semantics/integer.ts";
-import { Format } from "../isa/formats.ts";
+import { Generation } from "../isa/chip.ts";
+import { FLAT_SCRATCH_REGISTER, Format, Message } from "../isa/formats.ts";
 import type { Instruction } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
-import { Reg, SGPR_COUNT } from "../isa/registers.ts";
+import { Reg } from "../isa/registers.ts";
 import { Trait } from "../isa/row.ts";
 import { formatOf, resultSize, sourceCount, traitsOf } from "../isa/table.ts";
 import { MODE_REGISTER, setMode } from "./mode.ts";
@@ -25,6 +28,10 @@ type Condition = (exact: number, a: number, b: number) => boolean;
 
 const carries: Condition = (exact) => exact !== exact >>> 0;
 const overflows: Condition = (exact) => exact !== (exact | 0);
+const shiftAndAdd =
+  (count: number): WordOperation =>
+  (a, b) =>
+    (a >>> 0) * (1 << count) + (b >>> 0);
 const isNonZero: Condition = (exact) => (exact | 0) !== 0;
 
 /** Each gives its result before wrapping to 32 bits, and then what SCC says of it; by default, that it is not zero. */
@@ -63,6 +70,16 @@ const WORD_OPERATIONS: Partial<Record<M, [WordOperation, Condition?]>> = {
   [M.s_bitcmp0_b32]: [(a, b) => ~(a >> b) & 1],
   [M.s_bitcmp1_b32]: [(a, b) => (a >> b) & 1],
   [M.s_quadmask_b32]: [quadMask],
+  [M.s_mul_hi_u32]: [mulHighUnsigned],
+  [M.s_mul_hi_i32]: [mulHighSigned],
+  [M.s_lshl1_add_u32]: [shiftAndAdd(1), carries],
+  [M.s_lshl2_add_u32]: [shiftAndAdd(2), carries],
+  [M.s_lshl3_add_u32]: [shiftAndAdd(3), carries],
+  [M.s_lshl4_add_u32]: [shiftAndAdd(4), carries],
+  [M.s_pack_ll_b32_b16]: [(a, b) => (a & 0xffff) | (b << 16)],
+  [M.s_pack_lh_b32_b16]: [(a, b) => selectBits(0xffff, a, b)],
+  [M.s_pack_hl_b32_b16]: [(a, b) => (a >>> 16) | (b << 16)],
+  [M.s_pack_hh_b32_b16]: [(a, b) => selectBits(0xffff, a >>> 16, b)],
 };
 
 /** Sources come zero-extended. SCC tells whether the result is not zero. */
@@ -86,6 +103,10 @@ const WIDE_OPERATIONS: Partial<Record<M, (a: bigint, b: bigint) => bigint | numb
   [M.s_bitset1_b64]: (old, bit) => old | (1n << (bit & 63n)),
   [M.s_bitcmp0_b64]: (a, b) => ~(a >> (b & 63n)) & 1n,
   [M.s_bitcmp1_b64]: (a, b) => (a >> (b & 63n)) & 1n,
+  [M.s_cmp_eq_u64]: (a, b) => +(a === b),
+  [M.s_cmp_lg_u64]: (a, b) => +(a !== b),
+  // Binary digits that are read in base 4 land on the even bits.
+  [M.s_bitreplicate_b64_b32]: (a) => 3n * [...a.toString(2)].reduce((spread, bit) => 4n * spread + BigInt(bit), 0n),
   [M.s_quadmask_b64]: (a) => quadMask(lowWord(a)) | (quadMask(highWord(a)) << 8),
 };
 
@@ -99,6 +120,8 @@ const BITWISE_OPERATIONS: Record<string, (a: number, b: number) => number> = {
   xor: (a, b) => a ^ b,
   andn2: (a, b) => a & ~b,
   orn2: (a, b) => a | ~b,
+  andn1: (a, b) => ~a & b,
+  orn1: (a, b) => ~a | b,
   nand: (a, b) => ~(a & b),
   nor: (a, b) => ~(a | b),
   xnor: (a, b) => ~(a ^ b),
@@ -198,6 +221,8 @@ function wideAction(inst: Instruction, operation: (a: bigint, b: bigint) => bigi
 function bitwiseAction(inst: Instruction, operation: (a: number, b: number) => number): Action {
   const size = resultSize(inst.mnemonic);
   const savesExec = (traitsOf(inst.mnemonic) & Trait.WritesExec) !== 0;
+  const savesResult = M[inst.mnemonic].includes("wrexec");
+  const addsHelpers = M[inst.mnemonic].includes("wqm");
   const isBinary = sourceCount(inst.mnemonic) === 2;
   return (wave, step) => {
     let knownSet = 0;
@@ -212,9 +237,9 @@ function bitwiseAction(inst: Instruction, operation: (a: number, b: number) => n
       for (let guess = 0; guess < 4 && (openA | openB) !== 0; guess++) {
         unwritten |= result ^ operation(selectBits(openA, -(guess & 1), a), selectBits(openB, -(guess >> 1), b));
       }
-      if (savesExec) wave.setScalar(inst.dst + word, b);
+      if (savesExec) wave.setScalar(inst.dst + word, savesResult ? result : b);
       wave.setScalar((savesExec ? Reg.Exec : inst.dst) + word, result, unwritten);
-      if (inst.mnemonic === M.s_wqm_b64) wave.helpers[word] |= result & ~a;
+      if (addsHelpers) wave.helpers[word] |= result & ~a;
       knownSet |= result & ~unwritten;
       anyUnwritten |= unwritten;
     }
@@ -245,14 +270,14 @@ function moveRelative(wave: Wave, step: Step): void {
   const shiftsSource = inst.mnemonic === M.s_movrels_b32 || inst.mnemonic === M.s_movrels_b64;
   for (let word = 0; word < step.writes.length; word++) {
     const moved = (shiftsSource ? inst.src0 : inst.dst) + (wave.scalars[Reg.M0] >>> 0) + word;
-    if (moved >= SGPR_COUNT) wave.stop("register-count", "indexes past the last SGPR");
+    if (moved >= wave.around.chip.sgprs) wave.stop("register-count", "indexes past the last SGPR");
     wave.checkLateAccess(step, moved, !shiftsSource);
     if (shiftsSource) wave.setScalar(inst.dst + word, wave.scalars[moved], wave.unwrittenBits[moved]);
     else wave.setScalar(moved, wave.scalarSource(step, 0, word), wave.unwrittenSourceBits(step, 0, word));
   }
 }
 
-function controlAction(mnemonic: M): Action | undefined {
+function controlAction(mnemonic: M): Action | MarkAware | undefined {
   const isTaken = BRANCH_CONDITIONS[mnemonic];
   if (isTaken) {
     return (wave, step) => {
@@ -263,9 +288,21 @@ function controlAction(mnemonic: M): Action | undefined {
     case M.s_nop:
     case M.s_sleep:
     case M.s_setprio:
+    case M.s_clause:
+    case M.s_inst_prefetch:
+    case M.s_delay_alu:
+    case M.s_waitcnt_depctr:
       return () => {};
     case M.s_waitcnt:
       return (wave, step) => wave.counters.wait(step.inst.imm);
+    case M.s_waitcnt_vscnt:
+      return (wave, step) => wave.counters.waitForStores(wave.scalarSource(step, 0) + step.inst.imm);
+    case M.s_round_mode:
+      return (wave, step) => setMode(wave, selectBits(0x0f, step.inst.imm, wave.mode));
+    case M.s_denorm_mode:
+      return (wave, step) => setMode(wave, selectBits(0xf0, step.inst.imm << 4, wave.mode));
+    case M.s_sendmsg:
+      return { markAware: sendMessage };
     case M.s_barrier:
     case M.s_endpgm:
       return (wave) => {
@@ -295,8 +332,19 @@ function exchangeProgramCounter(wave: Wave, step: Step): void {
   wave.setScalar(inst.dst + 1, addressHigh(codeAddress + 4 * step.next));
 }
 
+function sendMessage(wave: Wave, { inst }: Step): void {
+  if (inst.imm === Message.AllocateExports && wave.units?.allocateExports) wave.units.allocateExports(wave);
+  else if (inst.imm !== Message.ReleaseVgprs || wave.around.chip.generation !== Generation.Gfx11) {
+    wave.stop("unsupported", "sends a message that has no meaning here");
+  }
+}
+
 function accessHardwareRegister(wave: Wave, step: Step): void {
   const { dst, imm } = step.inst;
+  if ((imm & ~1) === FLAT_SCRATCH_REGISTER && dst === Reg.None && wave.around.chip.generation === Generation.Gfx10) {
+    wave.setScalar(wave.flatScratch + (imm & 1), wave.scalarSource(step, 0));
+    return;
+  }
   if ((imm & 63) !== MODE_REGISTER) wave.stop("unsupported", "uses a hardware register other than MODE");
   const offset = (imm >> 6) & 31;
   const field = (-1 >>> (31 - (imm >> 11))) << offset;

@@ -1,34 +1,36 @@
 import type { Environment } from "../../job/engine.ts";
-import type { Memory, Region } from "../../job/memory.ts";
+import { addressHigh, type Memory, type Region } from "../../job/memory.ts";
 import type { Stage } from "../../pipeline/state.ts";
 import { extractUnsigned } from "../../semantics/integer.ts";
+import { type Chip, COMPUTE_USER_SGPRS, Feature, Generation, reservedSgprs } from "../isa/chip.ts";
 import { decode, UNDECODABLE } from "../isa/decode.ts";
 import { Format } from "../isa/formats.ts";
 import { Instruction } from "../isa/instruction.ts";
-import { hex, registerName } from "../isa/print.ts";
-import { isInlineConstant, isVgpr, Reg, SGPR_COUNT } from "../isa/registers.ts";
-import { OperandType } from "../isa/row.ts";
-import { formatOf, sourceType, Unit, unitOf } from "../isa/table.ts";
-import type { AmdProgram, SystemArgument } from "../program.ts";
+import { hex, registerName } from "../isa/print-operands.ts";
+import { Reg, VGPR_COUNT } from "../isa/registers.ts";
+import { formatOf, Unit, unitOf } from "../isa/table.ts";
+import { type AmdProgram, chipOf, PrimitiveStageSgpr, type SystemArgument } from "../program.ts";
 import { bufferAction, scalarLoadAction } from "./buffer.ts";
 import { DescriptorCache } from "./descriptors.ts";
 import { Driver, type LaunchValues } from "./driver.ts";
+import { GlobalAddresser, ScratchAddresser } from "./flat.ts";
 import { imageAction } from "./image.ts";
 import { Lds, ldsAction } from "./lds.ts";
 import { initialMode, setMode } from "./mode.ts";
+import { vectorAluAction } from "./reshape.ts";
 import { scalarAction } from "./scalar.ts";
 import { type Action, type MarkAware, Step } from "./step.ts";
 import { stopped } from "./stop.ts";
-import { vectorAction } from "./vector.ts";
-import { Status, type Surroundings, type Wave } from "./wave.ts";
-
-const MAX_USER_SGPRS = 16;
-const LDS_UNIT = 256;
-const MAX_LDS_BYTES = 32768;
+import { transferAction } from "./transfer.ts";
+import { DISCARDED, type Rules, Status, type Surroundings, type Wave } from "./wave.ts";
 
 /** A program loaded into simulated memory. It launches waves as its register values say, and runs them. */
 export class LoadedShader implements Surroundings {
+  readonly chip: Chip;
   readonly stage: Stage;
+  readonly isPrimitiveStage: boolean;
+  readonly attributeRingAddress: number | undefined;
+  readonly driver: Driver;
   readonly memory: Memory;
   readonly descriptors: DescriptorCache;
   readonly codeAddress: number;
@@ -40,7 +42,6 @@ export class LoadedShader implements Surroundings {
 
   private readonly code: Region;
   private readonly scratch: Region;
-  private readonly driver: Driver;
   private readonly stepLimit: number;
   private readonly usesScratch: boolean;
   private readonly userSgprCount: number;
@@ -49,30 +50,41 @@ export class LoadedShader implements Surroundings {
   /** By word, each decoded when it first runs. */
   private readonly steps: (Step | undefined)[];
   private highestSgpr = -1;
-  private usesVcc = false;
+  private reservedSgprs = 0;
 
   /** `systemArguments` are what the hardware loads after the user SGPRs, short of the scratch offset. */
   constructor(
     readonly program: AmdProgram,
     environment: Environment,
+    readonly rules: Rules,
     waveCount: number,
     systemArguments: SystemArgument[],
   ) {
     const { PGM_RSRC1, PGM_RSRC2 } = program.registers;
     this.stage = program.stage;
-    if (program.target !== "gfx600") throw stopped(this.stage, "unsupported", `is for ${program.target}, not gfx600`);
+    const chip = chipOf(program);
+    this.chip = chip;
+    this.isPrimitiveStage = this.stage === "vertex" && (chip.features & Feature.PrimitiveStage) !== 0;
     this.memory = environment.memory;
     this.stepLimit = environment.stepLimit;
     this.descriptors = new DescriptorCache(this.memory);
-    this.vgprCount = 4 * (extractUnsigned(PGM_RSRC1, 0, 6) + 1);
-    this.sgprCount = 8 * (extractUnsigned(PGM_RSRC1, 6, 4) + 1);
+    this.vgprCount = Math.min(chip.vgprEncodingGranule * (extractUnsigned(PGM_RSRC1, 0, 6) + 1), VGPR_COUNT);
+    this.sgprCount = chip.generation >= Generation.Gfx10 ? Reg.VccHigh + 1 : 8 * (extractUnsigned(PGM_RSRC1, 6, 4) + 1);
     this.usesScratch = (PGM_RSRC2 & 1) === 1;
-    this.userSgprCount = extractUnsigned(PGM_RSRC2, 1, 5);
-    if (this.userSgprCount > MAX_USER_SGPRS)
-      this.refuse(`asks for ${this.userSgprCount} user SGPRs, but there are ${MAX_USER_SGPRS}`);
-    const ldsBytes = this.stage === "compute" ? LDS_UNIT * extractUnsigned(PGM_RSRC2, 15, 9) : 0;
-    if (ldsBytes > MAX_LDS_BYTES)
-      this.refuse(`asks for ${ldsBytes} bytes of LDS, but a workgroup can have ${MAX_LDS_BYTES}`);
+    const isCompute = this.stage === "compute";
+    const mostUserSgprs = isCompute ? COMPUTE_USER_SGPRS : chip.graphicsUserSgprs;
+    this.userSgprCount =
+      extractUnsigned(PGM_RSRC2, 1, 5) + (mostUserSgprs === 32 ? 32 * extractUnsigned(PGM_RSRC2, 27, 1) : 0);
+    if (this.userSgprCount > mostUserSgprs)
+      this.refuse(`asks for ${this.userSgprCount} user SGPRs, but there are ${mostUserSgprs}`);
+    const ldsUnits = isCompute
+      ? extractUnsigned(PGM_RSRC2, 15, 9)
+      : this.isPrimitiveStage
+        ? extractUnsigned(PGM_RSRC2, 19, 8)
+        : 0;
+    const ldsBytes = chip.ldsEncodingGranule * ldsUnits;
+    if (ldsBytes > chip.maxLdsBytes)
+      this.refuse(`asks for ${ldsBytes} bytes of LDS, but a workgroup can have ${chip.maxLdsBytes}`);
     this.lds = new Lds(ldsBytes);
     this.checkSystemArguments(this.usesScratch ? [...systemArguments, { kind: "scratchOffset" }] : systemArguments);
 
@@ -83,7 +95,8 @@ export class LoadedShader implements Surroundings {
     this.scratchBytes = this.usesScratch ? program.stats.scratchBytesPerWave : 0;
     this.scratch = this.memory.allocate("scratch space", (waveCount + 1) * this.scratchBytes);
     this.scratchAddress = this.scratch.address;
-    this.driver = new Driver(program, environment, this.scratchAddress);
+    this.driver = new Driver(chip, program, environment, this.scratchAddress);
+    this.attributeRingAddress = this.isPrimitiveStage ? this.driver.attributeRing().address : undefined;
   }
 
   /** Stops on register values that the hardware could not work with. */
@@ -116,12 +129,16 @@ export class LoadedShader implements Surroundings {
   launch(wave: Wave, laneCount: number, systemValues: number[]): void {
     wave.restart(laneCount);
     setMode(wave, initialMode(this.program.registers.PGM_RSRC1));
-    let next = 0;
-    for (; next < this.userSgprCount; next++) {
-      if (next in this.userSgprs) wave.setScalar(next, this.userSgprs[next]);
-    }
+    const firstUser = this.isPrimitiveStage ? PrimitiveStageSgpr.FirstUser : 0;
+    let next = firstUser + this.userSgprCount;
+    this.userSgprs.forEach((value, sgpr) => {
+      if (sgpr < next && (sgpr >= firstUser || sgpr < PrimitiveStageSgpr.GroupInfo)) wave.setScalar(sgpr, value);
+    });
     for (const value of systemValues) wave.setScalar(next++, value);
-    if (this.usesScratch) wave.setScalar(next++, wave.scratchOffset);
+    if (this.chip.features & Feature.ScratchBase) {
+      wave.setScalar(wave.flatScratch, this.scratchAddress + wave.scratchOffset);
+      wave.setScalar(wave.flatScratch + 1, addressHigh(this.scratchAddress + wave.scratchOffset));
+    } else if (this.usesScratch) wave.setScalar(next++, wave.scratchOffset);
     if (next > this.sgprCount) this.refuse(`starts with ${next} SGPRs loaded, but PGM_RSRC1 grants ${this.sgprCount}`);
     this.scratch.bytes.fill(0, wave.scratchOffset, wave.scratchOffset + this.scratchBytes);
   }
@@ -136,11 +153,10 @@ export class LoadedShader implements Surroundings {
       if (++wave.stepsRun > this.stepLimit)
         wave.stop("step-limit", `is still running after ${this.stepLimit} instructions`);
       wave.counters.check(step);
-      wave.hazards.check(step);
-      if (step.isMarkAware) step.action(wave, step);
-      else runOnWrittenSources(wave, step);
+      wave.hazards?.check(step);
+      step.run(wave);
       wave.counters.issue(step);
-      wave.hazards.record(step);
+      wave.hazards?.record(step);
     }
   }
 
@@ -155,9 +171,9 @@ export class LoadedShader implements Surroundings {
     if (!Number.isInteger(at) || at < 0 || 4 * at >= this.program.stats.codeBytes) {
       wave.stop("unmapped-address", "runs on outside its instructions");
     }
-    const inst = new Instruction();
-    const next = decode(words, at, inst);
-    if (next === UNDECODABLE || ![inst.dst, inst.sdst, inst.src0, inst.src1, inst.src2].every(isOperandCode)) {
+    const decoded = new Instruction();
+    const next = decode(this.chip, words, at, decoded);
+    if (next === UNDECODABLE) {
       throw stopped(
         this.stage,
         "unsupported",
@@ -165,49 +181,39 @@ export class LoadedShader implements Surroundings {
         `${hex(4 * at)}: ${hex(words[at])}`,
       );
     }
-    const step = new Step(inst, at, next, actionFor(inst) ?? stopAsUnsupported);
+    const inst = withoutNullRegister(decoded);
+    const step = new Step(this.chip, inst, at, next, actionFor(this.chip, inst) ?? stopAsUnsupported, decoded);
     wave.step = step;
     for (const code of [...step.reads, ...step.writes]) this.checkAllocated(wave, code);
     this.steps[at] = step;
     return step;
   }
 
-  /** VCC lives in the last two SGPRs of the allocation. */
+  /** Before GFX10, VCC and `flat_scratch` live in the last SGPRs of the allocation. */
   private checkAllocated(wave: Wave, code: number): void {
+    const { chip } = this;
     wave.checkAllocated(code);
-    this.usesVcc ||= (code | 1) === Reg.VccHigh;
-    if (code < SGPR_COUNT) this.highestSgpr = Math.max(this.highestSgpr, code);
-    if (!this.usesVcc || this.highestSgpr < this.sgprCount - 2) return;
-    wave.stop(
-      "register-count",
-      `uses VCC and ${registerName(this.highestSgpr)}, but PGM_RSRC1 grants ${this.sgprCount} SGPRs, two of them VCC`,
-    );
+    if (code < chip.sgprs) this.highestSgpr = Math.max(this.highestSgpr, code);
+    else if (code <= Reg.VccHigh)
+      this.reservedSgprs = Math.max(this.reservedSgprs, reservedSgprs(chip, code < Reg.Vcc));
+    if (this.highestSgpr < this.sgprCount - this.reservedSgprs) return;
+    const granted = `${this.sgprCount} SGPRs, ${this.reservedSgprs === 2 ? "two of them VCC" : "six of them for VCC and flat_scratch"}`;
+    wave.stop("register-count", `uses VCC and ${registerName(this.highestSgpr)}, but PGM_RSRC1 grants ${granted}`);
   }
 }
 
-function isOperandCode(code: number): boolean {
-  if (code < SGPR_COUNT || code >= Reg.Literal || isInlineConstant(code)) return true;
-  return [Reg.Vcc, Reg.VccHigh, Reg.M0, Reg.Exec, Reg.ExecHigh, Reg.Vccz, Reg.Execz, Reg.Scc].includes(code);
-}
-
-function runOnWrittenSources(wave: Wave, step: Step): void {
-  const { inst, reads, writes } = step;
-  // A carry in is checked where it is read, for the active lanes alone.
-  const checked =
-    sourceType(inst.mnemonic, 2) === OperandType.LaneMask && inst.src2 < Reg.Zero ? reads.length - 2 : reads.length;
-  for (let i = 0; i < checked; i++) wave.checkWritten(reads[i]);
-  step.action(wave, step);
-  for (let i = 0; i < writes.length && isVgpr(writes[i]); i++) {
-    wave.markLanes(writes[i], 0, wave.exec(0), 0);
-    wave.markLanes(writes[i], 1, wave.exec(1), 0);
-  }
+function withoutNullRegister(decoded: Instruction): Instruction {
+  const inst = Object.assign(new Instruction(), decoded);
+  for (const result of ["dst", "sdst"] as const) if (inst[result] === Reg.Null) inst[result] = DISCARDED;
+  for (const source of ["src0", "src1", "src2"] as const) if (inst[source] === Reg.Null) inst[source] = Reg.Zero;
+  return inst;
 }
 
 function stopAsUnsupported(wave: Wave): never {
   wave.stop("unsupported", "has an instruction or a modifier that has no meaning here");
 }
 
-function actionFor(inst: Instruction): Action | MarkAware | undefined {
+function actionFor(chip: Chip, inst: Instruction): Action | MarkAware | undefined {
   switch (unitOf(inst.mnemonic)) {
     case Unit.ScalarAlu:
     case Unit.Control:
@@ -215,10 +221,12 @@ function actionFor(inst: Instruction): Action | MarkAware | undefined {
     case Unit.ScalarMemory:
       return scalarLoadAction(inst);
     case Unit.VectorAlu:
-      return vectorAction(inst);
+      return vectorAluAction(chip, inst);
     case Unit.Lds:
       return ldsAction(inst);
     case Unit.VectorMemory:
+      if (formatOf(inst.mnemonic) === Format.GLOBAL) return transferAction(inst, GlobalAddresser);
+      if (formatOf(inst.mnemonic) === Format.SCRATCH) return transferAction(inst, ScratchAddresser);
       return formatOf(inst.mnemonic) === Format.MIMG ? imageAction(inst) : bufferAction(inst);
     case Unit.Interpolator:
       return (wave, step) => (wave.units ?? stopAsUnsupported(wave)).interpolate(wave, step);

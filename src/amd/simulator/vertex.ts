@@ -1,12 +1,14 @@
-import { type DrawEnvironment, LANES, type ShadedVertex, type VertexBatch } from "../../job/engine.ts";
+import type { DrawEnvironment, ShadedVertex, VertexBatch } from "../../job/engine.ts";
 import { toFloat } from "../../semantics/bits.ts";
 import { extractUnsigned } from "../../semantics/integer.ts";
+import { Generation } from "../isa/chip.ts";
 import { ExportTarget } from "../isa/formats.ts";
 import { Modifier } from "../isa/instruction.ts";
 import type { AmdProgram } from "../program.ts";
+import { PrimitiveStage } from "./primitive-stage.ts";
 import { LoadedShader } from "./shader.ts";
 import type { Step } from "./step.ts";
-import { type StageUnits, Wave } from "./wave.ts";
+import { type Rules, type StageUnits, Wave } from "./wave.ts";
 
 /** Four words for each parameter export of one vertex. */
 export type Parameters = Int32Array;
@@ -28,6 +30,7 @@ export class VertexSimulator implements StageUnits {
   readonly loadsPrimitiveId: boolean;
   private readonly shader: LoadedShader;
   private readonly wave: Wave;
+  private readonly primitiveStage: PrimitiveStage | undefined;
   private readonly highestInput: number;
   private readonly positionCount: number;
   private readonly usesPointSize: boolean;
@@ -40,13 +43,15 @@ export class VertexSimulator implements StageUnits {
   private readonly exported = new Set<number>();
   private isDone = false;
 
-  constructor(program: AmdProgram, environment: DrawEnvironment) {
+  constructor(program: AmdProgram, environment: DrawEnvironment, rules: Rules) {
     const { PGM_RSRC1, SPI_VS_OUT_CONFIG = 0, SPI_SHADER_POS_FORMAT = 0, PA_CL_VS_OUT_CNTL = 0 } = program.registers;
-    const shader: LoadedShader = new LoadedShader(program, environment, 1, []);
+    const shader: LoadedShader = new LoadedShader(program, environment, rules, 1, []);
     this.shader = shader;
     this.wave = new Wave(shader, 0, this);
     this.highestInput = extractUnsigned(PGM_RSRC1, 24, 2);
-    this.loadsPrimitiveId = this.highestInput >= 2 && program.registers.VGT_PRIMITIVEID_EN === 1;
+    this.primitiveStage = shader.isPrimitiveStage ? new PrimitiveStage(shader) : undefined;
+    this.loadsPrimitiveId =
+      shader.isPrimitiveStage || (this.highestInput >= 2 && program.registers.VGT_PRIMITIVEID_EN === 1);
     this.parameterCount = extractUnsigned(SPI_VS_OUT_CONFIG, 1, 5) + 1;
 
     this.usesPointSize = extractUnsigned(PA_CL_VS_OUT_CNTL, POINT_SIZE_BIT, 1) === 1;
@@ -69,20 +74,39 @@ export class VertexSimulator implements StageUnits {
   }
 
   shade(batch: VertexBatch): ShadedVertex<Parameters>[] {
-    const { shader, wave } = this;
-    shader.bind(batch);
-    shader.launch(wave, batch.count, []);
-    wave.inputRow(0).set(batch.vertexIds.subarray(0, LANES));
-    for (let input = 1; input <= this.highestInput; input++) {
-      if (input !== 2) wave.inputRow(input).fill(batch.instanceId);
-      else if (this.loadsPrimitiveId) wave.inputRow(input).fill(PRIMITIVE_ID_TOKEN);
+    const { size } = this.wave;
+    const shaded: ShadedVertex<Parameters>[] = [];
+    this.shader.bind(batch);
+    for (let first = 0; first < batch.count; first += size) {
+      shaded.push(
+        ...this.shadeWave(batch.vertexIds.subarray(first, Math.min(first + size, batch.count)), batch.instanceId),
+      );
     }
-    this.positions = Array.from({ length: batch.count }, () => new Int32Array(4 * POSITION_SLOTS));
-    this.parameters = Array.from({ length: batch.count }, () => new Int32Array(4 * this.parameterCount));
+    return shaded;
+  }
+
+  private launch(vertexIds: Int32Array, instanceId: number): void {
+    const { shader, wave } = this;
+    shader.launch(wave, vertexIds.length, []);
+    wave.inputRow(0).set(vertexIds);
+    for (let input = 1; input <= this.highestInput; input++) {
+      if (input === 2 && this.loadsPrimitiveId) wave.inputRow(input).fill(PRIMITIVE_ID_TOKEN);
+      else if (input === 3 || (input === 1 && shader.chip.generation < Generation.Gfx10))
+        wave.inputRow(input).fill(instanceId);
+    }
+  }
+
+  private shadeWave(vertexIds: Int32Array, instanceId: number): ShadedVertex<Parameters>[] {
+    const { shader, wave, primitiveStage } = this;
+    if (primitiveStage) primitiveStage.launch(wave, vertexIds, instanceId, PRIMITIVE_ID_TOKEN);
+    else this.launch(vertexIds, instanceId);
+    this.positions = Array.from(vertexIds, () => new Int32Array(4 * POSITION_SLOTS));
+    this.parameters = Array.from(vertexIds, () => new Int32Array(4 * this.parameterCount));
     this.exported.clear();
     this.isDone = false;
     shader.runAlone(wave);
     if (!this.isDone) wave.stop("export", "ends without a position export that has done");
+    primitiveStage?.finish(wave, this.parameters);
     return this.positions.map((words, lane) => {
       const valueAt = (word: number): number => toFloat(words[word]);
       return {
@@ -99,7 +123,17 @@ export class VertexSimulator implements StageUnits {
     wave.stop("interpolation", "interpolates, which only a fragment shader can");
   }
 
+  allocateExports(wave: Wave): void {
+    (this.primitiveStage ?? wave.stop("export", "asks for export space, which only a primitive stage can")).allocate(
+      wave,
+    );
+  }
+
   exportLanes(wave: Wave, { inst }: Step): void {
+    if (inst.imm === ExportTarget.Primitive && this.primitiveStage) {
+      this.primitiveStage.exportPrimitives(wave, inst);
+      return;
+    }
     const isParameter = inst.imm >= ExportTarget.Parameter;
     const slot = inst.imm - (isParameter ? ExportTarget.Parameter : ExportTarget.Position);
     const vertices = isParameter ? this.parameters : this.positions;
@@ -131,6 +165,7 @@ export class VertexSimulator implements StageUnits {
       if (!this.exported.has(ExportTarget.Position + slot))
         wave.stop("export", `sets done before it has exported pos${slot}`);
     }
+    this.primitiveStage?.finishPositions(wave);
     this.isDone = true;
   }
 }

@@ -2,11 +2,13 @@ import { LANES } from "../../job/engine.ts";
 import type { Memory } from "../../job/memory.ts";
 import type { Stage } from "../../pipeline/state.ts";
 import { trailingZeros } from "../../semantics/integer.ts";
-import { registerName } from "../isa/print.ts";
-import { isVgpr, Reg, SGPR_COUNT } from "../isa/registers.ts";
+import { type Chip, Generation } from "../isa/chip.ts";
+import { registerName } from "../isa/print-operands.ts";
+import { isVgpr, Reg, VGPR_COUNT } from "../isa/registers.ts";
 import { Counters } from "./counters.ts";
+import { Dependencies } from "./dependencies.ts";
 import type { DescriptorCache } from "./descriptors.ts";
-import { Hazards } from "./hazards.ts";
+import { type HazardChecker, Hazards } from "./hazards.ts";
 import type { Lds } from "./lds.ts";
 import type { Step } from "./step.ts";
 import { type StopKind, stopped } from "./stop.ts";
@@ -14,8 +16,27 @@ import { type StopKind, stopped } from "./stop.ts";
 /** What a register holds before it is written: a huge float, an unmapped address and an index out of any range. */
 const POISON = 0xdeadbeef | 0;
 
+/** The first of a few VGPRs beyond the real ones, for the simulator's own use. */
+export const TEMPORARY = Reg.V0 + VGPR_COUNT;
+const TEMPORARIES = 5;
+/** Pairs of codes that no decoded instruction names. One takes what is written to the null register. */
+export const DISCARDED = 112;
+const HIDDEN_FLAT_SCRATCH = 114;
+
+/**
+ * The code of Mesa 22.3 does not keep three rules of GFX11, and runs only without them. A load may spoil the
+ * lanes that it leaves out. Any read of a lane mask that a scalar instruction has overwritten needs a wait.
+ * Parameters must be in the attribute ring before the last position export.
+ */
+export enum Rules {
+  Current,
+  Mesa22,
+}
+
 /** The hardware and the allocations around a shader's waves. */
 export interface Surroundings {
+  readonly chip: Chip;
+  readonly rules: Rules;
   readonly stage: Stage;
   readonly memory: Memory;
   readonly descriptors: DescriptorCache;
@@ -26,12 +47,15 @@ export interface Surroundings {
   /** The base address in the scratch descriptor, and how much of that space each wave owns. */
   readonly scratchAddress: number;
   readonly scratchBytes: number;
+  readonly attributeRingAddress: number | undefined;
 }
 
 /** The fixed-function units that a graphics wave talks to. */
 export interface StageUnits {
   interpolate(wave: Wave, step: Step): void;
   exportLanes(wave: Wave, step: Step): void;
+  /** The message by which a primitive stage asks for export space. */
+  allocateExports?(wave: Wave): void;
 }
 
 export enum Status {
@@ -40,15 +64,15 @@ export enum Status {
   Ended,
 }
 
-/** The state of one wave. Masks of lanes come as two words, and `half` picks one. */
+/** The state of one wave. Masks of lanes come as two words, and `half` picks one. A wave of 32 has no lane in the second. */
 export class Wave {
   /** By operand code. */
   readonly scalars = new Int32Array(Reg.V0);
   /** The bits of each that were never written. They are tracked singly, since lane masks get built piece by piece. */
   readonly unwrittenBits = new Int32Array(Reg.V0);
   private readonly vectors: Int32Array;
-  private readonly rows: Int32Array[] = [];
-  private readonly floatRows: Float32Array[] = [];
+  private readonly rows: Int32Array[] = new Array(VGPR_COUNT + TEMPORARIES);
+  private readonly floatRows: Float32Array[] = new Array(VGPR_COUNT + TEMPORARIES);
   /** A mask for each VGPR. */
   private readonly unwrittenLanes: Int32Array;
   /** Lanes that only serve derivatives. Whole quad mode may compute on whatever they hold. */
@@ -59,7 +83,13 @@ export class Wave {
   laneCount = 0;
 
   readonly counters: Counters = new Counters(this);
-  readonly hazards: Hazards = new Hazards(this);
+  /** None on GFX10.3, which interlocks everything. */
+  readonly hazards: HazardChecker | undefined;
+  readonly size: number;
+  /** The code of the pair that holds the address of the wave's scratch space. */
+  readonly flatScratch: number;
+  /** The ticket of the last store to the attribute ring. */
+  lastRingStore = 0;
   status = Status.Running;
   /** In words from the start of the code. */
   pc = 0;
@@ -74,11 +104,17 @@ export class Wave {
     readonly index: number,
     readonly units?: StageUnits,
   ) {
-    this.vectors = new Int32Array(around.vgprCount * LANES);
-    this.unwrittenLanes = new Int32Array(around.vgprCount * 2);
-    for (let row = 0; row < around.vgprCount; row++) {
-      this.rows.push(new Int32Array(this.vectors.buffer, 4 * LANES * row, LANES));
-      this.floatRows.push(new Float32Array(this.vectors.buffer, 4 * LANES * row, LANES));
+    const { generation, waveSize } = around.chip;
+    this.size = waveSize;
+    this.flatScratch = generation === Generation.Gfx9 ? Reg.FlatScratch : HIDDEN_FLAT_SCRATCH;
+    if (generation !== Generation.Gfx10)
+      this.hazards = generation === Generation.Gfx11 ? new Dependencies(this) : new Hazards(this);
+    this.vectors = new Int32Array((around.vgprCount + TEMPORARIES) * LANES);
+    this.unwrittenLanes = new Int32Array(2 * (VGPR_COUNT + TEMPORARIES));
+    for (let n = 0; n < around.vgprCount + TEMPORARIES; n++) {
+      const row = n < around.vgprCount ? n : VGPR_COUNT + n - around.vgprCount;
+      this.rows[row] = new Int32Array(this.vectors.buffer, 4 * LANES * n, LANES);
+      this.floatRows[row] = new Float32Array(this.vectors.buffer, 4 * LANES * n, LANES);
     }
   }
 
@@ -91,7 +127,8 @@ export class Wave {
     this.unwrittenLanes.fill(-1);
     this.helpers.fill(0);
     this.counters.reset();
-    this.hazards.reset();
+    this.hazards?.reset();
+    this.lastRingStore = 0;
     this.status = Status.Running;
     this.pc = 0;
     this.stepsRun = 0;
@@ -111,7 +148,12 @@ export class Wave {
   }
 
   exec(half: number): number {
-    return this.scalars[Reg.Exec + half];
+    return 32 * half < this.size ? this.scalars[Reg.Exec + half] : 0;
+  }
+
+  setExec(low: number, high: number): void {
+    this.setScalar(Reg.Exec, low);
+    if (this.size > 32) this.setScalar(Reg.ExecHigh, high);
   }
 
   /** Whether a lane's bit is set in the pair of scalar registers at `code`. */
@@ -121,7 +163,7 @@ export class Wave {
 
   private listLanes(): void {
     let count = 0;
-    for (let lane = 0; lane < LANES; lane++) {
+    for (let lane = 0; lane < this.size; lane++) {
       if (this.laneBit(Reg.Exec, lane)) this.lanes[count++] = lane;
     }
     this.laneCount = count;
@@ -152,7 +194,7 @@ export class Wave {
   }
 
   isZeroMask(code: number): boolean {
-    return (this.scalars[code] | this.scalars[code + 1]) === 0;
+    return (this.scalars[code] | (this.size > 32 ? this.scalars[code + 1] : 0)) === 0;
   }
 
   /** The lanes of a VGPR. */
@@ -201,7 +243,7 @@ export class Wave {
 
   checkAllocated(code: number): void {
     const { sgprCount, vgprCount } = this.around;
-    if (isVgpr(code) ? code - Reg.V0 < vgprCount : code < sgprCount || code >= SGPR_COUNT) return;
+    if (isVgpr(code) ? code - Reg.V0 < vgprCount : code < sgprCount || code >= this.around.chip.sgprs) return;
     const granted = isVgpr(code) ? `${vgprCount} VGPRs` : `${sgprCount} SGPRs`;
     this.stop("register-count", `uses ${registerName(code)}, but PGM_RSRC1 grants ${granted}`);
   }
