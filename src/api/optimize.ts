@@ -1,8 +1,11 @@
 import { ShaderError } from "../base/errors.ts";
+import { usesUnknownExtension } from "../optimize/extensions.ts";
 import { optimizeModule } from "../optimize/optimize.ts";
 import { type OptimizeOptions, PASSES, type Pass } from "../optimize/options.ts";
 import { decodeModule } from "../spirv/module.ts";
 import { readShader } from "../spirv/read.ts";
+import { settingsOf } from "../validate/options.ts";
+import { validateModule } from "../validate/walk.ts";
 
 export type { OptimizeOptions, Pass };
 
@@ -12,7 +15,12 @@ export function optimize(module: Uint8Array, options: OptimizeOptions = {}): Uin
     throw new ShaderError({ code: "options/module", message: "a module must be a Uint8Array" });
   }
   checkOptions(options);
-  return new Uint8Array(optimizeModule(decodeModule(readShader(module)), options).buffer);
+  const rules = settingsOf({ ...options.validation, targetEnv: options.validation?.targetEnv ?? "spv1.6" });
+  const decoded = decodeModule(readShader(module));
+  const [fault] = options.skipValidation ? [] : validateModule(decoded, rules);
+  // The validator cannot judge what a newer extension allows.
+  if (fault !== undefined && !usesUnknownExtension(decoded)) throw new ShaderError(fault);
+  return new Uint8Array(optimizeModule(decoded, options).buffer);
 }
 
 function checkOptions(options: OptimizeOptions): void {

@@ -2,6 +2,7 @@
 import { Command, CommanderError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { addBatchCommand, addCommand, repeated, wholeNumber } from "./definitions/common.ts";
+import { defineOpt } from "./definitions/opt.ts";
 import { defineReflect } from "./definitions/reflect.ts";
 import { defineAsm, defineDis } from "./definitions/text.ts";
 import { defineValidate } from "./definitions/validate.ts";
@@ -128,6 +129,7 @@ addCommand(program, {
 defineValidate(program);
 defineDis(program);
 defineAsm(program);
+defineOpt(program);
 defineReflect(program);
 
 function statusOf(error: unknown): Exit {

@@ -1,5 +1,7 @@
 import type { Specialization } from "../pipeline/state.ts";
 
+import type { ValidateOptions } from "../validate/options.ts";
+
 export const PASSES = [
   "merge-returns",
   "inline",
@@ -46,4 +48,7 @@ export interface OptimizeOptions {
   preserveInterface?: boolean;
   /** Keeps unused specialization constants. */
   preserveSpecConstants?: boolean;
+  /** The rules that the input must meet. Unless `targetEnv` says otherwise, they are SPIR-V's own, not Vulkan's. */
+  validation?: ValidateOptions;
+  skipValidation?: boolean;
 }

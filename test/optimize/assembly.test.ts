@@ -125,7 +125,7 @@ describe("optimize", () => {
 describe("what is outside the grammar", () => {
   const numbered = (parts) => assemble(kernelText(parts), { version: "1.3", preserveIds: true });
   const words = (module) => ` ${new Uint32Array(module.buffer).join(" ")} `;
-  const options = { skipValidation: true, compactIds: true };
+  const options = { compactIds: true };
 
   test("an opcode keeps its function as it is, and the ids among its words", () => {
     const { functions } = double("None");
@@ -155,13 +155,13 @@ describe("what is outside the grammar", () => {
   });
 
   test("an instruction of an unknown set stays, with its operands", () => {
-    for (const set of ["NonSemantic.Future", "XYZ.future"]) {
+    for (const set of ["NonSemantic.Future", "SPV_XYZ_future"]) {
       const module = numbered({
         imports: `OpExtension "SPV_KHR_non_semantic_info" %900 = OpExtInstImport "${set}"`,
         globals: "%902 = OpTypeFloat 32",
         body: "%901 = OpIMul %uint %x %x !0x0006000c !902 !899 !900 !7 !901",
       });
-      expect(disassemble(optimize(module, { skipValidation: true }))).toMatch(/OpIMul/);
+      expect(disassemble(optimize(module))).toMatch(/OpIMul/);
     }
   });
 });
@@ -178,6 +178,13 @@ describe("bad input", () => {
     ["invalid/id", { globals: "%Loop = OpTypeStruct %Loop" }],
   ])("is refused as %s even without validation", (code, parts) => {
     expect(() => unchecked(kernel(parts))).toThrow(expect.objectContaining({ code }));
+  });
+
+  test("is validated first, by the rules that are asked for", () => {
+    const mistyped = kernel({ body: "%r = OpFAdd %uint %x %x" });
+    expect(() => optimize(mistyped)).toThrow(/OpFAdd/);
+    expect(() => optimize(kernel({ body: "!0x000103e7" }))).toThrow(ShaderError);
+    expect(() => optimize(kernel({}), { validation: { targetEnv: "vulkan1.0" } })).toThrow(ShaderError);
   });
 
   test.each([{ goal: "fast" }, { passes: ["magic"] }, { passes: "inline" }, null])(
