@@ -1,0 +1,48 @@
+import { describe, expect, test } from "vitest";
+import { readBitcode } from "../../../src/air/bitcode/read.ts";
+import { validate } from "../../../src/api/validate.ts";
+import { ShaderError } from "../../../src/base/errors.ts";
+import { sharedFolder } from "../../support/oracles.ts";
+import { sampleModules } from "../bitcode/samples.ts";
+import { assembleLlvm, hasLlvm, liftKernel } from "./kernels.ts";
+import { graphKernel, integerKernel, memoryKernel, Random } from "./random-kernels.ts";
+
+/** Flips a few bits, `count` times. Whatever is not refused must be valid. */
+function expectRefusedOrValid(bitcode: Uint8Array, name: string, count: number) {
+  const random = new Random(bitcode.length);
+  const outcomes = new Set<string>();
+  for (let i = 0; i < count; i++) {
+    const damaged = Uint8Array.from(bitcode);
+    for (let flips = 1 + random.below(2); flips > 0; flips--)
+      damaged[random.below(damaged.length)] ^= 1 << random.below(8);
+    let shader: Uint8Array;
+    try {
+      shader = liftKernel(readBitcode(damaged), { name, threads: 1 });
+    } catch (error) {
+      if (!(error instanceof ShaderError)) throw error;
+      outcomes.add(error.code);
+      continue;
+    }
+    expect(validate(shader), `mutation ${i}`).toEqual([]);
+    outcomes.add("lifted");
+  }
+  expect([...outcomes]).toEqual(expect.arrayContaining(["lifted", "air/damaged-bitcode", "air/invalid"]));
+}
+
+describe("damaged bitcode gives a diagnostic or a valid module", () => {
+  test.skipIf(!hasLlvm)("as LLVM writes it today", () => {
+    const random = new Random(1);
+    for (const { text } of [
+      integerKernel("k", random, 16, 2),
+      memoryKernel("k", random),
+      graphKernel("k", random, 12, 30),
+    ]) {
+      expectRefusedOrValid(assembleLlvm(text), "k", 300);
+    }
+  });
+
+  test.skipIf(!sharedFolder).each(["copy_bytes", "calc_twiddle"])("as Apple wrote %s", (name) => {
+    const { bitcode } = sampleModules().filter((sample) => sample.name.endsWith(` ${name}`))[0];
+    expectRefusedOrValid(bitcode, name, 800);
+  });
+});
