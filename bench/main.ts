@@ -2,12 +2,14 @@
 import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
+import { hasLlvm } from "../test/air/lift/kernels.ts";
 import { hasSpirvTools } from "../test/optimize/spirv-tools.ts";
 import { hasAco } from "../test/support/aco.ts";
 import { hasCorpus } from "../test/support/corpus.ts";
 import { findTool, tools } from "../test/support/oracles.ts";
 import { hasValidationLayer, hasVulkan } from "../test/support/vulkan.ts";
 import { hasTurnip } from "../test/turnip/driver.ts";
+import { printAirReading } from "./air-reading.ts";
 import { printColdStart, printPeakMemory } from "./cold.ts";
 import { printDrawTimes } from "./draw.ts";
 import { hasSpirvToolsLibrary, printGuardingTimes } from "./guards/guarding.ts";
@@ -47,6 +49,7 @@ const parts: Record<string, { print(): void; needs: Record<string, unknown> }> =
     needs: { ...corpus, "RADV and a C compiler": hasAco, "spirv-as": tools.spirvAs },
   },
   a740: { print: () => printWarm(TURNIP), needs: { ...corpus, "Turnip, which npm run turnip unpacks": hasTurnip } },
+  "air-reading": { print: () => printAirReading(rounds), needs: { ...corpus, "LLVM 22": hasLlvm } },
   cold: { print: printColdStart, needs: corpus },
   memory: { print: printPeakMemory, needs: corpus },
   draw: { print: () => printDrawTimes(library), needs: { glslang: tools.glslang } },

@@ -25,9 +25,12 @@ const IGNORED =
   /\b(to|label|tail|fastcc|nuw|nsw|nusw|exact|disjoint|nneg|samesign|inbounds|noundef|nonnull|noalias|readonly|writeonly|readnone|signext|zeroext|immarg|(captures|dereferenceable|sret|range)\([^)]*\))(?![\w.])|#\d+/g;
 
 function wordsOf(line: string): string {
-  const plain = line.replace(/(@llvm\.mem[a-z]+)[\w.]*/, "$1").replace(/\bpoison\b/g, "undef");
+  const plain = line
+    .replaceAll(`"`, "")
+    .replace(/(@llvm\.mem[a-z]+)[\w.]*/, "$1")
+    .replace(/\bpoison\b/g, "undef");
   return plain
-    .replace(/["[\](){}<>,=]/g, " ")
+    .replace(/[[\](){}<>,=]/g, " ")
     .trim()
     .split(/\s+/)
     .join(" ");

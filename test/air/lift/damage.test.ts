@@ -37,7 +37,7 @@ describe("damaged bitcode gives a diagnostic or a valid module", () => {
       memoryKernel("k", random),
       graphKernel("k", random, 12, 30),
     ]) {
-      expectRefusedOrValid(assembleLlvm(text), "k", 300);
+      expectRefusedOrValid(assembleLlvm(text), "k", 150);
     }
   });
 

@@ -116,7 +116,11 @@ export function runInLlvm(text: string, module: LlvmModule, launches: readonly L
     }
   }
   const input = `${text.replace(/^target .*$/gm, "")}\n${globals}define i32 @main() {\n${main}ret i32 0\n}\n`;
-  const output = execFileSync(required(llvm.lli, "lli-22"), ["-O0", "-fast-isel=false"], { input, ...OUTPUT_LIMIT });
+  const output = execFileSync(required(llvm.lli, "lli-22"), ["-O0", "-fast-isel=false"], {
+    input,
+    stdio: "pipe",
+    ...OUTPUT_LIMIT,
+  });
   let at = -1;
   return launches.map(({ buffers }) => buffers.map((words) => words.map(() => output.readUInt32LE(4 * ++at))));
 }
