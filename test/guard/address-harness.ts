@@ -181,5 +181,6 @@ export interface Engine {
 export const ENGINES: Engine[] = [
   { name: "the interpreter", isPresent: true, runAll: (jobs) => jobs.map((job) => run(job)) },
   { name: "GFX6", isPresent: true, runAll: (jobs) => jobs.map((job) => run(job, { on: "gfx600" })) },
+  { name: "a740", isPresent: true, runAll: (jobs) => jobs.map((job) => run(job, { on: "a740" })) },
   { name: "Vulkan", isPresent: hasVulkan, runAll: (jobs) => runOnVulkan(jobs, { robust: false }) },
 ];

@@ -8,8 +8,8 @@ import { compileGlsl, tools } from "../support/oracles.ts";
 import { validationErrors } from "../support/spirv-val.ts";
 import { hasVulkan, runOnVulkan } from "../support/vulkan.ts";
 
-export type Engine = "cpu" | "gfx600" | "vulkan";
-export const EVERY_ENGINE: Engine[] = hasVulkan ? ["cpu", "gfx600", "vulkan"] : ["cpu", "gfx600"];
+export type Engine = "cpu" | "gfx600" | "a740" | "vulkan";
+export const EVERY_ENGINE: Engine[] = hasVulkan ? ["cpu", "gfx600", "a740", "vulkan"] : ["cpu", "gfx600", "a740"];
 export const lacksTools: boolean = !tools.glslang || !tools.spirvVal || !tools.spirvOpt;
 
 /** Without `options`, the jobs' shaders run as they are. */

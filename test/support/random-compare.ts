@@ -1,7 +1,8 @@
 // Runs a random shader in every way that must give the same result, and shrinks one that does not.
 import { execFileSync } from "node:child_process";
 import { type Job, type RunResult, run, runOn } from "../../src/api/run.ts";
-import { simulator } from "../../src/api/simulators.ts";
+import { MIN_REGISTERS } from "../../src/adreno/capabilities.ts";
+import { adrenoSimulator, simulator } from "../../src/api/simulators.ts";
 import { hasLavapipe, runOnLavapipe } from "./lavapipe.ts";
 import { compileGlsl, required, tools } from "./oracles.ts";
 import { type RandomShader, randomShader, VERTEX_SHADER } from "./random-shader.ts";
@@ -13,6 +14,8 @@ const ENGINES: Record<string, (job: Job) => RunResult> = {
   interpreter: (job) => run(job),
   simulator: (job) => run(job, { on: "gfx600" }),
   spilling: (job) => runOn(simulator({ maxVgprs: 16, maxSgprs: 48 }), job),
+  a740: (job) => run(job, { on: "a740" }),
+  "a740 spilling": (job) => runOn(adrenoSimulator({ maxRegisters: MIN_REGISTERS }), job),
   lavapipe: (job) => {
     const [result] = runOnLavapipe([job]);
     if (result instanceof Error) throw result;
