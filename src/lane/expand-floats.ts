@@ -118,6 +118,6 @@ export function fusedMultiplyAdd(b: LaneBuilder, x: Value, y: Value, z: Value): 
     b.withConstant(LaneOp.IEq, zField, SPECIAL),
   );
   const factorsAreNormal = b.binary(LaneOp.And, isNormal(b, xField), isNormal(b, yField));
-  const needsFusing = b.binary(LaneOp.And, factorsAreNormal, b.binary(LaneOp.ULt, b.constant(0), zField));
-  return b.select(needsFusing, b.select(isAbsorbed, z, result), unfused);
+  const fused = b.select(b.withConstant(LaneOp.IEq, zField, 0), b.fmul(x, y), b.select(isAbsorbed, z, result));
+  return b.select(factorsAreNormal, fused, unfused);
 }

@@ -80,6 +80,7 @@ describe.skipIf(!tools.glslang)("atomics", () => {
     expectLanes({
       extensions,
       size: SIZE,
+      apart: T.endsWith("64_t") ? /sharedCells|imageAtomic/ : undefined,
       declarations: `layout(buffer_reference, buffer_reference_align = 8) buffer Far { ${T} cells[]; };
         layout(binding = 1) buffer Cells { Far pointer; ${T} cells[]; };
         ${FOLD}

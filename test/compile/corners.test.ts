@@ -74,7 +74,7 @@ describe.skipIf(!tools.glslang)("corners", () => {
         ],
       ),
     );
-    expectLanes({ ...resources, rows });
+    expectLanes({ ...resources, rows, apart: /double/ });
   });
 
   test("constant offsets below a pointer", () => {

@@ -74,6 +74,7 @@ describe.skipIf(!tools.glslang)("draws", () => {
     expectPixels(
       {
         declarations: varyings("in"),
+        apart: /wide/,
         rows: [
           ...[
             "curved",

@@ -116,6 +116,7 @@ describe.skipIf(!tools.glslang)("rarer features", () => {
           stored: { set: 0, binding: 3, format: "r16_sfloat", width: SIDE, height: SIDE },
         },
       },
+      apart: /textureGather/,
       rows: [
         ["subpassLoad(earlier).x", (id) => id],
         ["texture(halves, f16vec2(gl_FragCoord.xy / 8.0)).x", (id) => id],

@@ -265,6 +265,7 @@ describe.skipIf(!tools.glslang)("images", () => {
           ramp: { set: 0, binding: 5, sampler: "linear", format: "r32_sfloat", width: 2, height: 1, f32: [0, 640] },
         },
       },
+      apart: /stored/,
       rows: [
         ["round(texelFetch(halves, int(id)).y * 65535.0)", (id) => 2 * id + 1],
         ["dot(texelFetch(halves, 3).zw, vec2(1, 2))", () => 2],

@@ -20,6 +20,14 @@ export interface LaneTable {
   job?: Job;
   options?: AmdOptions;
   rows: LaneRow[];
+  /** Matches the rows that a740 has no hardware for. They get a shader of their own, so that it still runs the others. */
+  apart?: RegExp;
+}
+
+function inTwoShaders({ apart, ...table }: LaneTable, check: (table: LaneTable) => RunResult[]): RunResult[] {
+  return [false, true].flatMap((matches) =>
+    check({ ...table, rows: table.rows.filter(([glsl]) => apart.test(glsl) === matches) }),
+  );
 }
 
 export const range = (count: number): number[] => Array.from({ length: count }, (_, index) => index);
@@ -59,15 +67,9 @@ export function expectLaneResults(job: Job, rows: LaneRow[], lanes: number, opti
   return runs.map(([, result]) => result);
 }
 
-export function expectLanes({
-  extensions,
-  declarations = "",
-  size = 64,
-  groups = 1,
-  job,
-  options,
-  rows,
-}: LaneTable): RunResult[] {
+export function expectLanes(table: LaneTable): RunResult[] {
+  if (table.apart) return inTwoShaders(table, expectLanes);
+  const { extensions, declarations = "", size = 64, groups = 1, job, options, rows } = table;
   const source = `${glslHeader(extensions)}
     layout(local_size_x = ${size}) in;
     layout(binding = 0) buffer Results { uint results[]; };
@@ -99,10 +101,9 @@ export function vertexShader(declarations = "", statements = "", extensions?: st
 }
 
 /** Runs the rows in a fragment shader over a square target, where `id` counts pixels and `x` and `y` name them. */
-export function expectPixels(
-  { extensions, declarations = "", job, options, rows }: LaneTable,
-  draw: Partial<JobDraw> = {},
-): RunResult[] {
+export function expectPixels(table: LaneTable, draw: Partial<JobDraw> = {}): RunResult[] {
+  if (table.apart) return inTwoShaders(table, (part) => expectPixels(part, draw));
+  const { extensions, declarations = "", job, options, rows } = table;
   const source = `${glslHeader(extensions)}
     layout(binding = 0) buffer Results { uint results[]; };
     ${declarations}

@@ -125,6 +125,7 @@ describe.skipIf(!tools.glslang)("memory", () => {
     const cast = (type: string, n: number) => (type === "bool" ? n !== 0 : n);
     expectLanes({
       size: 130,
+      apart: /dvec2|shared9\[/,
       declarations: types.map((type, index) => `shared ${type} shared${index}[130];`).join("\n"),
       rows: types.flatMap((type, index): LaneRow[] => [
         [

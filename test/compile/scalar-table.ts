@@ -197,8 +197,15 @@ function isRight({ result, ulps = 0, floor = 0 }: Row, found: Numeric, answer: N
   return Math.abs(found - exact) <= ulps * unit && Number.isFinite(exact);
 }
 
-/** Expects every row to give its answers on both engines. A failure lists the first wrong result of each row. */
+/** Expects every row to give its answers on each engine. Those with doubles run apart, since a740 has none. */
 export function expectRows(rows: Row[], header = ""): void {
+  const hasDoubles = ({ operands, result }: Row) => [...operands, result].some(({ glsl }) => glsl === "double");
+  for (const part of [rows.filter(hasDoubles), rows.filter((each) => !hasDoubles(each))])
+    if (part.length > 0) expectInOneShader(part, header);
+}
+
+/** A failure lists the first wrong result of each row. */
+function expectInOneShader(rows: Row[], header: string): void {
   const random = new Random(rows.length);
   const inputs = rows.map((each) => operandBits(each, random));
   const job = {

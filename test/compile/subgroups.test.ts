@@ -87,7 +87,7 @@ describe.skipIf(!tools.glslang)("subgroup operations in divergent flow", () => {
       ...scans("Or", "id % 13u == 0u", "#", (ids) => ids.some(isSet)),
       ...scans("Xor", "id % 13u == 0u", "#", (ids) => ids.filter(isSet).length % 2),
     );
-    expectLanes({ extensions, size: SIZE, rows });
+    expectLanes({ extensions, size: SIZE, rows, apart: /double/ });
   });
 
   test("votes, ballots and moves between lanes", () => {

@@ -1,4 +1,4 @@
-// Seeded jobs around corpus shaders: the interpreter against lavapipe, and the GFX6 simulator against the interpreter.
+// Seeded jobs around corpus shaders: the interpreter against lavapipe, and the simulators against the interpreter.
 // Results are compared within DEFAULT_TOLERANCE. SHADERWRIGHT_CORPUS=all takes every shader instead of a fixed sample.
 import { describe, expect, test } from "vitest";
 import { run } from "../../src/api/run.ts";
@@ -55,16 +55,16 @@ describe.skipIf(!hasCorpus || !tools.spirvAs)("corpus shaders with seeded inputs
     expect(fit.length - compared.length).toBeLessThan(fit.length * MOST_DRIVER_FAILURES);
   });
 
-  test("the GFX6 simulator agrees with the interpreter", () => {
+  test.each(["gfx600", "a740"])("the %s simulator agrees with the interpreter", (on) => {
     const compared = runs().flatMap(({ name, job, result }) => {
       try {
-        return [{ name, found: difference(result, run(job, { on: "gfx600" })) }];
+        return [{ name, found: difference(result, run(job, { on })) }];
       } catch (error) {
         return error instanceof ShaderError && error.code.startsWith("unsupported/")
           ? []
           : [{ name, found: `${error}` }];
       }
     });
-    expectAgreement("gfx600", compared);
+    expectAgreement(on, compared);
   });
 });

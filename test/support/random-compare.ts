@@ -1,7 +1,7 @@
 // Runs a random shader in every way that must give the same result, and shrinks one that does not.
 import { execFileSync } from "node:child_process";
-import { type Job, type RunResult, run, runOn } from "../../src/api/run.ts";
 import { MIN_REGISTERS } from "../../src/adreno/capabilities.ts";
+import { type Job, type RunResult, run, runOn } from "../../src/api/run.ts";
 import { adrenoSimulator, simulator } from "../../src/api/simulators.ts";
 import { hasLavapipe, runOnLavapipe } from "./lavapipe.ts";
 import { compileGlsl, required, tools } from "./oracles.ts";

@@ -69,8 +69,13 @@ class Hazards {
 
   run(input: readonly Step[]): Finished {
     for (let i = 0; i < input.length; i++) {
-      if (isLabel(input[i])) this.bind(input[i].imm);
-      else this.issue(input[i]);
+      if (!isLabel(input[i])) {
+        this.issue(input[i]);
+        continue;
+      }
+      // What a loop's first instruction waits for on entry, it need not wait for in every round.
+      if (!this.carried[input[i].imm] && !isLabel(input[i + 1])) this.pad(this.delayFor(input[i + 1]));
+      this.bind(input[i].imm);
     }
     return { steps: this.output, targets: this.targets };
   }
@@ -103,7 +108,7 @@ class Hazards {
       step.modifiers |= flags;
     }
     if (flags !== 0) this.clear(flags);
-    this.forced = step.category === Category.Barrier ? SYNC : 0;
+    this.forced = step.category === Category.Barrier ? SYNC : step.mnemonic === M.resinfo_b ? Modifier.Ss : 0;
     this.pad(Math.max(this.delayFor(step), isBackward ? this.delayForLoop(this.targets[step.imm]) : 0));
     const last = this.output[this.output.length - 1];
     this.noteEffects(step);
@@ -212,6 +217,8 @@ class Hazards {
     if (step.category < Category.Special) return;
     const kind = traits & Trait.SyResult ? Pending.SyRead : Pending.SsRead;
     for (let n = 0; n < 3; n++) if (step.source(n) >= 0) this.mark(sourceOf(step, n), sourceWords(step, n), kind);
+    // An atomic through a descriptor may write all of its run.
+    if (traits & Trait.Atomic && step.base >= 0) this.mark(step.src2, sourceWords(step, 2), Pending.SyResult);
     if (step.options & Option.A1) this.mark(FIRST_HALF + Reg.A1, 1, kind);
   }
 

@@ -4,14 +4,11 @@ import { NONE, type Value } from "../../ir/code.ts";
 import { FloatRule, LaneOp } from "../../lane/ops.ts";
 import { ABSENT, type Operand } from "../../machine/program.ts";
 import { floatBits, SIGN_BIT } from "../../semantics/bits.ts";
-import { Modifier, Rounding, Type } from "../isa/instruction.ts";
+import { Condition, Modifier, Rounding, Type } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { selectDerivative } from "./cross-lane.ts";
 import { FloatSources } from "./float-sources.ts";
 import type { Selection } from "./selection.ts";
-
-/** The largest float below 1. */
-const ALMOST_ONE = floatBits(1 - 2 ** -24);
 
 /** The instruction of category 2 that does the operation at either width, or -1. */
 function plainMnemonic(op: LaneOp): number {
@@ -65,10 +62,8 @@ export function selectFloat(s: Selection, inst: Value, op: LaneOp): Operand {
       return s.aluWith(M.and_b, s.operand(x), ~SIGN_BIT);
     case LaneOp.FSaturate:
       return saturated(s, x);
-    case LaneOp.FFract: {
-      const value = s.operand(x);
-      return s.aluWith(M.min_f, s.alu(M.add_f, value, s.alu(M.floor_f, value), Modifier.Neg1), ALMOST_ONE);
-    }
+    case LaneOp.FFract:
+      return fraction(s, s.operand(x));
     case LaneOp.SToF:
     case LaneOp.UToF:
       return s.convert(s.operand(x), op === LaneOp.SToF ? Type.S32 : Type.U32, Type.F32, Rounding.Even);
@@ -142,6 +137,12 @@ function narrowed(s: Selection, x: Value): Operand {
     return s.alu(M.absneg_f, a, ABSENT, sources.modifiers | Modifier.HalfResult);
   }
   return s.convert(s.operand(x), Type.F32, Type.F16, Rounding.Even);
+}
+
+/** Where the difference rounds up to 1, it steps back to the float below. A minimum would lose NaN. */
+function fraction(s: Selection, x: Operand): Operand {
+  const difference = s.alu(M.add_f, x, s.alu(M.floor_f, x), Modifier.Neg1);
+  return s.alu(M.sub_u, difference, s.compare(M.cmps_f, Condition.Eq, difference, s.number(floatBits(1))));
 }
 
 function packHalves(s: Selection, inst: Value): Operand {

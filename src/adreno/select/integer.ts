@@ -61,9 +61,9 @@ export function selectInteger(s: Selection, inst: Value, op: LaneOp): Operand {
 /** The hardware counts 16 bits at a time. */
 export function countBits(s: Selection, word: Operand): Operand {
   const value = s.register(word);
-  const low = s.alu(M.cbits_b, s.convert(value, Type.U32, Type.U16), ABSENT, Modifier.Half);
-  const high = s.alu(M.cbits_b, s.aluWith(M.shr_b, value, 16, Modifier.HalfResult), ABSENT, Modifier.Half);
-  return s.alu(M.add_u, low, high);
+  const count = (half: Operand): Operand => s.alu(M.cbits_b, half, ABSENT, Modifier.Half | Modifier.HalfResult);
+  const low = count(s.convert(value, Type.U32, Type.U16));
+  return s.alu(M.add_u, low, count(s.aluWith(M.shr_b, value, 16, Modifier.HalfResult)), Modifier.Half);
 }
 
 function logic(s: Selection, mnemonic: M, x: Value, y: Value): Operand {
