@@ -20,23 +20,43 @@ const sources = [0, 1, 2].map(() => new Float64Array(128));
 
 type Bits = (value: number) => number;
 
-/** From a source's bits to the number that the operation takes. */
-function reader({ mnemonic, modifiers }: Instruction, index: number, isHalf: boolean): Bits {
-  const traits = traitsOf(mnemonic);
-  const isNegated = (modifiers & (Modifier.Neg0 << index)) !== 0;
-  const isAbsolute = index < 2 && (modifiers & (Modifier.Abs0 << index)) !== 0;
-  const unused = isHalf ? 16 : 0;
-  if (traits & Trait.Float || mnemonic === M.sel_b16 || mnemonic === M.sel_b32) {
-    const sign = 1 << (31 - unused);
-    const [kept, flipped] = [isAbsolute ? ~sign : -1, isNegated ? sign : 0];
-    if (!(traits & Trait.Float)) return (bits) => bits ^ flipped;
-    return (bits) => floatIn((bits & kept) ^ flipped, isHalf);
+/** From a source's bits to the numbers that the operation takes. One class, so that its lane loops stay monomorphic. */
+class Reader {
+  private readonly isFloat: boolean;
+  private readonly isSigned: boolean;
+  /** The bits above a source. */
+  private readonly unused: number;
+  private readonly kept: number = -1;
+  private readonly flipped: number = 0;
+  private readonly isAbsolute: boolean = false;
+  private readonly factor: number = 1;
+
+  constructor({ mnemonic, modifiers }: Instruction, index: number, isHalf: boolean) {
+    const traits = traitsOf(mnemonic);
+    const isNegated = (modifiers & (Modifier.Neg0 << index)) !== 0;
+    const isAbsolute = index < 2 && (modifiers & (Modifier.Abs0 << index)) !== 0;
+    this.isFloat = (traits & Trait.Float) !== 0;
+    this.isSigned = (traits & Trait.Signed) !== 0;
+    this.unused = isHalf ? 16 : 0;
+    const sign = 1 << (31 - this.unused);
+    if (this.isFloat || mnemonic === M.sel_b16 || mnemonic === M.sel_b32) {
+      [this.kept, this.flipped] = [isAbsolute ? ~sign : -1, isNegated ? sign : 0];
+    } else if (traits & Trait.Bitwise) this.flipped = isNegated ? -1 : 0;
+    else [this.isAbsolute, this.factor] = [isAbsolute, isNegated ? -1 : 1];
   }
-  const extend: Bits =
-    traits & Trait.Signed ? (bits) => (bits << unused) >> unused : (bits) => (bits << unused) >>> unused;
-  if (!isNegated && !isAbsolute) return extend;
-  if (traits & Trait.Bitwise) return (bits) => extend(isNegated ? ~bits : bits);
-  return (bits) => extend((isAbsolute ? Math.abs(extend(bits)) : bits) * (isNegated ? -1 : 1));
+
+  read(row: Row, lanes: readonly number[], count: number, values: Float64Array): void {
+    const { unused, kept, flipped, isAbsolute, factor, isSigned } = this;
+    if (this.isFloat) {
+      for (let i = 0; i < count; i++) values[i] = floatIn((row[lanes[i]] & kept) ^ flipped, unused > 0);
+      return;
+    }
+    for (let i = 0; i < count; i++) {
+      const top = (row[lanes[i]] ^ flipped) << unused;
+      const changed = Math.imul(isAbsolute ? Math.abs(top) : top, factor);
+      values[i] = isSigned ? changed >> unused : changed >>> unused;
+    }
+  }
 }
 
 /** From the operation's number to the result's bits. It is worked out at the sources' width, and then converted. */
@@ -82,7 +102,7 @@ export function arithmetic(inst: Instruction): Action | undefined {
   if (!operation || (isFloat && used.some((source) => kindOf(source) === Kind.Immediate))) return undefined;
   const isHalf = isHalfSource(inst, 0);
   const hasHalfResult = isHalfResult(inst);
-  const readers = used.map((_, index) => reader(inst, index, isHalf));
+  const readers = used.map((_, index) => new Reader(inst, index, isHalf));
   const toBits = writer(inst, isHalf);
   const [a, b, c] = sources;
   return (wave) => {
@@ -90,12 +110,7 @@ export function arithmetic(inst: Instruction): Action | undefined {
     const count = wave.step.isScalar ? 1 : list.length;
     for (let repeat = 0; repeat <= inst.repeat; repeat++) {
       for (let index = 0; index < readers.length; index++) {
-        const [row, read, values] = [
-          repeatedSource(wave, index, repeat, isHalf, isFloat),
-          readers[index],
-          sources[index],
-        ];
-        for (let i = 0; i < count; i++) values[i] = read(row[list[i]]);
+        readers[index].read(repeatedSource(wave, index, repeat, isHalf, isFloat), list, count, sources[index]);
       }
       const result = wave.spare();
       for (let i = 0; i < count; i++) result[list[i]] = toBits(operation(a[i], b[i], c[i], isHalf ? 16 : 32));

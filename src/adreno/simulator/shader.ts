@@ -3,7 +3,7 @@ import type { Environment } from "../../job/engine.ts";
 import { decode } from "../isa/decode.ts";
 import type { Instruction } from "../isa/instruction.ts";
 import { Mnemonic } from "../isa/mnemonic.ts";
-import { CONSTANT_WORDS, isShared, Reg } from "../isa/operands.ts";
+import { CONSTANT_WORDS, Reg } from "../isa/operands.ts";
 import { rowOf, Trait } from "../isa/table.ts";
 import type { AdrenoProgram, Ir3Input, Ir3Record } from "../program.ts";
 import { arithmetic, MOVE_ACTIONS } from "./alu.ts";
@@ -12,6 +12,7 @@ import { Driver, type LaunchValues } from "./driver.ts";
 import { FLOW_ACTIONS, Status } from "./flow.ts";
 import { Lanes } from "./lanes.ts";
 import { atomic, MEMORY_ACTIONS } from "./memory.ts";
+import { isScalar, operandFault } from "./operand-rules.ts";
 import { type Action, type Step, stopped } from "./step.ts";
 import { TEXTURE_ACTIONS } from "./texture.ts";
 import { Wave } from "./wave.ts";
@@ -22,13 +23,6 @@ const unsupported: Action = (wave) => wave.stop("unsupported", "has an instructi
 
 /** Gives an input's components, by lane. */
 export type InputSource = (component: number, lane: number) => number;
-
-function isScalar({ mnemonic, dst, src0 }: Instruction, category: number): boolean {
-  if (category === 2 && dst >> 2 === Reg.A0 >> 2) return true;
-  if (category < 1 || category > 3 || !isShared(dst) || mnemonic === Mnemonic.movmsk || mnemonic === Mnemonic.movs)
-    return false;
-  return mnemonic !== Mnemonic.mov || src0 < 0 || isShared(src0);
-}
 
 export class LoadedShader {
   readonly record: Ir3Record;
@@ -73,6 +67,8 @@ export class LoadedShader {
     else if (category >= 2 && category <= 4) action ??= arithmetic(inst);
     // A load without a result only brings its descriptor into the cache.
     else if (category >= 5 && inst.dst >= Reg.Discard) action = () => {};
+    const fault = operandFault(inst, category);
+    if (fault) action = (wave) => wave.stop("operands", fault);
     return {
       index,
       inst,

@@ -11,7 +11,6 @@ export interface Step {
   inst: Instruction;
   category: number;
   traits: number;
-  /** Whether it runs once for the whole wave, on the scalar unit. */
   isScalar: boolean;
   /** Whether a branch leads here. */
   isTarget: boolean;
@@ -22,6 +21,7 @@ export type StopKind =
   | "missing-sync"
   | "missing-delay"
   | "missing-join"
+  | "operands"
   | "branch-stack"
   | "register-count"
   | "constants"

@@ -118,10 +118,19 @@ export class Wave {
     if (alias) return alias;
     const row = this.rowOf(register, isHalf);
     this.hazards.read(register, isHalf, late);
+    if (this.step.inst.repeat > 0) this.checkRepeat(register, isHalf);
     if (!isHalf) return row;
     const halves = this.spare();
     for (let lane = 0; lane < row.length; lane++) halves[lane] = (row[lane] >>> (16 * (cell & 1))) & 0xffff;
     return halves;
+  }
+
+  private checkRepeat(register: number, isHalf: boolean): void {
+    for (const result of this.results) {
+      const distance = cellOf(result.register, result.isHalf) ^ cellOf(register, isHalf);
+      if (distance > (isHalf && result.isHalf ? 0 : 1)) continue;
+      this.stop("missing-delay", `reads ${operandText(register, isHalf)}, which an earlier repeat has just written`);
+    }
   }
 
   readRun(first: number, count: number, isHalf = false): Row[] {
