@@ -28,6 +28,7 @@ describe.skipIf(!tools.glslang)("Turnip's code for", () => {
 /** Where Turnip need not agree with the interpreter, by the end of their path. */
 const NOT_FIXED = {
   "cumsum_block_scan.spv": "depends on the size of a subgroup",
+  "OpExecutionModeId_TestLocalSizeId.spvasm": "depends on the size of a subgroup",
   "temorary-access-terminator.vk.nocompat.asm.comp": "depends on the size of a subgroup",
   "rasterize_backward.spv": "needs float atomics, which Turnip lacks",
   "compute_buffer_fp16.comp.spv": "needs 16-bit push constants, which Turnip lacks",
