@@ -41,7 +41,7 @@ export class Type {
   /** Bytes from one element of an array to the next. */
   size = 0;
   alignment = 1;
-  /** How many scalars a value holds, and how deep they nest. */
+  /** How many scalars a value holds, an empty part counting as if it were not; and how deep they nest. */
   scalars = 1;
   depth = 0;
 
@@ -104,7 +104,7 @@ function sequenceType(kind: TypeKind, element: Type, length: number): Type {
   const type = new Type(kind);
   type.element = element;
   type.length = length;
-  type.scalars = Math.max(element.scalars * length, 1);
+  type.scalars = element.scalars * Math.max(length, 1);
   type.depth = element.depth + 1;
   return type;
 }
@@ -158,10 +158,14 @@ export const I64 = intType(64);
 export const HALF = floatType(16);
 export const FLOAT = floatType(32);
 
+/** A larger type is for memory only, and equals nothing but itself. */
+export const MAX_VALUE_SCALARS = 1 << 14;
+
 /** Whether values of the two have one shape. Pointees and the names of structs do not count. */
 export function sameType(a: Type, b: Type): boolean {
   if (a === b) return true;
   if (a.kind !== b.kind || a.bits !== b.bits || a.length !== b.length || a.scalars !== b.scalars) return false;
+  if (a.scalars > MAX_VALUE_SCALARS) return false;
   if (a.kind === TypeKind.Vector || a.kind === TypeKind.Array) return sameType(a.element, b.element);
   return a.kind !== TypeKind.Struct || a.members.every((member, i) => sameType(member, b.members[i]));
 }

@@ -1,9 +1,15 @@
 /** The rules of LLVM's that lifting relies on. Each function is checked before anything else looks at it. */
-import { ConstantForm, type Instruction, type LlvmFunction, Opcode, ValueKind } from "../bitcode/module.ts";
-import { sameType, type Type, TypeKind, typeName } from "../bitcode/types.ts";
+import {
+  ConstantForm,
+  type Instruction,
+  type LlvmFunction,
+  type LlvmValue,
+  Opcode,
+  ValueKind,
+} from "../bitcode/module.ts";
+import { MAX_VALUE_SCALARS, sameType, type Type, TypeKind, typeName } from "../bitcode/types.ts";
 import type { Lifting } from "./context.ts";
 
-const MAX_VALUE_SCALARS = 1 << 14;
 const MAX_FLOAT_PREDICATE = 15;
 const MAX_INTEGER_PREDICATE = 41;
 
@@ -115,7 +121,7 @@ function hasRightTypes(instruction: Instruction): boolean {
   }
 }
 
-function isCase(value: Instruction["operands"][number], type: Type): boolean {
+function isCase(value: LlvmValue, type: Type): boolean {
   if (value.kind !== ValueKind.Constant || !sameType(value.type, type)) return false;
   return value.form === ConstantForm.Number || value.form === ConstantForm.Zero;
 }

@@ -38,7 +38,8 @@ export class Contents {
         this.read(moved(pointer, type.offsetOf(i)), type.part(i));
       return ofParts(Array.from({ length: type.length }, read));
     }
-    if (!pointer || !canHoldPointer(type)) return undefined;
+    this.cx.spend(1);
+    if (!pointer || type.scalar.kind === TypeKind.Float) return undefined;
     const isPointer = type.scalar.kind === TypeKind.Pointer;
     let fact: Fact | undefined;
     for (const region of pointer.regions) {
@@ -46,10 +47,13 @@ export class Contents {
       for (const [, held] of this.overlapping(region, pointer.offset, bytesOf(type))) fact = join(fact, held);
     }
     if (isPointer) return type.scalar.addressSpace === AddressSpace.Threadgroup ? this.withoutAddresses(fact) : fact;
-    return moved(fact, undefined);
+    if (canHoldPointer(type)) return moved(fact, undefined);
+    this.cx.pointsTo.expose(fact);
+    return undefined;
   }
 
   write(pointer: Fact | undefined, type: Type, value: Fact | undefined): void {
+    this.cx.spend(1);
     if (isAggregate(type)) {
       for (let i = 0; i < type.length; i++)
         this.write(moved(pointer, type.offsetOf(i)), type.part(i), partFact(value, i));

@@ -79,7 +79,8 @@ export function isExternal({ kind }: Region): boolean {
   return kind === RegionKind.Buffer || kind === RegionKind.Addresses;
 }
 
-export function someRegion(fact: Fact | undefined, test: (region: Region) => boolean): boolean {
+/** Whether its bits may be a tag. */
+export function isTagged(fact: Fact | undefined): boolean {
   if (!fact) return false;
-  return fact.parts ? fact.parts.some((part) => someRegion(part, test)) : fact.regions.some(test);
+  return fact.parts ? fact.parts.some(isTagged) : !fact.regions.every(hasAddresses);
 }

@@ -1,14 +1,16 @@
 /** The `llvm.*` functions that compute a value. */
 
 import { Opcode } from "../bitcode/module.ts";
-import { I1, sameType, shapedLike, type Type, TypeKind } from "../bitcode/types.ts";
+import { I1, I64, sameType, shapedLike, structType, type Type, TypeKind } from "../bitcode/types.ts";
 import { byLanes, laneOf, needsLanes } from "./composites.ts";
 import { integer } from "./constants.ts";
 import type { Lifting } from "./context.ts";
+import { factOf, moved } from "./facts.ts";
 import { classify, floatIntrinsic, saturatingConversion, scaled } from "./float-intrinsics.ts";
-import { floatArithmetic } from "./floats.ts";
+import { convert, floatArithmetic } from "./floats.ts";
 import { integerIntrinsic, threeWay, withOverflow } from "./integer-intrinsics.ts";
 import { arithmetic } from "./integers.ts";
+import { bitsOfPointer, pointerFromBits, pointerOf } from "./pointers.ts";
 import { compositeValue, type Value } from "./values.ts";
 
 const REDUCING: Readonly<Record<string, Opcode | string>> = {
@@ -92,6 +94,22 @@ export function callLlvm(cx: Lifting, fullName: string, type: Type, args: readon
     case "objectsize":
       need(type.kind === Int);
       return integer(cx, type, b?.constant ? 0n : -1n);
+    case "ptrmask": {
+      need(type.kind === TypeKind.Pointer && a?.pointer !== undefined && b !== undefined && sameType(b.type, I64));
+      const bits = arithmetic(cx, Opcode.And, bitsOfPointer(cx, pointerOf(cx, a)), b);
+      return pointerFromBits(cx, type, moved(factOf(a), undefined), bits);
+    }
+    case "lround":
+    case "llround":
+    case "lrint":
+    case "llrint": {
+      need(holds({ type }, Int) && holds(a, Float));
+      const whole = cx.llvm(name.endsWith("round") ? "round" : "rint", a.type, a);
+      return lanewise([whole], (x) => convert(cx, Opcode.FPToSI, x, shapedLike(x.type, type.scalar)));
+    }
+    case "sincos":
+      need(a !== undefined && sameType(type, structType([a.type, a.type])));
+      return compositeValue(type, [cx.llvm("sin", a.type, a), cx.llvm("cos", a.type, a)]);
     case "scmp":
     case "ucmp":
       need(holds({ type }, Int) && holds(a, Int) && b !== undefined && sameType(a.type, b.type));

@@ -5,7 +5,7 @@ import { Opcode } from "../bitcode/module.ts";
 import { I32, I64, type Type, VOID } from "../bitcode/types.ts";
 import { BitString } from "./bits.ts";
 import type { Lifting } from "./context.ts";
-import { type Fact, hasAddresses, isAggregate, isExternal, partFact, someRegion } from "./facts.ts";
+import { type Fact, isAggregate, isExternal, isTagged, partFact } from "./facts.ts";
 import { arithmetic, resize, withConstant } from "./integers.ts";
 import { alignmentOfTerms, offsetOf, plus, resolve, sumOf } from "./pointers.ts";
 import { lowestBit, unitType } from "./regions.ts";
@@ -88,7 +88,7 @@ export function store(cx: Lifting, pointer: Value, value: Value, access: Access,
 
 export function noteWrite(cx: Lifting, region: Region, stored: Fact | undefined): void {
   if (region.binding?.readOnly) cx.invalid(`the buffer ${region.name} is written, but is declared read-only`);
-  if (isExternal(region) && someRegion(stored, (target) => !hasAddresses(target))) {
+  if (isExternal(region) && isTagged(stored)) {
     cx.fail("air/unsupported-pointer", "a pointer to a bound resource or a variable is stored in device memory");
   }
   region.isWritten = true;

@@ -5,7 +5,7 @@
 import type { Id } from "../../spirv/edit/editor.ts";
 import { Op } from "../../spirv/enums.generated.ts";
 import { type Instruction, Opcode } from "../bitcode/module.ts";
-import { AddressSpace, I32, I64, type Type, TypeKind, VOID } from "../bitcode/types.ts";
+import { AddressSpace, I32, I64, type Type, TypeKind } from "../bitcode/types.ts";
 import { byLanes, pack, packedTypes, unpack } from "./composites.ts";
 import { integer, zeroValue } from "./constants.ts";
 import type { Lifting } from "./context.ts";
@@ -124,7 +124,9 @@ export function pointerFromBits(cx: Lifting, type: Type, fact: Fact | undefined,
 export function packPointer(cx: Lifting, pointer: Pointer, regions: Regions): Id {
   cx.spend(regions.length);
   const known = new Set(regions);
-  if (!pointer.regions.every((region) => known.has(region))) untraceable(cx);
+  if (!pointer.regions.every((region) => known.has(region))) {
+    cx.fail("air/unsupported-pointer", "the memory that a pointer points into cannot be worked out");
+  }
   return isOffsetEnough(regions) ? offsetOf(cx, pointer) : bitsOfPointer(cx, pointer).id;
 }
 
@@ -133,10 +135,6 @@ export function unpackPointer(type: Type, fact: Fact | undefined, id: Id): Value
   if (!isOffsetEnough(regions)) return pointerValue(type, { regions, base: id, terms: NO_TERMS, constant: 0 });
   const terms = fact?.offset === undefined ? [{ index: id, stride: 1 }] : NO_TERMS;
   return pointerValue(type, { regions, base: 0, terms, constant: (fact?.offset ?? 0) | 0 });
-}
-
-function untraceable(cx: Lifting): never {
-  return cx.fail("air/unsupported-pointer", "the memory that a pointer points into cannot be worked out");
 }
 
 /** What a getelementptr adds: its fixed bytes, and a stride for each operand that is not fixed. */
@@ -196,14 +194,15 @@ export function resolve(
   fact?: Fact,
 ): Value {
   const pointer = pointerOf(cx, value);
-  const regions = candidates(value.type.addressSpace, pointer.regions, likely);
-  if (pointer.regions.length === 0 && !cx.isConstant(pointer.base)) untraceable(cx);
+  const { addressSpace } = value.type;
+  const isUntraced = pointer.regions.every(({ kind }) => kind === RegionKind.Null) && !cx.isConstant(pointer.base);
+  const regions = candidates(addressSpace, isUntraced ? cx.pointsTo.anyRegions(addressSpace) : pointer.regions, likely);
   if (regions.length > MAX_CHOICES) cx.fail("limit/pointer", `a pointer may point into over ${MAX_CHOICES} objects`);
   const access = (region: Region): Value => write(region, within(cx, pointer, region)) ?? zeroValue(cx, type, true);
   // Following a null pointer is undefined.
   if (regions.length <= 1) return regions.length === 0 ? zeroValue(cx, type, true) : access(regions[0]);
   const tag = upperWord(cx, bitsOfPointer(cx, pointer));
-  const types = type === VOID ? [] : packedTypes(cx, type, fact);
+  const types = type.kind === TypeKind.Void ? [] : packedTypes(cx, type, fact);
   const choose = (index: number): Id[] => {
     const arm = (): Id[] => pack(cx, access(regions[index]), fact);
     // Addresses come first in the list, and are what is left when no tag matches.

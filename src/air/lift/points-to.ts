@@ -15,17 +15,17 @@ import {
 import { AddressSpace, type Type, TypeKind } from "../bitcode/types.ts";
 import type { Lifting } from "./context.ts";
 import { blockOperation, fixedNumber } from "./copies.ts";
-import { type Fact, hasAddresses, join, moved, ofParts, partFact, pointsInto, union } from "./facts.ts";
+import { type Fact, isAggregate, isTagged, join, moved, ofParts, partFact, pointsInto, union } from "./facts.ts";
 import { calleeOf, Frame } from "./frames.ts";
 import { noteAccess } from "./memory.ts";
 import { elementSteps } from "./pointers.ts";
-import { NO_REGIONS, type Region, RegionKind } from "./values.ts";
+import { NO_REGIONS, type Region, RegionKind, type Regions } from "./values.ts";
 
 const MAX_CONSTANT_DEPTH = 200;
 const OFFSET_LIMIT = 2n ** 32n;
 
 export class PointsTo {
-  /** Those whose pointers have been turned into integers. */
+  /** Those whose pointers have been turned into integers, or read in pieces. */
   private exposed = NO_REGIONS;
   private readonly constants = new Map<LlvmValue, Fact | undefined>();
   private constantDepth = 0;
@@ -73,7 +73,7 @@ export class PointsTo {
         this.expose(first);
         return type.scalar.bits >= 64 ? first : undefined;
       case Opcode.IntToPtr:
-        return first ?? this.ofAnyInteger(type.scalar);
+        return isTagged(first) ? first : join(first, pointsInto(this.anyRegions(type.scalar.addressSpace)));
       case Opcode.ExtractValue:
         return instruction.indices.reduce(partFact, first);
       case Opcode.InsertValue:
@@ -100,30 +100,30 @@ export class PointsTo {
     // A distance, and the low bits that tell alignment, are the same as real addresses would give.
     const isMasked = opcode === Opcode.And || opcode === Opcode.URem;
     if (isMasked && (fixedNumber(operands[1]) ?? OFFSET_LIMIT) < OFFSET_LIMIT) return undefined;
-    const isTagged = (fact?: Fact): boolean => fact?.regions.some((region) => !hasAddresses(region)) ?? false;
+
     if (opcode === Opcode.Sub && isTagged(b)) return undefined;
     return moved(join(a, b), undefined);
   }
 
   private ofZero(type: Type): Fact | undefined {
     if (type.scalar.kind === TypeKind.Pointer) return pointsInto(this.cx.regions.null.alone);
-    if (type.kind === TypeKind.Struct) return ofParts(type.members.map((member) => this.ofZero(member)));
     this.cx.spend(1);
+    if (type.kind === TypeKind.Struct) return ofParts(type.members.map((member) => this.ofZero(member)));
     const element = type.kind === TypeKind.Array ? this.ofZero(type.element) : undefined;
     if (element) this.cx.spend(type.length);
     return element && ofParts(new Array(type.length).fill(element));
   }
 
-  private expose(fact: Fact | undefined): void {
+  expose(fact: Fact | undefined): void {
     const exposed = union(this.exposed, fact?.regions ?? NO_REGIONS);
     if (exposed !== this.exposed) this.changes++;
     this.exposed = exposed;
   }
 
-  private ofAnyInteger({ addressSpace }: Type): Fact {
-    const isShared = addressSpace === AddressSpace.Threadgroup;
-    const exposed = this.exposed.filter(({ kind }) => (kind === RegionKind.Threadgroup) === isShared);
-    return pointsInto(isShared ? exposed : union(this.cx.regions.addresses.alone, exposed));
+  /** Where a pointer may point whose bits have not been followed. */
+  anyRegions(space: AddressSpace): Regions {
+    const isDevice = space === AddressSpace.Device || space === AddressSpace.Constant;
+    return isDevice ? union(this.cx.regions.addresses.alone, this.exposed) : this.exposed;
   }
 
   private note(frame: Frame, slot: number, fact: Fact | undefined): void {
@@ -229,6 +229,7 @@ export class PointsTo {
         : undefined;
     }
     if (name.includes(".atomic.")) noteAtomic(args[0]);
+    if (isAggregate(call.type)) return cx.contents.read(pointsInto(cx.regions.addresses.alone), call.type);
     if (call.type.kind !== TypeKind.Pointer) return undefined;
     frame.regions[call.slot] ??= cx.regions.add(RegionKind.Handle, 0);
     return pointsInto(frame.regions[call.slot].alone);

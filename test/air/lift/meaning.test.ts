@@ -46,6 +46,7 @@ describe.skipIf(lacksTools)("results are those of LLVM's own execution", () => {
     const flags = [
       "--target=x86_64-linux",
       "-fno-exceptions",
+      "-fno-math-errno",
       "-ffp-contract=off",
       "-fno-strict-aliasing",
       "-fno-pic",
@@ -61,7 +62,7 @@ describe.skipIf(lacksTools)("results are those of LLVM's own execution", () => {
       source,
     ]);
     const random = new Random(4);
-    const names = ["sort", "duff", "exits", "calls", "tables", "arithmetic"];
+    const names = ["sort", "duff", "exits", "calls", "tables", "arithmetic", "pointer_bytes"];
     const launches = names.map((name) => ({ name, threads: 8, buffers: [random.words(128), random.words(128)] }));
     expectSameAsLlvm(disassembleLlvm(bitcode), launches, readBitcode(bitcode));
   });

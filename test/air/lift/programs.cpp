@@ -129,3 +129,15 @@ KERNEL(arithmetic) {
   out[4] = __builtin_bit_cast(unsigned, x);
   out[5] = __builtin_rotateleft32(in[10], in[11]) + __builtin_popcountll(a);
 }
+
+CALLED void copy_bytes(volatile char *to, const char *from, unsigned length) {
+  while (length--) *to++ = *from++;
+}
+
+KERNEL(pointer_bytes) {
+  ROWS;
+  View view = {in[0] & 1 ? in : out, 3, 1}, copy = {};
+  copy_bytes((char *)&copy, (char *)&view, sizeof view);
+  out[0] = copy.words[copy.step];
+  out[1] = *__builtin_align_down(in + in[1] % 16, 16) + __builtin_lroundf((int)in[2] / 4096.0f);
+}
