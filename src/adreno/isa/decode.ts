@@ -1,3 +1,4 @@
+import { countBits } from "../../semantics/integer.ts";
 import { tryEncode } from "./encode.ts";
 import { Word } from "./field.ts";
 import { Instruction } from "./instruction.ts";
@@ -20,14 +21,24 @@ function readAs({ mnemonic, form }: Row, inst: Instruction): boolean {
   return tryEncode(inst, again) && again.low === given.low && again.high === given.high;
 }
 
+let candidates: Row[][] | undefined;
+
+/** By category. Rows with more fixed ones come first, since a word has the ones of many rows besides its own. */
+function gatherCandidates(): Row[][] {
+  const ones = ({ fixed }: Row): number => countBits(fixed.low) + countBits(fixed.high);
+  const sorted = allRows().toSorted((a, b) => ones(b) - ones(a));
+  return Array.from({ length: 8 }, (_, category) => sorted.filter((row) => row.category === category));
+}
+
 /** The instruction that encodes to exactly these words, if there is one. */
 export function decode(low: number, high: number): Instruction | undefined {
   given.low = low | 0;
   given.high = high | 0;
   const inst = new Instruction();
-  for (const row of allRows()) {
+  candidates ??= gatherCandidates();
+  for (const row of candidates[high >>> 29]) {
     const { fixed } = row;
-    if (row.category !== high >>> 29 || (low & fixed.low) !== fixed.low || (high & fixed.high) !== fixed.high) continue;
+    if ((low & fixed.low) !== fixed.low || (high & fixed.high) !== fixed.high) continue;
     if (readAs(row, inst)) return inst;
   }
   return undefined;

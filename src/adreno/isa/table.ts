@@ -318,10 +318,6 @@ export function rowOf(mnemonic: Mnemonic): Row {
   return allRows()[mnemonic];
 }
 
-export function categoryOf(mnemonic: Mnemonic): number {
-  return rowOf(mnemonic).category;
-}
-
 export function traitsOf(mnemonic: Mnemonic): number {
   return rowOf(mnemonic).traits;
 }

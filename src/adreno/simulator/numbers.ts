@@ -17,7 +17,7 @@ export function nearestFloat(value: number, isHalf: boolean): number {
   return isHalf ? toHalf(halfBits(value)) : flush(Math.fround(value));
 }
 
-export function roundedBits(value: number, isHalf: boolean, rounding: Rounding): number {
+function roundedBits(value: number, isHalf: boolean, rounding: Rounding): number {
   const bits = isHalf ? halfBits(value) : floatBits(value);
   const nearest = isHalf ? toHalf(bits) : toFloat(bits);
   if (rounding === Rounding.Even || nearest === value || Number.isNaN(value)) return bits;
