@@ -65,8 +65,10 @@ function difference(job: Job, engines: string[], isOptimized: boolean): Differen
 
 export function findDifference(seed: number, stage: RandomStage): Difference | undefined {
   const shader = randomShader(seed, stage);
-  const module = compileGlsl(render(shader.source), stage);
-  const ours = Object.keys(ENGINES).filter((engine) => engine !== "lavapipe");
+  const text = render(shader.source);
+  const module = compileGlsl(text, stage);
+  const canRun = (engine: string): boolean => !engine.startsWith("a740") || !text.includes("double");
+  const ours = Object.keys(ENGINES).filter((engine) => engine !== "lavapipe" && canRun(engine));
   const all = hasLavapipe && !shader.dependsOnSubgroupSize ? [...ours, "lavapipe"] : ours;
   return (
     difference(jobOf(shader, stage, module), all, false) ??
