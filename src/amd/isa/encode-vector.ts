@@ -79,7 +79,11 @@ export function takesExtensions(mnemonic: Mnemonic): boolean {
 
 function checkSources(write: FieldWriter): void {
   const { inst, chip } = write;
-  if (overloadsConstantBus(chip, inst)) write.fail("too many scalar sources are on the constant bus");
+  // Most instructions have at most one operand that could be on the bus.
+  const mayOverload = usesConstantBus(inst.src0)
+    ? usesConstantBus(inst.src1) || sourceCount(inst.mnemonic) !== 2
+    : sourceCount(inst.mnemonic) > 2;
+  if (mayOverload && overloadsConstantBus(chip, inst)) write.fail("too many scalar sources are on the constant bus");
   if (inst.src2 !== Reg.None && inst.src2 !== inst.dst && traitsOf(inst.mnemonic) & Trait.ReadsResult) {
     write.fail("the addend is not the destination");
   }

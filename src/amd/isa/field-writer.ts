@@ -70,7 +70,9 @@ export class FieldWriter {
 
   sourceCode(index: number): number {
     const { inst } = this;
-    return this.code(inst.source(index), inst.sourceWords(index, this.chip.maskWords));
+    const operand = inst.source(index);
+    if (operand >= Reg.Literal) return operand;
+    return this.code(operand, operand & 3 ? inst.sourceWords(index, this.chip.maskWords) : 1);
   }
 
   /** Nothing, if the row has no such source. */
