@@ -109,6 +109,16 @@ describe("optimize", () => {
     expect([count(text, "Volatile"), count(text, "RelaxedPrecision")]).toEqual([1, 1]);
   });
 
+  test.each(["%c0", "%c9"])("stays valid when an index that is never used folds to %s - 1", (from) => {
+    optimizedKernel({
+      globals: "%int = OpTypeInt 32 1 %Four = OpTypeArray %uint %c4 %FourPointer = OpTypePointer Function %Four",
+      locals: "%four = OpVariable %FourPointer Function",
+      body: `%never = OpUGreaterThan %bool %x %c99 OpSelectionMerge %m None OpBranchConditional %never %t %m
+        %t = OpLabel %i = OpISub %int ${from} %c1 %p = OpAccessChain %LocalPointer %four %i
+        %v = OpLoad %uint %p OpStore %out %v OpBranch %m %m = OpLabel`,
+    });
+  });
+
   test("compacts ids", () => {
     const { bound, definitions } = decodeModule(optimize(kernel(double("None")), { compactIds: true }));
     expect(definitions.filter((at) => at !== 0)).toHaveLength(bound - 1);

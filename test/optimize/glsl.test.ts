@@ -195,6 +195,7 @@ describe.skipIf(!tools.glslang || !tools.spirvDis || !tools.spirvVal)("optimize"
     const frozen = optimizedText(module, { specialization, freezeSpecConstants: true });
     expect(frozen).not.toMatch(/Spec|OpBranch/);
     expect(frozen).toMatch(/OpStore %\w+ %uint_23/);
+    expect(() => optimize(module, { specialization: { 4: -1 }, freezeSpecConstants: true })).toThrow(/would be -2/);
     expect(() => optimize(module, { specialization: { 4: 0.5 } })).toThrow(/constant 4 is a 32-bit integer/);
   });
 

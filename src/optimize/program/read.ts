@@ -5,7 +5,7 @@ import { Section, sectionOf } from "../../spirv/edit/sections.ts";
 import { Op, StorageClass } from "../../spirv/enums.generated.ts";
 import { specialize } from "../values/specialize.ts";
 import { Func } from "./blocks.ts";
-import { isConstant } from "./constants.ts";
+import { highBits, isConstant } from "./constants.ts";
 import { Decoder } from "./decode.ts";
 import { type Program, Trait, VERBATIM } from "./program.ts";
 import { FunctionReader, isStripped, readMarker } from "./read-function.ts";
@@ -117,10 +117,20 @@ function readGlobal(p: Program, decoder: Decoder, at: number): void {
     code.setImmediate(row, words[at + 3]);
     p.setOperands(row, decoder.count > 1 ? [decoder.operands[1]] : []);
   } else if (opcode === Op.ConstantTrue || opcode === Op.SpecConstantTrue) code.setImmediate(row, 1);
+  if (opcode === Op.TypeArray) checkLength(p, code.operand(row, 1));
   if (resultPosition(opcode) === 1) traits[row] |= typeTraits(p, row);
   const equal = opcode >= Op.SpecConstantTrue && opcode <= Op.SpecConstantOp ? specialize(p, row) : row;
   if (equal !== row) p.setLink(row, equal);
   else if (!mergeWithEqual(p, row)) p.globals.push(row);
+}
+
+/** A length that was a specialization constant is only now known. */
+function checkLength(p: Program, length: Value): void {
+  const { code } = p;
+  if (!isConstant(p, length) || highBits(p, length) !== 0) return;
+  const isSigned = code.operand(code.type(length), 1) !== ~0 && code.operandCount(length) === 0;
+  const value = isSigned ? code.immediate(length) : code.immediate(length) >>> 0;
+  if (value < 1) p.fail("invalid/array-length", `the array's length would be ${value}`);
 }
 
 /** Demanding that operands come first is what keeps types and constants free of cycles. */
