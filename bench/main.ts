@@ -21,6 +21,8 @@ import { corpusPipelines } from "./pipelines.ts";
 import { loadLibrary } from "./product.ts";
 import { printScaling } from "./scaling.ts";
 import { printDispatchRates, printScriptTimes } from "./scripts.ts";
+import { printToolFolder, printToolMemory } from "./tools/batches.ts";
+import { printToolTimes } from "./tools/warm.ts";
 import { compare, printCode, printTimes, toCsv } from "./warm.ts";
 
 const { values: options } = parseArgs({
@@ -43,6 +45,7 @@ function printWarm(peer: Peer): void {
 }
 
 const corpus = { "the corpus": hasCorpus };
+const inProcess = { ...corpus, "SPIRV-Tools' library": hasSpirvToolsLibrary, "a C++ compiler": findTool("g++", "c++") };
 const parts: Record<string, { print(): void; needs: Record<string, unknown> }> = {
   warm: {
     print: () => printWarm(ACO),
@@ -55,7 +58,7 @@ const parts: Record<string, { print(): void; needs: Record<string, unknown> }> =
   draw: { print: () => printDrawTimes(library), needs: { glslang: tools.glslang } },
   guarding: {
     print: () => printGuardingTimes(library, rounds),
-    needs: { ...corpus, "SPIRV-Tools' library": hasSpirvToolsLibrary, "a C++ compiler": findTool("g++", "c++") },
+    needs: inProcess,
   },
   guards: {
     print: () => printGuardOverheads(rounds, new RegExp(options.workloads)),
@@ -76,6 +79,12 @@ const parts: Record<string, { print(): void; needs: Record<string, unknown> }> =
   },
   scripts: { print: printScriptTimes, needs: { ...corpus, "koffi and lavapipe": hasVulkan, glslang: tools.glslang } },
   dispatch: { print: () => printDispatchRates(library), needs: { glslang: tools.glslang } },
+  tools: { print: () => printToolTimes(library, rounds, new RegExp(options.workloads)), needs: inProcess },
+  "tools-folder": {
+    print: () => printToolFolder(rounds, new RegExp(options.workloads)),
+    needs: { ...corpus, "SPIRV-Tools": tools.spirvOpt },
+  },
+  "tools-memory": { print: printToolMemory, needs: corpus },
   scaling: { print: () => printScaling(library), needs: {} },
 };
 

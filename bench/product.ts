@@ -2,22 +2,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { compile } from "../src/api/compile.ts";
-import type { guard } from "../src/api/guard.ts";
-import type { optimize } from "../src/api/optimize.ts";
-import type { run } from "../src/api/run.ts";
-import type { ShaderError } from "../src/base/errors.ts";
+import type * as library from "../src/index.ts";
 import { checkout } from "../test/support/oracles.ts";
 
 export const TARGET = "gfx600";
 
-export interface Library {
-  compile: typeof compile;
-  guard: typeof guard;
-  optimize: typeof optimize;
-  run: typeof run;
-  ShaderError: typeof ShaderError;
-}
+export type Library = typeof library;
 
 const manifest = JSON.parse(readFileSync(join(checkout, "package.json"), "utf8"));
 

@@ -26,6 +26,13 @@ function spellings(scalar: NonNullable<DataType["scalar"]>, width: number): [nam
   return [`${scalar}${width}_t`, `${scalar[0]}${width}`];
 }
 
+/** Where the last member ends. It may lie in the padding of an earlier array. */
+function endOf(members: Member[]): number {
+  let [start, end] = [0, 0];
+  for (const { offset = 0, size = 0 } of members) if (offset >= start) [start, end] = [offset, offset + size];
+  return end;
+}
+
 /** In bytes, if the type has a layout. `qualifiers` are those of the member that has the type. */
 export function sizeOf(type: DataType, { matrixStride, flags }: Qualifiers = {}): number | undefined {
   const { width = 0, components = 1, columns = 1, length = 0, stride, members = [] } = type;
@@ -39,7 +46,7 @@ export function sizeOf(type: DataType, { matrixStride, flags }: Qualifiers = {})
       return stride && stride * length;
     case "struct":
       if (members.some(({ size }) => size === undefined)) return undefined;
-      return members.reduce((end, { offset = 0, size = 0 }) => Math.max(end, offset + size), 0);
+      return endOf(members);
     default:
       return type.kind === "pointer" ? 8 : undefined;
   }

@@ -55,6 +55,8 @@ export class Table {
   private readonly source: string;
   private readonly ownKinds: Record<string, KindSource>;
   private readonly values = new Map<number, Row>();
+  /** The low values again, which are met most and found faster here. */
+  private small: (Row | undefined)[] = [];
   private readonly names = new Map<string, Row>();
 
   constructor(name: string, source: string, ownKinds: Record<string, KindSource>) {
@@ -65,7 +67,7 @@ export class Table {
 
   byValue(value: number): Row | undefined {
     if (this.values.size === 0) this.parse();
-    return this.values.get(value);
+    return value < this.small.length ? this.small[value] : this.values.get(value);
   }
 
   /** Core instructions go by their names without `Op`. Aliases are found too. */
@@ -87,6 +89,7 @@ export class Table {
       if (!this.values.has(row.value)) this.values.set(row.value, row);
       for (const name of names) this.names.set(name, row);
     }
+    this.small = Array.from({ length: Math.min(this.values.size * 2, 512) }, (_, value) => this.values.get(value));
   }
 }
 

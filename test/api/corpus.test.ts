@@ -1,11 +1,10 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { disassemble } from "../../src/api/text.ts";
 import { ShaderError } from "../../src/base/errors.ts";
 import { bytesOf, HEADER_WORDS, wordsOf } from "../../src/spirv/binary.ts";
 import { Op } from "../../src/spirv/enums.generated.ts";
 import { enumerantName, OperandKind } from "../../src/spirv/grammar.ts";
-import { decodeModule } from "../../src/spirv/module.ts";
 import { indexDefinitions, OperandReader } from "../../src/spirv/operands.ts";
-import { disassembleModule } from "../../src/spirv/text/disassemble.ts";
 import { corpusModules, hasCorpus } from "../support/corpus.ts";
 import { attempt, FEWEST_REGISTERS, fingerprint, isTidy } from "./modules.ts";
 import { Mutator } from "./mutate.ts";
@@ -81,7 +80,7 @@ describe.skipIf(!hasCorpus)("the corpus", { timeout: 120_000 }, () => {
 
   test.each([
     ["big-endian", (bytes) => bytesOf(wordsOf(bytes), "big")],
-    ["text", (bytes) => new TextEncoder().encode(disassembleModule(decodeModule(bytes)))],
+    ["text", (bytes) => new TextEncoder().encode(disassemble(bytes))],
     ["sparse", withSparseIds],
   ])("gives the same results in %s form", (_, convert) => {
     const compiled = modules.filter(({ outcome }) => errorsOf(outcome).length === 0);

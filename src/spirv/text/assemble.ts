@@ -13,7 +13,7 @@ import {
 import { Op } from "../enums.generated.ts";
 import { coreInstructions, extendedInstructions, type Operand, OperandKind, type Row, type Table } from "../grammar.ts";
 import { ExpectedOperands, isSpecConstantOperation } from "../operands.ts";
-import { FLOAT32 } from "./floats.ts";
+import { FLOAT32, plainFloatBits } from "./floats.ts";
 import { parseHeader } from "./header.ts";
 import { IdTable } from "./ids.ts";
 import { Char, Lexer } from "./lexer.ts";
@@ -32,7 +32,10 @@ export interface AssembleOptions {
 /** That of spirv-as, so that either tool's output can stand in for the other's. */
 const GENERATOR = 7 << 16;
 const MAX_NUMBER_LENGTH = 2000;
-const UNKNOWN_OPCODE = /OpUnknown\(\s*(\d+)\s*,\s*(\d+)\s*\)/y;
+const UNKNOWN_OPCODE = /^OpUnknown\([ \t\n]*(\d+)[ \t\n]*,[ \t\n]*(\d+)[ \t\n]*\)/;
+const BORROWED_WORDS = 1 << 18;
+
+let borrowedWords: Uint32Array | undefined;
 
 class Assembler {
   readonly ids: IdTable;
@@ -53,7 +56,8 @@ class Assembler {
     this.lexer = lexer;
     this.ids = new IdTable(lexer);
     this.idWords = preserveIds ? [] : undefined;
-    this.words = new Uint32Array(64 + Math.min(lexer.text.length >>> 3, 1 << 20));
+    borrowedWords ??= new Uint32Array(BORROWED_WORDS);
+    this.words = borrowedWords;
   }
 
   assembleInstruction(): void {
@@ -65,13 +69,14 @@ class Assembler {
       return;
     }
     const resultEnd = lexer.atResult() ? lexer.end : 0;
+    const resultHash = lexer.hash;
     if (resultEnd !== 0) {
       lexer.advance();
       if (lexer.end !== lexer.start + 1) throw this.unexpected('a space after "="');
       lexer.advance();
     }
     if (!lexer.atOpcode()) throw this.unexpected("an instruction");
-    const row = this.instructions.byName(lexer.text.slice(lexer.start + 2, lexer.end));
+    const row = lexer.lookUp(this.instructions, 2);
     if (row === undefined) {
       this.unknownInstruction(resultEnd !== 0);
       return;
@@ -85,7 +90,7 @@ class Assembler {
     expected.reset(row.operands);
     for (let operand = expected.take(); operand !== undefined; operand = expected.take()) {
       if (operand.kind === OperandKind.Result) {
-        this.result(resultEnd);
+        this.result(resultEnd, resultHash);
       } else if (lexer.atInstructionEnd()) {
         if (operand.optional) break;
         throw lexer.error("operand", `Op${row.name} lacks an operand: ${describeOperand(operand)}`, this.position);
@@ -93,7 +98,7 @@ class Assembler {
         // The grammar no longer tells what follows a raw word.
         if (operand.kind === OperandKind.ResultType) {
           this.untypedOperand();
-          this.result(resultEnd);
+          this.result(resultEnd, resultHash);
         }
         this.untypedOperands();
         break;
@@ -131,13 +136,13 @@ class Assembler {
     }
   }
 
-  private result(resultEnd: number): void {
-    const id = this.ids.find(this.position, resultEnd);
-    if (this.ids.definitions[id] !== 0) {
-      const name = this.lexer.text.slice(this.position, resultEnd);
+  private result(resultEnd: number, hash: number): void {
+    const id = this.ids.find(this.position, resultEnd, hash);
+    if (this.ids.definitionOf(id) !== 0) {
+      const name = this.lexer.slice(this.position, resultEnd);
       throw this.lexer.error("duplicate-id", `${name} is defined twice`, this.position);
     }
-    this.ids.definitions[id] = this.instruction;
+    this.ids.define(id, this.instruction);
     this.emitId(id);
   }
 
@@ -147,7 +152,7 @@ class Assembler {
       case OperandKind.ResultType:
       case OperandKind.Id:
         if (lexer.first !== Char.Percent) throw this.unexpected(describeOperand(operand));
-        this.emitId(this.ids.find(lexer.start, lexer.end));
+        this.emitId(this.ids.find(lexer.start, lexer.end, lexer.hash));
         break;
       case OperandKind.Integer:
         this.number(UINT32);
@@ -162,7 +167,7 @@ class Assembler {
         this.number(this.formatOfType(this.words[this.instruction + 1]));
         break;
       case OperandKind.CaseNumber: {
-        const selector = this.ids.definitions[this.words[this.instruction + 1]];
+        const selector = this.ids.definitionOf(this.words[this.instruction + 1]);
         const isValue = selector !== 0 && resultPosition(this.words[selector] & 0xffff) === 2;
         this.number(this.formatOfType(isValue ? this.words[selector + 1] : 0));
         break;
@@ -183,9 +188,8 @@ class Assembler {
   }
 
   private enumerant(operand: Operand): void {
-    const token = this.lexer.token();
     const { table } = operand;
-    const row = table?.byName(token);
+    const row = table && this.lexer.lookUp(table, 0);
     if (row !== undefined) {
       this.emit(row.value);
       this.expected.insert(row.operands, 0);
@@ -193,7 +197,7 @@ class Assembler {
     }
     if (table === undefined || operand.kind !== OperandKind.Mask) throw this.unexpected(describeOperand(operand));
     let mask = 0;
-    for (const name of token.split("|")) {
+    for (const name of this.lexer.token().split("|")) {
       const bit = table.byName(name);
       if (bit === undefined) throw this.unexpected(describeOperand(operand));
       mask |= bit.value;
@@ -210,7 +214,7 @@ class Assembler {
       this.number(UINT32);
       row = set?.byValue(this.words[this.length - 1]);
     } else {
-      row = set?.byName(lexer.token());
+      row = set && lexer.lookUp(set, 0);
       if (row === undefined) {
         throw this.unexpected(set ? `an instruction of ${set.name}` : "a number, as the instruction set is unknown");
       }
@@ -220,7 +224,7 @@ class Assembler {
   }
 
   private formatOfType(type: number): NumberFormat {
-    const at = this.ids.definitions[type];
+    const at = this.ids.definitionOf(type);
     const format = at === 0 ? undefined : numberFormatAt(this.words, at);
     if (format !== undefined) return format;
     throw this.lexer.error("number", `${this.lexer.quoted()} needs an integer or float type that is declared above it`);
@@ -234,6 +238,11 @@ class Assembler {
       return;
     }
     const text = lexer.token().slice(skip);
+    const plain = format === FLOAT32 ? plainFloatBits(text) : undefined;
+    if (plain !== undefined) {
+      this.emit(plain);
+      return;
+    }
     const value = text.length > MAX_NUMBER_LENGTH ? undefined : parseNumber(text, format);
     if (value === undefined) throw lexer.error("number", `${lexer.quoted()} is not a valid ${describeFormat(format)}`);
     this.emit(Number(value & 0xffffffffn));
@@ -243,18 +252,14 @@ class Assembler {
   private string(): void {
     const { lexer } = this;
     if (lexer.first !== Char.Quote) throw this.unexpected("a string in double quotes");
-    const { text } = lexer;
-    let bytes = text.slice(lexer.start + 1, lexer.end - 1);
-    if (/[^ -[\]-~]/.test(bytes)) {
-      if (bytes.includes("\0")) throw lexer.error("string", "a string cannot hold a NUL character");
-      const encoded = new TextEncoder().encode(bytes.replace(/\\(.)/gs, "$1"));
-      bytes = "";
-      for (const byte of encoded.subarray(0, 4 << 16)) bytes += String.fromCharCode(byte);
-    }
+    const { bytes, end } = lexer;
     let word = 0;
-    for (let i = 0; i < bytes.length; i++) {
-      word |= bytes.charCodeAt(i) << (8 * (i & 3));
-      if ((i & 3) !== 3) continue;
+    for (let at = lexer.start + 1, shift = 0; at < end - 1; at++) {
+      if (bytes[at] === Char.Backslash) at++;
+      if (bytes[at] === 0) throw lexer.error("string", "a string cannot hold a NUL character");
+      word |= bytes[at] << shift;
+      shift = (shift + 8) & 31;
+      if (shift !== 0) continue;
       this.emit(word);
       word = 0;
     }
@@ -268,7 +273,7 @@ class Assembler {
   /** An operand that goes by its own spelling alone. */
   private untypedOperand(): void {
     const { lexer } = this;
-    if (lexer.first === Char.Percent) this.emitId(this.ids.find(lexer.start, lexer.end));
+    if (lexer.first === Char.Percent) this.emitId(this.ids.find(lexer.start, lexer.end, lexer.hash));
     else if (lexer.first === Char.Quote) this.string();
     else if (lexer.first === Char.Bang) this.number(UINT32, 1);
     else if (lexer.token().includes(".")) this.number(FLOAT32);
@@ -331,14 +336,14 @@ export function assembleText(
 ): Uint8Array {
   const lexer = new Lexer(withoutBomAndCrlf(text));
   if (lexer.first === 0) throw lexer.error("empty", "the text holds no instructions");
-  const header = parseHeader(lexer.text.slice(0, lexer.start));
+  const header = parseHeader(lexer.slice(0, lexer.start));
   const assembler = new Assembler(lexer, options.preserveIds ?? false);
   while (lexer.first !== 0) assembler.assembleInstruction();
 
   const { ids, idWords } = assembler;
   const words = assembler.words.subarray(0, assembler.length);
   const version = versionWord(options.version ?? header.version ?? chooseVersion(words));
-  words.set([MAGIC, version, GENERATOR, ids.definitions.length]);
+  words.set([MAGIC, version, GENERATOR, ids.bound, 0]);
   if (idWords !== undefined) {
     const numbers = ids.preservedNumbers();
     for (const at of idWords) words[at] = numbers[words[at]];

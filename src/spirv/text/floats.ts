@@ -91,6 +91,13 @@ function spellHex(bits: bigint, format: FloatFormat): string {
 const DECIMAL = /^[+-]?(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$/;
 const HEX = /^(-?)0[xX]([\da-fA-F]*)(?:\.([\da-fA-F]*))?[pP]([+-]?\d+)$/;
 
+/** The bits of a short decimal as a 32-bit float, with no bigint made. Undefined for any other literal. */
+export function plainFloatBits(text: string): number | undefined {
+  if (!/^-?\d{1,20}(\.\d{1,20})?$/.test(text)) return undefined;
+  scratch.setFloat32(0, nearestFloat32(text));
+  return scratch.getInt32(0);
+}
+
 /**
  * The bits of a literal, or undefined if it is malformed or too large. A decimal rounds to the nearest 32- or 64-bit
  * value. Hex digits that do not fit are cut off, as are the bits of a decimal that a narrower format lacks.

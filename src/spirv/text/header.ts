@@ -30,6 +30,13 @@ export function parseHeader(comments: string): HeaderComment {
   };
 }
 
+let toolNumbers: Map<string, string> | undefined;
+
 function toolNumber(name: string): string | undefined {
-  return Object.keys(GENERATORS).find((tool) => GENERATORS[Number(tool)] === name);
+  toolNumbers ??= new Map(
+    Object.entries(GENERATORS)
+      .reverse()
+      .map(([tool, known]) => [known, tool]),
+  );
+  return toolNumbers.get(name);
 }

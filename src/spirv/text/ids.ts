@@ -1,86 +1,124 @@
+import { grown, Scratch } from "../../base/scratch.ts";
 import type { Lexer } from "./lexer.ts";
 
-/** Numbers the `%names` of a text in order of appearance. Names are hashed where they lie, to spare a string each. */
+/** An id's record: where its name first appears, the name's hash, and the word offset of its definition so far. */
+enum Field {
+  Start,
+  End,
+  Hash,
+  Definition,
+  Count,
+}
+
+/** Texts spend about this many bytes on each id. */
+const BYTES_PER_ID = 64;
+const borrowedSlots = new Scratch();
+const borrowedRecords = new Scratch();
+
+/** Numbers the `%names` of a text in order of appearance. Names are compared where they lie, to spare a string each. */
 export class IdTable {
-  /** By id: the word offset of its definition so far, or 0. */
-  readonly definitions: number[] = [0];
+  bound = 1;
   private readonly lexer: Lexer;
-  /** By id: where its name first appears, and the name's hash. */
-  private readonly starts: number[] = [0];
-  private readonly ends: number[] = [0];
-  private readonly hashes: number[] = [0];
-  /** Open addressing, at most half full. Holds ids, or 0. */
-  private slots: number[] = new Array(512).fill(0);
+  private records: Int32Array;
+  /** Open addressing, at most half full. Holds ids, or 0. A hash's top bits pick its slot. */
+  private slots: Int32Array;
+  private shift: number;
 
   constructor(lexer: Lexer) {
+    const expected = 16 + Math.floor(lexer.length / BYTES_PER_ID);
     this.lexer = lexer;
+    this.shift = Math.clz32(expected * 2);
+    this.slots = borrowedSlots.take(2 ** (32 - this.shift));
+    this.records = borrowedRecords.take(expected * Field.Count);
   }
 
-  /** The id of the name that spans `start` to `end`, with its `%`. */
-  find(start: number, end: number): number {
-    const { text } = this.lexer;
-    const { slots } = this;
-    let hash = 0;
-    for (let at = start + 1; at < end; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x2c1b3c6d);
-    hash = (hash ^ (hash >>> 15)) & 0x3fffffff;
-    for (let slot = hash & (slots.length - 1); ; slot = (slot + 1) & (slots.length - 1)) {
+  /** The id of the name that spans `start` to `end`, with its `%`. `hash` is the lexer's. */
+  find(start: number, end: number, hash: number): number {
+    const { slots, records, shift } = this;
+    const { bytes } = this.lexer;
+    for (let slot = Math.imul(hash, 0x9e3779b1) >>> shift; ; slot = (slot + 1) & (-1 >>> shift)) {
       const id = slots[slot];
       if (id === 0) return this.add(slot, hash, start, end);
-      if (this.hashes[id] === hash && this.isNamed(id, start, end)) return id;
+      const record = id * Field.Count;
+      const distance = records[record + Field.Start] - start;
+      if (records[record + Field.Hash] !== hash || records[record + Field.End] - end !== distance) continue;
+      let at = start + 1;
+      while (at < end && bytes[at] === bytes[at + distance]) at++;
+      if (at === end) return id;
     }
+  }
+
+  /** The word offset of its definition so far, or 0. */
+  definitionOf(id: number): number {
+    return id < this.bound ? this.records[id * Field.Count + Field.Definition] : 0;
+  }
+
+  define(id: number, at: number): void {
+    this.records[id * Field.Count + Field.Definition] = at;
   }
 
   /** By id: its name if that is a number, or else the lowest number that is left. */
-  preservedNumbers(): number[] {
-    const written = this.starts.map((start, id) => {
-      const name = this.lexer.text.slice(start + 1, this.ends[id]);
-      return /^[1-9]\d{0,9}$/.test(name) && Number(name) < 0xffffffff ? Number(name) : 0;
-    });
-    const taken = new Set(written);
-    let free = 0;
-    return written.map((number, id) => {
-      if (number !== 0 || id === 0) return number;
-      do free++;
-      while (taken.has(free));
-      return free;
-    });
+  preservedNumbers(): Uint32Array {
+    const numbers = new Uint32Array(this.bound);
+    // Names get numbers below the bound, so only those can be in their way.
+    const isTaken = new Uint8Array(this.bound);
+    for (let id = 1; id < this.bound; id++) {
+      numbers[id] = this.writtenNumber(id);
+      if (numbers[id] < this.bound) isTaken[numbers[id]] = 1;
+    }
+    for (let id = 1, free = 1; id < this.bound; id++) {
+      if (numbers[id] !== 0) continue;
+      while (isTaken[free] === 1) free++;
+      numbers[id] = free++;
+    }
+    return numbers;
   }
 
-  private isNamed(id: number, start: number, end: number): boolean {
-    const { text } = this.lexer;
-    const shift = this.starts[id] - start;
-    if (this.ends[id] - end !== shift) return false;
-    for (let at = start + 1; at < end; at++) if (text.charCodeAt(at) !== text.charCodeAt(at + shift)) return false;
-    return true;
+  /** 0 if the name is no plain number. */
+  private writtenNumber(id: number): number {
+    const { bytes } = this.lexer;
+    let number = 0;
+    for (let at = this.records[id * Field.Count] + 1; at < this.records[id * Field.Count + Field.End]; at++) {
+      if (bytes[at] > 0x39) return 0;
+      number = number * 10 + bytes[at] - 0x30;
+      if (number === 0 || number >= 0xffffffff) return 0;
+    }
+    return number;
   }
 
   private add(slot: number, hash: number, start: number, end: number): number {
-    if (!isName(this.lexer.text, start + 1, end)) {
+    if (!isName(this.lexer.bytes, start + 1, end)) {
       throw this.lexer.error("id", 'an id is "%" and then letters, digits and underscores', start);
     }
-    const id = this.definitions.push(0) - 1;
-    this.starts.push(start);
-    this.ends.push(end);
-    this.hashes.push(hash);
+    const id = this.bound++;
+    const record = id * Field.Count;
+    if (record + Field.Count > this.records.length) this.records = grown(this.records, record + Field.Count);
+    const { records } = this;
+    records[record + Field.Start] = start;
+    records[record + Field.End] = end;
+    records[record + Field.Hash] = hash;
+    records[record + Field.Definition] = 0;
     this.slots[slot] = id;
-    if (id * 2 > this.slots.length) this.grow();
+    if (id * 2 > -1 >>> this.shift) this.grow();
     return id;
   }
 
   private grow(): void {
-    const slots: number[] = new Array(this.slots.length * 4).fill(0);
-    for (let id = 1; id < this.hashes.length; id++) {
-      let slot = this.hashes[id] & (slots.length - 1);
-      while (slots[slot] !== 0) slot = (slot + 1) & (slots.length - 1);
+    this.shift -= 2;
+    const { shift } = this;
+    const slots = borrowedSlots.take(2 ** (32 - shift));
+    for (let id = 1; id < this.bound; id++) {
+      let slot = Math.imul(this.records[id * Field.Count + Field.Hash], 0x9e3779b1) >>> shift;
+      while (slots[slot] !== 0) slot = (slot + 1) & (-1 >>> shift);
       slots[slot] = id;
     }
     this.slots = slots;
   }
 }
 
-function isName(text: string, start: number, end: number): boolean {
+function isName(bytes: Uint8Array, start: number, end: number): boolean {
   for (let at = start; at < end; at++) {
-    const char = text.charCodeAt(at);
+    const char = bytes[at];
     const isLetter = (char | 0x20) >= 0x61 && (char | 0x20) <= 0x7a;
     if (!isLetter && char !== 0x5f && (char < 0x30 || char > 0x39)) return false;
   }

@@ -1,4 +1,5 @@
 import { ShaderError } from "../../base/errors.ts";
+import type { Row, Table } from "../grammar.ts";
 
 export enum Char {
   Newline = 0x0a,
@@ -15,44 +16,113 @@ export enum Char {
   UpperZ = 0x5a,
   Backslash = 0x5c,
   LowerP = 0x70,
+  Bar = 0x7c,
 }
 
-/** A cursor over the tokens of assembly text. It holds positions, and makes a string only when asked. */
+/** After the text: a blank that ends a token, a line break that ends a comment, and a mark that ends the blanks. */
+const SENTINELS = [Char.Space, Char.Newline, Char.Bang, 0, 0, 0, 0];
+const FOUR_SPACES = 0x20202020;
+const BORROWED_BYTES = 1 << 21;
+const BUCKETS = 1 << 11;
+
+/** A word of the grammar that has been met, so that it can be found by its hash with no string made. */
+interface Word {
+  table: Table;
+  bytes: Uint8Array;
+  row: Row;
+  next: Word | undefined;
+}
+
+const vocabulary: (Word | undefined)[] = [];
+let borrowed: Uint8Array | undefined;
+let decoder: { decode(bytes: Uint8Array): string } | undefined;
+
+/** A cursor over the tokens of assembly text, as UTF-8. It holds positions, and makes a string only when asked. */
 export class Lexer {
-  readonly text: string;
+  readonly bytes: Uint8Array;
+  readonly length: number;
   start = 0;
   end = 0;
-  /** The current token's first character, or 0 at the end of the text. */
+  /** The current token's first byte, or 0 at the end of the text. */
   first = 0;
+  /** Of the current token, unless that is a string. */
+  hash = 0;
   /** Where the token after the current one starts. */
   private following: number;
+  private readonly view: DataView;
+  /** The text, if its characters are its bytes. */
+  private readonly ascii: string | undefined;
 
   constructor(text: string) {
-    this.text = text;
+    const encoder = new TextEncoder();
+    borrowed ??= new Uint8Array(BORROWED_BYTES + SENTINELS.length);
+    const room = Math.max(text.length, BORROWED_BYTES);
+    let bytes = room === BORROWED_BYTES ? borrowed : new Uint8Array(room + SENTINELS.length);
+    let { read, written } = encoder.encodeInto(text, bytes.subarray(0, room));
+    if (read < text.length) {
+      bytes = encoder.encode(text + " ".repeat(SENTINELS.length));
+      written = bytes.length - SENTINELS.length;
+    }
+    bytes.set(SENTINELS, written);
+    if (vocabulary.length === 0) vocabulary.length = BUCKETS;
+    this.bytes = bytes;
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.length = written;
+    this.ascii = written === text.length ? text : undefined;
     this.following = this.skipBlanks(0);
     this.advance();
   }
 
   advance(): void {
-    const { text } = this;
+    const { bytes } = this;
     const start = this.following;
-    let end = start;
     this.start = start;
-    this.first = start < text.length ? text.charCodeAt(start) : 0;
-    if (this.first === Char.Quote) {
+    if (start >= this.length) {
+      this.first = 0;
+      this.end = start;
+      return;
+    }
+    let end = start;
+    let char = bytes[start];
+    this.first = char;
+    if (char === Char.Quote) {
       end = this.closingQuote(start) + 1;
     } else {
-      for (; end < text.length; end++) {
-        const char = text.charCodeAt(end);
-        if (char <= Char.Space || char === Char.Semicolon) break;
-      }
+      let hash = 0;
+      for (; char > Char.Space && char !== Char.Semicolon; char = bytes[++end])
+        hash = (Math.imul(hash, 131) + char) | 0;
+      this.hash = (hash ^ (hash >>> 30)) & 0x3fffffff;
     }
     this.end = end;
     this.following = this.skipBlanks(end);
   }
 
+  slice(start: number, end: number): string {
+    if (this.ascii !== undefined) return this.ascii.slice(start, end);
+    decoder ??= new TextDecoder("utf-8", { ignoreBOM: true });
+    return decoder.decode(this.bytes.subarray(start, Math.min(end, this.length)));
+  }
+
   token(): string {
-    return this.text.slice(this.start, this.end);
+    return this.slice(this.start, this.end);
+  }
+
+  /** The row that the token names after its first `skip` characters. */
+  lookUp(table: Table, skip: number): Row | undefined {
+    const { bytes } = this;
+    const start = this.start + skip;
+    const count = this.end - start;
+    const bucket = this.hash & (BUCKETS - 1);
+    for (let word = vocabulary[bucket]; word !== undefined; word = word.next) {
+      const known = word.bytes;
+      if (word.table !== table || known.length !== count) continue;
+      let same = 0;
+      while (same < count && known[same] === bytes[start + same]) same++;
+      if (same === count) return word.row;
+    }
+    const row = table.byName(this.slice(start, this.end));
+    if (row) vocabulary[bucket] = { table, bytes: bytes.slice(start, this.end), row, next: vocabulary[bucket] };
+    return row;
   }
 
   /** The current token for a message. */
@@ -64,12 +134,12 @@ export class Lexer {
 
   /** The token after its first `skip` characters as a plain decimal of up to nine digits, or else -1. */
   smallDecimal(skip: number): number {
-    const { text, end } = this;
+    const { bytes, end } = this;
     const start = this.start + skip;
-    if (start === end || end - start > 9 || (text.charCodeAt(start) === Char.Zero && end - start > 1)) return -1;
+    if (start === end || end - start > 9 || (bytes[start] === Char.Zero && end - start > 1)) return -1;
     let value = 0;
     for (let at = start; at < end; at++) {
-      const char = text.charCodeAt(at);
+      const char = bytes[at];
       if (char < Char.Zero || char > Char.Nine) return -1;
       value = value * 10 + char - Char.Zero;
     }
@@ -77,14 +147,13 @@ export class Lexer {
   }
 
   atOpcode(): boolean {
-    if (this.first !== Char.UpperO || this.text.charCodeAt(this.start + 1) !== Char.LowerP) return false;
-    const third = this.text.charCodeAt(this.start + 2);
+    if (this.first !== Char.UpperO || this.bytes[this.start + 1] !== Char.LowerP) return false;
+    const third = this.bytes[this.start + 2];
     return third >= Char.UpperA && third <= Char.UpperZ;
   }
 
   atResult(): boolean {
-    const { text, following } = this;
-    return this.first === Char.Percent && following < text.length && text.charCodeAt(following) === Char.Equals;
+    return this.first === Char.Percent && this.bytes[this.following] === Char.Equals;
   }
 
   /** Line breaks mean nothing, so an instruction lasts until the next one starts. */
@@ -92,12 +161,11 @@ export class Lexer {
     return this.first === 0 || this.atResult() || this.atOpcode();
   }
 
-  /** If a sticky pattern matches at the current token, moves past the match. */
+  /** If a short ASCII pattern matches at the current token, moves past the match. */
   take(pattern: RegExp): RegExpExecArray | null {
-    pattern.lastIndex = this.start;
-    const match = pattern.exec(this.text);
+    const match = pattern.exec(this.slice(this.start, this.start + 100));
     if (match !== null) {
-      this.following = this.skipBlanks(pattern.lastIndex);
+      this.following = this.skipBlanks(this.start + match[0].length);
       this.advance();
     }
     return match;
@@ -107,31 +175,31 @@ export class Lexer {
     let line = 1;
     let lineStart = 0;
     for (let at = 0; at < position; at++) {
-      if (this.text.charCodeAt(at) !== Char.Newline) continue;
+      if (this.bytes[at] !== Char.Newline) continue;
       line++;
       lineStart = at + 1;
     }
-    return new ShaderError({ code: `text/${cause}`, message, at: { line, column: position - lineStart + 1 } });
+    const column = this.slice(lineStart, position).length + 1;
+    return new ShaderError({ code: `text/${cause}`, message, at: { line, column } });
   }
 
   private skipBlanks(from: number): number {
-    const { text } = this;
-    for (let at = from; at < text.length; at++) {
-      const char = text.charCodeAt(at);
-      if (char === Char.Semicolon) {
-        at = text.indexOf("\n", at);
-        if (at < 0) break;
-      } else if (char > Char.Space) {
-        return at;
+    const { bytes } = this;
+    for (let at = from; ; at++) {
+      const char = bytes[at];
+      if (char > Char.Space) {
+        if (char !== Char.Semicolon) return Math.min(at, this.length);
+        at = bytes.indexOf(Char.Newline, at);
+      } else if (char === Char.Newline) {
+        while (this.view.getInt32(at + 1) === FOUR_SPACES) at += 4;
       }
     }
-    return text.length;
   }
 
   private closingQuote(start: number): number {
-    const { text } = this;
-    for (let at = start + 1; at < text.length; at++) {
-      const char = text.charCodeAt(at);
+    const { bytes, length } = this;
+    for (let at = start + 1; at < length; at++) {
+      const char = bytes[at];
       if (char === Char.Quote) return at;
       if (char === Char.Backslash) at++;
     }

@@ -59,12 +59,12 @@ class Namer {
       const name = this.describe(opcode, at, end);
       if (name !== undefined) this.give(id, name);
       else if (this.numbersCanClash) this.give(id, this.nameOf(id));
-      else names[id] = String(module.originalId(id));
+      else names[id] = "";
     }
   }
 
   private nameOf(id: number): string {
-    return this.names[id] ?? String(this.module.originalId(id));
+    return this.names[id] || String(this.module.originalId(id));
   }
 
   private give(id: number, suggestion: string): void {
@@ -73,7 +73,7 @@ class Namer {
     const wanted = suggestion.length > MAX_NAME_LENGTH ? this.nameOf(id) : suggestion;
     if (!this.numbersCanClash && wanted.charCodeAt(0) <= 0x39) {
       this.numbersCanClash = true;
-      for (const name of names) if (name !== undefined && !taken.has(name)) taken.set(name, 0);
+      for (const [numbered, name] of names.entries()) if (name === "") taken.set(this.nameOf(numbered), 0);
     }
     let name = wanted;
     let suffix = taken.get(wanted);
@@ -148,7 +148,7 @@ class Namer {
   }
 }
 
-/** By id, without the `%`. An id that the module neither defines nor names has none. */
+/** By id, without the `%`. An id that goes by its number has "" or nothing. */
 export function friendlyNames(module: Module): (string | undefined)[] {
   const namer = new Namer(module);
   const { words } = module;
