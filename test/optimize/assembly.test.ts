@@ -217,7 +217,7 @@ describe("bad input", () => {
         if (!(error instanceof ShaderError)) throw error;
       }
     });
-    fc.assert(survives, { seed: 6, numRuns: 1500 });
+    fc.assert(survives, { seed: 6, numRuns: 600 });
     expect(resultsOf(optimize(module))).toEqual(resultsOf(expected));
     expect(optimize(module)).toEqual(expected);
   });

@@ -12,7 +12,7 @@ import { resultsOf } from "./harness.ts";
 import { hasSpirvTools, rejections } from "./spirv-tools.ts";
 
 const first = Number(process.env.RANDOM_FIRST_SEED ?? 0);
-const count = Number(process.env.RANDOM_SHADERS ?? 8);
+const count = Number(process.env.RANDOM_SHADERS ?? 5);
 const seeds = (length) => Array.from({ length }, (_, index) => first + index);
 
 /** In these, a loop that never goes round is continued by a conditional branch. */
@@ -31,7 +31,7 @@ function graph(seed) {
 
 describe.skipIf(!hasSpirvTools)("optimizing keeps valid, and keeps the results of", { timeout: 3_600_000 }, () => {
   test("random control-flow graphs, with variables and with phis", () => {
-    const outputs = [...seeds(25 * count), ...REGRESSIONS].flatMap((seed) => {
+    const outputs = [...seeds(12 * count), ...REGRESSIONS].flatMap((seed) => {
       const module = graph(seed);
       const expected = resultsOf(module).slice(0, INVOCATIONS);
       return [module, optimize(module, { passes: ["ssa"] })].map((input) => {

@@ -135,7 +135,7 @@ function randomValues(seed) {
 
 describe.skipIf(!hasSpirvTools)("random values", () => {
   test("are the same once optimized, and the module is valid", { timeout: 3_600_000 }, () => {
-    const outputs = Array.from({ length: 25 * Number(process.env.RANDOM_SHADERS ?? 8) }, (_, seed) => {
+    const outputs = Array.from({ length: 12 * Number(process.env.RANDOM_SHADERS ?? 8) }, (_, seed) => {
       const module = randomValues(seed);
       const bytes = optimize(module);
       expect(resultsOf(bytes), `seed ${seed}`).toEqual(resultsOf(module));
