@@ -42,6 +42,10 @@ export interface MetalOptions extends Omit<TranslationOptions, "vertex" | "first
   entry?: string | readonly string[];
 }
 
+function isLibrary(input: ShaderInput): input is Uint8Array {
+  return input instanceof Uint8Array && isMetalLibrary(input);
+}
+
 /** Says in a refusal which of a pipeline's modules it is about. */
 export function inModule<Result>(module: number | undefined, action: () => Result): Result {
   try {
@@ -62,10 +66,11 @@ export function translateLibraries(
   isPipeline: boolean,
 ): ShaderInput[] {
   const results = [...inputs];
+  if (!inputs.some(isLibrary)) return results;
   const names = [options.entry ?? []].flat();
   const work: { source: LibraryFunction; library: TranslatedLibrary; module?: number }[] = [];
   for (const [index, input] of inputs.entries()) {
-    if (!(input instanceof Uint8Array) || !isMetalLibrary(input)) continue;
+    if (!isLibrary(input)) continue;
     const module = inputs.length > 1 ? index : undefined;
     const all = inModule(module, () => openLibrary(input));
     const named = all.filter(({ name }) => names.includes(name));

@@ -1,13 +1,14 @@
 // Buffer and threadgroup arguments, and what the function demands of each.
 import type { MetalInput } from "../../pipeline/metal-function.ts";
 import { alignUp } from "../../semantics/integer.ts";
-import type { Argument, LlvmFunction } from "../bitcode/module.ts";
+import type { Argument, Attributes, LlvmFunction } from "../bitcode/module.ts";
 import { AddressSpace, TypeKind } from "../bitcode/types.ts";
 import type { Value } from "../lift/values.ts";
 import { withHandles } from "./argument-buffers.ts";
 import { slotOf } from "./constants.ts";
 import { type EntryContext, FirstBinding } from "./context.ts";
 import { badMetadata, type Declaration } from "./metadata.ts";
+import { HANDLE_BYTES } from "./resources.ts";
 
 const MAX_BUFFERS = 31;
 /** What a threadgroup has on Apple's GPUs, and the step in which Metal hands it out. */
@@ -34,17 +35,31 @@ export class Buffers {
     const access = declaration.oneOf(["read", "write", "read_write"]) ?? "read_write";
     Object.assign(input, { index, access, addressSpace });
     if (addressSpace === AddressSpace.Threadgroup) return this.threadgroup(declaration, input);
-    if (count > 1 || (addressSpace !== AddressSpace.Device && addressSpace !== AddressSpace.Constant))
-      lifter.fail("unsupported/argument", `${declaration.label} is not one buffer in device or constant memory`);
+    if (addressSpace !== AddressSpace.Thread) return this.buffer(declaration, input, parameter.attributes);
+    // An array of pointers comes as the thread's own copy. Each is a buffer in the next slot.
+    const array = lifter.local(count * HANDLE_BYTES);
+    input.addressSpace = declaration.integer("air.address_space") ?? AddressSpace.Device;
+    const inputs = [input, ...Array.from({ length: count - 1 }, (_, n) => ({ ...input, index: index + n + 1 }))];
+    cx.record.inputs.push(...inputs.slice(1));
+    for (const [n, each] of inputs.entries())
+      lifter.store(lifter.advance(array, n * HANDLE_BYTES), this.buffer(declaration, each, new Map()));
+    return array;
+  }
+
+  private buffer(declaration: Declaration, input: MetalInput, attributes: Attributes): Value {
+    const { cx } = this;
+    const { index, addressSpace } = input;
+    if (addressSpace !== AddressSpace.Device && addressSpace !== AddressSpace.Constant)
+      cx.lifter.fail("unsupported/argument", `${declaration.label} is in neither device nor constant memory`);
     const place = { set: cx.set, binding: FirstBinding.Buffer + index };
-    Object.assign(input, place, { count });
+    Object.assign(input, place, { count: 1 });
     // Metal's source may cast the const of a device pointer away.
-    const buffer = lifter.buffer({
+    const buffer = cx.lifter.buffer({
       ...place,
       name: declaration.name,
       readOnly: addressSpace === AddressSpace.Constant,
     });
-    this.pending.push(() => describeBounds(declaration, input, parameter, buffer));
+    this.pending.push(() => describeBounds(declaration, input, attributes, buffer));
     return declaration.kind === "air.indirect_buffer" ? withHandles(cx, declaration, input, buffer) : buffer;
   }
 
@@ -84,7 +99,7 @@ export class Buffers {
   }
 }
 
-function describeBounds(declaration: Declaration, input: MetalInput, { attributes }: Argument, buffer: Value): void {
+function describeBounds(declaration: Declaration, input: MetalInput, attributes: Attributes, buffer: Value): void {
   const region = buffer.pointer?.regions[0];
   const attribute = (name: string): number => Number(attributes.get(name) ?? 0);
   const stated = declaration.integer("air.buffer_size");

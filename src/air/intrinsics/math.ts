@@ -45,11 +45,12 @@ function sign(x: Num): Num {
 }
 
 /** Below 1 even where the subtraction rounds up. */
+function finiteFract(x: Num): Num {
+  return x.glsl(Glsl.Fract).min(1 - 2 ** (x.width === 16 ? -11 : -24));
+}
+
 function fract(x: Num): Num {
-  const below = 1 - 2 ** (x.width === 16 ? -11 : -24);
-  return x
-    .sub(x.glsl(Glsl.Floor))
-    .min(below)
+  return finiteFract(x)
     .unless(x.isInf(), exp.withSignOf(x.like(0), x))
     .unless(x.isNan(), x);
 }
@@ -157,7 +158,7 @@ function exactFunctions(): Family {
     saturate: direct(1, saturate, saturate),
     sign: direct(1, sign),
     fdim: direct(2, (x, y) => x.sub(y).unless(x.lt(y).or(x.eq(y)), 0)),
-    fract: direct(1, (x) => (x.width === 32 ? x.glsl(Glsl.Fract) : fract(x)), fract),
+    fract: direct(1, finiteFract, fract),
     mix: direct(3, (x, y, weight) => x.add(y.sub(x).mul(weight))),
     step: direct(2, standard(Glsl.Step)),
     smoothstep: direct(3, smoothstep),
@@ -187,8 +188,10 @@ function approximateFunctions(): Family {
   const ofRadians = (instruction: Glsl, precise: (angle: trig.Angle) => Num): Intrinsic =>
     inFloat(1, standard(instruction), (x) => precise(trig.fromRadians(x)));
   // Metal holds the fast forms of these nearly as tight as the precise ones, which SPIR-V's are far from.
-  const tight = (count: number, formula: Formula, forHalf: Glsl): Intrinsic =>
-    inFloat(count, (x, y, z) => x.lifter.exactly(() => formula(x, y, z)), formula, standard(forHalf));
+  const tight = (count: number, formula: Formula, forHalf: Glsl): Intrinsic => {
+    const write = inFloat(count, formula, formula, standard(forHalf));
+    return (site) => (site.isFast ? site.asWritten(() => write(site)) : write(site));
+  };
   return {
     sin: ofRadians(Glsl.Sin, trig.sine),
     cos: ofRadians(Glsl.Cos, trig.cosine),

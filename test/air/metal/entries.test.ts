@@ -1,7 +1,18 @@
 import { describe, expect, test } from "vitest";
 import { compile, disassemble, type Job, type JobDraw, run } from "../../../src/index.ts";
 import { floatBits } from "../../../src/semantics/bits.ts";
-import { air, buffer, builtIn, checked, type Declared, ENGINES, lacksTools, outputOf, type Shader } from "./support.ts";
+import {
+  air,
+  buffer,
+  builtIn,
+  checked,
+  type Declared,
+  ENGINES,
+  lacksTools,
+  outputOf,
+  type Shader,
+  THREAD,
+} from "./support.ts";
 
 const storeAll = (values: string[]) =>
   values
@@ -68,6 +79,21 @@ describe.skipIf(lacksTools)("kernels", () => {
       ["air/unknown-intrinsic", expect.stringMatching(/^function "odd": air.frobnicate.f32 /)],
       ["air/signature", expect.stringMatching(/^function "wrong": air.sin.f32 is declared as float \(i32\)/)],
     ]);
+  });
+
+  test("an array of buffers takes a slot for each", () => {
+    const array: Declared = [
+      "ptr %all",
+      `"air.buffer", "air.location_index", i32 3, i32 2, "air.address_space", i32 1`,
+    ];
+    const body = `%at = getelementptr ptr addrspace(1), ptr %all, i32 %id
+      %from = load ptr addrspace(1), ptr %at
+      %value = load i32, ptr addrspace(1) %from
+      %to = getelementptr i32, ptr addrspace(1) %out, i32 %id
+      store i32 %value, ptr addrspace(1) %to`;
+    const shader = checked(air({ inputs: [buffer("out", 0), array, THREAD], body }));
+    const buffers = { a: { set: 0, binding: 3, u32: [5] }, b: { set: 0, binding: 4, u32: [6] } };
+    expect(outputOf(shader, 2, { workgroupSize: [2], buffers })).toEqual([5, 6]);
   });
 
   const CONSTANTS = `

@@ -156,6 +156,28 @@ describe.skipIf(lacksTools)("texture functions", () => {
     ]);
   });
 
+  test("a constexpr sampler may be its state, cast to a pointer", () => {
+    const operands = `ptr addrspace(2) inttoptr (i64 ${0o222} to ptr addrspace(2)), ${floats(1.375, 0.125)}, ${NO_OFFSET}, ${BASE_LEVEL}`;
+    expect(result(TEXEL, "sample_texture_2d.v4f32", operands)).toEqual([1]);
+  });
+
+  test("threads choose among samplers, and between a texture and none", () => {
+    const body = `%odd = trunc i32 %id to i1
+      %late = icmp ugt i32 %id, 1
+      %none = call ptr addrspace(1) @air.get_null_texture_2d()
+      %chosen = select i1 %late, ptr addrspace(1) %none, ${T}
+      %sampler = select i1 %odd, ptr addrspace(2) @state, ${S}
+      %texel = call <4 x float> @air.sample_texture_2d.v4f32(ptr addrspace(1) %chosen, ptr addrspace(2) %sampler, ${floats(1.375, 0.125)}, ${NO_OFFSET}, i1 false, float 0.0)
+      %red = extractelement <4 x float> %texel, i32 0
+      %isNull = call i1 @air.is_null_texture_2d(ptr addrspace(1) %chosen)
+      %v = select i1 %isNull, float -1.0, float %red
+      %to = getelementptr float, ptr addrspace(1) %out, i32 %id
+      store float %v, ptr addrspace(1) %to`;
+    const inputs = [buffer("out", 0), texture("t", 0, "texture2d<float, sample>"), SAMPLER, THREAD];
+    const job = { workgroupSize: [3], images: { t: IMAGES["2d"] }, samplers: { s: { set: 0, binding: 300 } } };
+    expect(outputOf(checked(air({ inputs, body }, state(0o111))), 3, job).map(toFloat)).toEqual([1, 3, -1]);
+  });
+
   test("a gather in pixel coordinates", () => {
     const operands = `ptr addrspace(2) @state, ${floats(2, 2)}, ${NO_OFFSET}, i32 0, i32 0`;
     expect(result(TEXEL, "gather_texture_2d.v4f32", operands, state(0o111 + PIXELS))).toEqual([9, 10, 6, 5]);
