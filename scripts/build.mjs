@@ -14,7 +14,8 @@ const buildLibrary = () =>
     entryPoints: ["src/index.ts"],
     outfile: join(dist, "index.js"),
     bundle: true,
-    packages: "external",
+    // SHA-256 goes inside: importing its package would slow the start of every program.
+    external: ["fast-png"],
     format: "esm",
     target: "es2022",
   });

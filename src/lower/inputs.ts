@@ -11,7 +11,7 @@ import { derivative } from "./subgroups.ts";
 import { Kind, sameShape, Trait } from "./types.ts";
 
 /** Vulkan's standard sample locations, by sample count: x then y for each sample, in hexadecimal sixteenths. */
-const SAMPLE_LOCATIONS: Record<number, string> = {
+export const SAMPLE_LOCATIONS: Record<number, string> = {
   1: "88",
   2: "cc44",
   4: "62e62aae",

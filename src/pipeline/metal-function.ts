@@ -80,7 +80,6 @@ export interface MetalSampler {
     maxLod: number;
     compare: string;
     border: string;
-    unnormalized: boolean;
   };
 }
 

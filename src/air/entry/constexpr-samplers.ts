@@ -45,6 +45,10 @@ export const PIXEL_COORDINATES = 1n << BigInt(Field.Pixel);
 /** Picks one texel of any level. */
 export const NEAREST_TEXEL = 0o111n | (1n << BigInt(Field.MipFilter)) | (0x7bffn << BigInt(Field.MaxLod));
 
+export function isNearest(packed: bigint): boolean {
+  return ((packed >> BigInt(Field.MagFilter)) & 3n) === 0n;
+}
+
 /** The global is one word, or in later versions two, of which the second holds the level's bias. */
 export function packedState(cx: EntryContext, { initializer, name }: Global): bigint {
   const words =
@@ -77,22 +81,20 @@ function unpack(cx: EntryContext, packed: bigint): Pick<MetalSampler, "state" | 
   const modes = [0, 3, 6].map((first) => field(first, 3));
   const border = modes.includes(CLAMP_TO_BORDER) ? field(Field.Border, 2) : 0;
   if (border !== 0 && modes.includes(CLAMP_TO_ZERO)) refuse("both clamp_to_zero and a border colour");
-  const unnormalized = field(Field.Pixel, 1) === 1;
   const mipFilter = field(Field.MipFilter, 2);
   const lod = (first: Field): number => Math.min(Math.max(toHalf(field(first, 16)) || 0, 0), NO_LOD_LIMIT);
-  const hasLevels = mipFilter !== 0 && !unnormalized;
+  const hasLevels = mipFilter !== 0;
   return {
     maxAnisotropy: field(Field.Anisotropy, 4) + 1,
     state: {
       magFilter: FILTERS[field(Field.MagFilter, 2)] ?? refuse("a bicubic filter"),
       minFilter: FILTERS[field(Field.MinFilter, 2)] ?? refuse("a bicubic filter"),
-      mipFilter: FILTERS[hasLevels && mipFilter === 2 ? 1 : 0],
+      mipFilter: FILTERS[mipFilter === 2 ? 1 : 0],
       wrap: modes.map((mode) => WRAPS[mode] ?? refuse("an unknown address mode")),
       minLod: hasLevels ? lod(Field.MinLod) : 0,
-      maxLod: hasLevels ? Math.max(lod(Field.MaxLod), lod(Field.MinLod)) : unnormalized ? 0 : FIRST_LEVEL_ONLY,
+      maxLod: hasLevels ? Math.max(lod(Field.MaxLod), lod(Field.MinLod)) : FIRST_LEVEL_ONLY,
       compare: COMPARISONS[field(Field.Compare, 4)] ?? refuse("an unknown comparison"),
       border: BORDERS[border] ?? refuse("an unknown border colour"),
-      unnormalized,
     },
   };
 }

@@ -19,6 +19,7 @@ const REFUSED: [sign: RegExp, feature: string][] = [
   [/_mesh/, "mesh shading"],
   [/imageblock/, "image blocks"],
   [/simdgroup_matrix|tensor/, "SIMD-group matrices and tensors"],
+  [/async_copy|simdgroup_event/, "asynchronous copies"],
   [/_command/, "indirect command buffers"],
   [/function_table/, "function tables"],
   [/^map_(physical|screen)/, "variable rasterization rates"],

@@ -1,8 +1,14 @@
 // The texture functions that take a sampler.
 import type { Id } from "../../spirv/edit/editor.ts";
-import { Capability, Dim, ImageOperands, Op } from "../../spirv/enums.generated.ts";
+import { Capability, Dim, Glsl, ImageOperands, Op } from "../../spirv/enums.generated.ts";
 import { FLOAT, type Type, TypeKind, vectorType } from "../bitcode/types.ts";
-import { constexprSampler, NEAREST_TEXEL, PIXEL_COORDINATES, packedState } from "../entry/constexpr-samplers.ts";
+import {
+  constexprSampler,
+  isNearest,
+  NEAREST_TEXEL,
+  PIXEL_COORDINATES,
+  packedState,
+} from "../entry/constexpr-samplers.ts";
 import { Descriptor } from "../entry/resources.ts";
 import { RegionKind, type Value } from "../lift/values.ts";
 import { Num } from "../num.ts";
@@ -116,9 +122,13 @@ function combined(texture: Texture, sampler: Element): Id {
 function withSampler(site: Site, shape: Shape, type: Type, request: SamplerRequest, use: Write): Value {
   const { cx, lifter } = site;
   const withState = (texture: Texture, packed: bigint): Value => {
-    const [state, adapted] = packed & PIXEL_COORDINATES ? inPixels(texture, packed, request) : [packed, request];
-    return use(texture, combined(texture, { pointer: constexprSampler(cx, state), varies: false }), adapted, type)
-      .value;
+    const adapted = packed & PIXEL_COORDINATES ? inPixels(texture, packed, request) : request;
+    return use(
+      texture,
+      combined(texture, { pointer: constexprSampler(cx, packed & ~PIXEL_COORDINATES), varies: false }),
+      adapted,
+      type,
+    ).value;
   };
   return withTexture(site, shape, type, (texture) => {
     // The oldest compilers pass the state itself, cast to a pointer.
@@ -134,17 +144,22 @@ function withSampler(site: Site, shape: Shape, type: Type, request: SamplerReque
   });
 }
 
-/** Vulkan takes pixel coordinates only for plain samples of the first level. For the rest the shader divides. */
-function inPixels(texture: Texture, packed: bigint, request: Request): [bigint, Request] {
+/**
+ * Vulkan's pixel coordinates serve only plain samples of images with one level, so the shader divides. Where whole
+ * texels are picked it first moves away from their edges, which the division might round across.
+ */
+function inPixels(texture: Texture, packed: bigint, request: Request): Request {
   const { shape, site } = texture;
   const { layer, reference, component, offset } = request;
-  let { coordinate } = request;
-  if (offset) coordinate = coordinate.add(site.cx.num(offset.type, offset.id).toFloat(true));
   const level = component === undefined ? site.cx.constant(FLOAT, 0) : undefined;
-  const isPlain = shape.axes < 3 && !shape.isArray && !reference && level && !request.asksLevel;
-  if (!isPlain && shape.dim !== Dim.Cube)
+  let { coordinate } = request;
+  if (shape.dim !== Dim.Cube) {
+    if (component !== undefined) coordinate = coordinate.sub(0.5).glsl(Glsl.Floor).add(1);
+    else if (isNearest(packed) && !request.asksLevel) coordinate = coordinate.glsl(Glsl.Floor).add(0.5);
+    if (offset) coordinate = coordinate.add(site.cx.num(offset.type, offset.id).toFloat(true));
     coordinate = coordinate.div(Num.vector(texture.size().lanes.slice(0, shape.axes)).toFloat());
-  return [isPlain ? packed : packed & ~PIXEL_COORDINATES, { coordinate, layer, reference, component, level }];
+  }
+  return { coordinate, layer, reference, component, level };
 }
 
 function write(texture: Texture, sampled: Id, request: Request, type: Type): Num {

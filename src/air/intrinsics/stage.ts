@@ -1,9 +1,11 @@
 // What a function asks of its stage: derivatives, discarding, interpolation, built-ins and function constants.
+
+import { SAMPLE_LOCATIONS } from "../../lower/inputs.ts";
 import { Capability, Glsl, Op, Scope } from "../../spirv/enums.generated.ts";
-import { I1, I32, TypeKind } from "../bitcode/types.ts";
+import { FLOAT, I1, I32, TypeKind } from "../bitcode/types.ts";
 import { builtInNamed } from "../entry/built-ins.ts";
 import { Interpolant } from "../entry/stage-inputs.ts";
-import type { Num } from "../num.ts";
+import { Num } from "../num.ts";
 import type { Family, Intrinsic, Site } from "./site.ts";
 
 function derivative(opcode: Op): Intrinsic {
@@ -22,6 +24,24 @@ export function isHelper(site: Site): Num {
   if (site.cx.record.stage !== "fragment") return site.cx.constant(I1, 0);
   needDemotion(site);
   return site.cx.num(I1, site.lifter.op(Op.IsHelperInvocationEXT, I1));
+}
+
+function sampleCount({ cx }: Site): number {
+  if (cx.options.samples === undefined) cx.assume("samples");
+  return cx.options.samples ?? 1;
+}
+
+/** Metal's default positions are the standard ones. */
+function samplePosition(site: Site): Num {
+  const index = site.word(0);
+  const sixteenths = [...SAMPLE_LOCATIONS[sampleCount(site)]].map((digit) =>
+    site.cx.constant(FLOAT, Number.parseInt(digit, 16) / 16),
+  );
+  const along = (axis: number): Num =>
+    sixteenths
+      .filter((_, at) => at % 2 === axis)
+      .reduce((chosen, place, sample) => chosen.unless(index.eq(sample), place));
+  return Num.vector([along(0), along(1)]);
 }
 
 function interpolate(instruction: Glsl | undefined, operandsOf: (site: Site) => Num[] = () => []): Intrinsic {
@@ -58,10 +78,8 @@ export function stageFunctions(): Family {
       needDemotion(site);
       return void site.lifter.b.emit(Op.DemoteToHelperInvocation);
     },
-    get_num_samples({ cx }) {
-      if (cx.options.samples === undefined) cx.assume("samples");
-      return cx.constant(I32, cx.options.samples ?? 1);
-    },
+    get_num_samples: (site) => site.cx.constant(I32, sampleCount(site)),
+    get_sample_position: samplePosition,
     is_uniform(site) {
       const { cx, lifter } = site;
       cx.need(Capability.GroupNonUniformVote);

@@ -133,7 +133,6 @@ export class Texture {
   readonly isStorage: boolean;
   readonly typeId: Id;
   readonly element: Element;
-  private loaded: Id = 0;
 
   constructor(
     readonly site: Site,
@@ -176,9 +175,9 @@ export class Texture {
     this.element = elementOf(site, descriptor, handle, this.typeId, indexing, decorations);
   }
 
+  /** Loaded at each use, since the uses may be in different arms of a choice among samplers. */
   get image(): Id {
-    this.loaded ||= marked(this.site, this.site.lifter.b.load(this.element.pointer), this.element.varies);
-    return this.loaded;
+    return marked(this.site, this.site.lifter.b.load(this.element.pointer), this.element.varies);
   }
 
   get hasLevels(): boolean {

@@ -264,6 +264,15 @@ describe.skipIf(lacksTools)("vertex and fragment functions", () => {
     expect(depths.map(floatBits)).toEqual(new Array(4).fill(floatBits(depth)));
   });
 
+  test("the sample count and positions are the pipeline's", () => {
+    const body = `%count = call i32 @air.get_num_samples.i32(i32 0)
+      %position = call <2 x float> @air.get_sample_position.v2f32(i32 1, i32 0)
+      %x = extractelement <2 x float> %position, i32 0
+      ${storeAll(["i32 %count", "float %x"])}`;
+    const [{ code }] = compile(air({ inputs: [buffer("out", 0)], body }), { target: "spirv", samples: 4 }).stages;
+    expect(outputOf(code, 2)).toEqual([4, floatBits(0.875)]);
+  });
+
   test("every other vertex input and output has its built-in", () => {
     const inputs = ["instance_id", "base_vertex", "base_instance"].map((kind, n) => builtIn(`i32 %in${n}`, kind));
     const outputs: Declared[] = [

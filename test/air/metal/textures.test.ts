@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { compile, type Job, type JobImage, run } from "../../../src/index.ts";
 import { toFloat } from "../../../src/semantics/bits.ts";
+import { hasLavapipe, runOnLavapipe } from "../../support/lavapipe.ts";
 import {
   air,
   buffer,
@@ -37,8 +38,8 @@ const IMAGES: Record<string, JobImage> = {
   cube_array: numbered(48, { type: "cubeArray", width: 2, height: 2, layers: 12 }),
 };
 
-/** Calls a texture function in a kernel, and returns the first channel, or all four of a gather. */
-function result(type: string, name: string, operands: string, more = ""): number[] {
+/** A job whose kernel calls a texture function. */
+function calling(type: string, name: string, operands: string, more = ""): Job & { shader: Uint8Array } {
   const [, family, shape] = /_(texture|depth)_([123]d|cube)(?:_array)?/.exec(name.replace("get_depth", "")) ?? [];
   const key = shape + (name.includes(`${shape}_array`) ? "_array" : "");
   const inner = /^\{ (.*), i8 \}$/.exec(type)?.[1];
@@ -47,7 +48,16 @@ function result(type: string, name: string, operands: string, more = ""): number
     store ${inner ?? type} %v, ptr addrspace(1) %out`;
   const inputs = [buffer("out", 0), texture("t", 0, `${family}${key}<float, sample>`), SAMPLER];
   const job: Job = { images: { t: IMAGES[key] }, samplers: { s: { set: 0, binding: 300, compare: "less" } } };
-  const words = outputOf(checked(air({ inputs, body }, more)), 4, job);
+  return { ...job, shader: air({ inputs, body }, more), buffers: { out: { set: 0, binding: 0, size: 16 } } };
+}
+
+function result(type: string, name: string, operands: string, more = ""): number[] {
+  const job = calling(type, name, operands, more);
+  return channels(type, name, outputOf(checked(job.shader), 4, job));
+}
+
+/** The first, or all four of a gather. */
+function channels(type: string, name: string, words: number[]): number[] {
   return words.slice(0, name.startsWith("gather") ? 4 : 1).map((word) => (type === "i32" ? word : toFloat(word)));
 }
 
@@ -55,7 +65,7 @@ describe.skipIf(lacksTools)("texture functions", () => {
   const TEXEL = "{ <4 x float>, i8 }";
   const DEPTH = "{ float, i8 }";
   const UV = floats(0.375, 0.625);
-  test.each<[string, string, string, number[]]>([
+  const CALLS: [string, string, string, number[]][] = [
     ["<4 x float>", "sample_texture_2d.v4f32", `${S}, ${UV}, ${NO_OFFSET}, i1 false, float 0.0`, [9]],
     ["<4 x float>", "sample_texture_2d.v4f32", `${S}, ${UV}, i1 true, ${ints(1, -2)}, i1 false, float 0.0, i32 0`, [2]],
     [TEXEL, "sample_texture_2d.v4f32", `${S}, ${UV}, ${NO_OFFSET}, i1 true, float 1.0, float 0.0, i32 0`, [18]],
@@ -116,7 +126,8 @@ describe.skipIf(lacksTools)("texture functions", () => {
     ["i32", "get_depth_texture_3d", "i32 0", [3]],
     ["i32", "get_array_size_texture_cube_array", "", [2]],
     ["i32", "get_num_mip_levels_depth_2d", "", [2]],
-  ])("%s %s(%s)", (type, name, operands, expected) => {
+  ];
+  test.each(CALLS)("%s %s(%s)", (type, name, operands, expected) => {
     expect(result(type, name, operands)).toEqual(expected);
   });
 
@@ -141,7 +152,7 @@ describe.skipIf(lacksTools)("texture functions", () => {
   const state = (bits: number) =>
     `@state = internal addrspace(2) constant [2 x i64] [i64 ${(0x7bffn << 40n) + BigInt(bits)}, i64 0]`;
   const [LINEAR, MIPS, PIXELS] = [0xa00, 0x2000, 0x8000];
-  test.each<[string, number, string, number]>([
+  const STATES: [string, number, string, number][] = [
     ["clamp_to_edge", 0o111, `${floats(1.375, 0.125)}, ${NO_OFFSET}, ${BASE_LEVEL}`, 3],
     ["repeat", 0o222, `${floats(1.375, 0.125)}, ${NO_OFFSET}, ${BASE_LEVEL}`, 1],
     ["mirrored_repeat", 0o333, `${floats(1.375, 0.125)}, ${NO_OFFSET}, ${BASE_LEVEL}`, 2],
@@ -150,10 +161,27 @@ describe.skipIf(lacksTools)("texture functions", () => {
     ["no mip filter", 0o111, `${UV}, ${NO_OFFSET}, i1 true, float 1.0, float 0.0, i32 0`, 9],
     ["a mip filter", 0o111 + MIPS, `${UV}, ${NO_OFFSET}, i1 true, float 1.0, float 0.0, i32 0`, 18],
     ["pixel coordinates", 0o111 + PIXELS, `${floats(3, 1)}, i1 true, ${ints(-1, 1)}, ${BASE_LEVEL}`, 10],
-  ])("a constexpr sampler with %s", (_, bits, operands, expected) => {
+  ];
+  test.each(STATES)("a constexpr sampler with %s", (_, bits, operands, expected) => {
     expect(result(TEXEL, "sample_texture_2d.v4f32", `ptr addrspace(2) @state, ${operands}`, state(bits))).toEqual([
       expected,
     ]);
+  });
+
+  test.skipIf(!hasLavapipe)("lavapipe gives the same", () => {
+    // It compares only with depth formats.
+    const calls = CALLS.filter(([, name]) => !name.includes("compare"));
+    const name = "sample_texture_2d.v4f32";
+    const outcomes = runOnLavapipe([
+      ...calls.map(([type, name, operands]) => calling(type, name, operands)),
+      ...STATES.map(([, bits, operands]) => calling(TEXEL, name, `ptr addrspace(2) @state, ${operands}`, state(bits))),
+    ]);
+    const found = outcomes.map((outcome, n) =>
+      outcome instanceof Error
+        ? outcome
+        : channels(calls[n]?.[0] ?? TEXEL, calls[n]?.[1] ?? name, outcome.buffers.out.u32),
+    );
+    expect(found).toEqual([...calls.map((call) => call[3]), ...STATES.map((each) => [each[3]])]);
   });
 
   test("a constexpr sampler may be its state, cast to a pointer", () => {
