@@ -130,7 +130,17 @@ function shuffle(group: Group): Num {
 
 const FUNCTIONS: Record<string, (group: Group, site: Site) => Num> = {
   shuffle,
-  broadcast: shuffle,
+  broadcast(group, site) {
+    if (group.isQuad) return shuffle(group);
+    const value = site.number(0);
+    return group.op(
+      Capability.GroupNonUniformBallot,
+      Op.GroupNonUniformBroadcast,
+      value.type,
+      value.id,
+      site.word(1).id,
+    );
+  },
   broadcast_first(group, site) {
     const value = site.number(0);
     if (group.isQuad) return group.read(value, group.firstOfQuad());

@@ -8,9 +8,11 @@ import { Interpolant } from "../entry/stage-inputs.ts";
 import { Num } from "../num.ts";
 import type { Family, Intrinsic, Site } from "./site.ts";
 
+/** Metal has only the fine kind. */
 function derivative(opcode: Op): Intrinsic {
   return (site) => {
     site.onlyIn("fragment");
+    site.cx.need(Capability.DerivativeControl);
     const x = site.number(0, TypeKind.Float);
     return x.resize(32).op(opcode).resize(x.width);
   };
@@ -70,9 +72,9 @@ export function stageFunctions(): Family {
     offset: interpolate(Glsl.InterpolateAtOffset, (site) => [site.number(1, TypeKind.Float, 2).resize(32).sub(0.5)]),
   };
   const family: Family = {
-    dfdx: derivative(Op.DPdx),
-    dfdy: derivative(Op.DPdy),
-    fwidth: derivative(Op.Fwidth),
+    dfdx: derivative(Op.DPdxFine),
+    dfdy: derivative(Op.DPdyFine),
+    fwidth: derivative(Op.FwidthFine),
     discard_fragment(site) {
       site.onlyIn("fragment");
       needDemotion(site);

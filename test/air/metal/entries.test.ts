@@ -243,6 +243,14 @@ describe.skipIf(lacksTools)("vertex and fragment functions", () => {
     ]);
   });
 
+  test("each column of a quad has its own derivative", () => {
+    const body = `%y = extractelement <4 x float> %position, i32 1
+      %product = fmul float %x, %y
+      %slope = call float @air.dfdy.f32(float %product)`;
+    const inputs = [input("float %x", "x", "float"), builtIn("<4 x float> %position", "position")];
+    expect(row({ inputs, body, outputs: [color("float %slope")] })).toEqual([-0.75, -0.25, 0.25, 0.75]);
+  });
+
   test("an interpolant's offset is measured from the pixel's corner", () => {
     const body =
       "%v = call float @air.interpolate_offset_perspective.f32(ptr addrspace(1) %x, <2 x float> <float 0.0, float 0.5>)";
