@@ -9,6 +9,7 @@ import { hasCorpus } from "../test/support/corpus.ts";
 import { findTool, tools } from "../test/support/oracles.ts";
 import { hasValidationLayer, hasVulkan } from "../test/support/vulkan.ts";
 import { hasTurnip } from "../test/turnip/driver.ts";
+import { hasOracle } from "../test/validate/oracle.ts";
 import { printAirReading } from "./air-reading.ts";
 import { printColdStart, printPeakMemory } from "./cold.ts";
 import { printDrawTimes } from "./draw.ts";
@@ -23,6 +24,7 @@ import { printScaling } from "./scaling.ts";
 import { printDispatchRates, printScriptTimes } from "./scripts.ts";
 import { printToolFolder, printToolMemory } from "./tools/batches.ts";
 import { printToolTimes } from "./tools/warm.ts";
+import { printVerdicts } from "./verdicts.ts";
 import { compare, printCode, printTimes, toCsv } from "./warm.ts";
 
 const { values: options } = parseArgs({
@@ -85,6 +87,7 @@ const parts: Record<string, { print(): void; needs: Record<string, unknown> }> =
     needs: { ...corpus, "SPIRV-Tools": tools.spirvOpt },
   },
   "tools-memory": { print: printToolMemory, needs: corpus },
+  verdicts: { print: printVerdicts, needs: { ...corpus, "SPIRV-Tools and a C compiler": hasOracle } },
   scaling: { print: () => printScaling(library), needs: {} },
 };
 

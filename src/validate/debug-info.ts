@@ -1,5 +1,6 @@
 /** The operands of NonSemantic.Shader.DebugInfo, and of OpenCL.DebugInfo.100, which has literals for its numbers. */
-import { Capability, ShaderDebugInfo as Debug, Op } from "../spirv/enums.generated.ts";
+import { ShaderDebugInfo as Debug, Op } from "../spirv/enums.generated.ts";
+import { extendedInstructionName } from "../spirv/grammar.ts";
 import { span, type Validation } from "./context.ts";
 import { Is } from "./traits.ts";
 
@@ -31,8 +32,8 @@ const SOURCE = debug("a DebugSource", Debug.DebugSource);
 function operandKinds(literals: boolean): Map<Debug, readonly Kind[]> {
   const any = ANYTHING;
   const unsigned: Kind = {
-    what: "a 32-bit unsigned constant",
-    accepts: (v, id) => v.isConstant(id) && v.isInt32(v.types[id]) && (v.is[v.types[id]] & Is.Unsigned) !== 0,
+    what: "a 32-bit unsigned OpConstant",
+    accepts: (v, id) => v.op(id) === Op.Constant && v.isInt32(v.types[id]) && (v.is[v.types[id]] & Is.Unsigned) !== 0,
   };
   const number = literals ? any : unsigned;
   const text = opcodes("an OpString", Op.String);
@@ -102,13 +103,23 @@ function operandKinds(literals: boolean): Map<Debug, readonly Kind[]> {
     [Debug.DebugLocalVariable, [text, type, ...place, scope, number]],
     [
       Debug.DebugGlobalVariable,
-      [text, type, ...place, scope, text, either(variable, either(size, expression)), number, any],
+      [
+        text,
+        type,
+        ...place,
+        scope,
+        text,
+        either(variable, either(size, expression)),
+        any,
+        debug("a DebugTypeMember", Debug.DebugTypeMember),
+      ],
     ],
     [Debug.DebugDeclare, [local, variable, expression, any]],
     [Debug.DebugValue, [local, any, expression, any]],
     [Debug.DebugExpression, [debug("a DebugOperation", Debug.DebugOperation)]],
+    [Debug.DebugOperation, [number]],
     [Debug.DebugLine, [SOURCE, number]],
-    [Debug.DebugEntryPoint, [described, debug("a DebugCompilationUnit", Debug.DebugCompilationUnit), text]],
+    [Debug.DebugEntryPoint, [described, debug("a DebugCompilationUnit", Debug.DebugCompilationUnit), text, text]],
   ]);
 }
 
@@ -141,7 +152,8 @@ function checkPlace(v: Validation, index: number, literals: boolean): void {
   const lines = v.sourceLines.get(v.word(index));
   if (lines === undefined) return;
   if (isRange) v.need(numberAt(1) !== 0, "lines are counted from 1");
-  if (line > lines.length) v.reject(`line ${line} is past the ${lines.length} lines of the source text`);
+  const count = lines.length > 1 && lines[lines.length - 1] === 0 ? lines.length - 1 : lines.length;
+  if (line > count) v.reject(`line ${line} is past the ${count} lines of the source text`);
   if (line > 0 && column > lines[line - 1] + 1)
     v.reject(`column ${column} is past the end of line ${line} in the source text`);
 }
@@ -158,11 +170,14 @@ export function checkDebugInfo(v: Validation, literals: boolean): void {
     instruction === Debug.DebugLine;
   for (let i = 0; 5 + i < v.length && (repeats || i < kinds.length); i++) {
     const kind = kinds[Math.min(i, kinds.length - 1)];
-    if (!kind.accepts(v, v.word(5 + i))) v.reject(`operand ${i + 1}, ${v.name(v.word(5 + i))}, must be ${kind.what}`);
+    if (!kind.accepts(v, v.word(5 + i)))
+      v.reject(
+        `operand ${i + 1} of ${extendedInstructionName(v.sets.get(v.word(3)) ?? "", instruction)},  ${v.name(v.word(5 + i))}, must be ${kind.what}`,
+      );
   }
   if (instruction === Debug.DebugTypeVector || instruction === Debug.DebugTypeMatrix) {
     const count = literals ? v.word(6) : v.constantValue(v.word(6));
-    v.need(count !== 0 && (count <= 4 || v.has(Capability.LongVectorEXT)), "the count must be from 1 to 4");
+    v.need(count !== 0 && count <= 4, "the count must be from 1 to 4");
   } else if (instruction === Debug.DebugSource) {
     v.lastSource = v.word(2);
     if (v.length > 6) addText(v, v.word(6));

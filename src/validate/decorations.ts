@@ -75,6 +75,7 @@ function targetTable(): Map<Decoration, number> {
         Decoration.Component,
         Decoration.Stream,
         Decoration.PerPrimitiveEXT,
+        Decoration.PerVertexKHR,
       ],
     ],
     [

@@ -110,7 +110,10 @@ function checkWorkgroupShape(v: Validation, entry: EntryPoint): void {
   const [x, y, z] = [3, 4, 5].map((index) =>
     v.opcode === Op.ExecutionModeId ? v.constantValue(v.word(index)) : v.word(index),
   );
-  v.need((x !== 0 && y !== 0 && z !== 0) || hasSizeConstant(v), "no side of a workgroup may be 0");
+  const grouped = entry.modes.has(Mode.DerivativeGroupQuadsKHR) || entry.modes.has(Mode.DerivativeGroupLinearKHR);
+  // A WorkgroupSize constant overrides the mode.
+  if ((x * y * z !== 0 && !grouped) || hasSizeConstant(v)) return;
+  v.need(x * y * z !== 0, "no side of a workgroup may be 0");
   if (x < 0 || y < 0 || z < 0) return;
   if (entry.modes.has(Mode.DerivativeGroupQuadsKHR))
     v.need(

@@ -51,6 +51,7 @@ function checkInputOrOutput(v: Validation, { stage }: EntryPoint): void {
       );
     }
   }
+  v.need(stage === Stage.Fragment || !decorations.has(id, Decoration.Index), "Index is only for fragment outputs");
   if (decorations.has(id, Decoration.PerVertexKHR)) {
     v.need(stage === Stage.Fragment, "PerVertexKHR is only for fragment inputs", "PerVertexKHR-06777");
     v.need(v.is[type] & Is.AnyArray, "a PerVertexKHR input must be an array", "Input-06778");

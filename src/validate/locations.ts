@@ -40,7 +40,7 @@ export class Locations {
     const input = v.word(3) === StorageClass.Input;
     const patch = decorations.has(id, Decoration.Patch);
     const index = decorations.value(id, Decoration.Index);
-    v.need(index < 0 || stage === Stage.Fragment, "Index is only for fragment outputs");
+
     this.space =
       (input ? 1 : 0) +
       (patch ? 2 : 0) +

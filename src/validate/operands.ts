@@ -91,7 +91,7 @@ export class OperandChecker {
     const { numberType, end } = this.reader;
     const spare = -words[numberType + 2] & 31;
     const word = words[end - 1];
-    const signed = (words[numberType] & 0xffff) === Op.TypeInt && words[numberType + 3] === 1;
+    const signed = (words[numberType] & 0xffff) === Op.TypeInt && words[numberType + 3] !== 0;
     if ((signed ? (word << spare) >> spare : (word << spare) >>> spare) >>> 0 === word) return;
     this.v.reject(`the bits above a narrow literal must be ${signed ? "copies of its sign" : "zero"}`);
   }

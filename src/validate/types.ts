@@ -237,7 +237,8 @@ function declareArray(v: Validation): void {
 /** What a member's type holds, with what its decorations add. */
 function heldByMember(v: Validation, target: number, type: number): number {
   const { decorations } = v;
-  const placed = decorations.has(target, Decoration.Offset) || decorations.has(target, Decoration.OffsetIdEXT);
+  const offset = decorations.value(target, Decoration.Offset);
+  const placed = (offset >= 0 && offset !== 0xffffffff) || decorations.has(target, Decoration.OffsetIdEXT);
   let holds = v.holds[type] | (placed ? Holds.Layout : Holds.NoOffset);
   if ((v.is[v.innermost(type)] & Is.Matrix) === 0) return holds;
   holds |= decorations.has(target, Decoration.MatrixStride) ? Holds.Layout : Holds.NoMatrixStride;
