@@ -22,6 +22,9 @@ const MISSING: readonly (readonly [Holds, string])[] = [
 ];
 const INCOMPLETE = Holds.NoOffset | Holds.NoArrayStride | Holds.NoMatrixStride | Holds.NoMatrixOrder;
 
+/** Each level is walked again for each member that has it. */
+const MAX_ARRAY_DEPTH = 255;
+
 const scratch = Array.from({ length: 4 }, () => new Scratch());
 
 function roundUp(value: number, step: number): number {
@@ -109,8 +112,8 @@ class Layouts {
     const { v } = this;
     let size = 0;
     let type = whole;
-    for (; v.is[type] & Is.AnyArray; type = v.field(type, 2)) {
-      if (v.counts[type] === 0) return size;
+    for (let depth = 0; v.is[type] & Is.AnyArray; type = v.field(type, 2)) {
+      if (v.counts[type] === 0 || ++depth > MAX_ARRAY_DEPTH) return size;
       size += (v.counts[type] - 1) * Math.max(0, v.decorations.value(type, Decoration.ArrayStride));
     }
     const is = v.is[type];
@@ -170,7 +173,9 @@ class Layouts {
     let type = whole;
     let stride = 0;
     let count = 1;
-    while (v.is[type] & Is.AnyArray) {
+    for (let depth = 1; v.is[type] & Is.AnyArray; depth++) {
+      if (depth > MAX_ARRAY_DEPTH)
+        v.reject(`arrays nest more than ${MAX_ARRAY_DEPTH} deep, which is too deep to check`);
       stride = v.decorations.value(type, Decoration.ArrayStride);
       count = v.counts[type];
       type = v.field(type, 2);

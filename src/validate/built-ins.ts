@@ -61,12 +61,7 @@ function checkType(v: Validation, { id, member, parameters }: Applied): void {
       "a tessellation level must have the Patch decoration",
       "TessLevelInner-10880",
     );
-  } else
-    v.need(
-      !v.decorations.has(v.decorations.member(id, member), Decoration.Location),
-      "a built-in has no Location or Component",
-      "Location-04915",
-    );
+  }
   const alone =
     (builtIn >= BuiltIn.SubgroupSize && builtIn <= BuiltIn.SubgroupLocalInvocationId) ||
     (builtIn >= BuiltIn.SubgroupEqMask && builtIn <= BuiltIn.SubgroupLtMask) ||
@@ -122,6 +117,14 @@ export function checkBuiltInDeclarations(v: Validation): void {
   }
 }
 
+function isPerPrimitive(v: Validation, variable: number): boolean {
+  const block = v.innermost(v.contentOf(variable));
+  if (v.decorations.has(variable, Decoration.PerPrimitiveEXT)) return true;
+  return (
+    (v.is[block] & Is.Struct) !== 0 && v.decorations.onAnyMember(block, v.counts[block], Decoration.PerPrimitiveEXT)
+  );
+}
+
 function checkMeshOutput(
   v: Validation,
   entry: EntryPoint,
@@ -133,11 +136,7 @@ function checkMeshOutput(
   const [perPrimitive, counted = 0] = PER_PRIMITIVE.get(builtIn) ?? [];
   const mode = INDEX_MODES.get(builtIn);
   if (perPrimitive === undefined && mode === undefined) return;
-  if (
-    perPrimitive !== undefined &&
-    !v.decorations.has(target, Decoration.PerPrimitiveEXT) &&
-    !v.decorations.has(id, Decoration.PerPrimitiveEXT)
-  ) {
+  if (perPrimitive !== undefined && !isPerPrimitive(v, id)) {
     reject(v, builtIn, "must be PerPrimitiveEXT in a mesh shader", perPrimitive);
   }
   if (mode !== undefined && !entry.modes.has(mode))

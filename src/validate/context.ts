@@ -57,6 +57,8 @@ export class Validation {
   /** By id, the name of each imported instruction set. */
   readonly sets = new Map<number, string>();
   shader = false;
+  /** Whether a constant is the WorkgroupSize built-in. */
+  hasSizeConstant = false;
   /** Whether an OpEntryPoint was unsound, so that its modes are not blamed for it. */
   lostEntryPoint = false;
   addressing: AddressingModel = AddressingModel.Logical;

@@ -25,15 +25,19 @@ function either(a: Kind, b: Kind): Kind {
   return { what: `${a.what} or ${b.what}`, accepts: (v, id) => a.accepts(v, id) || b.accepts(v, id) };
 }
 
+function isUnsigned(v: Validation, id: number): boolean {
+  return v.isInt32(v.types[id]) && (v.is[v.types[id]] & Is.Unsigned) !== 0;
+}
+
 const ANYTHING: Kind = { what: "anything", accepts: () => true };
 const SOURCE = debug("a DebugSource", Debug.DebugSource);
 
-/** By instruction: what each operand must be. The last kind holds for any further operands. */
+/** By instruction: what each operand must be. Where operands repeat, the last kind holds for the rest. */
 function operandKinds(literals: boolean): Map<Debug, readonly Kind[]> {
   const any = ANYTHING;
   const unsigned: Kind = {
     what: "a 32-bit unsigned OpConstant",
-    accepts: (v, id) => v.op(id) === Op.Constant && v.isInt32(v.types[id]) && (v.is[v.types[id]] & Is.Unsigned) !== 0,
+    accepts: (v, id) => v.op(id) === Op.Constant && isUnsigned(v, id),
   };
   const number = literals ? any : unsigned;
   const text = opcodes("an OpString", Op.String);
@@ -57,6 +61,10 @@ function operandKinds(literals: boolean): Map<Debug, readonly Kind[]> {
   const described = debug("a DebugFunction", Debug.DebugFunction);
   const none = debug("DebugInfoNone", Debug.DebugInfoNone);
   const constant: Kind = { what: "a constant", accepts: (v, id) => v.isConstant(id) };
+  const specializable: Kind = {
+    what: "a 32-bit unsigned constant",
+    accepts: (v, id) => v.isConstant(id) && isUnsigned(v, id),
+  };
   const size = either(constant, none);
   const count = either(size, debug("a debug variable", Debug.DebugGlobalVariable, Debug.DebugLocalVariable));
   const member = debug(
@@ -73,6 +81,7 @@ function operandKinds(literals: boolean): Map<Debug, readonly Kind[]> {
     Debug.DebugTypeTemplateParameter,
     Debug.DebugTypeTemplateTemplateParameter,
   );
+  const index = either({ what: "an integer", accepts: (v, id) => v.fits(v.types[id], Is.Scalar, Is.Int) }, count);
   const place = [SOURCE, number, number];
   return new Map([
     [Debug.DebugCompilationUnit, [number, number, SOURCE, number]],
@@ -83,9 +92,11 @@ function operandKinds(literals: boolean): Map<Debug, readonly Kind[]> {
     [Debug.DebugTypeQualifier, [type, number]],
     [Debug.DebugTypeVector, [basic, number]],
     [Debug.DebugTypeMatrix, [debug("a DebugTypeVector", Debug.DebugTypeVector), number, any]],
+    [Debug.DebugTypeVectorIdEXT, [basic, constant]],
+    [Debug.DebugTypeCooperativeMatrixKHR, [basic, specializable, specializable, specializable, specializable]],
     [Debug.DebugTypeArray, [type, count]],
     [Debug.DebugTypedef, [text, type, ...place, scope]],
-    [Debug.DebugTypeFunction, [number, either(type, either(none, opcodes("void", Op.TypeVoid)))]],
+    [Debug.DebugTypeFunction, [number, either(type, either(none, opcodes("void", Op.TypeVoid))), either(type, none)]],
     [Debug.DebugTypeEnum, [text, either(type, none), ...place, scope, size, number, any]],
     [Debug.DebugTypeComposite, [text, number, ...place, scope, text, size, number, literals ? any : member]],
     [Debug.DebugTypeMember, [text, type, ...place, number, number, number, any]],
@@ -100,7 +111,7 @@ function operandKinds(literals: boolean): Map<Debug, readonly Kind[]> {
     [Debug.DebugLexicalBlock, [...place, scope, text]],
     [Debug.DebugScope, [scope, inlined]],
     [Debug.DebugInlinedAt, [number, scope, inlined]],
-    [Debug.DebugLocalVariable, [text, type, ...place, scope, number]],
+    [Debug.DebugLocalVariable, [text, type, ...place, scope, number, number]],
     [
       Debug.DebugGlobalVariable,
       [
@@ -114,11 +125,11 @@ function operandKinds(literals: boolean): Map<Debug, readonly Kind[]> {
         debug("a DebugTypeMember", Debug.DebugTypeMember),
       ],
     ],
-    [Debug.DebugDeclare, [local, variable, expression, any]],
-    [Debug.DebugValue, [local, any, expression, any]],
+    [Debug.DebugDeclare, [local, variable, expression, index]],
+    [Debug.DebugValue, [local, any, expression, index]],
     [Debug.DebugExpression, [debug("a DebugOperation", Debug.DebugOperation)]],
     [Debug.DebugOperation, [number]],
-    [Debug.DebugLine, [SOURCE, number]],
+    [Debug.DebugLine, [...place, number, number]],
     [Debug.DebugEntryPoint, [described, debug("a DebugCompilationUnit", Debug.DebugCompilationUnit), text, text]],
   ]);
 }
@@ -167,7 +178,8 @@ export function checkDebugInfo(v: Validation, literals: boolean): void {
   const repeats =
     (instruction >= Debug.DebugTypeBasic && instruction <= Debug.DebugTypeTemplate) ||
     instruction === Debug.DebugExpression ||
-    instruction === Debug.DebugLine;
+    instruction === Debug.DebugDeclare ||
+    instruction === Debug.DebugValue;
   for (let i = 0; 5 + i < v.length && (repeats || i < kinds.length); i++) {
     const kind = kinds[Math.min(i, kinds.length - 1)];
     if (!kind.accepts(v, v.word(5 + i)))

@@ -1,4 +1,4 @@
-/** Names and decorations. They come before their targets, so the walk gathers them and they are checked after it. */
+/** What each decoration may be applied to. Checked after the walk, when the targets are known. */
 import {
   BuiltIn,
   Decoration,
@@ -8,8 +8,8 @@ import {
   Op,
   StorageClass,
 } from "../spirv/enums.generated.ts";
-import { enumerantName, enumerants, OperandKind } from "../spirv/grammar.ts";
-import { isSpecConstantOpcode, type Rules, span, type Validation } from "./context.ts";
+import { enumerantName } from "../spirv/grammar.ts";
+import { isSpecConstantOpcode, span, type Validation } from "./context.ts";
 import type { Applied } from "./decoration-index.ts";
 import { hasAny, needCapability, STORAGE_16 } from "./requirements.ts";
 import { checkExecutionScope } from "./synchronization.ts";
@@ -333,7 +333,12 @@ function checkApplied(v: Validation, applied: Applied): void {
       `${nameOf(decoration)} is ${allowed === On.AnyId ? "not for a struct's member" : `only for ${names.join(" or ")}`}`,
     );
   }
-  if (applied.repeated && decoration !== Decoration.UserSemantic && decoration !== Decoration.FuncParamAttr) {
+  if (
+    applied.repeated &&
+    v.opcode !== Op.DecorateId &&
+    decoration !== Decoration.UserSemantic &&
+    decoration !== Decoration.FuncParamAttr
+  ) {
     v.reject(`${member < 0 ? "" : `member ${member} of `}${v.name(id)} has ${nameOf(decoration)} already`);
   }
   const rival = RIVALS.get(decoration);
@@ -369,53 +374,4 @@ export function checkDecorations(v: Validation): void {
     if (v.isSound(applied.id)) v.attempt(applied.at, "decoration", checkApplied, applied);
   }
   for (const at of v.memberNames) v.attempt(at, "name", checkMemberName, undefined);
-}
-
-function gather(v: Validation): void {
-  const { opcode } = v;
-  const onMember =
-    opcode === Op.MemberDecorate || opcode === Op.MemberDecorateString || opcode === Op.MemberDecorateIdEXT;
-  const index = onMember ? 3 : 2;
-  const byId = opcode === Op.DecorateId || opcode === Op.MemberDecorateIdEXT;
-  if (byId || v.word(index) >= Decoration.UniformId) {
-    const takesIds = enumerants("Decoration").byValue(v.word(index))?.operands[0]?.kind === OperandKind.Id;
-    v.need(takesIds === byId, "OpDecorateId is for the decorations that take ids, and they need it");
-  }
-  if (byId)
-    for (let at = index + 1; at < v.length; at++)
-      v.need(v.definitions[v.word(at)] < v.definitions[v.word(1)], "a parameter must be defined before the target");
-  v.decorations.add(v.word(1), onMember ? v.word(2) : -1, v.at, v.at + index + 1);
-}
-
-function gatherGroup(v: Validation): void {
-  const group = v.word(1);
-  if (v.op(group) !== Op.DecorationGroup) v.reject(`${v.name(group)} is not a decoration group`);
-  const onMembers = v.opcode === Op.GroupMemberDecorate;
-  for (let index = 2; index < v.length; index += onMembers ? 2 : 1) {
-    v.need(v.op(v.word(index)) !== Op.DecorationGroup, "a decoration group cannot be a target");
-    v.decorations.addGroup(group, v.word(index), onMembers ? v.word(index + 1) : -1);
-  }
-}
-
-function checkFile(v: Validation): void {
-  if (v.op(v.word(1)) !== Op.String) v.reject(`the file ${v.name(v.word(1))} must be an OpString`);
-}
-
-export function annotationRules(): Rules {
-  return [
-    [
-      [
-        Op.Decorate,
-        Op.DecorateId,
-        Op.DecorateString,
-        Op.MemberDecorate,
-        Op.MemberDecorateString,
-        Op.MemberDecorateIdEXT,
-      ],
-      gather,
-    ],
-    [[Op.GroupDecorate, Op.GroupMemberDecorate], gatherGroup],
-    [[Op.MemberName], (v) => void v.memberNames.push(v.at)],
-    [[Op.Line], checkFile],
-  ];
 }

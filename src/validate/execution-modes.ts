@@ -1,12 +1,5 @@
 /** Which stages take which execution modes, and which modes a stage must or must not have together. */
-import {
-  BuiltIn,
-  Capability,
-  Decoration,
-  FPFastMathMode,
-  ExecutionMode as Mode,
-  Op,
-} from "../spirv/enums.generated.ts";
+import { Capability, FPFastMathMode, ExecutionMode as Mode, Op } from "../spirv/enums.generated.ts";
 import { enumerantName, enumerants, OperandKind } from "../spirv/grammar.ts";
 import { span, type Validation } from "./context.ts";
 import { checkFastMath } from "./decorations.ts";
@@ -100,20 +93,14 @@ function checkFastMathDefault(v: Validation): void {
   checkFastMath(v, mode);
 }
 
-function hasSizeConstant(v: Validation): boolean {
-  return v.decorations.all.some(
-    ({ decoration, parameters }) => decoration === Decoration.BuiltIn && v.words[parameters] === BuiltIn.WorkgroupSize,
-  );
-}
-
 function checkWorkgroupShape(v: Validation, entry: EntryPoint): void {
   const [x, y, z] = [3, 4, 5].map((index) =>
     v.opcode === Op.ExecutionModeId ? v.constantValue(v.word(index)) : v.word(index),
   );
   const grouped = entry.modes.has(Mode.DerivativeGroupQuadsKHR) || entry.modes.has(Mode.DerivativeGroupLinearKHR);
   // A WorkgroupSize constant overrides the mode.
-  if ((x * y * z !== 0 && !grouped) || hasSizeConstant(v)) return;
-  v.need(x * y * z !== 0, "no side of a workgroup may be 0");
+  if ((x * y * z !== 0 && !grouped) || v.hasSizeConstant) return;
+  v.need(x * y * z !== 0 || v.opcode === Op.ExecutionModeId, "no side of a workgroup may be 0");
   if (x < 0 || y < 0 || z < 0) return;
   if (entry.modes.has(Mode.DerivativeGroupQuadsKHR))
     v.need(
@@ -180,7 +167,7 @@ export function checkModeChoices(v: Validation, entry: EntryPoint): void {
   if (!v.vulkan || (entry.stage & (Stage.Compute | Stage.MeshEXT | Stage.TaskEXT)) === 0) return;
   if (entry.modes.has(Mode.LocalSize) || entry.modes.has(Mode.LocalSizeId)) return;
   if (v.has(Capability.TileShadingQCOM) && entry.modes.has(Mode.TileShadingRateQCOM)) return;
-  if (hasSizeConstant(v)) return;
+  if (v.hasSizeConstant) return;
   v.note(
     entry.at,
     "execution-mode",

@@ -70,6 +70,8 @@ function checkInputOrOutput(v: Validation, { stage }: EntryPoint): void {
   if (decorations.has(id, Decoration.PerPrimitiveEXT) && stage & (Stage.Fragment | Stage.MeshEXT)) {
     v.need(input === (stage === Stage.Fragment), "PerPrimitiveEXT is for mesh outputs and fragment inputs");
   }
+  if (hasBuiltInMembers(v, type))
+    v.need(!decorations.has(id, Decoration.Location), "a built-in has no Location", "Location-04915");
   if (stage & Stage.Classic && hasBuiltInMembers(v, type)) {
     v.need(decorations.has(type, Decoration.Block), "a struct of built-ins must be a Block", "Location-04919");
   }

@@ -121,7 +121,8 @@ export class OperandChecker {
     const block = v.blocks[id];
     if (block === v.block || block === 0) return;
     if (v.function === undefined || block < v.function.firstBlock) {
-      if (this.sound) v.reject(`${v.name(id)} belongs to another function`);
+      if (this.sound && !(v.function === undefined && isNonSemantic(v)))
+        v.reject(`${v.name(id)} belongs to another function`);
     } else if (block !== v.function.firstBlock && (role & Role.Untyped) === 0 && v.opcode !== Op.Phi) {
       this.graph.addUse(id, v.at, v.block);
     }

@@ -166,7 +166,7 @@ export class SectionChecker {
       case Op.ExtInstWithForwardRefsKHR: {
         const scope = this.debugScope();
         if (scope === "global") return this.fail("this debug instruction belongs among the declarations");
-        if (scope === "local") return true;
+        if (scope === "local" && (v.block === 0 || isOldDebugInfo(v))) return true;
       }
     }
     if (v.block === 0) return this.stray("this instruction is in no block: an OpLabel must come first");

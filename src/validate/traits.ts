@@ -59,6 +59,8 @@ export enum Holds {
   NoMatrixOrder = 1 << 22,
   Bits64 = 1 << 23,
   Bits32 = 1 << 24,
+  /** Of a struct's own members only. */
+  Invariant = 1 << 25,
 }
 
 /** What an id stands for. An id that the walk has not yet reached has no bit. */

@@ -146,9 +146,8 @@ function checkVulkanContent(v: Validation, storage: StorageClass, type: number):
   if (isInterface(storage)) {
     v.need((holds & Holds.BFloat16) === 0, "an input or output cannot hold a bfloat16", "OpTypeFloat-10370");
     v.need((holds & Holds.Float8) === 0, "an input or output cannot hold an 8-bit float", "OpTypeFloat-10823");
-  } else if (storage !== StorageClass.Function || v.is[type] & Is.Struct) {
-    const invariant = v.is[type] & Is.Struct && v.decorations.onAnyMember(type, v.counts[type], Decoration.Invariant);
-    v.need(!invariant, "only an input or output may have Invariant members", "Invariant-04677");
+  } else if (v.is[type] & Is.Struct) {
+    v.need((holds & Holds.Invariant) === 0, "only an input or output may have Invariant members", "Invariant-04677");
   }
   if (holds & Holds.RuntimeArray) checkRuntimeArray(v, storage, type);
   if (holds & Holds.Layout && refusesLayout(v, storage)) {

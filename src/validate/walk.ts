@@ -5,13 +5,14 @@
 import { HEADER_WORDS } from "../spirv/binary.ts";
 import { Op } from "../spirv/enums.generated.ts";
 import type { Module } from "../spirv/module.ts";
+import { annotationRules } from "./annotations.ts";
 import { arithmeticRules } from "./arithmetic.ts";
 import { checkBlockLayouts } from "./block-layout.ts";
 import { compositeRules } from "./composites.ts";
 import { constantRules } from "./constants.ts";
 import { REJECTED, type Rules, Validation } from "./context.ts";
 import { cooperativeRules } from "./cooperative.ts";
-import { annotationRules, checkDecorations } from "./decorations.ts";
+import { checkDecorations } from "./decorations.ts";
 import { checkEntryPoints, entryPointRules } from "./entry-points.ts";
 import { checkSignature } from "./expectations.ts";
 import { extendedRules } from "./extended.ts";
