@@ -245,7 +245,7 @@ export function checkBlockLayouts(v: Validation): void {
       v.is[type] & (Is.Struct | Is.AnyArray) &&
       !(v.holds[type] & Holds.Descriptor)
     ) {
-      check(type, storage, Holds.NoOffset | Holds.NoArrayStride);
+      check(type, storage, v.has(Capability.DescriptorHeapEXT) ? 0 : Holds.NoOffset | Holds.NoArrayStride);
     }
   }
 }

@@ -171,6 +171,7 @@ function checkPlace(v: Validation, index: number, literals: boolean): void {
 
 export function checkDebugInfo(v: Validation, literals: boolean): void {
   const instruction: Debug = v.word(4);
+  v.need(v.op(v.word(1)) === Op.TypeVoid, "the result type must be void");
   tables[Number(literals)] ??= operandKinds(literals);
   const kinds = tables[Number(literals)].get(instruction);
   if (kinds === undefined) return;

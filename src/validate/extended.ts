@@ -6,7 +6,6 @@ import { checkDebugInfo } from "./debug-info.ts";
 import {
   ANY,
   checkSignature,
-  expectResult,
   FLOAT,
   FLOAT32,
   FLOATS,
@@ -141,8 +140,6 @@ function checkGlsl(v: Validation): void {
   }
 }
 
-const VOID = like(ANY, { opcode: Op.TypeVoid });
-
 function checkInstruction(v: Validation): void {
   const set = v.sets.get(v.word(3)) ?? "";
   const forward = v.opcode === Op.ExtInstWithForwardRefsKHR;
@@ -155,7 +152,7 @@ function checkInstruction(v: Validation): void {
         "no operand is a forward reference",
       );
     if (!set.startsWith("NonSemantic.Shader.DebugInfo.")) return;
-    expectResult(v, VOID);
+
     checkDebugInfo(v, false);
   } else {
     v.need(!forward, "only a non-semantic instruction may refer forward");

@@ -144,6 +144,7 @@ export function checkImageOperands(v: Validation, start: number, image: number, 
     checkMemoryScope(v, v.word(index));
   }
 
-  if (mask & ImageOperands.ZeroExtend && !(does & Does.Write) && v.is[texel] & Is.Int)
-    v.need(v.is[texel] & Is.Unsigned, "ZeroExtend needs an unsigned result");
+  if (does & Does.Write) return;
+  if (mask & ImageOperands.SignExtend) v.need(v.is[texel] & Is.Int, "SignExtend needs an integer result");
+  if (mask & ImageOperands.ZeroExtend) v.need(v.is[texel] & Is.Unsigned, "ZeroExtend needs an unsigned result");
 }
