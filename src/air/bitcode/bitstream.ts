@@ -31,7 +31,7 @@ const FIRST_ABBREVIATION = 4;
 const MAX_ABBREVIATION_OPERANDS = 64;
 const MAX_ABBREVIATIONS = 1024;
 const MAX_RECORDS = 1 << 22;
-const MAX_FIELDS = 1 << 24;
+const MAX_FIELDS = 1 << 23;
 const CHAR6 = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
 let decoder: InstanceType<typeof TextDecoder> | undefined;
@@ -47,12 +47,14 @@ export class Bitstream {
   blob: Uint8Array;
   /** Of the block that `next` has met. */
   blockId = 0;
-  private low = new Uint32Array(16);
-  private high = new Uint32Array(16);
+  /** The halves of its fields. */
+  private readonly low: number[] = [];
+  private readonly high: number[] = [];
   /** Bits 32 to 63 of the number last read. */
   private carry = 0;
   private position = 0;
   private records = 0;
+  private fields = 0;
   private scope: Scope;
   private readonly view: DataView;
   private readonly outer: Scope[] = [];
@@ -135,19 +137,19 @@ export class Bitstream {
 
   /** A field, rounded if it is above 2^53. */
   number(index: number): number {
-    return this.word(index) + this.high[index] * 2 ** 32;
+    return this.word(index) + (this.high[index] >>> 0) * 2 ** 32;
   }
 
   bits(index: number): bigint {
     const low = BigInt(this.word(index));
-    return this.high[index] === 0 ? low : (BigInt(this.high[index]) << 32n) | low;
+    return this.high[index] === 0 ? low : (BigInt(this.high[index] >>> 0) << 32n) | low;
   }
 
   /** The fields from `start` to `end`, a byte each. */
   text(start = 0, end = this.length): string {
     let text = "";
     for (let i = start; i < end; i++) {
-      if (this.low[i] > 127 || i > 4096) return utf8(Uint8Array.from(this.low.subarray(start, end)));
+      if (this.low[i] > 127 || i > 4096) return utf8(Uint8Array.from(this.low.slice(start, end)));
       text += String.fromCharCode(this.low[i]);
     }
     return text;
@@ -240,25 +242,16 @@ export class Bitstream {
     if (list.push(abbreviation) > MAX_ABBREVIATIONS) this.tooLarge(`${MAX_ABBREVIATIONS} abbreviations in a block`);
   }
 
-  /** Makes room for `count` more fields, each of which takes at least a bit of the block. */
-  private reserve(count: number): void {
-    if (count > this.scope.end - this.position + MAX_ABBREVIATION_OPERANDS) this.damaged("a record is too long");
-    const needed = this.length + count;
-    if (needed <= this.low.length) return;
-    if (needed > MAX_FIELDS) this.tooLarge(`${MAX_FIELDS} fields in a record`);
-    const low = new Uint32Array(2 * needed);
-    const high = new Uint32Array(2 * needed);
-    low.set(this.low);
-    high.set(this.high);
-    this.low = low;
-    this.high = high;
+  /** Notes that a record has this many more fields. The limit bounds the work and memory that a file can ask for. */
+  count(fields: number): void {
+    this.fields += fields;
+    if (this.fields > MAX_FIELDS) this.tooLarge(`${MAX_FIELDS} fields`);
   }
 
   private unabbreviated(): number {
     const code = this.variable(6);
     const count = this.variable(6);
-    this.length = 0;
-    this.reserve(count);
+    this.count(count);
     const { low, high } = this;
     for (let i = 0; i < count; i++) {
       low[i] = this.variable(6);
@@ -283,15 +276,13 @@ export class Bitstream {
   private abbreviated(abbreviation: Abbreviation): number {
     const code = this.scalar(abbreviation[0], abbreviation[1]);
     this.length = 0;
-    this.reserve(abbreviation.length >> 1);
+    this.count(abbreviation.length >> 1);
     for (let i = 2; i < abbreviation.length; i += 2) {
       const encoding: Encoding = abbreviation[i];
       if (encoding === Encoding.Array) {
         const count = this.variable(6);
         i += 2;
-        // Elements that take no bits count as records, so that a few bytes cannot ask for unbounded work.
-        if (abbreviation[i] === Encoding.Literal) this.records += count;
-        this.reserve(count);
+        this.count(count);
         for (let k = 0; k < count; k++) this.field(abbreviation[i], abbreviation[i + 1]);
       } else if (encoding === Encoding.Blob) {
         this.readBlob();

@@ -6,7 +6,6 @@ export interface LlvmModule {
   version: number;
   triple: string;
   dataLayout: string;
-  sourceName: string;
   globals: Global[];
   functions: LlvmFunction[];
   /** Such as `air.kernel`. */
@@ -53,13 +52,11 @@ export interface Global {
   name: string;
   valueType: Type;
   isConstant: boolean;
-  isExternallyInitialized: boolean;
   initializer: LlvmValue | undefined;
-  section: string;
 }
 
 /** By LLVM's name, such as `dereferenceable`. One with no value has `true`. */
-export type Attributes = ReadonlyMap<string, number | string | true>;
+export type Attributes = ReadonlyMap<string, number | true>;
 
 export interface LlvmFunction {
   kind: ValueKind.Function;
@@ -68,8 +65,6 @@ export interface LlvmFunction {
   name: string;
   returnType: Type;
   parameters: Argument[];
-  attributes: Attributes;
-  section: string;
   /** None for a declaration. Each block ends with its one terminator. */
   blocks: Instruction[][];
   /** One more than the largest `slot` of its arguments and instructions. */

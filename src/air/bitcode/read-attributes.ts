@@ -12,15 +12,12 @@ const NAMES: Readonly<Record<number, string>> = {
   39: "nonnull",
   41: "dereferenceable",
   42: "dereferenceable_or_null",
-  43: "convergent",
   52: "writeonly",
 };
 
 enum Form {
   Flag = 0,
   Number = 1,
-  TextFlag = 3,
-  Text = 4,
   Untyped = 5,
   Typed = 6,
 }
@@ -28,9 +25,9 @@ enum Form {
 const LIST = 2;
 const GROUP = 3;
 
-export const NO_ATTRIBUTES: Attributes = new Map();
-/** Parameters count from 1. */
-export const OF_FUNCTION = 0xffffffff;
+const NO_ATTRIBUTES: Attributes = new Map();
+/** The position of the attributes of a function itself, which nothing needs. */
+const OF_FUNCTION = 0xffffffff;
 
 export class AttributeTable {
   private readonly groups = new Map<number, { position: number; attributes: Attributes }>();
@@ -49,7 +46,7 @@ export class AttributeTable {
     }
   }
 
-  /** The attributes at a position of a list. Lists count from 1, and 0 is none. */
+  /** The attributes at a position of a list. Lists and parameters count from 1. */
   of(list: number, position: number): Attributes {
     if (list === 0 || list > this.lists.length) return NO_ATTRIBUTES;
     if (!this.byPosition[list]) {
@@ -62,23 +59,14 @@ export class AttributeTable {
     return this.byPosition[list].get(position) ?? NO_ATTRIBUTES;
   }
 
+  /** Those with text or with ranges come after all that have a name above. */
   private readGroup(): Attributes {
     const { stream } = this;
-    const attributes = new Map<string, number | string | true>();
-    let at = 2;
-    const text = (): string => {
-      const start = at;
-      while (stream.word(at) !== 0) at++;
-      return stream.text(start, at++);
-    };
-    while (at < stream.length) {
+    if (stream.word(1) === OF_FUNCTION) return NO_ATTRIBUTES;
+    const attributes = new Map<string, number | true>();
+    for (let at = 2; at < stream.length; ) {
       const form: Form = stream.word(at++);
-      if (form === Form.TextFlag || form === Form.Text) {
-        attributes.set(text(), form === Form.Text ? text() : true);
-        continue;
-      }
-      // Ranges come after every attribute that has a name above.
-      if (form > Form.Typed) break;
+      if (!(form in Form)) break;
       const name = NAMES[stream.word(at++)];
       const value = form === Form.Number || form === Form.Typed ? stream.number(at++) : true;
       if (name !== undefined) attributes.set(name, value);

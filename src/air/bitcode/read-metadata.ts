@@ -165,6 +165,7 @@ export class MetadataTable {
   private readStrings(): void {
     const { stream } = this.tables;
     const start = stream.word(1);
+    stream.count(stream.word(0));
     const lengths = new Bitstream(stream.blob.subarray(0, start));
     const bytes = stream.blob.subarray(start);
     const whole = utf8(bytes);

@@ -14,7 +14,7 @@ import {
   type SourceLocation,
   ValueKind,
 } from "./module.ts";
-import { AttributeTable, OF_FUNCTION } from "./read-attributes.ts";
+import { AttributeTable } from "./read-attributes.ts";
 import { expressionOf, readConstants } from "./read-constants.ts";
 import { InstructionReader } from "./read-instructions.ts";
 import { MetadataTable } from "./read-metadata.ts";
@@ -38,12 +38,10 @@ enum Code {
   Version = 1,
   Triple = 2,
   DataLayout = 3,
-  SectionName = 5,
   Global = 7,
   Function = 8,
   OldAlias = 9,
   Alias = 14,
-  SourceName = 16,
   IndirectFunction = 18,
 }
 
@@ -92,7 +90,6 @@ class ModuleReader {
     version: 0,
     triple: "",
     dataLayout: "",
-    sourceName: "",
     globals: [],
     functions: [],
     namedMetadata: new Map(),
@@ -100,7 +97,6 @@ class ModuleReader {
   private readonly tables: Tables;
   private readonly attributes: AttributeTable;
   private readonly metadata: MetadataTable;
-  private readonly sections = [""];
   private readonly initializers: [Global, number][] = [];
   /** Where each name is in the string table. */
   private readonly names: [Global | LlvmFunction, number, number][] = [];
@@ -198,12 +194,6 @@ class ModuleReader {
       case Code.DataLayout:
         module.dataLayout = stream.text();
         return;
-      case Code.SourceName:
-        module.sourceName = stream.text();
-        return;
-      case Code.SectionName:
-        this.sections.push(stream.text());
-        return;
       case Code.Global:
         module.globals.push(this.declare(this.readGlobal(first)));
         return;
@@ -243,9 +233,7 @@ class ModuleReader {
       name: "",
       valueType: tables.pointee(type),
       isConstant: (flags & 1) !== 0,
-      isExternallyInitialized: stream.optional(first + 9) !== 0,
       initializer: undefined,
-      section: this.sections[stream.word(first + 5)] ?? "",
     };
     if (stream.word(first + 2) !== 0) this.initializers.push([global, stream.word(first + 2) - 1]);
     return global;
@@ -267,8 +255,6 @@ class ModuleReader {
       name: "",
       returnType: signature.element,
       parameters: signature.members.map((type, slot) => this.argument(type, slot, this.attributes.of(list, slot + 1))),
-      attributes: this.attributes.of(list, OF_FUNCTION),
-      section: this.sections[stream.word(first + 6)] ?? "",
       blocks: [],
       slotCount: signature.members.length,
     };

@@ -68,7 +68,7 @@ export class Type {
 }
 
 function powerOfTwoAbove(bytes: number): number {
-  return bytes <= 1 ? 1 : 2 ** Math.ceil(Math.log2(bytes));
+  return 1 << Math.min(32 - Math.clz32(Math.ceil(Math.max(bytes, 1)) - 1), 30);
 }
 
 function scalarType(kind: TypeKind, bits: number): Type {

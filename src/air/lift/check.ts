@@ -40,7 +40,7 @@ export function checkInstruction(cx: Lifting, instruction: Instruction): void {
   if (!hasRightTypes(instruction)) cx.invalid("its operands have the wrong types");
 }
 
-export function checkValueType(cx: Lifting, type: Type): void {
+function checkValueType(cx: Lifting, type: Type): void {
   if (type.scalars > MAX_VALUE_SCALARS) {
     cx.fail("limit/value-size", `a value has more than ${MAX_VALUE_SCALARS} scalars`);
   }

@@ -53,7 +53,7 @@ const OPERATIONS = [
 ];
 
 /** The type of SPIR-V's own in which integers of up to 64 bits are worked on. */
-export function workingType(type: Type): Type {
+function workingType(type: Type): Type {
   const { bits } = type.scalar;
   return bits === 8 || bits === 16 || bits === 32 || bits === 64 ? type : shapedLike(type, bits < 32 ? I32 : I64);
 }

@@ -6,7 +6,7 @@ import { validationErrors } from "../../support/spirv-val.ts";
 import { hasLlvm, type Launch, liftKernel, moduleOf, runInLlvm, runLifted } from "./kernels.ts";
 
 export const lacksTools: boolean = !hasLlvm || !tools.spirvVal;
-export const ENGINES: EngineName[] = ["cpu", "gfx600"];
+export const ENGINES: EngineName[] = ["cpu", "gfx600", "a740"];
 
 /** The kernel `k` of the text, which spirv-val and the Metal writer have taken. */
 export function lifted(text: string, threads = 1): Uint8Array {

@@ -83,15 +83,14 @@ export function liftKernel(module: LlvmModule, { name, threads, fixed }: Omit<La
   });
 }
 
-/** The buffers afterwards. */
-export function runLifted(
-  shader: Uint8Array,
-  buffers: number[][],
-  on: EngineName,
-  more: Partial<Job> = {},
-): number[][] {
+export function jobOf(shader: Uint8Array, buffers: number[][]): Job {
   const named = Object.fromEntries(buffers.map((u32, binding) => [`b${binding}`, { set: 0, binding, u32 }]));
-  const result = run({ shader, groups: [1, 1, 1], ...more, buffers: { ...named, ...more.buffers } }, { on });
+  return { shader, groups: [1, 1, 1], buffers: named };
+}
+
+/** The buffers afterwards. */
+export function runLifted(shader: Uint8Array, buffers: number[][], on: EngineName): number[][] {
+  const result = run(jobOf(shader, buffers), { on });
   return buffers.map((_, i) => result.buffers[`b${i}`].u32);
 }
 

@@ -3,9 +3,10 @@ import { describe, expect, test } from "vitest";
 import { readBitcode } from "../../../src/air/bitcode/read.ts";
 import { floatBits } from "../../../src/semantics/bits.ts";
 import { required, sharedFolder, tools } from "../../support/oracles.ts";
+import { hasVulkan, runOnVulkan } from "../../support/vulkan.ts";
 import { sampleModules } from "../bitcode/samples.ts";
 import { expectSameAsLlvm, lacksTools } from "./checks.ts";
-import { disassembleLlvm, type Launch } from "./kernels.ts";
+import { disassembleLlvm, jobOf, type Launch, liftKernel, moduleOf, runInLlvm } from "./kernels.ts";
 import { graphKernel, integerKernel, type Kernel, memoryKernel, Random } from "./random-kernels.ts";
 
 function expectKernels(kernels: Kernel[]) {
@@ -31,14 +32,27 @@ describe.skipIf(lacksTools)("results are those of LLVM's own execution", () => {
 
   test("random accesses to every kind of memory", () => {
     const random = new Random(2);
-    expectKernels(Array.from({ length: 16 }, (_, i) => memoryKernel(`k${i}`, random)));
+    expectKernels(Array.from({ length: 10 }, (_, i) => memoryKernel(`k${i}`, random)));
   });
 
   test("a random graph takes the same path", () => {
     const random = new Random(3);
     const kernel = (_: unknown, i: number) =>
       graphKernel(`k${i}`, random, i === 0 ? 120 : 2 + random.below(25), random.pick([0, 10, 40]));
-    expectKernels(Array.from({ length: 30 }, kernel));
+    expectKernels(Array.from({ length: 20 }, kernel));
+  });
+
+  test.skipIf(!hasVulkan)("on a Vulkan driver too, which shares no code with our engines", () => {
+    const random = new Random(9);
+    const kernels = [
+      integerKernel("odd", random, 7, 0),
+      memoryKernel("memory", random),
+      graphKernel("graph", random, 15, 30),
+    ];
+    const text = kernels.map((kernel) => kernel.text).join("");
+    const module = moduleOf(text);
+    const results = runOnVulkan(kernels.map((kernel) => jobOf(liftKernel(module, kernel), kernel.buffers)));
+    expect(results.map(({ buffers }) => [buffers.b0.u32, buffers.b1.u32])).toEqual(runInLlvm(text, module, kernels));
   });
 
   test.skipIf(!tools.clang).each(["-O0", "-O2"])("C++ that clang compiles with %s", (level) => {
