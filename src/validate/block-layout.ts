@@ -230,6 +230,7 @@ export function checkBlockLayouts(v: Validation): void {
   const { laidOut } = v;
   for (let i = 0; v.vulkan && i < laidOut.length; i += 3) {
     const storage = laidOut[i + 1];
+    const inHeap = storage !== StorageClass.PhysicalStorageBuffer && v.has(Capability.DescriptorHeapEXT);
     const element = v.unarrayed(laidOut[i]);
     const type = isBlock(v, element) ? element : laidOut[i];
     if (v.holds[type] & Holds.Layout && refusesLayout(v, storage)) {
@@ -239,13 +240,8 @@ export function checkBlockLayouts(v: Validation): void {
         `${v.name(type)} has an explicit layout, and the storage class has none`,
         "None-10684",
       );
-    } else if (
-      checksOffsets &&
-      isLaidOut(v, storage) &&
-      v.is[type] & (Is.Struct | Is.AnyArray) &&
-      !(v.holds[type] & Holds.Descriptor)
-    ) {
-      check(type, storage, v.has(Capability.DescriptorHeapEXT) ? 0 : Holds.NoOffset | Holds.NoArrayStride);
+    } else if (checksOffsets && isLaidOut(v, storage) && v.is[type] & (Is.Struct | Is.AnyArray) && !inHeap) {
+      check(type, storage, Holds.NoOffset | Holds.NoArrayStride);
     }
   }
 }

@@ -150,8 +150,7 @@ function checkVulkanContent(v: Validation, storage: StorageClass, type: number):
     v.need((holds & Holds.Invariant) === 0, "only an input or output may have Invariant members", "Invariant-04677");
   }
   if (holds & Holds.RuntimeArray) checkRuntimeArray(v, storage, type);
-  const plainShared = storage === StorageClass.Workgroup && (holds & Holds.Block) === 0;
-  if (holds & Holds.Layout && (plainShared || refusesLayout(v, storage))) {
+  if (holds & Holds.Layout && refusesLayout(v, storage)) {
     v.reject(`a type in ${storageName(storage)} storage cannot have Block, Offset or stride decorations`, "None-10684");
   }
   if (holds & Holds.LongVector) {
