@@ -15,10 +15,8 @@ const CHUNK_MS = 8;
 const MAX_CHUNK_INPUTS = 64;
 /** How many chunks each thread may be ahead of the one whose results are awaited. */
 const CHUNKS_AHEAD = 6;
-/** A thread takes about this long to start and to compile its own copy of the hot code. */
-const THREAD_START_MS = 300;
-/** Before this, the pace tells more of cold code than of the work. */
-const SETTLING_MS = 60;
+/** A thread takes about this long to start and to compile its own copy of the hot code. Until then it runs slowly. */
+const WARM_UP_MS = 500;
 
 export interface Consumer {
   /** Returns false to end the batch. */
@@ -49,8 +47,9 @@ export class Scheduler<Settings> {
   private pool: Pool | undefined;
   private staging: string | undefined;
   private isStopped = false;
-  /** The main thread's time on inputs, and what one has lately taken. */
+  /** The main thread's time on inputs, their number, and what one has lately taken. */
   private busyMs = 0;
+  private performed = 0;
   private msPerInput = CHUNK_MS;
   private files = 0;
   private filesDone = 0;
@@ -114,6 +113,7 @@ export class Scheduler<Settings> {
     const replies = performChunk(this.perform, { ...this.empty, inputs });
     const ms = now() - start;
     this.busyMs += ms;
+    this.performed += inputs.length;
     this.msPerInput = (this.msPerInput + ms / inputs.length) / 2;
     return { inputs, replies };
   }
@@ -134,10 +134,13 @@ export class Scheduler<Settings> {
 
   /** `left` counts the inputs that are yet to be begun. Returns whether it started any. */
   private async startThreads(left: number): Promise<boolean> {
-    const { givenThreads, busyMs } = this;
-    // An archive's length is unknown, and one that has been long so far is likely to go on.
-    const isLong = Number.isFinite(left) ? busyMs > SETTLING_MS : busyMs > THREAD_START_MS;
-    const worthwhile = isLong ? Math.floor((left * this.msPerInput) / THREAD_START_MS) : 0;
+    const { givenThreads, busyMs, performed } = this;
+    // The pace of cold code is discounted. An archive's length is unknown, and one that has been long likely goes on.
+    const pace = Math.min(this.msPerInput, busyMs / Math.max(performed, 1)) * Math.min(busyMs / WARM_UP_MS, 1);
+    const archiveMs = busyMs > WARM_UP_MS ? left : 0;
+    const worthwhile = Math.floor((Number.isFinite(left) ? left * pace : archiveMs) / WARM_UP_MS);
+    // A run that is not yet warm itself must be far from its end to call for help.
+    if (givenThreads === undefined && busyMs < WARM_UP_MS && worthwhile < 4) return false;
     if (givenThreads === undefined && worthwhile < 2) return false;
     this.isAlone = false;
     const wanted = givenThreads ?? Math.min((await import("node:os")).availableParallelism(), worthwhile);

@@ -8,7 +8,7 @@ import type { DataType, Member, Qualifiers } from "./reflection.ts";
 
 const MAX_DEPTH = 256;
 /** Types share their parts, so a small module can spell a tree too large to print. */
-const MAX_PARTS = 1 << 20;
+const MAX_PARTS = 1 << 19;
 
 const NUMBERED: Partial<Record<Decoration, Exclude<keyof Qualifiers, "builtIn" | "flags">>> = {
   [Decoration.Location]: "location",
