@@ -31,7 +31,8 @@ export async function* modulesOf(
 ): AsyncGenerator<Input[]> {
   const inputOf = (entry: ArchiveEntry): Input => ({
     path: archive.path + sep + entry.name,
-    name: archive.inFolder ? join(archive.name, entry.name) : entry.name,
+    // The output folder may be the archive's own, where its name is taken.
+    name: archive.inFolder ? join(`${archive.name}.d`, entry.name) : entry.name,
     inFolder: false,
     entry,
   });

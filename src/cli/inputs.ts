@@ -5,7 +5,8 @@ import { basename, join, sep } from "node:path";
 import { type Diagnostic, ShaderError } from "../base/errors.ts";
 import { MAX_INPUT_BYTES } from "../base/limits.ts";
 import { type ArchiveEntry, type Inflate, unpackModule } from "../spirv/archive/entry.ts";
-import { ARCHIVE_HEADER_BYTES, archiveRefusal, isArchive } from "../spirv/foreign.ts";
+import { byteOrderOf } from "../spirv/binary.ts";
+import { ARCHIVE_HEADER_BYTES, archiveRefusal, isArchive, NOT_SPIRV } from "../spirv/foreign.ts";
 import { checkInputSize, decodeText } from "../spirv/read.ts";
 import { blocking, systemCode } from "./terminal.ts";
 
@@ -29,6 +30,8 @@ export interface Input {
   /** What its outputs are named after: its path below that folder, or its base name. */
   name: string;
   inFolder: boolean;
+  /** The path as the file system has it, if that is not UTF-8 and so no string can hold it. */
+  rawPath?: Uint8Array;
   /** Why it cannot be read. */
   problem?: Diagnostic;
   bytes?: Uint8Array;
@@ -51,7 +54,7 @@ export function fileError(error: unknown, code: string, prefix = ""): ShaderErro
 export const unreadable = (error: unknown): ShaderError => fileError(error, "input/unreadable");
 
 /** Undefined for a path that cannot be reached. Opening it then tells why. */
-export function statOf(path: string): Stats | undefined {
+export function statOf(path: string | Buffer): Stats | undefined {
   try {
     return statSync(path, { throwIfNoEntry: false });
   } catch {
@@ -90,31 +93,37 @@ export function findInputs(paths: readonly string[], outputFolder: string | unde
 }
 
 /** Links are followed, and `visited` keeps a loop of them from being followed twice. */
-function walk(root: string, below: string, visited: Set<string>, inputs: Input[]): void {
+function walk(root: string, below: string, visited: Set<string>, inputs: Input[], rawFolder?: Buffer): void {
+  const folder = join(root, below, "_").slice(0, -1);
   let entries: Dirent[] = [];
   try {
-    entries = readdirSync(join(root, below), { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+    // Latin-1 keeps a name's bytes, whatever they are.
+    entries = readdirSync(rawFolder ?? join(root, below), { withFileTypes: true, encoding: "latin1" });
   } catch (error) {
     inputs.push({ path: join(root, below), name: below, inFolder: true, problem: unreadable(error).diagnostic });
   }
-  const folder = join(root, below, "_").slice(0, -1);
-  for (const entry of entries) {
-    const name = below === "" ? entry.name : below + sep + entry.name;
-    const path = folder + entry.name;
-    const stats = entry.isFile() ? undefined : statOf(path);
+  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+    const base = /[\x80-\xff]/.test(entry.name) ? Buffer.from(entry.name, "latin1").toString() : entry.name;
+    const name = below === "" ? base : below + sep + base;
+    const path = folder + base;
+    const rawPath =
+      rawFolder || base.includes("\ufffd")
+        ? Buffer.concat([rawFolder ?? Buffer.from(join(root, below)), Buffer.from(sep + entry.name, "latin1")])
+        : undefined;
+    const stats = entry.isFile() ? undefined : statOf(rawPath ?? path);
     // Pipes and devices are passed over, since reading one may never end.
     if (stats === undefined || stats.isFile()) {
-      inputs.push({ path, name, inFolder: true });
+      inputs.push({ path, name, inFolder: true, ...(rawPath && { rawPath: new Uint8Array(rawPath) }) });
     } else if (stats.isDirectory() && !visited.has(identityOf(stats))) {
       visited.add(identityOf(stats));
-      walk(root, name, visited, inputs);
+      walk(root, name, visited, inputs, rawPath);
     }
   }
 }
 
 function opened(input: Input): Input {
   try {
-    const content = open(input.path);
+    const content = open(input);
     return content instanceof Uint8Array ? { ...input, bytes: content } : { ...input, archive: content };
   } catch (error) {
     if (!(error instanceof ShaderError)) throw error;
@@ -131,18 +140,19 @@ const inflate: Inflate = (stored, maxLength) => {
 };
 
 /** The input's bytes, or undefined if it is an archive. */
-export function openInput({ path, problem, bytes, archive, entry }: Input): Uint8Array | undefined {
+export function openInput(input: Input): Uint8Array | undefined {
+  const { problem, bytes, archive, entry } = input;
   if (problem !== undefined) throw new ShaderError(problem);
   if (entry !== undefined) return unpackModule(entry, inflate);
   if (bytes !== undefined || archive !== undefined) return bytes;
-  const content = open(path);
+  const content = open(input);
   if (content instanceof Uint8Array) return content;
   close(content.descriptor);
   return undefined;
 }
 
-export function openArchive({ path, archive }: Input): OpenArchive {
-  const content = archive ?? open(path);
+export function openArchive(input: Input): OpenArchive {
+  const content = input.archive ?? open(input);
   if (!(content instanceof Uint8Array)) return content;
   throw new ShaderError({ code: "input/unreadable", message: "the file changed while it was being read" });
 }
@@ -164,10 +174,10 @@ export function close(descriptor: number): void {
 let firstBytes: Uint8Array | undefined;
 
 /** Reads a file or a pipe whole, unless it is an archive. */
-function open(path: string): Uint8Array | OpenArchive {
+function open({ path, rawPath }: Input): Uint8Array | OpenArchive {
   let descriptor = 0;
   try {
-    if (path !== STANDARD_STREAM) descriptor = openSync(path, "r");
+    if (path !== STANDARD_STREAM) descriptor = openSync(rawPath ? Buffer.from(rawPath) : path, "r");
     firstBytes ??= new Uint8Array(FIRST_READ_BYTES);
     let length = fill(descriptor, firstBytes, 0, ARCHIVE_HEADER_BYTES);
     if (isArchive(firstBytes.subarray(0, length))) {
@@ -186,6 +196,10 @@ function open(path: string): Uint8Array | OpenArchive {
 /** A pipe does not tell its size, so the limit is checked as it comes. */
 function readRest(descriptor: number, head: Uint8Array): Uint8Array {
   const { size } = fstatSync(descriptor);
+  if (size > MAX_INPUT_BYTES && byteOrderOf(head) === undefined && decodeText(head).includes("\0")) {
+    const message = `this is not SPIR-V, and is past the limit of ${MAX_INPUT_BYTES} bytes`;
+    throw new ShaderError({ code: NOT_SPIRV, message });
+  }
   checkInputSize(size);
   for (let bytes = head; ; ) {
     const larger = new Uint8Array(Math.min(Math.max(size + 1, bytes.length * 2), MAX_INPUT_BYTES + 1));

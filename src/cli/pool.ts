@@ -1,4 +1,5 @@
 /** The threads beside the main one. This is a bundle of its own, which a short batch never loads. */
+import { setFlagsFromString } from "node:v8";
 import { Tinypool } from "tinypool";
 import type { Chunk, Reply } from "./work.ts";
 
@@ -31,6 +32,9 @@ export class Pool {
     for (const thread of this.pool.threads) thread.on("exit", () => this.fail(new Error("it was stopped")));
     this.ready = this.run(empty).then(
       () => {
+        // Left alone, each heap grows to several times what the largest module needs before it is collected.
+        // Changing a flag any earlier would keep the threads from using Node's compiled modules as they start.
+        setFlagsFromString("--heap-growing-percent=20");
         this.isReady = true;
       },
       () => undefined,

@@ -6,9 +6,11 @@ import {
   mkdtempSync,
   readdirSync,
   readFileSync,
+  rmdirSync,
   rmSync,
   statSync,
   symlinkSync,
+  truncateSync,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
@@ -127,6 +129,20 @@ describe("a batch", { timeout: 60_000 }, () => {
     expect(await once(child, "exit")).toEqual([null, "SIGINT"]);
     expect(readdirSync(join(root, "stopped")).filter((name) => !name.endsWith(".spvasm"))).toEqual([]);
     expect(new Set(Object.values(filesIn("stopped")))).toEqual(new Set([disassemble(compute)]));
+  });
+
+  test("takes names that are not UTF-8, skips a huge unrelated file, and can write beside an archive", () => {
+    write("odd/x.foz", archive);
+    write("odd/disc.iso", "");
+    truncateSync(join(root, "odd/disc.iso"), 2 ** 28);
+    const latin1 = (name) => Buffer.concat([Buffer.from(join(root, "odd/")), Buffer.from(name, "latin1")]);
+    mkdirSync(latin1("für"));
+    writeFileSync(latin1("für/é.spv"), compute);
+    expect(cli("dis odd -o odd --threads 2").stderr).toContain("3 ok, 1 failed, 1 skipped");
+    expect(readdirSync(join(root, "odd/x.foz.d")).length).toBe(2);
+    expect(readFileSync(join(root, "odd/f\ufffdr/\ufffd.spvasm"), "utf8")).toBe(disassemble(compute));
+    rmSync(latin1("für/é.spv"));
+    rmdirSync(latin1("für"));
   });
 
   test("does not write two outputs to one file through a link", () => {

@@ -14,7 +14,7 @@ const REFLECTION_VERSION = 1;
 
 /** A whole number stays text until its constant's type is known, if a number cannot hold it. */
 function constantOf(text: string): [string, number | boolean | string] {
-  const [, id, value] = /^(\d+)[=:](true|false|-?0x[\da-f]+|-?[\d.]+(?:e[+-]?\d+)?)$/i.exec(text) ?? [];
+  const [, id, value] = /^(\d+)[=:](true|false|0x[\da-f]+|-?[\d.]+(?:e[+-]?\d+)?)$/i.exec(text) ?? [];
   if (value === "true" || value === "false") return [id, value === "true"];
   if (Number.isNaN(Number(value))) {
     throw new UsageError(`--spec takes ID=VALUE, such as 0=64 or 1=true, not ${JSON.stringify(text)}`);
