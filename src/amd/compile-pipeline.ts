@@ -7,30 +7,31 @@ import { DescriptorLayout } from "./interface/descriptor-layout.ts";
 import { FragmentStage } from "./interface/fragment-stage.ts";
 import { type Interpolant, planInterpolants } from "./interface/varyings.ts";
 import { VertexStage } from "./interface/vertex-stage.ts";
-import { type AmdOptions, GFX6_CAPABILITIES } from "./options.ts";
+import { type Chip, GFX600 } from "./isa/chip.ts";
+import { type AmdOptions, capabilitiesOf } from "./options.ts";
 import type { AmdProgram } from "./program.ts";
 
-function lower(source: Source, options: AmdOptions, machineInterface?: MachineInterface): LaneShader {
+function lower(source: Source, options: AmdOptions, chip: Chip, machineInterface?: MachineInterface): LaneShader {
   const { specialization, samples } = options;
-  return lowerStage(source, { capabilities: GFX6_CAPABILITIES, specialization, samples, machineInterface });
+  return lowerStage(source, { capabilities: capabilitiesOf(chip), specialization, samples, machineInterface });
 }
 
 /** Compiles one entry point with nothing known of its neighbours. */
-export function compileAlone(source: Source, options: AmdOptions): AmdProgram {
+export function compileAlone(source: Source, options: AmdOptions, chip: Chip = GFX600): AmdProgram {
   const stage = stageOf(source.entry);
   if (stage === "vertex") {
     const vertex = new VertexStage(options, undefined);
-    const shader = lower(source, options, vertex);
-    return finishVertex(shader, vertex, new DescriptorLayout([shader], options), options);
+    const shader = lower(source, options, chip, vertex);
+    return finishVertex(shader, vertex, new DescriptorLayout([shader], options), options, chip);
   }
   if (stage === "fragment") {
-    const fragment = new FragmentStage(options);
-    const shader = lower(source, options, fragment);
+    const fragment = new FragmentStage(options, chip);
+    const shader = lower(source, options, chip, fragment);
     const layout = new DescriptorLayout([shader], options);
-    return finishFragment(shader, fragment, layout, planInterpolants(shader, false), false, options);
+    return finishFragment(shader, fragment, layout, planInterpolants(shader, false), false, options, chip);
   }
-  const shader = lower(source, options);
-  const { program } = compileStage(shader, new DescriptorLayout([shader], options), [], options);
+  const shader = lower(source, options, chip);
+  const { program } = compileStage(shader, new DescriptorLayout([shader], options), [], options, chip);
   const { registers } = program;
   program.workgroupSize = shader.workgroupSize;
   [registers.COMPUTE_NUM_THREAD_X, registers.COMPUTE_NUM_THREAD_Y, registers.COMPUTE_NUM_THREAD_Z] =
@@ -39,19 +40,24 @@ export function compileAlone(source: Source, options: AmdOptions): AmdProgram {
 }
 
 /** The fragment shader goes first, so that the vertex shader computes only what that one reads. */
-export function compileLinked(vertexSource: Source, fragmentSource: Source, options: AmdOptions): AmdProgram[] {
-  const fragment = new FragmentStage(options);
-  const fragmentShader = lower(fragmentSource, options, fragment);
+export function compileLinked(
+  vertexSource: Source,
+  fragmentSource: Source,
+  options: AmdOptions,
+  chip: Chip = GFX600,
+): AmdProgram[] {
+  const fragment = new FragmentStage(options, chip);
+  const fragmentShader = lower(fragmentSource, options, chip, fragment);
   const interpolants = planInterpolants(fragmentShader, true);
   const vertex = new VertexStage(
     fragmentShader.readsViewIndex ? { multiview: true, ...options } : options,
     interpolants,
   );
-  const vertexShader = lower(vertexSource, options, vertex);
+  const vertexShader = lower(vertexSource, options, chip, vertex);
   const layout = new DescriptorLayout([vertexShader, fragmentShader], options);
   return [
-    finishVertex(vertexShader, vertex, layout, options),
-    finishFragment(fragmentShader, fragment, layout, interpolants, true, options),
+    finishVertex(vertexShader, vertex, layout, options, chip),
+    finishFragment(fragmentShader, fragment, layout, interpolants, true, options, chip),
   ];
 }
 
@@ -60,8 +66,9 @@ function finishVertex(
   stage: VertexStage,
   layout: DescriptorLayout,
   options: AmdOptions,
+  chip: Chip,
 ): AmdProgram {
-  const { program, needs } = compileStage(shader, layout, [], options);
+  const { program, needs } = compileStage(shader, layout, [], options, chip);
   Object.assign(program.registers, stage.registers());
   program.vertexInput = stage.vertexInput(shader);
   program.vertex = stage.facts(needs.vertexBuffers);
@@ -78,8 +85,9 @@ function finishFragment(
   interpolants: readonly Interpolant[],
   isLinked: boolean,
   options: AmdOptions,
+  chip: Chip,
 ): AmdProgram {
-  const { program, needs, args } = compileStage(shader, layout, interpolants, options);
+  const { program, needs, args } = compileStage(shader, layout, interpolants, options, chip);
   const usage = {
     interpolants,
     isLinked,

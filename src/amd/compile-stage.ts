@@ -11,7 +11,7 @@ import { Arguments } from "./interface/arguments.ts";
 import type { DescriptorLayout } from "./interface/descriptor-layout.ts";
 import { Needs } from "./interface/needs.ts";
 import type { Interpolant } from "./interface/varyings.ts";
-import { type Chip, Generation, GFX600, reservedSgprs, vgprsForWaves, wavesPerSimd } from "./isa/chip.ts";
+import { type Chip, Feature, Generation, hasFeature, reservedSgprs, vgprsForWaves, wavesPerSimd } from "./isa/chip.ts";
 import { VGPR_COUNT } from "./isa/registers.ts";
 import { AmdTarget, MAX_SCRATCH_BYTES_PER_LANE, WAVE_VGPRS } from "./machine.ts";
 import type { AmdOptions } from "./options.ts";
@@ -19,6 +19,9 @@ import { prepare, reachesAddresses } from "./prepare.ts";
 import type { AmdProgram, AmdRegisters } from "./program.ts";
 import { selectInstructions } from "./select/select.ts";
 import { assignVcc } from "./select/vcc.ts";
+
+/** In PGM_RSRC1 from GFX10. The waits rely on loads that return in order. A workgroup also gets a whole processor. */
+const ORDERED_MEMORY = { vertex: 1 << 27, fragment: 1 << 25, compute: 3 << 29 };
 
 export interface CompiledCode {
   /** Still without the parts that depend on the stage. */
@@ -33,10 +36,10 @@ export function compileStage(
   layout: DescriptorLayout,
   interpolants: readonly Interpolant[],
   options: AmdOptions,
-  chip: Chip = GFX600,
+  chip: Chip,
 ): CompiledCode {
   const needs = new Needs(shader, layout);
-  const args = new Arguments(shader, needs, options);
+  const args = new Arguments(shader, needs, options, chip);
   const addressHigh = options.addressHigh ?? 0;
   checkPushConstants(shader, needs, layout);
   if (needs.accesses(Space.Scratch)) checkScratch(shader, shader.scratchBytes);
@@ -50,13 +53,15 @@ export function compileStage(
   }
   const divergence = prepare(shader, args);
   const machine = selectInstructions({
+    chip,
     shader,
     divergence,
     needs,
     args,
     interpolants,
     addressHigh,
-    reachesAddresses: needs.accesses(Space.Global) && reachesAddresses(shader, divergence),
+    reachesAddresses:
+      hasFeature(chip, Feature.Addr64) && needs.accesses(Space.Global) && reachesAddresses(shader, divergence),
   });
   assignVcc(machine);
 
@@ -161,6 +166,7 @@ function resourceRegisters(
   const sgprBlocks = isRdna ? 0 : (frame.sgprCount + reservedSgprs(chip, frame.scratchBytes > 0) - 1) >> 3;
   let first =
     Math.floor((frame.vgprCount - 1) / chip.vgprEncodingGranule) | (sgprBlocks << 6) | (floatMode << 12) | dx10Clamp;
+  if (isRdna) first |= ORDERED_MEMORY[shader.stage];
   let second = +(frame.scratchBytes > 0) | (args.userCount << 1);
   if (shader.stage === "vertex") first |= (args.vgprCount - 1) << 24;
   if (shader.stage === "compute") {

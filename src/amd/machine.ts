@@ -35,8 +35,6 @@ export enum Reserved {
   FirstWaveVgpr = 514,
 }
 
-/** Word 3 of a descriptor of plain 32-bit data. */
-export const RAW_BUFFER_FORMAT = 0x00027fac;
 export const MAX_BUFFER_OFFSET = 4095;
 export const MAX_SCALAR_OFFSET = 1020;
 /** What the 13 bits of the wave size, in KiB, can say. */

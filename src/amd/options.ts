@@ -1,5 +1,6 @@
 import { Angles, type Capabilities } from "../lane/shader.ts";
 import type { PipelineState } from "../pipeline/state.ts";
+import { type Chip, Generation } from "./isa/chip.ts";
 import type { UserArgument } from "./program.ts";
 
 export interface AmdOptions extends PipelineState {
@@ -39,3 +40,9 @@ export const GFX6_CAPABILITIES: Capabilities = {
   scans: true,
   swizzleReach: 32,
 };
+
+const LATER_CAPABILITIES: Capabilities = { ...GFX6_CAPABILITIES, integerGather: true };
+
+export function capabilitiesOf(chip: Chip): Capabilities {
+  return chip.generation === Generation.Gfx6 ? GFX6_CAPABILITIES : LATER_CAPABILITIES;
+}

@@ -1,7 +1,9 @@
 // Which registers hold what when a wave starts. The default order is RADV's.
+
 import { SystemValue } from "../../lane/ops.ts";
 import { entryPointError, type ShaderInterface } from "../../lane/shader.ts";
 import { MAX_DESCRIPTOR_SETS } from "../../machine/descriptor-layout.ts";
+import { type Chip, Generation } from "../isa/chip.ts";
 import { type AmdOptions, MAX_USER_SGPRS } from "../options.ts";
 import type { ScalarArgument, SystemArgument, UserArgument, VectorArgument } from "../program.ts";
 import type { Needs } from "./needs.ts";
@@ -32,6 +34,12 @@ const VERTEX_INPUTS: [string, SystemValue][] = [
   ["instanceId", SystemValue.InstanceIndex],
   ["primitiveId", SystemValue.PrimitiveId],
 ];
+const RDNA_VERTEX_INPUTS: [string, SystemValue | undefined][] = [
+  VERTEX_INPUTS[0],
+  ["unused", undefined],
+  VERTEX_INPUTS[2],
+  VERTEX_INPUTS[1],
+];
 const COMPUTE_INPUTS: [string, SystemValue][] = [
   ["localIdX", SystemValue.LocalIdX],
   ["localIdY", SystemValue.LocalIdY],
@@ -39,7 +47,7 @@ const COMPUTE_INPUTS: [string, SystemValue][] = [
 ];
 
 export function sgprsIn({ kind }: UserArgument | SystemArgument): number {
-  return kind === "scratch" || kind === "workgroupCount" ? 2 : 1;
+  return kind === "workgroupCountValues" ? 3 : kind === "scratch" || kind === "workgroupCount" ? 2 : 1;
 }
 
 /** The set, word or axis that tells an argument from others of its kind. */
@@ -64,6 +72,7 @@ export class Arguments {
     private readonly shader: ShaderInterface,
     private readonly needs: Needs,
     options: AmdOptions,
+    chip: Chip,
   ) {
     const given = options.userSgprs?.[shader.stage];
     for (const argument of given ?? this.defaultUserArguments()) this.add(argument);
@@ -77,12 +86,20 @@ export class Arguments {
     }
     for (let axis = 0; axis < 3; axis++) if (has(SystemValue.GroupIdX + axis)) this.add({ kind: "workgroupId", axis });
     if (has(SystemValue.SubgroupId)) this.add({ kind: "groupInfo" });
-    const inputs = shader.stage === "vertex" ? VERTEX_INPUTS : COMPUTE_INPUTS;
+    const inputs =
+      shader.stage === "vertex"
+        ? chip.generation >= Generation.Gfx10
+          ? RDNA_VERTEX_INPUTS
+          : VERTEX_INPUTS
+        : COMPUTE_INPUTS;
     const last = Math.max(
       0,
-      inputs.findLastIndex(([, value]) => has(value)),
+      inputs.findLastIndex(([, value]) => value !== undefined && has(value)),
     );
-    for (let n = 0; n <= last; n++) this.addVgprs(inputs[n][0], inputs[n][1], 1);
+    for (const [kind, value] of inputs.slice(0, last + 1)) {
+      if (value === undefined) this.vgprCount++;
+      else this.addVgprs(kind, value, 1);
+    }
   }
 
   /** The first SGPR of an argument, or -1. */

@@ -6,6 +6,7 @@ import { LaneOp, Slot } from "../../lane/ops.ts";
 import { entryPointError, type MachineInterface, type ShaderInterface } from "../../lane/shader.ts";
 import { type Format, isIntegerFormat, parseFormat } from "../../pipeline/formats.ts";
 import type { PipelineState } from "../../pipeline/state.ts";
+import { type Chip, Generation } from "../isa/chip.ts";
 import { ExportTarget } from "../isa/formats.ts";
 import { Modifier } from "../isa/instruction.ts";
 import type { AmdRegisters, FragmentFacts } from "../program.ts";
@@ -67,7 +68,10 @@ export class FragmentStage implements MachineInterface {
   /** Depth, stencil and sample mask. */
   private depthValues: (Value | undefined)[] = [];
 
-  constructor(private readonly state: PipelineState) {}
+  constructor(
+    private readonly state: PipelineState,
+    private readonly chip: Chip,
+  ) {}
 
   colorFormats({ colors }: ShaderInterface): (string | null)[] {
     if (this.state.colorFormats) return [...this.state.colorFormats];
@@ -161,6 +165,9 @@ export class FragmentStage implements MachineInterface {
     const target = this.colorCount++;
     this.colorFormat |= code << (4 * target);
     this.colorMask |= channels << (4 * location);
+    if (code === ExportFormat.RA32 && this.chip.generation >= Generation.Gfx10) {
+      return { target, values: [values[0], values[3]], modifiers: 0 };
+    }
     if (code < ExportFormat.Half || code === ExportFormat.RGBA32) {
       return { target, values: values.map((value, i) => ((channels >> i) & 1 ? value : undefined)), modifiers: 0 };
     }

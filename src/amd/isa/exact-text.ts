@@ -13,6 +13,7 @@ import {
   isInlineConstant,
   isScalarRegister,
   Reg,
+  VGPR_COUNT,
 } from "./registers.ts";
 import { OperandType } from "./row.ts";
 import {
@@ -44,7 +45,10 @@ export function hasExactText(chip: Chip, inst: Instruction, words: Int32Array, a
     if (error instanceof InternalError) return false;
     throw error;
   }
-  if (meetsAssemblerGap(chip, inst)) return false;
+  if (meetsAssemblerGap(chip, inst) || overrunsFile(chip, inst.dst, inst.resultWords(chip.maskWords))) return false;
+  for (let index = 0; index < 4; index++) {
+    if (overrunsFile(chip, inst.source(index), inst.sourceWords(index, chip.maskWords))) return false;
+  }
   const format = formatOf(inst.mnemonic);
   if (format === Format.EXP) return !(inst.modifiers & Modifier.Compr && (inst.mask ^ (inst.mask >> 1)) & 5);
   if (format === Format.MIMG) return inst.src2 === Reg.None || inst.format < Dimension.D2Multisampled;
@@ -53,6 +57,13 @@ export function hasExactText(chip: Chip, inst: Instruction, words: Int32Array, a
     if (!hasExactSource(chip, inst, index)) return false;
   }
   return true;
+}
+
+/** Such as `s[104:107]`, which goes on into VCC. */
+function overrunsFile(chip: Chip, first: number, words: number): boolean {
+  if (first >= Reg.V0) return first + words > Reg.V0 + VGPR_COUNT;
+  if (first < chip.sgprs) return first + words > chip.sgprs;
+  return first < Reg.Zero && words > (first === Reg.M0 ? 1 : 2);
 }
 
 /** Forms that the hardware has, and the assembler lacks. */

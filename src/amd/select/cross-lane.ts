@@ -14,7 +14,6 @@ const QUAD_MODE = 0x8000;
 const HALF = 32;
 
 const COMBINERS = new Map<LaneOp, M>([
-  [LaneOp.IAdd, M.v_add_i32],
   [LaneOp.IMul, M.v_mul_lo_u32],
   [LaneOp.SMin, M.v_min_i32],
   [LaneOp.SMax, M.v_max_i32],
@@ -84,7 +83,7 @@ function selectScan(s: Selection, inst: Value): Operand {
   const { code } = s;
   const kind = code.flags(inst) & ScanKind.Mask;
   const cluster = code.flags(inst) >> ScanKind.ClusterShift;
-  const mnemonic = COMBINERS.get(code.immediate(inst)) as M;
+  const mnemonic = code.immediate(inst) === LaneOp.IAdd ? s.add : (COMBINERS.get(code.immediate(inst)) as M);
   const [total, moved, before] = [0, 1, 2].map((n) => Reserved.FirstWaveVgpr + n);
   const identity = s.source(inst, 1);
   const combine = (into: Operand, other: Operand): void => {

@@ -41,7 +41,7 @@ export function selectHandle(s: Selection, handle: Value): Operand {
   const first = s.scalar(M.s_add_i32, partOf(pointer, 0), s.constant(offset + Math.imul(fixed ?? 0, stride)));
   if (fixed !== undefined) return first;
   if (!s.isScalar(handle))
-    return s.vector(M.v_add_i32, first, s.vector(M.v_mul_lo_u32, s.operand(element), s.constant(stride)));
+    return s.vector(s.add, first, s.vector(M.v_mul_lo_u32, s.operand(element), s.constant(stride)));
   return s.scalar(M.s_add_i32, first, s.scalar(M.s_mul_i32, s.toScalar(s.operand(element)), s.constant(stride)));
 }
 

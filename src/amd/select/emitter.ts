@@ -1,15 +1,26 @@
 import { ABSENT, File, isVirtual, type Operand, Pseudo, runAt, unitOf, wordsIn } from "../../machine/program.ts";
+import type { Chip } from "../isa/chip.ts";
 import { Format } from "../isa/formats.ts";
 import type { Instruction } from "../isa/instruction.ts";
 import { Mnemonic } from "../isa/mnemonic.ts";
 import { isInlineConstant, Reg } from "../isa/registers.ts";
 import { Trait } from "../isa/row.ts";
-import { formatOf, passingOutcomes, resultSize, traitsOf } from "../isa/table.ts";
+import { formatOf, formatOn, hasInstruction, passingOutcomes, resultSize, traitsOf } from "../isa/table.ts";
 import { AmdMachineProgram, isLiteral, newInstruction } from "../machine.ts";
 
 /** A copy of a scalar in a VGPR, or of a literal in an SGPR, serves again if it was last used this recently. */
 const COPY_REACH = 64;
 const MAKER_REACH = 16;
+
+/** After GFX6 a vector shift always takes its count first. */
+const COUNT_FIRST = new Map<Mnemonic, Mnemonic>([
+  [Mnemonic.v_lshl_b32, Mnemonic.v_lshlrev_b32],
+  [Mnemonic.v_lshr_b32, Mnemonic.v_lshrrev_b32],
+  [Mnemonic.v_ashr_i32, Mnemonic.v_ashrrev_i32],
+  [Mnemonic.v_lshl_b64, Mnemonic.v_lshlrev_b64],
+  [Mnemonic.v_lshr_b64, Mnemonic.v_lshrrev_b64],
+  [Mnemonic.v_ashr_i64, Mnemonic.v_ashrrev_i64],
+]);
 
 /** The instruction that does the same with its first two sources exchanged, or -1. */
 function reversed(mnemonic: Mnemonic): number {
@@ -22,6 +33,7 @@ function reversed(mnemonic: Mnemonic): number {
   switch (mnemonic) {
     case Mnemonic.v_sub_f32:
     case Mnemonic.v_sub_i32:
+    case Mnemonic.v_sub_nc_u32:
     case Mnemonic.v_lshl_b32:
     case Mnemonic.v_lshr_b32:
     case Mnemonic.v_ashr_i32:
@@ -38,6 +50,16 @@ export class Emitter {
   stretch = 1;
   private readonly vectorCopies = new Map<Operand, { copy: Operand; usedAt: number }>();
   private readonly scalarCopies = new Map<Operand, { copy: Operand; usedAt: number }>();
+
+  /** 32-bit sums and differences whose carry nothing reads. */
+  readonly add: Mnemonic;
+  readonly subtract: Mnemonic;
+
+  constructor(readonly chip: Chip) {
+    const isCarryless = hasInstruction(chip, Mnemonic.v_add_nc_u32);
+    this.add = isCarryless ? Mnemonic.v_add_nc_u32 : Mnemonic.v_add_i32;
+    this.subtract = isCarryless ? Mnemonic.v_sub_nc_u32 : Mnemonic.v_sub_i32;
+  }
 
   /** What was made so far may no longer be there, or not in all lanes. */
   newStretch(): void {
@@ -79,11 +101,13 @@ export class Emitter {
 
   /** A vector ALU instruction that takes no lane mask. Returns its result. */
   vector(opcode: Mnemonic, first: Operand, second = ABSENT, third = ABSENT, modifiers = 0): Operand {
+    const countFirst = hasInstruction(this.chip, opcode) ? undefined : COUNT_FIRST.get(opcode);
+    if (countFirst !== undefined) return this.vector(countFirst, second, first);
     let mnemonic = opcode;
     let a = first;
     let b = second;
     let c = third;
-    const isLong = modifiers !== 0 || formatOf(mnemonic) === Format.VOP3;
+    const isLong = modifiers !== 0 || formatOn(this.chip, mnemonic) === Format.VOP3;
     // One scalar or literal at most. The first keeps its place, unless a later one has no copy to fall back on.
     if (this.usesBus(c) && ((this.usesBus(a) && a !== c) || (this.usesBus(b) && b !== c))) c = this.toVector(c);
     if (this.usesBus(a) && this.usesBus(b) && a !== b) {

@@ -2,11 +2,12 @@ import { NONE, type Value } from "../../ir/code.ts";
 import { LaneOp, Type } from "../../lane/ops.ts";
 import { ABSENT, type Operand } from "../../machine/program.ts";
 import { SIGN_BIT } from "../../semantics/bits.ts";
+import { Generation } from "../isa/chip.ts";
 import { Modifier } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
 import { OperandType, Trait } from "../isa/row.ts";
-import { isFloatSource, resultType, traitsOf, Unit, unitOf } from "../isa/table.ts";
+import { hasInstruction, isFloatSource, resultType, traitsOf, Unit, unitOf } from "../isa/table.ts";
 import { isLiteral } from "../machine.ts";
 import { FloatSources } from "./float-sources.ts";
 import type { Selection } from "./selection.ts";
@@ -52,6 +53,7 @@ const DIRECT = new Map<LaneOp, [M, M?]>([
  */
 export function feedsMultiplyAdd(s: Selection, product: Value): boolean {
   const { code, uses } = s;
+  if (!hasInstruction(s.chip, M.v_mad_f32)) return false;
   let user = uses.soleUser(product);
   if (code.opcode(user) === LaneOp.FNeg) user = uses.soleUser(user);
   return code.opcode(user) === LaneOp.FAdd && code.type(product) === Type.Word && !s.shader.floatMode.keepDenormals32;
@@ -73,7 +75,10 @@ export function selectFloat(s: Selection, inst: Value, op: LaneOp): Operand {
     if (isFloatSource(mnemonic, index) && op !== LaneOp.HalfToFloat) return sources.add(code.operand(inst, index));
     return op === LaneOp.HalfToFloat ? s.toVector(s.source(inst, index)) : s.source(inst, index);
   };
-  return s.vector(mnemonic, source(0), source(1), source(2), sources.modifiers);
+  const result = s.vector(mnemonic, source(0), source(1), source(2), sources.modifiers);
+  // From GFX10 a 16-bit result leaves the other half of its register as it was.
+  const keepsHighHalf = op === LaneOp.FloatToHalf && s.chip.generation >= Generation.Gfx10;
+  return keepsHighHalf ? s.vector(M.v_and_b32, s.constant(0xffff), result) : result;
 }
 
 function changeSign(s: Selection, inst: Value, clears: boolean): Operand {

@@ -12,12 +12,21 @@ import {
 } from "../../lane/ops.ts";
 import { ABSENT, File, type Operand, partOf, wordsIn } from "../../machine/program.ts";
 import { countBits } from "../../semantics/integer.ts";
+import { Feature, Generation, hasFeature } from "../isa/chip.ts";
+import { Dimension } from "../isa/image-variant.ts";
 import { Modifier } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
 import { ONE } from "./conditions.ts";
 import { fromDescriptor, needsLoop, pinnedCopy, withDescriptors } from "./descriptors.ts";
-import { atomicData, type BufferAddress, emitBufferAccess, emitBufferAtomic, withoutHelpers } from "./memory.ts";
+import {
+  atomicData,
+  type BufferAddress,
+  emitBufferAccess,
+  emitBufferAtomic,
+  withCachePolicy,
+  withoutHelpers,
+} from "./memory.ts";
 import type { Selection } from "./selection.ts";
 
 /** Each sample in its own fragment. */
@@ -75,7 +84,8 @@ export function selectImage(s: Selection, inst: Value): Operand {
 function selectChannels(s: Selection, inst: Value, action: ImageAction): Operand {
   const flags = s.code.flags(inst);
   // The layers of a 1D array come in the second channel.
-  const movesLayers = action === ImageAction.Size && imageDimOf(flags) === ImageDim.Line;
+  const movesLayers =
+    action === ImageAction.Size && imageDimOf(flags) === ImageDim.Line && s.chip.generation !== Generation.Gfx9;
   const channelOf = (word: number): number => (movesLayers && word === 2 ? 1 : word);
   const read = s.uses.wordsRead(inst);
   const mask = [0, 1, 2, 3].reduce((bits, word) => bits | (((read >> word) & 1) << channelOf(word)), 0) || 1;
@@ -108,7 +118,10 @@ function emitImage(
   const flags = code.flags(inst);
   const image = code.operand(inst, 0);
   const sampler = code.operand(inst, 1);
-  let address = s.vectorRun(code.operand(inst, 2));
+  const lacksRow =
+    s.chip.generation === Generation.Gfx9 && imageDimOf(flags) === ImageDim.Line && mnemonic !== M.image_get_resinfo;
+  const namesDimension = hasFeature(s.chip, Feature.ImageDimension);
+  let address = lacksRow ? planeAddress(s, inst) : s.vectorRun(code.operand(inst, 2));
   if (needsLoop(s, image, sampler) && imageNeedsQuad(flags)) address = pinnedCopy(s, address);
   const isLayered = flags & ImageFlag.Arrayed || imageDimOf(flags) === ImageDim.Cube;
   const hasTexelAddress = sampler === NONE && mnemonic !== M.image_get_resinfo;
@@ -119,12 +132,43 @@ function emitImage(
       access.mask = mask;
       // The encoding has no place for the length of the address, but the waits need it.
       access.imm = wordsIn(address);
-      access.modifiers = given | (isLayered ? Modifier.Da : 0) | (hasTexelAddress ? Modifier.Unorm : 0);
+      if (namesDimension) access.format = dimensionOf(flags, sampler !== NONE);
+      access.modifiers =
+        withCachePolicy(s, given, data) |
+        (isLayered && !namesDimension ? Modifier.Da : 0) |
+        (hasTexelAddress ? Modifier.Unorm : 0);
       if (flags & ImageFlag.Sparse) access.modifiers |= Modifier.Tfe;
     };
     if (data === ABSENT) emit();
     else withoutHelpers(s, emit);
   });
+}
+
+/** GFX9 keeps a 1D image as a plane of one row, so the address needs the middle of that row, and no change along it. */
+function planeAddress(s: Selection, inst: Value): Operand {
+  const flags = s.code.flags(inst);
+  const words = [...s.words(s.code.operand(inst, 2))];
+  const leading = countBits(flags & (ImageFlag.Offset | ImageFlag.Bias | ImageFlag.Compare));
+  const gradients = flags & ImageFlag.Gradients ? 2 : 0;
+  words.splice(leading + gradients + 1, 0, s.code.operand(inst, 1) === NONE ? Reg.Zero : Reg.Half);
+  for (let n = gradients; n > 0; n--) words.splice(leading + n, 0, Reg.Zero);
+  return s.join(File.Vector, words);
+}
+
+function dimensionOf(flags: number, isSampled: boolean): Dimension {
+  const isArrayed = (flags & ImageFlag.Arrayed) !== 0;
+  switch (imageDimOf(flags)) {
+    case ImageDim.Line:
+      return isArrayed ? Dimension.D1Array : Dimension.D1;
+    case ImageDim.Volume:
+      return Dimension.D3;
+    case ImageDim.Cube:
+      return isSampled || imageActionOf(flags) === ImageAction.Size ? Dimension.Cube : Dimension.D2Array;
+    default:
+      if (flags & ImageFlag.Multisampled && imageActionOf(flags) !== ImageAction.SampleMap)
+        return Dimension.D2Multisampled + +isArrayed;
+      return isArrayed ? Dimension.D2Array : Dimension.D2;
+  }
 }
 
 /** Drivers set this in nearest samplers, but a gather must pick the texels that linear filtering would. */

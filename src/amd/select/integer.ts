@@ -9,8 +9,8 @@ import type { Selection } from "./selection.ts";
 
 /** The scalar and the vector instruction for each operation, then the same for Pairs. */
 const DIRECT = new Map<LaneOp, (M | undefined)[]>([
-  [LaneOp.IAdd, [M.s_add_i32, M.v_add_i32]],
-  [LaneOp.ISub, [M.s_sub_i32, M.v_sub_i32]],
+  [LaneOp.IAdd, [M.s_add_i32]],
+  [LaneOp.ISub, [M.s_sub_i32]],
   [LaneOp.IMul, [M.s_mul_i32, M.v_mul_lo_u32]],
   [LaneOp.UMulHigh, [undefined, M.v_mul_hi_u32]],
   [LaneOp.SMulHigh, [undefined, M.v_mul_hi_i32]],
@@ -55,6 +55,7 @@ export function selectInteger(s: Selection, inst: Value, op: LaneOp): Operand {
   }
   const b = y === NONE ? ABSENT : s.operand(y);
   if (isScalar) return s.scalar(mnemonic, a, b);
+  if (op <= LaneOp.ISub) return s.vector(op === LaneOp.IAdd ? s.add : s.subtract, a, b);
   if (op === LaneOp.BitCount) return s.vector(mnemonic, a, Reg.Zero);
   if (op === LaneOp.IMul && isNarrowProduct(s, inst)) return s.vector(M.v_mul_u32_u24, a, b);
   return s.vector(mnemonic, a, b, code.operandCount(inst) > 2 ? s.source(inst, 2) : ABSENT);

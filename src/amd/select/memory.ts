@@ -1,11 +1,14 @@
 // Loads, stores and atomics on buffers, device addresses, scratch memory and constants.
+
 import { NONE, type Value } from "../../ir/code.ts";
 import { Access, AtomicOp, atomicOf, Space, spaceOf, Type } from "../../lane/ops.ts";
 import { ABSENT, File, type Operand, partOf, wordsIn } from "../../machine/program.ts";
+import { Feature, Generation, hasFeature } from "../isa/chip.ts";
+import { formatCode } from "../isa/data-formats.ts";
 import { type Instruction, Modifier } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
-import { MAX_BUFFER_OFFSET, RAW_BUFFER_FORMAT, Reserved } from "../machine.ts";
+import { MAX_BUFFER_OFFSET, Reserved } from "../machine.ts";
 import { scalarLoad, withDescriptors } from "./descriptors.ts";
 import type { Selection } from "./selection.ts";
 
@@ -18,6 +21,8 @@ export interface BufferAddress {
   soffset: Operand;
   offset: number;
   modifiers: number;
+  /** Where the access needs no descriptor: the kind of instruction that takes its place. `resource` is then its base. */
+  flat?: "global" | "scratch";
 }
 
 function addressOf(s: Selection, inst: Value, extraBytes = 0): BufferAddress {
@@ -27,7 +32,8 @@ function addressOf(s: Selection, inst: Value, extraBytes = 0): BufferAddress {
   const base = code.operand(inst, 0);
   const dynamic = code.operand(inst, 1);
   const bytes = code.immediate(inst) + extraBytes;
-  const offset = bytes & MAX_BUFFER_OFFSET;
+  const isFlat = (space === Space.Global || space === Space.Scratch) && !hasFeature(s.chip, Feature.Addr64);
+  const offset = bytes & (isFlat ? s.chip.maxFlatOffset : MAX_BUFFER_OFFSET);
   const excess = bytes - offset;
   const modifiers = flags & Access.Coherent ? Modifier.Glc : 0;
   const address: BufferAddress = {
@@ -38,6 +44,14 @@ function addressOf(s: Selection, inst: Value, extraBytes = 0): BufferAddress {
     offset,
     modifiers,
   };
+  if (isFlat) {
+    address.flat = space === Space.Global ? "global" : "scratch";
+    address.soffset = ABSENT;
+    if (space === Space.Global) address.vaddr = excess === 0 ? s.vectorRun(base) : displaced(s, base, excess);
+    else if (dynamic === NONE && excess === 0) address.resource = Reserved.ScratchOffset;
+    else address.vaddr = laneOffset(s, dynamic, excess);
+    return address;
+  }
   if (space === Space.Buffer || space === Space.Vertex) address.descriptor = base;
   else if (space === Space.Push) address.resource = pushConstantBuffer(s);
   else
@@ -54,15 +68,27 @@ function addressOf(s: Selection, inst: Value, extraBytes = 0): BufferAddress {
   if (space === Space.Scratch) address.soffset = Reserved.ScratchOffset;
   if (dynamic === NONE && excess === 0) return address;
   address.modifiers |= Modifier.Offen;
-  if (dynamic === NONE) address.vaddr = s.toVector(s.constant(excess));
-  else address.vaddr = excess === 0 ? s.vgpr(dynamic) : s.vector(M.v_add_i32, s.constant(excess), s.operand(dynamic));
+  address.vaddr = laneOffset(s, dynamic, excess);
   return address;
+}
+
+function laneOffset(s: Selection, dynamic: Value, bytes: number): Operand {
+  if (dynamic === NONE) return s.toVector(s.constant(bytes));
+  return bytes === 0 ? s.vgpr(dynamic) : s.vector(s.add, s.constant(bytes), s.operand(dynamic));
+}
+
+/** A device address plus a constant, in VGPRs. */
+function displaced(s: Selection, base: Value, bytes: number): Operand {
+  const [low, high] = s.words(base).map((word) => s.toVector(word));
+  const sum = [s.vector(M.v_add_i32, s.constant(bytes), low), s.newVector()];
+  s.emit(M.v_addc_u32, sum[1], bytes < 0 ? Reg.MinusOne : Reg.Zero, high, Reg.Vcc).sdst = Reg.Vcc;
+  return s.join(File.Vector, sum);
 }
 
 function pushConstantBuffer(s: Selection): Operand {
   const size = s.constant(s.shader.pushConstantBytes);
   const high = s.constant(s.input.addressHigh & 0xffff);
-  return s.copy(File.Scalar, [partOf(s.entry.pushConstants, 0), high, size, s.constant(RAW_BUFFER_FORMAT)]);
+  return s.copy(File.Scalar, [partOf(s.entry.pushConstants, 0), high, size, s.constant(s.chip.rawBufferFormat)]);
 }
 
 /** Emits what `write` does for the lanes that are no helpers. */
@@ -76,6 +102,12 @@ export function withoutHelpers(s: Selection, write: () => void): void {
   s.emit(M.s_mov_b64, Reg.Exec, all);
 }
 
+/** GFX10.3 has one more level of cache for a coherent load to pass. */
+export function withCachePolicy(s: Selection, modifiers: number, data: Operand): number {
+  const passesCache = data === ABSENT && modifiers & Modifier.Glc && s.chip.generation === Generation.Gfx10;
+  return passesCache ? modifiers | Modifier.Dlc : modifiers;
+}
+
 /** @param data ABSENT for a load. */
 export function emitBufferAccess(
   s: Selection,
@@ -85,13 +117,14 @@ export function emitBufferAccess(
   data: Operand,
   format = 0,
 ): void {
+  const chosen = address.flat ? M[M[mnemonic].replace("buffer", address.flat) as keyof typeof M] : mnemonic;
   const emit = (resource: Operand): void => {
-    const inst: Instruction = s.emit(mnemonic, dst, address.vaddr, resource, address.soffset, data);
+    const inst: Instruction = s.emit(chosen, dst, address.vaddr, resource, address.soffset, data);
     inst.imm = address.offset;
-    inst.modifiers = address.modifiers;
+    inst.modifiers = withCachePolicy(s, address.modifiers, data);
     inst.format = format;
   };
-  const isShared = data !== ABSENT && address.resource !== Reserved.ScratchDescriptor;
+  const isShared = data !== ABSENT && address.resource !== Reserved.ScratchDescriptor && address.flat !== "scratch";
   const guarded = isShared ? (resource: Operand): void => withoutHelpers(s, () => emit(resource)) : emit;
   if (address.descriptor === NONE) guarded(address.resource);
   else withDescriptors(s, address.descriptor, NONE, guarded);
@@ -107,7 +140,14 @@ export function selectLoad(s: Selection, inst: Value): Operand {
   if (format !== 0) {
     const channels = Math.min(words, 32 - Math.clz32(s.uses.wordsRead(inst)));
     const dst = s.newVector(channels);
-    emitBufferAccess(s, M.tbuffer_load_format_x + channels - 1, address, dst, ABSENT, format);
+    emitBufferAccess(
+      s,
+      M.tbuffer_load_format_x + channels - 1,
+      address,
+      dst,
+      ABSENT,
+      formatCode(s.chip, format & 15, format >> 4),
+    );
     return dst;
   }
   const narrow = flags & Access.Byte ? M.buffer_load_ubyte : M.buffer_load_ushort;
@@ -162,7 +202,7 @@ export function selectStore(s: Selection, inst: Value): void {
     if (flags & (Access.Byte | Access.Short)) {
       mnemonic = flags & Access.Byte ? M.buffer_store_byte : M.buffer_store_short;
       // The first-level cache of GFX6 can corrupt a store of part of a word.
-      address.modifiers |= Modifier.Glc;
+      if (s.chip.generation === Generation.Gfx6) address.modifiers |= Modifier.Glc;
     }
     emitBufferAccess(s, mnemonic, address, ABSENT, data);
   }

@@ -8,6 +8,7 @@ import { ABSENT, File, isVirtual, type Operand, partOf } from "../../machine/pro
 import type { Arguments } from "../interface/arguments.ts";
 import type { Needs } from "../interface/needs.ts";
 import type { Interpolant } from "../interface/varyings.ts";
+import type { Chip } from "../isa/chip.ts";
 import { inlineConstant64, Reg } from "../isa/registers.ts";
 import { Emitter } from "./emitter.ts";
 
@@ -17,6 +18,7 @@ const stretchSpace = new Scratch();
 const SEALED = -1;
 
 export interface SelectionInput {
+  chip: Chip;
   shader: LaneShader;
   divergence: Divergence;
   needs: Needs;
@@ -76,7 +78,7 @@ export class Selection extends Emitter {
     readonly input: SelectionInput,
     private readonly compute: (s: Selection, inst: Value) => Operand,
   ) {
-    super();
+    super(input.chip);
     this.shader = input.shader;
     this.code = input.shader.code;
     this.divergence = input.divergence;

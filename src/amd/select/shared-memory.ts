@@ -3,6 +3,7 @@ import { Access, AtomicOp, atomicOf, Type } from "../../lane/ops.ts";
 import { ABSENT, type Operand } from "../../machine/program.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
+import { hasInstruction } from "../isa/table.ts";
 import type { Selection } from "./selection.ts";
 
 const MAX_OFFSET = 0xffff;
@@ -27,7 +28,7 @@ function addressOf(s: Selection, inst: Value, bytes: number, most: number): [Ope
   const dynamic = s.code.operand(inst, 1);
   const base = dynamic === NONE ? Reg.Zero : s.operand(dynamic);
   if (bytes <= most) return [s.toVector(base), bytes];
-  return [dynamic === NONE ? s.toVector(s.constant(bytes)) : s.vector(M.v_add_i32, s.constant(bytes), base), 0];
+  return [dynamic === NONE ? s.toVector(s.constant(bytes)) : s.vector(s.add, s.constant(bytes), base), 0];
 }
 
 function emitAccess(
@@ -83,9 +84,20 @@ export function selectSharedAtomic(s: Selection, inst: Value): Operand {
   }
   const value = s.vectorRun(code.operand(inst, 2));
   const dst = returns ? s.newVector(code.type(inst)) : ABSENT;
-  // Unlike the buffer instructions, this one takes the comparand first.
-  if (op === AtomicOp.CompareExchange)
-    emitAccess(s, inst, code.immediate(inst), mnemonic, dst, s.vectorRun(code.operand(inst, 3)), value);
-  else emitAccess(s, inst, code.immediate(inst), mnemonic, dst, value);
+  if (op === AtomicOp.CompareExchange) {
+    const comparand = s.vectorRun(code.operand(inst, 3));
+    // Before GFX11 it takes the comparand first, unlike the buffer instructions.
+    if (hasInstruction(s.chip, mnemonic)) emitAccess(s, inst, code.immediate(inst), mnemonic, dst, comparand, value);
+    else
+      emitAccess(
+        s,
+        inst,
+        code.immediate(inst),
+        isWide ? M.ds_cmpstore_rtn_b64 : M.ds_cmpstore_rtn_b32,
+        dst,
+        value,
+        comparand,
+      );
+  } else emitAccess(s, inst, code.immediate(inst), mnemonic, dst, value);
   return dst;
 }

@@ -1,19 +1,23 @@
 // The prologue, system values, interpolation and exports.
+
 import { NONE, type Value } from "../../ir/code.ts";
 import { LaneOp, Space, SystemValue } from "../../lane/ops.ts";
 import { MAX_DESCRIPTOR_SETS } from "../../machine/descriptor-layout.ts";
 import { ABSENT, File, type Operand, Pseudo } from "../../machine/program.ts";
+import { Feature, Generation, hasFeature } from "../isa/chip.ts";
 import { InterpolationParameter } from "../isa/formats.ts";
 import { Modifier } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
-import { AmdPseudo, RAW_BUFFER_FORMAT } from "../machine.ts";
+import { AmdPseudo } from "../machine.ts";
 import type { ScalarArgument } from "../program.ts";
 import { scalarLoad } from "./descriptors.ts";
 import type { Selection } from "./selection.ts";
 
 /** In the group info, bits 11:6. */
 const WAVE_INDEX_FIELD = (6 << 16) | 6;
+const RDNA_WAVE_INDEX_FIELD = (5 << 16) | 20;
+const LOCAL_ID_BITS = 10;
 
 function argument(s: Selection, kind: ScalarArgument["kind"], index = 0): Operand {
   return s.entry.sgprs[s.input.args.require(kind, index)];
@@ -36,13 +40,13 @@ export function emitPrologue(s: Selection): void {
   }
   if (needs.interpolates) s.emit(M.s_mov_b32, Reg.M0, argument(s, "primitiveMask"));
   // M0 limits the addresses of shared memory.
-  if (needs.accesses(Space.Shared)) s.emit(M.s_mov_b32, Reg.M0, Reg.MinusOne);
+  if (needs.accesses(Space.Shared) && hasFeature(s.chip, Feature.LdsLimit)) s.emit(M.s_mov_b32, Reg.M0, Reg.MinusOne);
   if (needs.vertexBuffers.length > 0) entry.vertexBuffers = widePointer(s, argument(s, "vertexBuffers"));
   setUpSets(s);
   if (needs.pushPointer || [...needs.pushWords].some((word) => args.find("pushConstantWord", word) < 0)) {
     entry.pushConstants = widePointer(s, argument(s, "pushConstants"));
   }
-  const format = s.constant(RAW_BUFFER_FORMAT);
+  const format = s.constant(s.chip.rawBufferFormat);
   if (needs.accesses(Space.Table)) {
     const address = s.newScalar(2);
     s.emit(AmdPseudo.TableAddress, address);
@@ -69,9 +73,9 @@ export function selectSystemValue(s: Selection, value: SystemValue): Operand {
   const vgpr = s.entry.vgprs[s.input.args.vgprOf.get(value) ?? 0];
   switch (value) {
     case SystemValue.VertexIndex:
-      return s.vector(M.v_add_i32, argument(s, "baseVertex"), vgpr);
+      return s.vector(s.add, argument(s, "baseVertex"), vgpr);
     case SystemValue.InstanceIndex:
-      return s.vector(M.v_add_i32, argument(s, "baseInstance"), vgpr);
+      return s.vector(s.add, argument(s, "baseInstance"), vgpr);
     case SystemValue.BaseVertex:
       return argument(s, "baseVertex");
     case SystemValue.BaseInstance:
@@ -91,8 +95,19 @@ export function selectSystemValue(s: Selection, value: SystemValue): Operand {
       const pointer = s.copy(File.Scalar, s.entry.sgprs.slice(first, first + 2));
       return scalarLoad(s, M.s_load_dword, 1, pointer, ABSENT, 4 * (value - SystemValue.GroupCountX));
     }
+    case SystemValue.LocalIdX:
+    case SystemValue.LocalIdY:
+    case SystemValue.LocalIdZ: {
+      if (!hasFeature(s.chip, Feature.PackedLocalIds) || s.input.args.vgprCount === 1) return vgpr;
+      const offset = LOCAL_ID_BITS * (value - SystemValue.LocalIdX);
+      return s.vector(M.v_bfe_u32, s.entry.vgprs[0], s.constant(offset), s.constant(LOCAL_ID_BITS));
+    }
     case SystemValue.SubgroupId:
-      return s.scalar(M.s_bfe_u32, argument(s, "groupInfo"), s.constant(WAVE_INDEX_FIELD));
+      return s.scalar(
+        M.s_bfe_u32,
+        argument(s, "groupInfo"),
+        s.constant(s.chip.generation >= Generation.Gfx10 ? RDNA_WAVE_INDEX_FIELD : WAVE_INDEX_FIELD),
+      );
     case SystemValue.FragCoordW:
       return s.vector(M.v_rcp_f32, vgpr);
     case SystemValue.FrontFacing:
