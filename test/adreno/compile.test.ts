@@ -8,7 +8,7 @@ import { adrenoSimulator } from "../../src/api/simulators.ts";
 import { ShaderError } from "../../src/base/errors.ts";
 import { floatBits } from "../../src/semantics/bits.ts";
 import { Mutator } from "../api/mutate.ts";
-import { expectLanes, glslHeader } from "../compile/lane-table.ts";
+import { expectLanes, glslHeader, range } from "../compile/lane-table.ts";
 import { corpusModules, hasCases, hasCorpus, trapCases } from "../support/corpus.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
 
@@ -84,6 +84,25 @@ describe.skipIf(!tools.glslang)("a740 code", () => {
     expect(() => compileKernel(FLOATS, "v[id].x = float(sqrt(double(v[id].y)));")).toThrow(
       /no hardware for double precision.*OpFConvert.*:\d+/,
     );
+  });
+
+  test("asks for residency in a second access", () => {
+    const rows = [
+      "sparseTextureLodARB(picture, vec2(id / 64.0, 0.5), 0.0, t)",
+      "sparseTexelFetchARB(picture, ivec2(id, 0), 0, t)",
+      "sparseImageLoadARB(stored, ivec2(id, 0), t)",
+    ].map((call) => [`vec4 t; int code = ${call}; sparseTexelsResidentARB(code) ? t.x : 99.0`, (id) => id]);
+    const image = { set: 0, format: "r32_sfloat", width: 64, height: 1, f32: range(64) };
+    const declarations =
+      "layout(binding = 1) uniform sampler2D picture; layout(binding = 2, r32f) uniform image2D stored;";
+    const images = { picture: { ...image, binding: 1, sampler: "nearest" }, stored: { ...image, binding: 2 } };
+    const results = expectLanes({
+      extensions: ["ARB_sparse_texture2"],
+      declarations,
+      job: { samplers: { nearest: {} }, images },
+      rows,
+    });
+    expect(results).toHaveLength(5);
   });
 
   test("spills half registers, and reaches slots beyond an instruction's offset", () => {

@@ -7,7 +7,6 @@ const MISSING = [
   "32-bit results toward zero",
   "64-bit texels",
   "64-bit atomics on shared memory",
-  "whether a texel is resident",
   "multisampled storage images",
   "gathering from another level",
   "sets of a740",

@@ -1,7 +1,7 @@
 // The layouts of category 5.
 import { choice, ELSEWHERE, type Field, fields, NAME, option, Slot, silent, write } from "./field.ts";
 import { JP, REGISTER_TYPE_NAMES, SY } from "./forms-alu.ts";
-import { type Instruction, Modifier, Option, Type } from "./instruction.ts";
+import { type Instruction, Modifier, Option, RESIDENCY, Type } from "./instruction.ts";
 import { Mnemonic } from "./mnemonic.ts";
 import {
   BY_TYPE,
@@ -47,8 +47,17 @@ const UNLISTED_TYPE: Field = {
   parse: (_, inst, line) => write(inst, Slot.Type, line.includes(")h") ? Type.F16 : Type.F32),
 };
 
-function result(hasType: boolean): Field[] {
-  const type = hasType ? fields`(${choice(Slot.Type, 44, 3, REGISTER_TYPE_NAMES)})` : UNLISTED_TYPE;
+const LISTED_TYPES = REGISTER_TYPE_NAMES.map((name) => `(${name})`);
+/** A residency check lists a suffix in place of its type. */
+const TEXEL_TYPES = Object.assign([...LISTED_TYPES], { [RESIDENCY]: "" });
+const RESIDENCY_SUFFIX: Field = {
+  print: ({ type }) => (type === RESIDENCY ? ".rck" : ""),
+  pattern: "(?:\\.rck)?",
+  parse() {},
+};
+
+function result(types: readonly string[] | undefined): Field[] {
+  const type = types ? choice(Slot.Type, 44, 3, types) : UNLISTED_TYPE;
   return fields`${type}(${choice(Slot.Count, 40, 4, MASKS)})${register(Slot.Dst, 32, BY_TYPE, channelSpan)}`;
 }
 
@@ -186,10 +195,12 @@ export function texture(source: Length | undefined, hasLevel: boolean, which: De
     option(Option.Shadow, 50, ".s"),
     ADDRESSING_SUFFIX,
     option(Option.Clamp, 18, ".clp"),
+    RESIDENCY_SUFFIX,
   ];
+  const types = which === Descriptors.Both ? TEXEL_TYPES : LISTED_TYPES;
   const sources = source ? [...firstSource(source), secondSource(hasLevel)] : [];
   const head = source ? [...shape(), ...suffixes] : [...shape().slice(0, -1), ADDRESSING_SUFFIX];
-  return fields`${head} ${result(hasType)}${sources}${which === Descriptors.None ? [] : descriptors(which)}`;
+  return fields`${head} ${result(hasType ? types : undefined)}${sources}${which === Descriptors.None ? [] : descriptors(which)}`;
 }
 
 export function fetch(): Field[] {
@@ -199,12 +210,12 @@ export function fetch(): Field[] {
     option(Option.Linear, 18, "", ".1d"),
     silent(option(Option.AddsImmediate, 53, "")),
   ];
-  return fields`${shape()}${suffixes} ${result(true)}${firstSource(addressLength)}${secondSource(false)}${descriptors(Descriptors.Both)}`;
+  return fields`${shape()}${suffixes} ${result(LISTED_TYPES)}${firstSource(addressLength)}${secondSource(false)}${descriptors(Descriptors.Both)}`;
 }
 
 export function clusterBroadcast(): Field[] {
-  return fields`${SY}${JP}${NAME}.w${choice(Slot.Mode, 19, 2, ["2", "4", "8", "16"])} ${result(true)}${firstSource(ONE)}`;
+  return fields`${SY}${JP}${NAME}.w${choice(Slot.Mode, 19, 2, ["2", "4", "8", "16"])} ${result(LISTED_TYPES)}${firstSource(ONE)}`;
 }
 
-export const quadSwap = (): Field[] => fields`${SY}${JP}${NAME} ${result(true)}${firstSource(ONE)}`;
+export const quadSwap = (): Field[] => fields`${SY}${JP}${NAME} ${result(LISTED_TYPES)}${firstSource(ONE)}`;
 export const quadBroadcast = (): Field[] => fields`${quadSwap()}, ${register(Slot.Src1, 9, SOURCE_WIDTH)}`;

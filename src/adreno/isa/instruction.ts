@@ -85,6 +85,9 @@ export enum Type {
   U8In32,
 }
 
+/** As the type of a texture instruction, listed as `.rck`: it gives 0 in x if the texels are resident. */
+export const RESIDENCY: Type = Type.U8In32;
+
 export function isHalfType(type: Type): boolean {
   return (type & 1) === 0;
 }

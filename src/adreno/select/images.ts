@@ -1,9 +1,9 @@
 // Images. Sampled ones go through the texture unit, and storage ones through typed loads and stores.
 import { NONE, type Value } from "../../ir/code.ts";
 import { ImageAction, ImageDim, ImageFlag, imageActionOf, imageDimOf, imageNeedsQuad } from "../../lane/ops.ts";
-import { ABSENT, type Operand, partOf } from "../../machine/program.ts";
+import { ABSENT, type Operand, partOf, wordsIn } from "../../machine/program.ts";
 import { floatBits } from "../../semantics/bits.ts";
-import { Option, Type } from "../isa/instruction.ts";
+import { Option, RESIDENCY, Type } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { immediate, Reg } from "../isa/operands.ts";
 import { isNumber, State, type Step } from "../machine.ts";
@@ -19,25 +19,38 @@ const LOD_STEP = 1 / 256;
 /** The channels of `getinfo`. */
 const LEVELS = 2;
 const SAMPLES = 3;
+/** The bit of the word that a sparse access adds. */
+const RESIDENCY_WORD = 1 << 4;
 const ZERO = immediate(0);
 
 export function selectImage(s: Selection, inst: Value): Operand {
   const { code } = s;
   const flags = code.flags(inst);
   const action = imageActionOf(flags);
-  if (flags & ImageFlag.Sparse) s.refuse(inst, "asking whether a texel is resident");
   if (flags & ImageFlag.Wide && action <= ImageAction.Atomic) s.refuse(inst, "images of 64-bit texels");
   const image = descriptorOf(s, code.operand(inst, 0));
+  const texel = access(s, inst, image);
+  if (!(flags & ImageFlag.Sparse) || !(s.uses.wordsRead(inst) & RESIDENCY_WORD)) return texel;
+  // The same access again, which asks only whether its texels are there.
+  const step = action === ImageAction.Read ? fetch(s, inst, image, 1, true) : sample(s, inst, image, 1);
+  step.type = RESIDENCY;
+  return s.scatter(inst, [...[0, 1, 2, 3].map((n) => (n < wordsIn(texel) ? partOf(texel, n) : ZERO)), step.dst]);
+}
+
+function access(s: Selection, inst: Value, image: Descriptor): Operand {
+  const flags = s.code.flags(inst);
   if (flags & ImageFlag.Storage) return selectStorage(s, inst, image);
-  switch (action) {
+  switch (imageActionOf(flags)) {
     case ImageAction.Read:
-      return fetch(s, inst, image);
+      return fetch(s, inst, image, channelsRead(s, inst), false).dst;
+    case ImageAction.QueryLod:
+      return levelsOfDetail(s, inst, image);
     case ImageAction.Size:
       return size(s, inst, image);
     case ImageAction.SampleCount:
       return query(s, M.getinfo, image, SAMPLES);
     default:
-      return sample(s, inst, image);
+      return sample(s, inst, image, channelsRead(s, inst)).dst;
   }
 }
 
@@ -121,18 +134,20 @@ function size(s: Selection, inst: Value, image: Descriptor): Operand {
   return s.scatter(inst, words);
 }
 
-function fetch(s: Selection, inst: Value, image: Descriptor): Operand {
+/** @param takesLevel Plain `isam` cannot ask for residency. */
+function fetch(s: Selection, inst: Value, image: Descriptor, mask: number, takesLevel: boolean): Step {
   const flags = s.code.flags(inst);
   const dim = imageDimOf(flags);
   const address = s.words(s.code.operand(inst, 2));
-  const level = flags & ImageFlag.Lod ? s.register(address.pop() as Operand) : ABSENT;
+  let level = takesLevel && !(flags & ImageFlag.Multisampled) ? s.register(ZERO) : ABSENT;
+  if (flags & ImageFlag.Lod) level = s.register(address.pop() as Operand);
   // The hardware has no images of one dimension.
   if (dim === ImageDim.Line || dim === ImageDim.Buffer) address.splice(1, 0, ZERO);
   const mnemonic = flags & ImageFlag.Multisampled ? M.isamm : level === ABSENT ? M.isam : M.isaml;
-  const step = texture(s, mnemonic, channelsRead(s, inst), image, undefined, s.gather(address), level);
+  const step = texture(s, mnemonic, mask, image, undefined, s.gather(address), level);
   step.options |= dim === ImageDim.Cube ? Option.Array : shapeOf(flags);
   step.type = texelType(flags);
-  return step.dst;
+  return step;
 }
 
 function samplingMnemonic(s: Selection, inst: Value): M {
@@ -148,7 +163,7 @@ function samplingMnemonic(s: Selection, inst: Value): M {
   return flags & ImageFlag.Bias ? M.samb : M.sam;
 }
 
-function sample(s: Selection, inst: Value, image: Descriptor): Operand {
+function sample(s: Selection, inst: Value, image: Descriptor, mask: number): Step {
   const { code } = s;
   const flags = code.flags(inst);
   const dim = imageDimOf(flags);
@@ -171,7 +186,6 @@ function sample(s: Selection, inst: Value, image: Descriptor): Operand {
   const second = [...offset, ...bias, ...level, ...take(ImageFlag.MinLod)];
 
   const sampler = descriptorOf(s, code.operand(inst, 1));
-  const mask = channelsRead(s, inst);
   const step = texture(
     s,
     mnemonic,
@@ -185,7 +199,12 @@ function sample(s: Selection, inst: Value, image: Descriptor): Operand {
   if (flags & ImageFlag.MinLod) step.options |= Option.Clamp;
   if (imageNeedsQuad(flags)) step.reads |= State.Helpers;
   step.type = mnemonic === M.getlod ? Type.S32 : texelType(flags);
-  if (mnemonic !== M.getlod) return step.dst;
+  return step;
+}
+
+function levelsOfDetail(s: Selection, inst: Value, image: Descriptor): Operand {
+  const mask = channelsRead(s, inst);
+  const step = sample(s, inst, image, mask);
   const levelIn = (n: number): Operand =>
     s.aluWith(M.mul_f, s.convert(partOf(step.dst, n), Type.S32, Type.F32), floatBits(LOD_STEP));
   return s.scatter(

@@ -8,7 +8,7 @@ import { toFloat } from "../../semantics/bits.ts";
 import { cubeFace, cubeMajor, cubeS, cubeT } from "../../semantics/cube.ts";
 import { sourceWords } from "../isa/footprint.ts";
 import { coordinateCount } from "../isa/forms-texture.ts";
-import { type Instruction, isHalfType, Modifier, Option, Type } from "../isa/instruction.ts";
+import { type Instruction, isHalfType, Modifier, Option, RESIDENCY, Type } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/operands.ts";
 import type { Descriptor } from "./driver.ts";
@@ -101,6 +101,8 @@ function textureAction(prepare: Reader): Action {
     for (const lane of wave.active.list) {
       texel.fill(0);
       read(descriptorOf(lane), lane);
+      // Every texel of a job is resident.
+      if (inst.type === RESIDENCY) texel.fill(0);
       for (let channel = 0; channel < 4; channel++) rows[channel][lane] = narrowed(texel[channel], inst.type);
     }
     for (let channel = 0; channel < 4; channel++) {
