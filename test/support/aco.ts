@@ -75,7 +75,9 @@ function mapReports<Result>(
   });
 }
 
-function statsOf(stage: Record<string, number>): AmdStats {
+function statsOf(chip: Chip, stage: Record<string, number>): AmdStats {
+  // From GFX10 RADV counts each wave of 64 as two, and lets waves of 32 pass the number of slots.
+  const waves = (stage["Subgroups per SIMD"] * chip.simdLanes) / chip.waveSize;
   return {
     instructions: stage.Instructions,
     codeBytes: stage["Code size"],
@@ -85,13 +87,13 @@ function statsOf(stage: Record<string, number>): AmdStats {
     spilledVgprs: stage["Spilled VGPRs"],
     scratchBytesPerWave: stage["Scratch size"],
     ldsBytes: stage["LDS size"],
-    wavesPerSimd: stage["Subgroups per SIMD"],
+    wavesPerSimd: Math.min(waves, chip.maxWavesPerSimd),
   };
 }
 
 /** The statistics of each stage of each pipeline; undefined where RADV fails. Register counts are rounded up. */
 export function acoStats(pipelines: AcoPipeline[], chip: Chip = GFX600): (AmdStats[] | undefined)[] {
-  return mapReports(pipelines, [], chip, (report) => report.stages.map(statsOf));
+  return mapReports(pipelines, [], chip, (report) => report.stages.map((stage) => statsOf(chip, stage)));
 }
 
 /** Milliseconds of CPU time by round, then by pipeline, with caches off. Every pipeline must compile. */
@@ -106,7 +108,7 @@ export function acoPrograms(pipelines: AcoPipeline[], options: AcoOptions = {}):
   return mapReports(pipelines, flags, chip, (report, folder) => {
     const read = (suffix: string): Buffer => readFileSync(join(folder, `${report.index}.${suffix}`));
     const stages = report.stages.map((stage, index) => ({
-      stats: statsOf(stage),
+      stats: statsOf(chip, stage),
       nir: read(`${index}.nir`).toString(),
     }));
     return unpackPrograms(chip, report, read("cache"), stages);
