@@ -164,7 +164,7 @@ function checkPlace(v: Validation, index: number, literals: boolean): void {
   if (lines === undefined) return;
   if (isRange) v.need(numberAt(1) !== 0, "lines are counted from 1");
   const count = lines.length > 1 && lines[lines.length - 1] === 0 ? lines.length - 1 : lines.length;
-  if (line > count) v.reject(`line ${line} is past the ${count} lines of the source text`);
+  if (line > count) v.reject(`the source text ends at line ${count}, before line ${line}`);
   if (line > 0 && column > lines[line - 1] + 1)
     v.reject(`column ${column} is past the end of line ${line} in the source text`);
 }
