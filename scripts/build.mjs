@@ -53,6 +53,19 @@ const callersErrors = {
   },
 };
 
+/** Every run imports these two and few use them. They bring Node's streams with them, so each waits for its first use. */
+const lateBuiltins = {
+  name: "late-builtins",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^node:(child_process|zlib)$/ }, ({ path, importer }) =>
+      /(commander.lib.command\.js|cli.inputs\.ts)$/.test(importer) ? { path, namespace: "late" } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "late" }, ({ path }) => ({
+      contents: `module.exports = new Proxy({}, { get: (_, name) => require("${path}")[name] });`,
+    }));
+  },
+};
+
 /** CommonJS with the dependencies inside, since that starts fastest. Names are kept, for profiles and bug reports. */
 const buildCommandLine = (entryPoints, more) =>
   build({
@@ -69,7 +82,7 @@ const buildCommandLine = (entryPoints, more) =>
     minifyWhitespace: true,
     minifySyntax: true,
     metafile: true,
-    plugins: [separateBundles, lazyMetal],
+    plugins: [lateBuiltins, separateBundles, lazyMetal],
     external: ["./metal.cjs"],
     ...more,
   });

@@ -1,7 +1,7 @@
 /** Finds and reads the files that a command is given. */
 import { closeSync, type Dirent, fstatSync, openSync, readdirSync, readSync, type Stats, statSync } from "node:fs";
-import { createRequire } from "node:module";
 import { basename, join, sep } from "node:path";
+import zlib from "node:zlib";
 import { type Diagnostic, ShaderError } from "../base/errors.ts";
 import { MAX_INPUT_BYTES } from "../base/limits.ts";
 import { type ArchiveEntry, type Inflate, unpackModule } from "../spirv/archive/entry.ts";
@@ -131,13 +131,8 @@ function opened(input: Input): Input {
   }
 }
 
-/** Loaded at the first archive, since it brings Node's streams with it. */
-let zlib: typeof import("node:zlib") | undefined;
-
-const inflate: Inflate = (stored, maxLength) => {
-  zlib ??= createRequire(import.meta.url)("node:zlib") as typeof import("node:zlib");
-  return zlib.inflateSync(stored, { maxOutputLength: maxLength, chunkSize: maxLength + zlib.constants.Z_MIN_CHUNK });
-};
+const inflate: Inflate = (stored, maxLength) =>
+  zlib.inflateSync(stored, { maxOutputLength: maxLength, chunkSize: maxLength + zlib.constants.Z_MIN_CHUNK });
 
 /** The input's bytes, or undefined if it is an archive. */
 export function openInput(input: Input): Uint8Array | undefined {
