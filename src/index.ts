@@ -10,13 +10,16 @@ export {
 export type * from "./adreno/program.ts";
 export type { AmdOptions } from "./amd/options.ts";
 export type * from "./amd/program.ts";
+export * from "./api/compare.ts";
 export * from "./api/compile.ts";
 export * from "./api/guard.ts";
 export * from "./api/guard-host.ts";
+export { assembleCode, type CodeOptions, disassembleCode } from "./api/machine-code.ts";
 export * from "./api/optimize.ts";
 export * from "./api/reflect.ts";
 export { ENGINES, type EngineName, encodePng, type RunOptions, run } from "./api/run.ts";
 export * from "./api/run-script.ts";
+export * from "./api/statistics.ts";
 export * from "./api/text.ts";
 export * from "./api/validate.ts";
 export { type Diagnostic, InternalError, type Place, ShaderError } from "./base/errors.ts";

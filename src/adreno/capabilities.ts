@@ -1,6 +1,8 @@
 import { Angles, type Capabilities } from "../lane/shader.ts";
 
 export const WAVE_SIZE = 64;
+/** The vec4 registers that the pairs of waves on a core share out. */
+export const REGISTERS_PER_PAIR = 96;
 /** In vec4 registers: all that an invocation can have, and the fewest that still hold every instruction's operands. */
 export const MAX_REGISTERS = 48;
 export const MIN_REGISTERS = 8;

@@ -17,6 +17,8 @@ import { finishBinary } from "./record.ts";
 export interface AdrenoOptions extends PipelineState {
   /** Values beyond this many vec4 registers are spilled. */
   maxRegisters?: number;
+  /** Adds a `sourceMap` to each stage. The code stays the same. */
+  sourceMap?: boolean;
 }
 
 const MAX_SHARED_BYTES = 32768;
@@ -59,6 +61,7 @@ function lower(source: Source, options: AdrenoOptions, consumer?: Varyings): Low
     samples: options.samples,
     machineInterface: stageOf(source.entry) === "compute" ? undefined : new StageIo(options, consumer),
     sizesBlocks: true,
+    sourceMap: options.sourceMap,
   });
   return { source, shader, varyings: new Varyings(shader) };
 }
@@ -69,7 +72,7 @@ function finish(stage: Lowered, layout: Layout, constantBytes: number, options: 
   markConstantLoads(shader);
   const bindings = new Bindings(shader, layout, metal ? metalSlots(metal) : uniformSlots(shader));
   const constants = new ConstantFile(shader, bindings, constantBytes);
-  const context = { constants, bindings, varyings, maxRegisters: options.maxRegisters };
+  const context = { constants, bindings, varyings, maxRegisters: options.maxRegisters, sourceMap: options.sourceMap };
   const compiled = compileStage(shader, context);
   const { code, ir3 } = finishBinary(shader, compiled, context, layout);
   const assumed = layout.assumed.slice();
@@ -92,5 +95,6 @@ function finish(stage: Lowered, layout: Layout, constantBytes: number, options: 
     ir3,
     interface: metal ? describeMetal(shader, metal) : describeSpirv(shader, ir3, context),
     assumed,
+    ...(compiled.sourceMap && { sourceMap: compiled.sourceMap }),
   };
 }

@@ -7,7 +7,9 @@ import { entryPointError, type LaneShader } from "../lane/shader.ts";
 import { widenLoads } from "../lane/widen-loads.ts";
 import { assignRegisters } from "../machine/registers.ts";
 import { schedule } from "../machine/schedule.ts";
-import { MAX_REGISTERS, WAVE_SIZE } from "./capabilities.ts";
+import { mapSource } from "../machine/source-map.ts";
+import { Trace } from "../machine/trace.ts";
+import { MAX_REGISTERS, REGISTERS_PER_PAIR, WAVE_SIZE } from "./capabilities.ts";
 import { assemble } from "./finish/assemble.ts";
 import { Expander } from "./finish/expand.ts";
 import { Frame } from "./finish/frame.ts";
@@ -15,12 +17,12 @@ import { resolveHazards } from "./finish/hazards.ts";
 import type { CompiledCode, StageContext } from "./interface/stage.ts";
 import { isShared } from "./isa/operands.ts";
 import { ADRENO_TIMING, AdrenoTarget, FULL, HALF, MAX_PRIVATE_BYTES, SPILL_REGISTERS } from "./machine.ts";
+import { profileCode } from "./profile.ts";
 import { Needs } from "./select/needs.ts";
 import { type Selected, selectInstructions } from "./select/select.ts";
 import { openGatheredRuns, tidy } from "./select/tidy.ts";
 
-/** In vec4 registers: what two waves have between them, and what each may take without keeping another from running. */
-const REGISTERS_PER_PAIR = 96;
+/** In vec4 registers: what each wave may take without keeping another from running. */
 const FREE_REGISTERS = 12;
 /** Words that the schedule leaves unused, since gathered runs are held before they are written. */
 const HEADROOM = 8;
@@ -45,19 +47,22 @@ export function compileStage(shader: LaneShader, context: StageContext): Compile
   schedule(program, ADRENO_TIMING, 4 * FREE_REGISTERS - HEADROOM, words - HEADROOM);
   openGatheredRuns(selection);
 
-  const assignment = assignRegisters(program, new AdrenoTarget(shader, words));
+  const trace = context.sourceMap ? new Trace(program) : undefined;
+  const assignment = assignRegisters(program, new AdrenoTarget(shader, words), trace);
   if (typeof assignment === "number")
     throw entryPointError(shader, "limit/registers", `does not fit ${words / 4} registers, even with spilling`);
   const frame = new Frame(assignment, variableBytes);
   checkPrivateMemory(shader, frame.privateBytes);
   const expander = new Expander(program, assignment, frame);
-  expander.run();
+  expander.run(trace);
   for (const input of inputs.records)
     if (!input.half && !isShared(input.register_id)) input.register_id += frame.starts[FULL];
   for (let n = 0; n < outputs.length; n++) outputs[n].register_id = expander.outputRegisters[n];
   const guardsCopies = expander.labelCount > program.labels.length && divergence.mostWaiting > 0;
+  const code = assemble(resolveHazards(expander.output, expander.labelCount), trace);
   return {
-    code: assemble(resolveHazards(expander.output, expander.labelCount)),
+    code,
+    sourceMap: trace && mapSource(shader.module, trace.finish(), profileCode(code), ["half", "full"]),
     inputs: inputs.records,
     outputs,
     maxFullRegister: (frame.words - 1) >> 2,

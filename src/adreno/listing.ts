@@ -1,10 +1,11 @@
+import type { Annotate } from "../machine/annotate.ts";
 import { listCode } from "./isa/listing.ts";
 import type { AdrenoProgram } from "./program.ts";
 
 const hex = (word: number): string => `0x${word.toString(16).padStart(8, "0")}`;
 
 /** The constant file's plan, then the instructions, then any constant data. Zeros pad it to the binary's length. */
-export function adrenoListing({ code, ir3 }: AdrenoProgram): string {
+export function adrenoListing({ code, ir3 }: AdrenoProgram, annotate?: Annotate): string {
   const { allocations, immediates, constant_data_offset, constant_data_bytes } = ir3;
   let text = "";
   for (const { name, begin, bytes } of allocations)
@@ -17,7 +18,7 @@ export function adrenoListing({ code, ir3 }: AdrenoProgram): string {
       .join(", ")}\n`;
   }
   const words = new Uint32Array(new Uint8Array(code).buffer);
-  text += listCode(words.subarray(0, ir3.code_dwords));
+  text += listCode(words.subarray(0, ir3.code_dwords), annotate);
   if (constant_data_bytes === 0) return text;
   text += "; padding, then constant data\n";
   for (let low = ir3.code_dwords; 4 * low < constant_data_offset + constant_data_bytes; low += 2) {

@@ -59,6 +59,7 @@ export class Step extends Instruction {
   /** Sets of `State` bits. */
   reads = 0;
   writes = 0;
+  origin = 0;
 
   get isAlu(): boolean {
     return this.category >= Category.Move && this.category <= Category.ThreeSources;
@@ -157,7 +158,7 @@ export class AdrenoTarget implements MachineTarget<Step> {
   }
 
   repeat(step: Step, _first: number, dst: Operand): Step {
-    return Object.assign(new Step(), step, { dst });
+    return Object.assign(new Step(), step, { dst, origin: 0 });
   }
 
   /** Halves may take a quarter of the file. */

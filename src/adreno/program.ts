@@ -1,5 +1,6 @@
 // What a compilation for the Adreno 740 gives. The two records are stored as JSON, so their keys are the files' own.
 // Sizes and offsets are bytes unless a name says otherwise.
+import type { SourceMap } from "../machine/source-map.ts";
 import type { MetalSampler } from "../pipeline/metal-function.ts";
 import type { DescriptorType, Stage } from "../pipeline/state.ts";
 
@@ -226,4 +227,5 @@ export interface AdrenoProgram {
   interface: InterfaceRecord;
   /** Which parts of the pipeline state were derived from the shaders, such as `descriptors`. */
   assumed: string[];
+  sourceMap?: SourceMap;
 }

@@ -12,8 +12,14 @@ import { type AmdOptions, capabilitiesOf } from "./options.ts";
 import type { AmdProgram } from "./program.ts";
 
 function lower(source: Source, options: AmdOptions, chip: Chip, machineInterface?: MachineInterface): LaneShader {
-  const { specialization, samples } = options;
-  return lowerStage(source, { capabilities: capabilitiesOf(chip), specialization, samples, machineInterface });
+  const { specialization, samples, sourceMap } = options;
+  return lowerStage(source, {
+    capabilities: capabilitiesOf(chip),
+    specialization,
+    samples,
+    sourceMap,
+    machineInterface,
+  });
 }
 
 /** Compiles one entry point with nothing known of its neighbours. */

@@ -2,6 +2,8 @@ import { Space, SystemValue } from "../lane/ops.ts";
 import { entryPointError, type LaneShader } from "../lane/shader.ts";
 import { File } from "../machine/program.ts";
 import { assignRegisters } from "../machine/registers.ts";
+import { mapSource } from "../machine/source-map.ts";
+import { Trace } from "../machine/trace.ts";
 import { alignUp } from "../semantics/integer.ts";
 import { assemble } from "./finish/assemble.ts";
 import { Expander } from "./finish/expand.ts";
@@ -19,6 +21,7 @@ import { prepare, reachesAddresses } from "./prepare.ts";
 import type { AmdProgram, AmdRegisters } from "./program.ts";
 import { selectInstructions } from "./select/select.ts";
 import { assignVcc } from "./select/vcc.ts";
+import { profileCode } from "./simulator/cycles.ts";
 
 /** In PGM_RSRC1 from GFX10. The waits rely on loads that return in order. A workgroup also gets a whole processor. */
 const ORDERED_MEMORY = { vertex: 1 << 27, fragment: 1 << 25, compute: 3 << 29 };
@@ -78,7 +81,8 @@ export function compileStage(
     vgprLimit - (needs.scans ? WAVE_VGPRS : 0),
     needs.accesses(Space.Scratch),
   );
-  const assignment = assignRegisters(machine, target);
+  const trace = options.sourceMap ? new Trace(machine) : undefined;
+  const assignment = assignRegisters(machine, target, trace);
   if (typeof assignment === "number") {
     const file = assignment === File.Scalar ? `${sgprLimit + chip.extraSgprs} SGPRs` : `${vgprLimit} VGPRs`;
     return refuse(shader, "limit/registers", `does not fit ${file}, even with spilling`);
@@ -88,10 +92,16 @@ export function compileStage(
 
   const expander = new Expander(machine, assignment, frame);
   if (frame.scratchBytes > 0) expander.setUpScratch(args.require("scratch"), shader.stage !== "compute");
-  expander.run();
+  expander.run(trace);
   const loopHeaders = new Set(machine.labels.filter((label) => label.loopEnd >= 0).map((label) => label.id));
   const instructions = finishInstructions(chip, expander.output, loopHeaders, expander.hasFences);
-  const assembled = assemble(chip, instructions, expander.labelCount, needs.accesses(Space.Table) ? shader.table : []);
+  const assembled = assemble(
+    chip,
+    instructions,
+    expander.labelCount,
+    needs.accesses(Space.Table) ? shader.table : [],
+    trace,
+  );
 
   const sgprs = frame.sgprCount + reservedSgprs(chip, frame.scratchBytes > 0);
   const vgprs = frame.vgprCount;
@@ -120,6 +130,10 @@ export function compileStage(
     assumed: layout.assumed.slice(),
     writesMemory: needs.writesMemory,
   };
+  if (trace) {
+    const profile = profileCode(chip, assembled.code.subarray(0, assembled.codeBytes));
+    program.sourceMap = mapSource(shader.module, trace.finish(), profile, ["sgprs", "vgprs"]);
+  }
   return { program, needs, args };
 }
 

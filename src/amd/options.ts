@@ -13,6 +13,8 @@ export interface AmdOptions extends PipelineState {
   /** Values beyond these limits are spilled. The SGPR limit counts the two of VCC. */
   maxVgprs?: number;
   maxSgprs?: number;
+  /** Adds a `sourceMap` to each stage. The code stays the same. */
+  sourceMap?: boolean;
 }
 
 export const WAVE_SIZE = 64;

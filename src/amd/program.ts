@@ -1,4 +1,5 @@
 import { ShaderError } from "../base/errors.ts";
+import type { SourceMap } from "../machine/source-map.ts";
 import type { DescriptorBinding, Stage, VertexInput } from "../pipeline/state.ts";
 import { CHIP_NAMES, type Chip, findChip, type WaveSize } from "./isa/chip.ts";
 
@@ -169,6 +170,7 @@ export interface AmdProgram {
   workgroupSize?: [number, number, number];
   vertex?: VertexFacts;
   fragment?: FragmentFacts;
+  sourceMap?: SourceMap;
 }
 
 export function chipOf({ target, waveSize }: AmdProgram): Chip {

@@ -56,6 +56,7 @@ const CHECKS: Record<keyof CompileOptions, (field: Field) => unknown> = {
   multiview: (field) => field.boolean(),
   alphaToCoverage: (field) => field.boolean(),
   passPrimitiveId: (field) => field.boolean(),
+  sourceMap: (field) => field.boolean(),
   specialization: checkSpecialization,
   addressHigh: (field) => field.integer(0, UINT32_MAX),
   userSgprs: checkUserSgprs,

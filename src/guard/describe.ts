@@ -2,7 +2,7 @@
 import type { Editor } from "../spirv/edit/editor.ts";
 import type { Func } from "../spirv/edit/functions.ts";
 import { locateAll } from "../spirv/locate.ts";
-import { readSourceLines, type SourceLines } from "./report/source.ts";
+import { readSourceLines, type SourceLines } from "../spirv/source-lines.ts";
 import type { Site } from "./site.ts";
 import { GUARD_KINDS, type SiteInfo } from "./site-map.ts";
 

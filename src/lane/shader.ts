@@ -1,6 +1,7 @@
 import { type Place, ShaderError } from "../base/errors.ts";
 import type { Code, Value } from "../ir/code.ts";
 import type { DescriptorBinding, Stage } from "../pipeline/state.ts";
+import type { Module } from "../spirv/module.ts";
 import type { LaneBuilder } from "./builder.ts";
 
 /** What a machine's sine and cosine take. */
@@ -123,6 +124,7 @@ export interface ShaderInterface {
   readsViewIndex: boolean;
   perSample: boolean;
   dependsOnSampleCount: boolean;
+  module: Module;
   /** The place in the source module of an instruction's origin. */
   locate(origin: number): Place;
 }

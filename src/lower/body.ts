@@ -55,7 +55,10 @@ export function lowerCall(
     if (!sameShape(type, values[i].type)) cx.invalid(`argument ${i + 1} has the wrong type`);
     cx.bind(cx.words[at + 2], type, values[i].parts, values[i].pointer);
   });
+  const { standIn } = cx;
+  if (cx.options.sourceMap && functions.losesLines()) cx.standIn ||= cx.at;
   const result = new Body(cx, functions, graph).lower();
+  cx.standIn = standIn;
   functions.callStack.pop();
   return result;
 }

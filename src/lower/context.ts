@@ -21,6 +21,8 @@ export interface LoweringOptions {
   machineInterface?: MachineInterface;
   /** Whether to work out the size of each uniform block. */
   sizesBlocks?: boolean;
+  /** Whether a function without source lines, such as a guard's, counts as part of a call that has one. */
+  sourceMap?: boolean;
 }
 
 /** What an id stands for. */
@@ -86,7 +88,9 @@ export class Lowering extends Refusals {
   /**
    * @param inMemory Variables that need scratch memory, because they are large and indexed at run time.
    * @param lowerGlobal Defines the constant or variable at `at`. They are lowered on first use.
-   */
+   */ /** If not 0, the call that is the origin of all that is lowered. */
+  standIn = 0;
+
   constructor(
     readonly declarations: Declarations,
     readonly shader: ShaderInterface,
@@ -108,7 +112,8 @@ export class Lowering extends Refusals {
 
   /** Makes the instruction at `at` the current one, and returns its opcode. */
   seek(at: number): Op {
-    this.at = this.b.origin = at;
+    this.at = at;
+    this.b.origin = this.standIn || at;
     this.end = at + (this.words[at] >>> 16);
     return this.words[at] & 0xffff;
   }

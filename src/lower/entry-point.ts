@@ -92,6 +92,7 @@ function emptyInterface(declarations: Declarations, entry: EntryPoint): ShaderIn
     readsViewIndex: false,
     perSample: false,
     dependsOnSampleCount: false,
+    module: declarations.module,
     locate: (origin) => declarations.locate(origin),
   };
 }

@@ -1,4 +1,5 @@
 import { Op, StorageClass } from "../spirv/enums.generated.ts";
+import { functionHasLines } from "../spirv/locate.ts";
 import type { Lowering } from "./context.ts";
 import { type Block, type FunctionGraph, readFunction } from "./function-graph.ts";
 import { Target } from "./pointer.ts";
@@ -12,6 +13,7 @@ export class Functions {
   readonly setNames = new Map<number, string>();
   private readonly graphs = new Map<number, FunctionGraph>();
   private readonly phiInputs = new Map<number, Map<number, number>>();
+  private readonly withLines = new Map<number, boolean>();
   private readonly globalsWritten = new Map<number, ReadonlySet<number>>();
 
   constructor(private readonly cx: Lowering) {}
@@ -41,6 +43,18 @@ export class Functions {
     const { cx, callStack } = this;
     if (callStack.includes(id)) cx.fail("invalid/recursion", `${cx.name(id)} calls itself, which shaders may not`);
     if (callStack.push(id) > MAX_CALL_DEPTH) cx.fail("limit/nesting", `calls nest more than ${MAX_CALL_DEPTH} deep`);
+  }
+
+  /** Whether the latest call leads from a function with source lines into one without. */
+  losesLines(): boolean {
+    const [caller, callee] = this.callStack.slice(-2);
+    return callee !== undefined && this.hasLines(caller) && !this.hasLines(callee);
+  }
+
+  private hasLines(id: number): boolean {
+    const found = this.withLines.get(id) ?? functionHasLines(this.cx.module, id);
+    this.withLines.set(id, found);
+    return found;
   }
 
   /** The slots of every variable that the loop at `header` may write, its callees' writes included. */

@@ -47,6 +47,8 @@ export class Liveness<Inst extends MachineInstruction> {
   constructor(
     private readonly program: MachineProgram<Inst>,
     private readonly target: MachineTarget<Inst>,
+    /** If given, gets two numbers for each position: the most units live there in the Scalar and the Vector file. */
+    private readonly pressure?: number[],
   ) {
     const { unitCount, instructions } = program;
     this.definedAt = definitionSpace.take(unitCount, -1);
@@ -95,6 +97,10 @@ export class Liveness<Inst extends MachineInstruction> {
     // For each loop around the position: what is live all through it.
     const loops: (readonly number[])[] = [];
     this.deaths.length = 0;
+    if (this.pressure) {
+      this.pressure.length = 2 * instructions.length;
+      this.pressure.fill(0);
+    }
     this.clear();
     for (let i = instructions.length - 1; i >= 0; i--) {
       const inst = instructions[i];
@@ -205,8 +211,11 @@ export class Liveness<Inst extends MachineInstruction> {
   }
 
   private notePeak(): void {
-    const { counts, peak } = this;
+    const { counts, peak, pressure } = this;
     for (let file = 0; file < 4; file++) if (counts[file] > peak[file]) peak[file] = counts[file];
+    if (!pressure) return;
+    for (let file = 0, at = 2 * this.position; file < 2; file++, at++)
+      pressure[at] = Math.max(pressure[at], counts[file]);
   }
 
   private clear(): void {

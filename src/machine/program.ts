@@ -71,6 +71,8 @@ export interface MachineInstruction {
   src2: Operand;
   src3: Operand;
   imm: number;
+  /** Word offset of the SPIR-V instruction that it came from, or 0 if a later pass added it. */
+  origin: number;
 }
 
 export class MachineLabel {

@@ -2,6 +2,7 @@ import { type Allocation, allocate } from "./allocate.ts";
 import { Liveness } from "./liveness.ts";
 import { File, type MachineInstruction, type MachineProgram, type MachineTarget } from "./program.ts";
 import { spill } from "./spill.ts";
+import type { Trace } from "./trace.ts";
 
 export interface Assignment extends Allocation {
   /** Whether the word that a Copy at this position writes to a unit is ever read. */
@@ -17,12 +18,13 @@ const RETREAT = 4;
 export function assignRegisters<Inst extends MachineInstruction>(
   program: MachineProgram<Inst>,
   target: MachineTarget<Inst>,
+  trace?: Trace<Inst>,
 ): Assignment | File {
   const spilled = [0, 0];
   const retreats = [0, 0];
   let scalarSlots = 0;
   for (;;) {
-    const liveness = new Liveness(program, target);
+    const liveness = new Liveness(program, target, trace?.pressure);
     const { peak } = liveness;
     if (peak[File.Scalar] > target.mostLive[File.Scalar]) return File.Scalar;
     if (peak[File.Vector] > target.mostLive[File.Vector]) return File.Vector;

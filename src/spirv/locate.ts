@@ -31,6 +31,20 @@ export function locateAll(module: Module, wordOffsets: readonly number[]): Place
   return places.concat(wordOffsets.slice(places.length).map((word) => ({ word })));
 }
 
+export function functionHasLines(module: Module, id: number): boolean {
+  const { words } = module;
+  for (let at = module.definitions[id]; at < words.length; at += words[at] >>> 16) {
+    const opcode = words[at] & 0xffff;
+    if (opcode === Op.FunctionEnd) break;
+    if (opcode === Op.Line || debugInstruction(module, at) === ShaderDebugInfo.DebugLine) return true;
+  }
+  return false;
+}
+
+export function isDebugInfoSet(module: Module, id: number): boolean {
+  return stringOf(module, id, Op.ExtInstImport)?.startsWith("NonSemantic.Shader.DebugInfo.") === true;
+}
+
 function placeOf(module: Module, at: number, marker: number): Place {
   const opcode = module.words[at] & 0xffff;
   const position = resultPosition(opcode);
@@ -81,8 +95,7 @@ function debugInstruction(module: Module, at: number): ShaderDebugInfo | undefin
     instruction === ShaderDebugInfo.DebugNoLine ||
     (instruction === ShaderDebugInfo.DebugLine && count >= 9) ||
     (instruction === ShaderDebugInfo.DebugSource && count >= 6);
-  const set = tellsOfLines ? stringOf(module, words[at + 3], Op.ExtInstImport) : undefined;
-  return set?.startsWith("NonSemantic.Shader.DebugInfo.") ? instruction : undefined;
+  return tellsOfLines && isDebugInfoSet(module, words[at + 3]) ? instruction : undefined;
 }
 
 function sourceOf(module: Module, marker: number): Place {

@@ -1,7 +1,9 @@
 // Turns allocated Machine IR into real instructions. Labels remain, and the immediate of a branch is its label's number.
+
 import { type Location, resolveParallelCopy } from "../../machine/parallel-copy.ts";
 import { ABSENT, type Edge, followsLanes, isVirtual, type Operand, Pseudo, unitOf } from "../../machine/program.ts";
 import type { Assignment } from "../../machine/registers.ts";
+import type { Trace } from "../../machine/trace.ts";
 import { Modifier, Type } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/operands.ts";
@@ -30,7 +32,7 @@ export class Expander {
     this.moves = new Moves(program, frame, this.output);
   }
 
-  run(): void {
+  run(trace?: Trace<Step>): void {
     const { instructions, edges } = this.program;
     for (let i = 0; i < instructions.length; i++) {
       const step = instructions[i];
@@ -40,6 +42,7 @@ export class Expander {
       else if (opcode === Pseudo.Edge) this.edge(step, edges[step.imm]);
       else if (opcode === Pseudo.Label) this.bind(step);
       else if (opcode === AdrenoPseudo.Output) this.outputRegisters[step.imm] = this.locate(step.src0);
+      trace?.noteExpanded(this.output, i);
     }
   }
 

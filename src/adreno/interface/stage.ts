@@ -1,4 +1,5 @@
 // The line between a stage's interface and its code.
+import type { SourceMap } from "../../machine/source-map.ts";
 import type { ConstantFile } from "../constants/file.ts";
 import type { Ir3Input, Ir3Output } from "../program.ts";
 import type { Bindings } from "./bindings.ts";
@@ -6,6 +7,7 @@ import type { Varyings } from "./varyings.ts";
 
 /** Where the code finds what lies outside it. */
 export interface StageContext {
+  sourceMap?: boolean;
   constants: ConstantFile;
   bindings: Bindings;
   varyings: Varyings;
@@ -17,6 +19,7 @@ export interface StageContext {
 export interface CompiledCode {
   /** Without padding. */
   code: Uint8Array;
+  sourceMap: SourceMap | undefined;
   /** Attributes and system values. */
   inputs: Ir3Input[];
   outputs: Ir3Output[];

@@ -1,11 +1,15 @@
 // Whole programs as text, and back.
+
 import { ShaderError } from "../../base/errors.ts";
+import { type Annotate, PLAIN } from "../../machine/annotate.ts";
 import { decode } from "./decode.ts";
 import { encode } from "./encode.ts";
 import { type Instruction, Modifier, Option } from "./instruction.ts";
 import { LITERAL } from "./operands.ts";
 import { Trait, traitsOf } from "./table.ts";
 import { parseInstruction, printInstruction } from "./text.ts";
+
+const LONGEST_STATEMENT = 200;
 
 const hex = (word: number): string => word.toString(16).padStart(8, "0");
 
@@ -20,7 +24,7 @@ function textLosesBits(inst: Instruction, text: string): boolean {
  * A line for each instruction, and `lN:` before instruction N if a branch leads there. What has no text that gives the
  * same bits is listed as `raw`.
  */
-export function listCode(words: Uint32Array): string {
+export function listCode(words: Uint32Array, annotate: Annotate = PLAIN): string {
   const count = words.length >> 1;
   const isTarget = new Uint8Array(count);
   const lines: string[] = [];
@@ -28,14 +32,19 @@ export function listCode(words: Uint32Array): string {
     const inst = decode(words[2 * i], words[2 * i + 1]);
     let text = inst ? printInstruction(inst) : "";
     if (!inst || textLosesBits(inst, text))
-      text = `raw 0x${hex(words[2 * i + 1])}${hex(words[2 * i])}${text && ` ; ${text}`}`;
+      text = `raw 0x${hex(words[2 * i + 1])}${hex(words[2 * i])} ; ${text || "no instruction"}`;
     else if (traitsOf(inst.mnemonic) & Trait.Branch && (i + inst.imm) >>> 0 < count) {
       isTarget[i + inst.imm] = 1;
       text = text.replace(/#.*/, `#l${i + inst.imm}`);
     }
-    lines.push(text);
+    lines.push(annotate(text, 8 * i));
   }
   return lines.map((line, i) => (isTarget[i] ? `l${i}:\n${line}\n` : `${line}\n`)).join("");
+}
+
+function listingError(text: string, cause: string, line: number): ShaderError {
+  const shown = text.length > LONGEST_STATEMENT ? `${text.slice(0, LONGEST_STATEMENT)}...` : text;
+  return new ShaderError({ code: "adreno/listing", message: `"${shown}" ${cause}`, at: { line } });
 }
 
 /** The words of a listing. Comments after `;` and lines that start with `@` say nothing of them. */
@@ -44,18 +53,22 @@ export function assembleListing(listing: string): Uint32Array {
   const statements: { text: string; line: number }[] = [];
   listing.split("\n").forEach((whole, index) => {
     const text = whole.split(";", 1)[0].trim();
-    if (text.endsWith(":")) labels.set(text.slice(0, -1), statements.length);
-    else if (text && !text.startsWith("@")) statements.push({ text, line: index + 1 });
+    const line = index + 1;
+    if (text.endsWith(":")) {
+      if (labels.has(text.slice(0, -1))) throw listingError(text, "repeats a label", line);
+      labels.set(text.slice(0, -1), statements.length);
+    } else if (text && !text.startsWith("@")) statements.push({ text, line });
   });
   const words = new Uint32Array(2 * statements.length);
   for (const [i, { text, line }] of statements.entries()) {
+    if (text.length > LONGEST_STATEMENT) throw listingError(text, "is too long", line);
     const raw = /^raw 0x([\da-f]{8})([\da-f]{8})$/.exec(text);
     const inst = parseInstruction(
       text.replace(/#([a-z]\w*)$/, (_, label) => `#${(labels.get(label) ?? Number.NaN) - i}`),
     );
     if (inst) encode(inst, words, 2 * i);
     else if (raw) words.set([Number.parseInt(raw[2], 16), Number.parseInt(raw[1], 16)], 2 * i);
-    else throw new ShaderError({ code: "adreno/listing", message: `"${text}" is no IR3 instruction`, at: { line } });
+    else throw listingError(text, "is no IR3 instruction", line);
   }
   return words;
 }

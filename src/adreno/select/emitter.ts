@@ -35,6 +35,8 @@ export class Emitter {
   readonly gathered = new Set<Operand>();
   /** Counts the blocks. Within one, each instruction dominates the rest. */
   block = 1;
+  /** Of the instructions to come. */
+  origin = 0;
   /** The first unit of this block. */
   private firstUnit = 0;
   /** Results that cannot move into a run, since something else decides their register. */
@@ -67,12 +69,14 @@ export class Emitter {
   /** Takes the operands as they are. */
   emit(opcode: number, dst = ABSENT, a = ABSENT, b = ABSENT, c = ABSENT): Step {
     const step = newStep(opcode, dst, a, b, c);
+    step.origin = this.origin;
     this.program.instructions.push(step);
     return step;
   }
 
   move(dst: Operand, source: Operand, type = Type.U32): Step {
     const step = this.program.move(dst, source, type);
+    step.origin = this.origin;
     this.program.instructions.push(step);
     return step;
   }

@@ -35,12 +35,14 @@ export function selectInstructions(
   const s = new Selection(shader, context, divergence, compute);
   const control = new ControlFlow(s);
   const { code, order } = shader;
+  s.origin = shader.origin;
   if (shader.stage === "vertex") s.inputs.declareAttributes(shader);
   if (needs.asksForHelpers) control.trackHelpers();
   const exports: Value[] = [];
   for (let i = 0; i < order.length; i++) {
     const inst = order[i];
     const op = code.opcode(inst);
+    s.origin = code.origin(inst);
     if (i === needs.helpersStop) stopHelpers(s);
     if (op >= LaneOp.FEq && op < LaneOp.System) checkFloats(s, inst, op);
     if (isControl(op)) control.select(inst, op);

@@ -80,7 +80,11 @@ export class Selection extends Emitter {
   operand(value: Value): Operand {
     const block = this.blocks[value];
     if (this.operands[value] !== ABSENT && (block === 0 || block === this.block)) return this.operands[value];
+    const { origin } = this;
+    // A constant is made once for all its readers, so where it was first met says nothing.
+    if (this.code.opcode(value) > LaneOp.Undef) this.origin = this.code.origin(value);
     const operand = this.compute(this, value);
+    this.origin = origin;
     this.operands[value] = operand;
     this.blocks[value] = operand < 0 ? 0 : this.block;
     return operand;

@@ -1,5 +1,6 @@
 import { Scratch } from "../../base/scratch.ts";
 import { Pseudo } from "../../machine/program.ts";
+import type { Trace } from "../../machine/trace.ts";
 import type { Chip } from "../isa/chip.ts";
 import { encode, sizeOf } from "../isa/encode.ts";
 import type { Instruction } from "../isa/instruction.ts";
@@ -34,6 +35,7 @@ export function assemble(
   given: readonly Instruction[],
   labelCount: number,
   table: readonly number[],
+  trace?: Trace<Instruction>,
 ): Assembled {
   let instructions = given;
   let places = placeSpace.take(labelCount);
@@ -58,6 +60,7 @@ export function assemble(
     else if (addsTableDistance(inst)) inst.literal = 4 * (tableStart - programCounter);
     at = encode(chip, inst, words, at);
     if (inst.mnemonic === M.s_getpc_b64) programCounter = at;
+    trace?.noteEncoded(inst);
     count++;
   }
   if (table.length > 0) words.set(table, tableStart);

@@ -4,6 +4,7 @@
 import { type Location, resolveParallelCopy } from "../../machine/parallel-copy.ts";
 import { ABSENT, type Edge, isVirtual, type Operand, Pseudo, unitOf } from "../../machine/program.ts";
 import type { Assignment } from "../../machine/registers.ts";
+import type { Trace } from "../../machine/trace.ts";
 import { type Chip, Feature, Generation } from "../isa/chip.ts";
 import { FLAT_SCRATCH_REGISTER, Format } from "../isa/formats.ts";
 import { type Instruction, Modifier, needsE64, writesOnlyExec } from "../isa/instruction.ts";
@@ -73,7 +74,7 @@ export class Expander {
     else for (let n = 0; n < 2; n++) this.emit(M.s_setreg_b32, ABSENT, pair + n).imm = FLAT_SCRATCH_REGISTER + n;
   }
 
-  run(): void {
+  run(trace?: Trace<Instruction>): void {
     const { instructions, edges } = this.program;
     for (let i = 0; i < instructions.length; i++) {
       const inst = instructions[i];
@@ -84,6 +85,7 @@ export class Expander {
       else if (opcode === Pseudo.Edge) this.edge(inst, edges[inst.imm]);
       else if (opcode === Pseudo.Label || opcode === AmdPseudo.Fence) this.output.push(inst);
       else if (opcode === AmdPseudo.TableAddress) this.tableAddress(this.locate(inst.dst));
+      trace?.noteExpanded(this.output, i);
     }
   }
 

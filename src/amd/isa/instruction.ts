@@ -111,6 +111,8 @@ export class Instruction {
   format = 0;
   /** The registers after `src0` of a scattered image address. */
   addresses: readonly number[] | undefined = undefined;
+  /** For the compiler: see `MachineInstruction`. */
+  origin = 0;
 
   /** Starts over as another instruction. */
   reset(mnemonic: Mnemonic, dst = -1, src0 = -1, src1 = -1, src2 = -1, src3 = -1): this {

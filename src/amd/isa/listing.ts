@@ -1,3 +1,4 @@
+import { type Annotate, PLAIN } from "../../machine/annotate.ts";
 import type { Chip } from "./chip.ts";
 import { decode, UNDECODABLE } from "./decode.ts";
 import { hasExactText } from "./exact-text.ts";
@@ -18,7 +19,12 @@ export function wordsOf(code: Uint8Array): Int32Array {
  * Text that LLVM's assembler turns back into exactly `code`: `codeBytes` of instructions, then constant data.
  * An instruction that the assembler would encode in another way appears as its words, with its text as a comment.
  */
-export function listing(chip: Chip, code: Uint8Array, codeBytes: number = code.length): string {
+export function listing(
+  chip: Chip,
+  code: Uint8Array,
+  codeBytes: number = code.length,
+  annotate: Annotate = PLAIN,
+): string {
   const words = wordsOf(code);
   const instructions = words.subarray(0, codeBytes >> 2);
   const labels = findLabels(chip, instructions);
@@ -29,7 +35,7 @@ export function listing(chip: Chip, code: Uint8Array, codeBytes: number = code.l
     if (at === instructions.length) break;
     const end = decode(chip, instructions, at, inst);
     if (end === UNDECODABLE) {
-      text += `  ${printWords(words, at, ++at)}\n`;
+      text += `  ${printWords(words, at, ++at)} ; no instruction\n`;
       continue;
     }
     const line = printInstruction(
@@ -37,7 +43,8 @@ export function listing(chip: Chip, code: Uint8Array, codeBytes: number = code.l
       inst,
       traitsOf(inst.mnemonic) & Trait.Branch ? labels.get(end + inst.imm) : undefined,
     );
-    text += hasExactText(chip, inst, words, at) ? `  ${line}\n` : `  ${printWords(words, at, end)} ; ${line}\n`;
+    const exact = hasExactText(chip, inst, words, at) ? line : `${printWords(words, at, end)} ; ${line}`;
+    text += `${annotate(`  ${exact}`, 4 * at)}\n`;
     at = end;
   }
   for (let at = instructions.length; at < words.length; at += WORDS_PER_DATA_LINE) {

@@ -48,6 +48,8 @@ export class Emitter {
   readonly program = new AmdMachineProgram();
   /** Counts the stretches of code in which each instruction dominates the rest. */
   stretch = 1;
+  /** Of the instructions to come. */
+  origin = 0;
   private readonly vectorCopies = new Map<Operand, { copy: Operand; usedAt: number }>();
   private readonly scalarCopies = new Map<Operand, { copy: Operand; usedAt: number }>();
 
@@ -87,6 +89,7 @@ export class Emitter {
   /** Takes the operands as they are. */
   emit(opcode: number, dst = ABSENT, a = ABSENT, b = ABSENT, c = ABSENT, d = ABSENT): Instruction {
     const inst = newInstruction(opcode, dst, a, b, c, d);
+    inst.origin = this.origin;
     this.program.instructions.push(inst);
     return inst;
   }

@@ -23,6 +23,7 @@ export function selectInstructions(input: SelectionInput): AmdMachineProgram {
   const s = new Selection(input, compute);
   const control = new ControlFlow(s);
   const { code, order, stage } = input.shader;
+  s.origin = input.shader.origin;
   emitPrologue(s);
   const helpersEnd = stage === "fragment" ? endOfHelpers(input.shader) : 0;
   if (helpersEnd > 0) startHelpers(s);
@@ -30,6 +31,7 @@ export function selectInstructions(input: SelectionInput): AmdMachineProgram {
   for (let i = 0; i < order.length; i++) {
     const inst = order[i];
     const op = code.opcode(inst);
+    s.origin = code.origin(inst);
     if (i === helpersEnd) control.dropHelpers();
     if (isControl(op)) {
       control.select(inst, op);

@@ -120,7 +120,11 @@ export class Selection extends Emitter {
   operand(value: Value): Operand {
     const stretch = this.stretches[value];
     if (this.operands[value] !== ABSENT && (stretch <= 0 || stretch === this.stretch)) return this.operands[value];
+    const { origin } = this;
+    // A constant is made once for all its readers, so where it was first met says nothing.
+    if (this.code.opcode(value) > LaneOp.Undef) this.origin = this.code.origin(value);
     const operand = this.compute(this, value);
+    this.origin = origin;
     if (stretch === SEALED) return operand;
     this.operands[value] = operand;
     this.stretches[value] = isVirtual(operand) ? this.stretch : 0;

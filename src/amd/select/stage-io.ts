@@ -150,6 +150,7 @@ export function selectExports(s: Selection, exports: readonly Value[]): void {
   );
   exports.forEach((inst, n) => {
     const [x, y, z, w] = sources[n];
+    s.origin = code.origin(inst);
     const emitted = s.emit(M.exp, ABSENT, x, y, z, w);
     const isPacked = (code.flags(inst) & Modifier.Compr) !== 0;
     emitted.imm = code.immediate(inst);

@@ -1,6 +1,6 @@
-// An estimate of the time that one wave takes, from its words alone. It compares two codes for the same shader, and
-// says nothing of real time. The wave has its SIMD to itself and issues in order. Every instruction runs, on both sides
-// of every branch; those in a loop count `LOOP_TRIPS` times for each level, up to `DEEPEST_LOOP`.
+// An estimate of the time that one wave takes, from its words alone. The wave has its SIMD to itself and issues in order.
+import { type CycleEstimate, type Profiled, totalCycles, weighLoops } from "../../machine/profile.ts";
+import { type AmdClass, classOf } from "../classes.ts";
 import { type Chip, Feature, Generation } from "../isa/chip.ts";
 import { decode, UNDECODABLE } from "../isa/decode.ts";
 import { Format } from "../isa/formats.ts";
@@ -12,21 +12,12 @@ import { OperandType, Trait } from "../isa/row.ts";
 import { formatOf, resultType, sourceType, traitsOf, Unit, unitOf } from "../isa/table.ts";
 import { Dependency, MAX_EXPCNT, MAX_VSCNT, waitCounts } from "../isa/wait-counts.ts";
 
-const LOOP_TRIPS = 8;
-const DEEPEST_LOOP = 3;
 /** Cycles until a counter falls, after the instruction has issued. */
 const LATENCY = { scalarMemory: 30, lds: 40, vectorMemory: 320, export: 16 };
 /** From GFX10 an ALU result takes this long after its issue ends. Before, four cycles of issue hide it. */
 const RDNA_ALU_LATENCY = { scalar: 1, vector: 4, transcendental: 6 };
 const QUARTER_RATE = 4;
 const DOUBLE_RATE = 16;
-
-export interface CycleEstimate {
-  /** From the first instruction to the last, with every stall. */
-  cycles: number;
-  /** The part that is spent issuing, which other waves cannot hide. */
-  issueCycles: number;
-}
 
 function issueCycles(chip: Chip, { mnemonic, imm }: Instruction): number {
   const unit = unitOf(mnemonic);
@@ -110,37 +101,30 @@ class Timeline {
   }
 }
 
-/** Calls `visit` with the word offsets of each instruction and of the next. Words that are no instruction are skipped. */
-function walk(chip: Chip, words: Int32Array, visit: (inst: Instruction, at: number, next: number) => void): void {
-  const inst = new Instruction();
-  for (let at = 0; at < words.length; ) {
-    const next = decode(chip, words, at, inst);
-    if (next !== UNDECODABLE) visit(inst, at, next);
-    at = Math.max(next, at + 1);
-  }
-}
-
-/** `code` holds instructions alone. A loop runs from the target of a backward branch to the last such branch. */
-export function estimateCycles(chip: Chip, code: Uint8Array): CycleEstimate {
+/** `code` holds instructions alone. Words that are no instruction are skipped. */
+export function profileCode(chip: Chip, code: Uint8Array): Profiled<AmdClass>[] {
   const words = wordsOf(code);
-  const loopEnds = new Map<number, number>();
-  walk(chip, words, (inst, _, next) => {
-    if (traitsOf(inst.mnemonic) & Trait.Branch && inst.imm < 0) loopEnds.set(next + inst.imm, next);
-  });
-  const depthChanges = new Int32Array(words.length + 1);
+  const inst = new Instruction();
   const timeline = new Timeline(chip);
-  const estimate = { cycles: 0, issueCycles: 0 };
-  let depth = 0;
-  walk(chip, words, (inst, at) => {
-    const loopEnd = loopEnds.get(at);
-    if (loopEnd !== undefined) depthChanges[loopEnd]--;
-    depth += depthChanges[at] + +(loopEnd !== undefined);
-    const weight = LOOP_TRIPS ** Math.min(depth, DEEPEST_LOOP);
+  const profile: Profiled<AmdClass>[] = [];
+  for (let at = 0, next = 0; at < words.length; at = Math.max(next, at + 1)) {
+    next = decode(chip, words, at, inst);
+    if (next === UNDECODABLE) continue;
     const before = timeline.now;
     const issue = issueCycles(chip, inst);
     timeline.run(inst, issue);
-    estimate.cycles += weight * (timeline.now - before);
-    estimate.issueCycles += weight * issue;
-  });
-  return estimate;
+    const target = traitsOf(inst.mnemonic) & Trait.Branch ? 4 * (next + inst.imm) : undefined;
+    profile.push({
+      offset: 4 * at,
+      class: classOf(inst.mnemonic),
+      target,
+      cycles: timeline.now - before,
+      issueCycles: issue,
+    });
+  }
+  return weighLoops(profile);
+}
+
+export function estimateCycles(chip: Chip, code: Uint8Array): CycleEstimate {
+  return totalCycles(profileCode(chip, code));
 }

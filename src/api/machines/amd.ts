@@ -1,10 +1,12 @@
 import { compileAlone, compileLinked } from "../../amd/compile-pipeline.ts";
 import { listing } from "../../amd/isa/listing.ts";
 import { type AmdProgram, chipOf } from "../../amd/program.ts";
+import { amdStatistics } from "../../amd/statistics.ts";
 import type { Machine } from "./machine.ts";
 
 export const AMD: Machine<AmdProgram> = {
   compileAlone,
   compileLinked,
-  listing: (program) => listing(chipOf(program), program.code, program.stats.codeBytes),
+  listing: (program, annotate) => listing(chipOf(program), program.code, program.stats.codeBytes, annotate),
+  statistics: amdStatistics,
 };

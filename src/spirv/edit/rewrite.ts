@@ -1,5 +1,6 @@
 /** Replaces instructions by code that may branch, and keeps the function valid around it. */
-import { Op } from "../enums.generated.ts";
+import { Op, ShaderDebugInfo } from "../enums.generated.ts";
+import { isDebugInfoSet } from "../locate.ts";
 import { Builder } from "./builder.ts";
 import type { Editor, Id, Inst } from "./editor.ts";
 import { type Block, bodyStart, type Func, mergeOf, successorsOf, terminatorOf } from "./functions.ts";
@@ -54,6 +55,9 @@ function renameParents(editor: Editor, block: Block, labels: ReadonlyMap<Id, Id>
 class BlockSplitter extends Builder {
   /** The OpLine in force, which a block's end would cancel. */
   private line: Inst = 0;
+  /** The same for a DebugLine, and the block that has it. Its copy must wait until after the phis. */
+  private debugLine: Inst = 0;
+  private debugLineBlock: Block | undefined;
   /** By result of an OpSampledImage, the block that it is in. Its users must be there too. */
   private readonly sampledImages = new Map<Id, Block>();
 
@@ -63,7 +67,7 @@ class BlockSplitter extends Builder {
     const merge = mergeOf(editor, block);
     const isLoop = editor.opcode(merge) === Op.LoopMerge;
     const start = bodyStart(editor, block);
-    this.line = 0;
+    this.line = this.debugLine = 0;
     this.block = { label: block.label, code: [] };
     this.blocks.push(this.block);
     for (let i = 0; i < start; i++) this.add(code[i]);
@@ -88,11 +92,22 @@ class BlockSplitter extends Builder {
   override add(inst: Inst): void {
     const { editor } = this;
     const opcode = editor.opcode(inst);
+    if (opcode === Op.ExtInst) this.noteDebugLine(inst);
+    if (this.debugLine !== 0 && this.debugLineBlock !== this.block && opcode !== Op.Phi) this.addCopy(this.debugLine);
     if (opcode === Op.Line) this.line = inst;
     else if (opcode === Op.NoLine) this.line = 0;
     else if (opcode === Op.SampledImage) this.sampledImages.set(editor.word(inst, 2), this.block);
     else if (this.sampledImages.size > 0 && takesSampledImages(opcode)) this.bringSampledImages(inst);
     super.add(inst);
+  }
+
+  private noteDebugLine(inst: Inst): void {
+    const { editor } = this;
+    const number = editor.word(inst, 4);
+    if (number !== ShaderDebugInfo.DebugLine && number !== ShaderDebugInfo.DebugNoLine) return;
+    if (!isDebugInfoSet(editor.module, editor.word(inst, 3))) return;
+    this.debugLine = number === ShaderDebugInfo.DebugLine ? inst : 0;
+    this.debugLineBlock = this.block;
   }
 
   private bringSampledImages(inst: Inst): void {

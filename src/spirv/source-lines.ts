@@ -1,7 +1,7 @@
 // The source text that a module holds, by file and line.
-import { HEADER_WORDS } from "../../spirv/binary.ts";
-import { Op, ShaderDebugInfo } from "../../spirv/enums.generated.ts";
-import type { Module } from "../../spirv/module.ts";
+import { HEADER_WORDS } from "./binary.ts";
+import { Op, ShaderDebugInfo } from "./enums.generated.ts";
+import type { Module } from "./module.ts";
 
 const MAX_LINE_LENGTH = 400;
 const LINE_DIRECTIVE = /^\s*#\s*line\s+(\d+)(?:\s+"(.*)")?/;
