@@ -7,8 +7,8 @@ import { runOn } from "../../src/api/run.ts";
 import { adrenoSimulator } from "../../src/api/simulators.ts";
 import { ShaderError } from "../../src/base/errors.ts";
 import { floatBits } from "../../src/semantics/bits.ts";
-import { Mutator } from "../api/mutate.ts";
 import { expectLanes, glslHeader, range } from "../compile/lane-table.ts";
+import { Mutator } from "../fuzz/mutate-spirv.ts";
 import { corpusModules, hasCases, hasCorpus, trapCases } from "../support/corpus.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
 

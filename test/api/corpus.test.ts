@@ -5,9 +5,9 @@ import { bytesOf, HEADER_WORDS, wordsOf } from "../../src/spirv/binary.ts";
 import { Op } from "../../src/spirv/enums.generated.ts";
 import { enumerantName, OperandKind } from "../../src/spirv/grammar.ts";
 import { indexDefinitions, OperandReader } from "../../src/spirv/operands.ts";
+import { Mutator } from "../fuzz/mutate-spirv.ts";
 import { corpusModules, hasCorpus } from "../support/corpus.ts";
 import { attempt, FEWEST_REGISTERS, fingerprint, isTidy } from "./modules.ts";
-import { Mutator } from "./mutate.ts";
 
 const EXEMPT_TAGS = ["ray-pipeline", "ray-query", "coop-matrix", "untyped-pointers", "descriptor-heap"];
 const LATER_HARDWARE = /^Cooperative|ShadingRate|Barycentric|Interlock/;

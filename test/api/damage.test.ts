@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { ShaderError } from "../../src/base/errors.ts";
 import { REFERENCE_FRAGMENT, REFERENCE_VERTEX } from "../amd/reference-shaders.ts";
+import { Mutator } from "../fuzz/mutate-spirv.ts";
 import { corpusModules, hasCases, hasCorpus, trapCases } from "../support/corpus.ts";
 import { attempt, FEWEST_REGISTERS, isTidy } from "./modules.ts";
-import { Mutator } from "./mutate.ts";
 
 /** For a longer search, set DAMAGE_ROUNDS to a factor such as 100. */
 const ROUNDS = Number(process.env.DAMAGE_ROUNDS ?? 1);

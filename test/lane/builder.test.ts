@@ -8,7 +8,7 @@ import { evaluate, evaluateWide } from "../../src/lane/evaluate.ts";
 import { FloatRule, LaneOp, Type } from "../../src/lane/ops.ts";
 import { significantBits } from "../../src/lane/range.ts";
 import { doubleBits, floatBits, joinWords, lowWord, toDouble, toFloat } from "../../src/semantics/bits.ts";
-import { Random } from "../api/mutate.ts";
+import { Random } from "../fuzz/random.ts";
 import { doubles, floatWords, words } from "../semantics/values.ts";
 
 const { Bool, Word, Pair } = Type;

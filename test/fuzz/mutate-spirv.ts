@@ -3,21 +3,7 @@ import { HEADER_WORDS, resultPosition, wordsOf } from "../../src/spirv/binary.ts
 import { Op } from "../../src/spirv/enums.generated.ts";
 import { OperandKind } from "../../src/spirv/grammar.ts";
 import { indexDefinitions, OperandReader } from "../../src/spirv/operands.ts";
-
-export class Random {
-  constructor(private state: number) {}
-
-  below(bound: number): number {
-    this.state = (this.state + 0x9e3779b9) | 0;
-    let mixed = Math.imul(this.state ^ (this.state >>> 16), 0x21f0aaad);
-    mixed = Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97);
-    return Math.floor((((mixed ^ (mixed >>> 15)) >>> 0) / 2 ** 32) * bound);
-  }
-
-  pick<T>(choices: readonly T[]): T {
-    return choices[this.below(choices.length)];
-  }
-}
+import { Random } from "./random.ts";
 
 /** An instruction's words, and which of them are ids that it uses or literals other than strings. */
 interface Piece {
@@ -26,8 +12,19 @@ interface Piece {
   literals: number[];
 }
 
-const WILD = [0, 1, 2, 3, 4, 5, 7, 8, 16, 31, 32, 33, 63, 64, 255, 256, 1023, 4095, 4096, 65535, 65536];
-const HUGE = [2 ** 18, 2 ** 20, 2 ** 24, 2 ** 28, 2 ** 30 - 1, 2 ** 30, 2 ** 31 - 1, 2 ** 31, 2 ** 32 - 4, 2 ** 32 - 1];
+export const WILD = [0, 1, 2, 3, 4, 5, 7, 8, 16, 31, 32, 33, 63, 64, 255, 256, 1023, 4095, 4096, 65535, 65536];
+export const HUGE = [
+  2 ** 18,
+  2 ** 20,
+  2 ** 24,
+  2 ** 28,
+  2 ** 30 - 1,
+  2 ** 30,
+  2 ** 31 - 1,
+  2 ** 31,
+  2 ** 32 - 4,
+  2 ** 32 - 1,
+];
 const IGNORED = [Op.Name, Op.MemberName, Op.Source, Op.String, Op.Line, Op.Capability, Op.Extension];
 const LAST_CORE_OPCODE = 403;
 
