@@ -7,7 +7,7 @@ import { runOn } from "../../src/api/run.ts";
 import { adrenoSimulator } from "../../src/api/simulators.ts";
 import { ShaderError } from "../../src/base/errors.ts";
 import { floatBits } from "../../src/semantics/bits.ts";
-import { expectLanes, glslHeader, range } from "../compile/lane-table.ts";
+import { expectLanes, expectPixels, glslHeader, range, vertexShader } from "../compile/lane-table.ts";
 import { Mutator } from "../fuzz/mutate-spirv.ts";
 import { corpusModules, hasCases, hasCorpus, trapCases } from "../support/corpus.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
@@ -54,6 +54,19 @@ describe.skipIf(!tools.glslang)("a740 code", () => {
     expect(ir3.max_full_register).toBeLessThanOrEqual(2);
   });
 
+  test("chooses between half floats and clamps them without widening", () => {
+    const halves = "layout(binding = 0) buffer B { float16_t h[]; };";
+    const { text } = compileKernel(
+      halves,
+      "float16_t a = h[id], b = h[id + 1u]; h[id] = clamp(a < b ? a : -b, 0.0hf, 1.0hf);",
+    );
+    expect(text).toContain("sel.b16");
+    expect(text).not.toMatch(/cov\.f/);
+    const chosen =
+      "float16_t a = float16_t(id) / 32.0hf, b = a - 1.25hf; clamp(id % 2u == 0u ? a : -b, 0.0hf, 1.0hf) * 32.0hf";
+    expectLanes({ rows: [[chosen, (id) => Math.max(0, Math.min(id % 2 ? 40 - id : id, 32))]] });
+  });
+
   test("fills delay slots with independent work, and repeats what is alike", () => {
     const { text } = compileKernel(FLOATS, `vec4 a = v[id], b = a; ${"b = b * a + a;".repeat(8)} v[id] = b;`);
     const lines = text.split("\n");
@@ -96,13 +109,93 @@ describe.skipIf(!tools.glslang)("a740 code", () => {
     const declarations =
       "layout(binding = 1) uniform sampler2D picture; layout(binding = 2, r32f) uniform image2D stored;";
     const images = { picture: { ...image, binding: 1, sampler: "nearest" }, stored: { ...image, binding: 2 } };
-    const results = expectLanes({
+    expectLanes({
       extensions: ["ARB_sparse_texture2"],
       declarations,
       job: { samplers: { nearest: {} }, images },
       rows,
     });
-    expect(results).toHaveLength(5);
+  });
+
+  test("reaches far, divergent and separate descriptors", () => {
+    const [pictures, samplers] = [300, 20];
+    const image = (element) => ({
+      set: 1,
+      binding: 0,
+      element,
+      format: "r32_sfloat",
+      width: 2,
+      height: 1,
+      f32: [element, -1],
+    });
+    const sampler = (set, element) => ({ set, binding: 1, element, wrap: element === 17 ? "repeat" : "clampToEdge" });
+    const pick = (picture, from, x = 0.25) =>
+      `textureLod(sampler2D(pictures[${picture}], ${from}), vec2(${x}, 0.5), 0.0).x`;
+    expectLanes({
+      extensions: ["EXT_nonuniform_qualifier"],
+      declarations: `layout(set = 1, binding = 0) uniform texture2D pictures[${pictures}];
+        layout(set = 1, binding = 1) uniform sampler near[${samplers}]; layout(set = 2, binding = 1) uniform sampler apart[${samplers}];`,
+      job: {
+        images: Object.fromEntries(range(pictures).map((n) => [`picture${n}`, image(n)])),
+        samplers: Object.fromEntries(
+          [1, 2].flatMap((set) => range(samplers).map((n) => [`sampler${set}_${n}`, sampler(set, n)])),
+        ),
+      },
+      rows: [
+        [pick(3, "apart[2]"), () => 3],
+        [pick(4, "apart[3]", 1.25), () => -1],
+        [pick(299, "apart[17]", 1.25), () => 299],
+        [pick(16, "near[17]", 1.25), () => 16],
+        [
+          pick("nonuniformEXT(id * 4u)", "apart[nonuniformEXT(id % 20u)]", 1.25),
+          (id) => (id % 20 === 17 ? 4 * id : -1),
+        ],
+      ].map(([glsl, answer]) => [`int(${glsl})`, answer]),
+    });
+  });
+
+  test("still computes once the constant file is full", () => {
+    const words = range(2400).map((n) => Math.imul(n + 1, 0x9e3779b1) >>> 0);
+    const reads = range(600).map((n) => `sum += u[${n}].${"xyzw"[n % 4]} ^ ${words[n]}u;`);
+    expectLanes({
+      declarations: "layout(binding = 1) uniform U { uvec4 u[600]; };",
+      job: { buffers: { u: { set: 0, binding: 1, u32: words } } },
+      rows: [
+        [
+          `uint sum = id; ${reads.join("")} sum`,
+          (id) => range(600).reduce((sum, n) => sum + (words[4 * n + (n % 4)] ^ words[n]), id),
+        ],
+        [
+          "float x = float(id); max(x * 3.25 + 7.75, -x) + (x < 12.5 ? 100.5 : 300.5)",
+          (id) => Math.floor(3.25 * id + 7.75 + (id < 12.5 ? 100.5 : 300.5)),
+        ],
+        ["float16_t(id) * 3.0hf + 5.0hf", (id) => 3 * id + 5],
+        ["u[id * 9u][id % 4u]", (id) => words[36 * id + (id % 4)]],
+      ],
+    });
+  });
+
+  test("passes as many attributes and varyings as there can be", () => {
+    const declare = (way, name) =>
+      range(31)
+        .map((n) => `layout(location = ${n}) ${way} uvec4 ${name}${n};`)
+        .join("");
+    const turned = range(31).map((n) => `v${n} = a${30 - n}.wzyx + a${n}.x;`);
+    const vertex = vertexShader(declare("in", "a") + declare("flat out", "v"), turned.join(""));
+    const attributes = range(31).map((location) => ({
+      location,
+      binding: 0,
+      format: "r32g32b32a32_uint",
+      offset: 16 * location,
+    }));
+    expectPixels(
+      {
+        declarations: declare("flat in", "v"),
+        job: { buffers: { data: { u32: range(3 * 124) } } },
+        rows: range(31).map((n) => [`v${n}.x + 1000u * (v${n}.y + v${n}.z + v${n}.w)`, () => 123 + 1000 * 363]),
+      },
+      { vertex, vertexBindings: [{ binding: 0, buffer: "data", stride: 496 }], attributes },
+    );
   });
 
   test("spills half registers, and reaches slots beyond an instruction's offset", () => {

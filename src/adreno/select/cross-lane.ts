@@ -134,6 +134,6 @@ export function selectDerivative(s: Selection, x: Value, y: Value): Operand {
   const lane = code.immediate(to) / BROADCAST;
   if ((lane !== 1 && lane !== 2) || code.operand(from, 0) !== code.operand(to, 0)) return ABSENT;
   // Elsewhere, other lanes may be active than at the swizzles.
-  if (s.uses.blockOf(to) !== s.uses.blockOf(from) || s.uses.blockOf(to) !== s.block - 1) return ABSENT;
+  if (!s.isLocal(to) || !s.isLocal(from)) return ABSENT;
   return inQuad(s, lane === 1 ? M.dsx : M.dsy, Type.F32, s.register(s.source(to, 0)));
 }

@@ -101,9 +101,7 @@ export class Emitter {
 
   /** Gives 0 or 1, or sets the predicate if that is `dst`. */
   compare(mnemonic: M, condition: Condition, a: Operand, b: Operand, modifiers = 0, dst = this.newRun()): Operand {
-    const step = this.aluInto(dst, mnemonic, a, b, modifiers);
-    step.mode = condition;
-    if (dst === Reg.P0) step.writes = State.Predicate;
+    this.aluInto(dst, mnemonic, a, b, modifiers).mode = condition;
     return dst;
   }
 
@@ -120,6 +118,7 @@ export class Emitter {
     }
     const step = this.emit(mnemonic, dst, a, b);
     step.modifiers = modifiers;
+    if (dst === Reg.P0) step.writes = State.Predicate;
     return step;
   }
 

@@ -5,6 +5,8 @@ import { halfBits, toFloat, toHalf } from "../../semantics/bits.ts";
 import { Modifier } from "../isa/instruction.ts";
 import type { Selection } from "./selection.ts";
 
+const HALF_SIGN = 0x8000;
+
 function withoutSign({ code }: Selection, given: Value): Value {
   let value = given;
   while (code.opcode(value) === LaneOp.FNeg || code.opcode(value) === LaneOp.FAbs) value = code.operand(value, 0);
@@ -42,13 +44,24 @@ export class FloatSources {
     const { code } = s;
     let value = given;
     let modifiers = negate ? Modifier.Neg0 : 0;
-    for (let op = code.opcode(value); op === LaneOp.FNeg || (op === LaneOp.FAbs && this.takesMagnitude); ) {
-      if (op === LaneOp.FAbs) modifiers |= Modifier.Abs0;
-      else if (!(modifiers & Modifier.Abs0)) modifiers ^= Modifier.Neg0;
-      value = code.operand(value, 0);
-      op = code.opcode(value);
+    let isInHalf = false;
+    for (; ; value = code.operand(value, 0)) {
+      const op = isInHalf ? halfSignChange(s, value) : code.opcode(value);
+      if (op === LaneOp.FAbs && this.takesMagnitude) modifiers |= Modifier.Abs0;
+      else if (op === LaneOp.FNeg) modifiers ^= modifiers & Modifier.Abs0 ? 0 : Modifier.Neg0;
+      else if (op === LaneOp.HalfToFloat && this.isHalf) isInHalf = true;
+      else break;
     }
     this.modifiers |= modifiers << this.index++;
-    return this.isHalf && code.opcode(value) === LaneOp.HalfToFloat ? s.half(code.operand(value, 0)) : s.operand(value);
+    return isInHalf ? s.half(value) : s.operand(value);
   }
+}
+
+/** Lowering changes the sign of a half float on its bits. Returns FNeg or FAbs for that, and otherwise Nop. */
+function halfSignChange(s: Selection, value: Value): LaneOp {
+  const op = s.code.opcode(value);
+  if (op !== LaneOp.Xor && op !== LaneOp.And) return LaneOp.Nop;
+  const bits = s.bitsOf(s.code.operand(value, 1));
+  if (op === LaneOp.Xor) return bits === HALF_SIGN ? LaneOp.FNeg : LaneOp.Nop;
+  return bits === HALF_SIGN - 1 ? LaneOp.FAbs : LaneOp.Nop;
 }

@@ -131,10 +131,12 @@ function saturated(s: Selection, x: Value): Operand {
 function narrowed(s: Selection, x: Value): Operand {
   const op = s.code.opcode(x);
   if (plainMnemonic(op) >= 0 && FloatSources.areHalves(s, x)) return plain(s, x, Modifier.HalfResult);
-  if ((op === LaneOp.FNeg || op === LaneOp.FAbs) && FloatSources.areHalves(s, x)) {
+  const saturates = op === LaneOp.FSaturate;
+  if ((saturates || op === LaneOp.FNeg || op === LaneOp.FAbs) && FloatSources.areHalves(s, x)) {
     const sources = new FloatSources(s, true);
-    const a = sources.add(x);
-    return s.alu(M.absneg_f, a, ABSENT, sources.modifiers | Modifier.HalfResult);
+    const a = sources.add(saturates ? s.code.operand(x, 0) : x);
+    const modifiers = sources.modifiers | Modifier.HalfResult;
+    return saturates ? s.aluWith(M.max_f, a, 0, modifiers | Modifier.Sat) : s.alu(M.absneg_f, a, ABSENT, modifiers);
   }
   return s.convert(s.operand(x), Type.F32, Type.F16, Rounding.Even);
 }

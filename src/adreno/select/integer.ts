@@ -38,7 +38,7 @@ export function selectInteger(s: Selection, inst: Value, op: LaneOp): Operand {
     case LaneOp.And:
     case LaneOp.Or:
     case LaneOp.Xor:
-      return logic(s, op === LaneOp.And ? M.and_b : op === LaneOp.Or ? M.or_b : M.xor_b, x, code.operand(inst, 1));
+      return logic(s, op === LaneOp.And ? M.and_b : op === LaneOp.Or ? M.or_b : M.xor_b, inst);
     case LaneOp.UExtract:
     case LaneOp.SExtract:
       return extract(s, inst, op === LaneOp.SExtract);
@@ -66,8 +66,12 @@ export function countBits(s: Selection, word: Operand): Operand {
   return s.alu(M.add_u, low, count(s.aluWith(M.shr_b, value, 16, Modifier.HalfResult)), Modifier.Half);
 }
 
-function logic(s: Selection, mnemonic: M, x: Value, y: Value): Operand {
+function logic(s: Selection, mnemonic: M, inst: Value): Operand {
   const { code } = s;
+  const x = code.operand(inst, 0);
+  const y = code.operand(inst, 1);
+  if (s.areInHalves(x, y))
+    return s.fromHalf(inst, s.alu(mnemonic, s.half(x), s.half(y), Modifier.Half | Modifier.HalfResult));
   const invertsX = code.opcode(x) === LaneOp.Not;
   const invertsY = code.opcode(y) === LaneOp.Not;
   const modifiers = (invertsX ? Modifier.Neg0 : 0) | (invertsY ? Modifier.Neg1 : 0);

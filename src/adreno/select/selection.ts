@@ -127,6 +127,19 @@ export class Selection extends Emitter {
     return this.convert(half, Type.U16, Type.U32);
   }
 
+  /** Whether one was made in a half register, and the other was too or is a constant that fits one. */
+  areInHalves(x: Value, y: Value): boolean {
+    const { halves } = this;
+    if (halves[x] !== ABSENT && halves[y] !== ABSENT) return true;
+    if (halves[x] === ABSENT && halves[y] === ABSENT) return false;
+    return (this.bitsOf(halves[x] === ABSENT ? x : y) ?? -1) >>> 16 === 0;
+  }
+
+  /** Whether the value is made in the block that is being selected. */
+  isLocal(value: Value): boolean {
+    return this.uses.blockOf(value) === this.block - 1;
+  }
+
   /** The low 16 bits of a value, in a half register. */
   half(value: Value): Operand {
     const { code } = this;
