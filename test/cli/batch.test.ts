@@ -189,6 +189,13 @@ test("dis shows a broken module up to the damage, and names a flag that it lacks
   });
 });
 
+test("a job finds its shader however the accents of the path are composed", () => {
+  write("jobs/\u00e9.spv", compute);
+  const job = { shader: "e\u0301.spv", groups: [1, 1, 1], buffers: { io: { set: 0, binding: 0, u32: [1, 2, 3, 4] } } };
+  write("jobs/job.json", Buffer.from(`\ufeff${JSON.stringify(job)}\r\n`, "utf16le"));
+  expect(JSON.parse(cli("run jobs/job.json --json").stdout).buffers.io.u32).toEqual([2, 4, 6, 8]);
+});
+
 test("asm takes its version from --target-env", () => {
   expect(cli("asm - --target-env vulkan1.1spv1.4 -o env.spv", { input: DOUBLER }).status).toBe(0);
   expect(new Uint8Array(readFileSync(join(root, "env.spv")))).toEqual(assemble(DOUBLER, { version: "1.4" }));

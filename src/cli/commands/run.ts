@@ -11,7 +11,7 @@ import { Batch } from "../batch.ts";
 import { batchCommand } from "../batch-command.ts";
 import { type Engine, type EngineFlags, engineOf, runJobOn, runScriptOn } from "../engines.ts";
 import { compileWithGlslang } from "../glslang.ts";
-import { isFolder, parseJsonObject, readFile, readInput } from "../inputs.ts";
+import { isFolder, parseJsonObject, readFile, readInput, statOf } from "../inputs.ts";
 import { describeResult, save, withoutPixels } from "../job-results.ts";
 import { print, printError, UsageError } from "../terminal.ts";
 
@@ -57,7 +57,10 @@ function runOneOfSeveral(bytes: Uint8Array, engine: Engine, { path }: Task): Res
 
 function perform(bytes: Uint8Array, engine: Engine, path: string, filesRead: string[]): Outcome {
   const readBeside: ReadFile = (relative) => {
-    filesRead.push(resolve(dirname(path), relative));
+    // An accent can be one character or two. macOS takes either in a name, so a job written there may have the other.
+    const spellings = [relative, relative.normalize("NFC"), relative.normalize("NFD")];
+    const paths = spellings.map((spelling) => resolve(dirname(path), spelling));
+    filesRead.push(paths.find((each) => statOf(each) !== undefined) ?? paths[0]);
     return readFile(filesRead[filesRead.length - 1]);
   };
   const text = decodeText(bytes);
