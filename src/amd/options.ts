@@ -4,6 +4,8 @@ import { type Chip, Generation } from "./isa/chip.ts";
 import type { UserArgument } from "./program.ts";
 
 export interface AmdOptions extends PipelineState {
+  /** Lanes in a wave: 64 by default, or 32 from gfx1030. */
+  waveSize?: 32 | 64;
   /** Upper half of every table pointer; 0 by default. */
   addressHigh?: number;
   /** What the user SGPRs hold, by stage. An entry with no `sgpr` follows the one before it. */

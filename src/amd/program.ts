@@ -1,7 +1,7 @@
 import { ShaderError } from "../base/errors.ts";
 import type { SourceMap } from "../machine/source-map.ts";
 import type { DescriptorBinding, Stage, VertexInput } from "../pipeline/state.ts";
-import { CHIP_NAMES, type Chip, findChip, type WaveSize } from "./isa/chip.ts";
+import { CHIP_NAMES, CHIPS, type Chip, findChip, type WaveSize } from "./isa/chip.ts";
 
 /** What the driver puts in a user SGPR. Table pointers are the low 32 bits of an address. */
 export type UserArgument =
@@ -173,9 +173,12 @@ export interface AmdProgram {
   sourceMap?: SourceMap;
 }
 
-export function chipOf({ target, waveSize }: AmdProgram): Chip {
+export function chipOf({ target, waveSize = 64 }: { target: string; waveSize?: number }): Chip {
   const chip = findChip(target, waveSize);
   if (chip) return chip;
-  const message = `the program is for ${target} with waves of ${waveSize}, and the known chips are ${CHIP_NAMES.join(", ")}`;
+  const first = findChip(target) && CHIPS.find((other) => other.waveSize === waveSize);
+  const message = first
+    ? `${target} has no waves of ${waveSize} lanes; the first target that has them is ${first.name}`
+    : `there is no ${target} with waves of ${waveSize} lanes; the known chips are ${CHIP_NAMES.join(", ")}`;
   throw new ShaderError({ code: "unsupported/hardware", message });
 }

@@ -1,5 +1,7 @@
+import { CHIP_NAMES } from "../amd/isa/chip.ts";
+import { readWaveSize } from "./wave-size.ts";
 import { MAX_REGISTERS, MIN_REGISTERS } from "../adreno/capabilities.ts";
-import { MAX_USER_SGPRS, MIN_SGPRS, MIN_VGPRS } from "../amd/options.ts";
+import { MIN_SGPRS, MIN_VGPRS } from "../amd/options.ts";
 import { ShaderError } from "../base/errors.ts";
 import { MAX_COLOR_TARGETS } from "../job/engine.ts";
 import { Field, UINT32_MAX } from "../job/field.ts";
@@ -9,7 +11,7 @@ import type { MslOptions } from "../msl/options.ts";
 import { DESCRIPTOR_TYPES } from "../pipeline/state.ts";
 import type { MachineOptions } from "./machines/machine.ts";
 
-export const TARGETS = ["gfx600", "a740", "msl", "spirv"] as const;
+export const TARGETS = [...CHIP_NAMES, "a740", "msl", "spirv"] as const;
 export type Target = (typeof TARGETS)[number];
 
 export interface CompileOptions<T extends Target = Target> extends MachineOptions {
@@ -24,6 +26,9 @@ export interface CompileOptions<T extends Target = Target> extends MachineOption
 }
 
 const MAX_VERTEX_BINDINGS = 32;
+/** The most that any stage has, and the last register that one can be. The compiler checks for its own stage. */
+const MAX_USER_SGPRS = 32;
+const LAST_USER_SGPR = 39;
 const MAX_LOCATION = 63;
 const MAX_STRIDE = 2 ** 14 - 1;
 const MAX_BYTES = 2 ** 24;
@@ -39,9 +44,10 @@ const ARGUMENT_KINDS = [
   "pushConstants",
   "pushConstantWord",
   "workgroupCount",
+"workgroupCountValues",
 ];
 
-const CHECKS: Record<keyof CompileOptions, (field: Field) => unknown> = {
+const CHECKS: Record<keyof CompileOptions, (field: Field, target: Target) => unknown> = {
   target: (field) => field.oneOf(TARGETS),
   entry: checkEntry,
   // Its members are checked by the target that reads them.
@@ -58,6 +64,7 @@ const CHECKS: Record<keyof CompileOptions, (field: Field) => unknown> = {
   passPrimitiveId: (field) => field.boolean(),
   sourceMap: (field) => field.boolean(),
   specialization: checkSpecialization,
+  waveSize: readWaveSize,
   addressHigh: (field) => field.integer(0, UINT32_MAX),
   userSgprs: checkUserSgprs,
   maxVgprs: (field) => field.integer(MIN_VGPRS, 256),
@@ -72,7 +79,7 @@ export function checkCompileOptions(options: CompileOptions): void {
   if (isPlain) return;
   checkAsOptions(() => {
     const fields = new Field(options, "options").members(KEYS);
-    for (const key of KEYS) if (fields[key].given || key === "target") CHECKS[key](fields[key]);
+    for (const key of KEYS) if (fields[key].given || key === "target") CHECKS[key](fields[key], options.target);
   });
 }
 
@@ -141,7 +148,7 @@ function checkUserSgprs(field: Field): void {
     for (const item of stage.items(MAX_USER_SGPRS)) {
       const { kind, sgpr, set, word } = item.members(["kind", "sgpr", "set", "word"]);
       const chosen = kind.oneOf(ARGUMENT_KINDS);
-      if (sgpr.given) sgpr.integer(0, MAX_USER_SGPRS - 1);
+      if (sgpr.given) sgpr.integer(0, LAST_USER_SGPR);
       if (chosen === "descriptorSet") set.integer(0, MAX_DESCRIPTOR_SETS - 1);
       if (chosen === "pushConstantWord") word.integer(0, MAX_BYTES / 4);
     }

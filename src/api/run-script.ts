@@ -14,7 +14,7 @@ export function runScript(script: string | Uint8Array, options: RunScriptOptions
   if (typeof script !== "string" && !(script instanceof Uint8Array)) {
     throw new ShaderError({ code: "options/script", message: "a script must be a string or a Uint8Array" });
   }
-  const { on, guard } = options;
+  const { on, waveSize, guard } = options;
   const text = typeof script === "string" ? script.replace(/^\ufeff/, "") : decodeText(script);
-  return executeScript(parseScript(text, options), (job) => run(job, { on, guard }));
+  return executeScript(parseScript(text, options), (job) => run(job, { on, waveSize, guard }));
 }

@@ -1,3 +1,5 @@
+import { CHIP_NAMES } from "../amd/isa/chip.ts";
+import { readWaveSize } from "./wave-size.ts";
 import { ShaderError } from "../base/errors.ts";
 import { DEFAULT_LOOP_BUDGET, type GuardOptions } from "../guard/options.ts";
 import type { FaultReport } from "../guard/report/fault.ts";
@@ -32,7 +34,7 @@ import { adrenoSimulator, simulator } from "./simulators.ts";
 export type * from "../job/job.ts";
 export { encodePng } from "../job/png.ts";
 
-export const ENGINES = ["cpu", "gfx600", "a740"] as const;
+export const ENGINES = ["cpu", ...CHIP_NAMES, "a740"] as const;
 export type EngineName = (typeof ENGINES)[number];
 
 /** Lets a loop spend the guards' budget: each access that faults takes a few hundred steps. */
@@ -41,6 +43,8 @@ const STEP_LIMIT_AFTER_FAULT = DEFAULT_LOOP_BUDGET * 4096;
 export interface RunOptions {
   /** `cpu`, the interpreter, by default. A target's name compiles for it and runs the bytes in its simulator. */
   on?: EngineName;
+  /** For an AMD chip: 64 lanes by default, or 32 from gfx1030. */
+  waveSize?: 32 | 64;
   /** Gives the bytes of a path in the job. */
   readFile?: ReadFile;
   /** Guards the shaders first, and reports their faults. */
@@ -61,15 +65,16 @@ export interface Backend {
 
 /** Runs the job's dispatch and then its draws. The job is left as it was. */
 export function run(job: Job, options: RunOptions = {}): RunResult<FaultReport> {
-  const { on, readFile, guard } = new Field(options, "options").members(["on", "readFile", "guard"]);
+  const { on, waveSize, readFile, guard } = new Field(options, "options").members(["on", "waveSize", "readFile", "guard"]);
   if (readFile.given && typeof readFile.value !== "function") throw readFile.expected("a function");
   if (guard.given && typeof guard.value !== "boolean" && !(guard.value instanceof Object))
     throw guard.expected("a boolean or options");
-  return runOn(backendOf(on.or("cpu").oneOf(ENGINES)), job, options.readFile, options.guard);
+  const engine = on.or("cpu").oneOf(ENGINES);
+  return runOn(backendOf(engine, readWaveSize(waveSize, engine)), job, options.readFile, options.guard);
 }
 
-function backendOf(engine: EngineName): Backend {
-  return engine === "cpu" ? INTERPRETER : engine === "a740" ? adrenoSimulator() : simulator();
+function backendOf(engine: EngineName, waveSize: RunOptions["waveSize"]): Backend {
+  return engine === "cpu" ? INTERPRETER : engine === "a740" ? adrenoSimulator() : simulator({ target: engine, waveSize });
 }
 
 export function runOn(

@@ -1,4 +1,5 @@
 /** Runs a job's shaders by compiling them and simulating the bytes. */
+import type { ChipName } from "../amd/isa/chip.ts";
 import type { AdrenoProgram } from "../adreno/program.ts";
 import * as adreno from "../adreno/simulator/engine.ts";
 import type { AmdProgram } from "../amd/program.ts";
@@ -13,7 +14,7 @@ import {
 import type { LaneShader } from "../lane/shader.ts";
 import type { DescriptorBinding } from "../pipeline/state.ts";
 import { ADRENO } from "./machines/adreno.ts";
-import { AMD } from "./machines/amd.ts";
+import { amdMachine } from "./machines/amd.ts";
 import type { Machine, MachineCode, MachineOptions } from "./machines/machine.ts";
 import type { Backend } from "./run.ts";
 
@@ -26,8 +27,8 @@ interface Simulator<Program> {
 type Replace<Program> = (programs: Program[]) => Program[];
 
 /** Compiles with `options` on top of the job's state. */
-export function simulator(options: MachineOptions = {}, replace?: Replace<AmdProgram>): Backend {
-  return simulating(AMD, amd, options, replace);
+export function simulator(options: MachineOptions & { target?: ChipName } = {}, replace?: Replace<AmdProgram>): Backend {
+  return simulating(amdMachine(options.target ?? "gfx600"), amd, options, replace);
 }
 
 export function adrenoSimulator(options: MachineOptions = {}, replace?: Replace<AdrenoProgram>): Backend {

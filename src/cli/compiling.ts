@@ -22,6 +22,7 @@ export interface CompileFlags extends CommonOptions {
   link?: boolean;
   entry?: string[];
   state?: string;
+  waveSize?: number;
   maxVgprs?: number;
   maxSgprs?: number;
   maxRegisters?: number;
@@ -69,10 +70,11 @@ export function sideFile(stage: object): OutputFile {
 }
 
 export function optionsOf(flags: CompileFlags): CompileOptions {
-  const { target, entry, maxVgprs, maxSgprs, maxRegisters, workgroupSize, threadgroupMemory } = flags;
+  const { target, entry, waveSize, maxVgprs, maxSgprs, maxRegisters, workgroupSize, threadgroupMemory } = flags;
   const given = Object.entries({
     target,
     entry,
+    waveSize,
     maxVgprs,
     maxSgprs,
     maxRegisters,

@@ -1,4 +1,6 @@
 /** What `run --on` names: one of the library's engines, or a real driver in a child process. */
+import { readWaveSize } from "../api/wave-size.ts";
+import { Field } from "../job/field.ts";
 import { join } from "node:path";
 import { ENGINES, type EngineName, type Job, type ReadFile, type RunResult, run } from "../api/run.ts";
 import { ShaderError } from "../base/errors.ts";
@@ -12,6 +14,7 @@ import { UsageError } from "./terminal.ts";
 
 export interface EngineFlags extends GuardFlags {
   on: string;
+  waveSize?: number;
   guard?: boolean;
   device?: string;
   timeout?: string;
@@ -19,6 +22,7 @@ export interface EngineFlags extends GuardFlags {
 
 export interface Engine {
   on: EngineName | "vulkan";
+  waveSize?: 32 | 64;
   guard?: GuardOptions;
   device?: string;
   timeoutSeconds?: number;
@@ -37,7 +41,15 @@ export function engineOf(flags: EngineFlags): Engine {
   if (timeoutSeconds !== undefined && !(timeoutSeconds > 0 && timeoutSeconds <= MOST_SECONDS)) {
     throw new UsageError(`--timeout takes seconds, above 0 and up to ${MOST_SECONDS}, not ${JSON.stringify(timeout)}`);
   }
-  return { on, device, timeoutSeconds, guard: flags.guard ? guardOptionsOf(flags) : undefined };
+  return { on, waveSize: waveSizeOf(flags), device, timeoutSeconds, guard: flags.guard ? guardOptionsOf(flags) : undefined };
+}
+
+function waveSizeOf({ on, waveSize }: EngineFlags): Engine["waveSize"] {
+  try {
+    return readWaveSize(new Field(waveSize, "--wave-size"), on);
+  } catch (error) {
+    throw error instanceof ShaderError ? new UsageError(error.message) : error;
+  }
 }
 
 const workerPath = (): string => join(import.meta.dirname, "vulkan-worker.cjs");
@@ -47,13 +59,13 @@ function sole<Result>([outcome]: (Result | ShaderError)[]): Result {
   return outcome;
 }
 
-export function runJobOn({ on, ...options }: Engine, job: Job, readFile?: ReadFile): RunResult<FaultReport> {
+export function runJobOn({ on, waveSize, ...options }: Engine, job: Job, readFile?: ReadFile): RunResult<FaultReport> {
   if (on === "vulkan") return sole(runIsolated(workerPath(), [job], { ...options, readFile }));
-  return run(job, { on, readFile, guard: options.guard });
+  return run(job, { on, waveSize, readFile, guard: options.guard });
 }
 
 export function runScriptOn(engine: Engine, script: Script): ScriptResult<FaultReport> {
-  const { on, ...options } = engine;
+  const { on, waveSize: _, ...options } = engine;
   if (on === "vulkan") return sole(runScriptsIsolated(workerPath(), [script], options));
   return executeScript(script, (job) => runJobOn(engine, job));
 }

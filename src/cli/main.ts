@@ -49,17 +49,18 @@ const compile = addBatchCommand(program, {
   output: "the output file, or a folder for several; a listing and JSON records go beside it",
   examples: [
     "--target gfx600 blur.comp.spv -o blur.bin",
-    "--target gfx600 --link mesh.vert.spv mesh.frag.spv -o mesh/",
+    "--target gfx1100 --link mesh.vert.spv mesh.frag.spv -o mesh/",
     "--target a740 default.metallib -o adreno/",
     "--target msl --msl-version 3.0 shaders/ -o metal/",
   ],
 })
-  .requiredOption("--target <target>", "gfx600, a740, msl or spirv")
+  .requiredOption("--target <target>", "gfx600, gfx900, gfx1030, gfx1100, a740, msl or spirv")
   .option("--link", "treat the inputs as the stages of one pipeline")
   .option("--entry <name>", "compile only this entry point; may be repeated", repeated)
   .option("--state <file>", "a JSON file of pipeline state: layouts, formats, specialization")
   .option("--workgroup-size <x,y,z>", "threads per threadgroup for Metal kernels (default: 1,1,1)", wholeNumbers)
   .option("--threadgroup-memory <bytes,...>", "the length of each [[threadgroup(n)]] of Metal kernels", wholeNumbers)
+  .option("--wave-size <lanes>", "64, the default, or 32 for gfx1030 and gfx1100", wholeNumber)
   .option("--max-vgprs <count>", "spill beyond this many vector registers", wholeNumber)
   .option("--max-sgprs <count>", "spill beyond this many scalar registers", wholeNumber)
   .option("--max-registers <count>", "for a740: spill beyond this many vec4 registers", wholeNumber)
@@ -97,6 +98,7 @@ const run = addBatchCommand(program, {
     "cpu for the interpreter, a machine target to compile and simulate, or vulkan for a real driver",
     "cpu",
   )
+  .option("--wave-size <lanes>", "64, the default, or 32 for gfx1030 and gfx1100", wholeNumber)
   .option("--device <name>", "with vulkan: part of the device's name")
   .option("--timeout <seconds>", "with vulkan: how long to wait for the device (default: 60)")
   .action(async (inputs, options) => (await import("./commands/run.ts")).run(inputs, options));

@@ -1,9 +1,9 @@
 import { ADRENO } from "./adreno.ts";
-import { AMD } from "./amd.ts";
+import { amdMachine } from "./amd.ts";
 import type { Machine, MachineCode } from "./machine.ts";
 
 export function machineOf(target: string): Machine {
-  return target === "a740" ? ADRENO : AMD;
+  return target === "a740" ? ADRENO : amdMachine(target);
 }
 
 /** Text that assembles to exactly the stage's code: with LLVM for AMD, and with Mesa for Adreno. */

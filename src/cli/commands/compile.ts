@@ -1,5 +1,5 @@
-import { AMD } from "../../api/machines/amd.ts";
+import { amdMachine } from "../../api/machines/amd.ts";
 import { binaryCompiler } from "../binary-compiler.ts";
 import { compileCommand } from "../compiling.ts";
 
-export const { run, work } = compileCommand(binaryCompiler(() => AMD));
+export const { run, work } = compileCommand(binaryCompiler(amdMachine));
