@@ -1,4 +1,5 @@
-// npm run bench -- [--csv FILE] [--rounds N] [--only PART]... [--workloads PATTERN]
+// npm run bench -- [--csv FILE] [--code-only] [--rounds N] [--only PART]... [--workloads PATTERN]
+import { CHIPS } from "../src/amd/isa/chip.ts";
 import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
@@ -17,7 +18,7 @@ import { hasSpirvToolsLibrary, printGuardingTimes } from "./guards/guarding.ts";
 import { printGuardOverheads } from "./guards/on-device.ts";
 import { hasCrossLibrary, printMetalFolder, printMetalTimes } from "./metal/times.ts";
 import { printOptimizedSizes } from "./optimized-size.ts";
-import { ACO, type Peer, TURNIP } from "./peers.ts";
+import { acoPeer, type Peer, TURNIP } from "./peers.ts";
 import { corpusPipelines } from "./pipelines.ts";
 import { loadLibrary } from "./product.ts";
 import { printScaling } from "./scaling.ts";
@@ -30,6 +31,7 @@ import { compare, printCode, printTimes, toCsv } from "./warm.ts";
 const { values: options } = parseArgs({
   options: {
     csv: { type: "string" },
+    "code-only": { type: "boolean" },
     rounds: { type: "string", default: "5" },
     workloads: { type: "string", default: "." },
     only: { type: "string", multiple: true },
@@ -40,8 +42,8 @@ if (!Number.isInteger(rounds) || rounds < 1) throw new Error("--rounds takes a w
 const library = await loadLibrary();
 
 function printWarm(peer: Peer): void {
-  const comparisons = compare(library, peer, corpusPipelines(), rounds);
-  printTimes(peer, comparisons);
+  const comparisons = compare(library, peer, corpusPipelines(), options["code-only"] ? 0 : rounds);
+  if (!options["code-only"]) printTimes(peer, comparisons);
   printCode(peer, comparisons);
   if (options.csv) writeFileSync(options.csv, toCsv(peer, comparisons));
 }
@@ -49,10 +51,12 @@ function printWarm(peer: Peer): void {
 const corpus = { "the corpus": hasCorpus };
 const inProcess = { ...corpus, "SPIRV-Tools' library": hasSpirvToolsLibrary, "a C++ compiler": findTool("g++", "c++") };
 const parts: Record<string, { print(): void; needs: Record<string, unknown> }> = {
-  warm: {
-    print: () => printWarm(ACO),
-    needs: { ...corpus, "RADV and a C compiler": hasAco, "spirv-as": tools.spirvAs },
-  },
+  ...Object.fromEntries(
+    CHIPS.map((chip) => [
+      chip.waveSize === 64 ? chip.name : `${chip.name}-wave32`,
+      { print: () => printWarm(acoPeer(chip)), needs: { ...corpus, "RADV and a C compiler": hasAco, "spirv-as": tools.spirvAs } },
+    ]),
+  ),
   a740: { print: () => printWarm(TURNIP), needs: { ...corpus, "Turnip, which npm run turnip unpacks": hasTurnip } },
   "air-reading": { print: () => printAirReading(rounds), needs: { ...corpus, "LLVM 22": hasLlvm } },
   cold: { print: printColdStart, needs: corpus },

@@ -1,11 +1,13 @@
 // The drivers whose compilers we are measured against.
 import { decode } from "../src/adreno/isa/decode.ts";
 import type { AdrenoProgram } from "../src/adreno/program.ts";
-import type { AmdProgram, AmdStats } from "../src/amd/program.ts";
+import type { AmdProgram } from "../src/amd/program.ts";
 import { alignUp } from "../src/semantics/integer.ts";
-import { acoStats, acoTimes } from "../test/support/aco.ts";
+import { acoPrograms, acoTimes } from "../test/support/aco.ts";
 import { turnipStats, turnipTimes } from "../test/turnip/driver.ts";
-import { TARGET } from "./product.ts";
+import { type Chip, wavesPerSimd } from "../src/amd/isa/chip.ts";
+import { estimateCycles } from "../src/amd/simulator/cycles.ts";
+import type { CompileOptions } from "../src/api/compile-options.ts";
 
 /** Of one stage's code, by label. */
 export type Measures = Record<string, number>;
@@ -13,7 +15,7 @@ export type Measures = Record<string, number>;
 export interface Peer {
   name: string;
   /** Ours, for the same chip. */
-  target: string;
+  options: CompileOptions;
   /** Of a stage that we compiled. */
   measure(program: never): Measures;
   /** By pipeline, then stage; undefined where the driver fails. */
@@ -22,20 +24,31 @@ export interface Peer {
   times(pipelines: Uint8Array[][], rounds: number): number[][];
 }
 
-/** The hardware allocates VGPRs in fours, and ACO reports them so. */
-const VGPR_GRANULE = 4;
-
-function amdMeasures({ codeBytes, instructions, vgprs }: AmdStats): Measures {
-  return { bytes: codeBytes, instructions, VGPRs: alignUp(vgprs, VGPR_GRANULE) };
+/** One formula serves both sides. VGPRs are rounded up as the hardware allocates them, which is how ACO reports them. */
+function amdMeasures(chip: Chip, { stats, code, registers }: AmdProgram): Measures {
+  const { COMPUTE_NUM_THREAD_X = 1, COMPUTE_NUM_THREAD_Y = 1, COMPUTE_NUM_THREAD_Z = 1 } = registers;
+  const wavesPerGroup = Math.ceil((COMPUTE_NUM_THREAD_X * COMPUTE_NUM_THREAD_Y * COMPUTE_NUM_THREAD_Z) / chip.waveSize);
+  const groupLdsBytes = registers.COMPUTE_NUM_THREAD_X === undefined ? 0 : stats.ldsBytes;
+  return {
+    bytes: stats.codeBytes,
+    instructions: stats.instructions,
+    VGPRs: alignUp(stats.vgprs, chip.vgprGranule),
+    spills: stats.spilledSgprs + stats.spilledVgprs,
+    waves: wavesPerSimd(chip, stats.sgprs, stats.vgprs, groupLdsBytes, wavesPerGroup),
+    cycles: estimateCycles(chip, code.subarray(0, stats.codeBytes)).cycles,
+  };
 }
 
-export const ACO: Peer = {
-  name: "ACO",
-  target: TARGET,
-  measure: ({ stats }: AmdProgram) => amdMeasures(stats),
-  measures: (pipelines) => acoStats(pipelines).map((stages) => stages?.map(amdMeasures)),
-  times: acoTimes,
-};
+export function acoPeer(chip: Chip): Peer {
+  const measure = (program: AmdProgram): Measures => amdMeasures(chip, program);
+  return {
+    name: "ACO",
+    options: chip.waveSize === 64 ? { target: chip.name } : { target: chip.name, waveSize: chip.waveSize },
+    measure,
+    measures: (pipelines) => acoPrograms(pipelines, { chip }).map((stages) => stages?.map(measure)),
+    times: (pipelines, rounds) => acoTimes(pipelines, rounds, chip),
+  };
+}
 
 /** As Turnip counts them: each repeat and each delay slot is an instruction. */
 function issuedInstructions({ code, ir3 }: AdrenoProgram): number {
@@ -50,7 +63,7 @@ function issuedInstructions({ code, ir3 }: AdrenoProgram): number {
 
 export const TURNIP: Peer = {
   name: "Turnip",
-  target: "a740",
+  options: { target: "a740" },
   measure: (program: AdrenoProgram) => ({
     instructions: issuedInstructions(program),
     registers: Math.max(program.ir3.max_full_register, program.ir3.max_half_register >> 1, 0) + 1,

@@ -18,8 +18,8 @@ export interface Comparison extends Pipeline {
   theirs: Side;
 }
 
-function compile(library: Library, { target }: Peer, inputs: Uint8Array[]) {
-  return library.compile(inputs.length === 1 ? inputs[0] : inputs, { target });
+function compile(library: Library, { options }: Peer, inputs: Uint8Array[]) {
+  return library.compile(inputs.length === 1 ? inputs[0] : inputs, options);
 }
 
 function ourStats(library: Library, peer: Peer, { modules }: Pipeline): Measures[] | undefined {
@@ -47,11 +47,11 @@ export function compare(library: Library, peer: Peer, pipelines: Pipeline[], rou
   });
   const counts = [ours, theirs].map((side) => side.filter(Boolean).length);
   console.log(
-    `Of ${pipelines.length} pipelines we compile ${counts[0]}, ${peer.name} ${counts[1]}, and both ${both.length}.\n`,
+    `Of ${pipelines.length} pipelines for ${Object.values(peer.options).join(" in waves of ")} we compile ${counts[0]}, ${peer.name} ${counts[1]}, and both ${both.length}.\n`,
   );
 
   const inputs = both.map(inputsOf);
-  for (let round = 0; round < WARM_UP_ROUNDS; round++) for (const input of inputs) compile(library, peer, input);
+  for (let round = 0; round < WARM_UP_ROUNDS && rounds > 0; round++) for (const input of inputs) compile(library, peer, input);
   for (let round = 0; round < rounds; round++) {
     // The driver starts afresh each time, so its first pass only warms it up.
     const [, peerRound] = peer.times(inputs, 2);
@@ -76,7 +76,7 @@ function groupsOf(all: Comparison[]): [string, Comparison[]][] {
 
 const nameOf = ({ modules }: Pipeline): string => modules[0].name;
 
-function worst(group: Comparison[], badness: (comparison: Comparison) => number): Comparison {
+function worst<Item>(group: Item[], badness: (item: Item) => number): Item {
   return group.reduce((a, b) => (badness(b) > badness(a) ? b : a));
 }
 
@@ -105,20 +105,24 @@ export function printTimes(peer: Peer, all: Comparison[]): void {
 
 const labelsOf = (all: Comparison[]): string[] => Object.keys(all[0].ours.stats[0]);
 
+/** The one measure of which more is better. It is shown as a mean, and the others as totals. */
+const WAVES = "waves";
+
+/** Medians and worst cases are of single shaders. */
 export function printCode(peer: Peer, all: Comparison[]): void {
   const notes: string[] = [];
   const rows = groupsOf(all).flatMap(([name, group]) =>
     labelsOf(all).map((label) => {
-      const amount = ({ stats }: Side): number => sum(stats.map((stage) => stage[label]));
-      const ratio = ({ ours, theirs }: Comparison): number => amount(ours) / amount(theirs);
-      const [ours, theirs] = [
-        sum(group.map(({ ours }) => amount(ours))),
-        sum(group.map(({ theirs }) => amount(theirs))),
-      ];
-      const highest = worst(group, ratio);
-      if (group === all) notes.push(`The worst for ${label} is ${nameOf(highest)}.`);
-      const ratios = [ours / theirs, median(group.map(ratio)), ratio(highest)];
-      return [`${name}, ${label}`, `${ours}`, `${theirs}`, ...ratios.map((value) => `${value.toFixed(2)}x`)];
+      const shaders = group.flatMap(({ modules, ours, theirs }) =>
+        modules.map(({ name }, stage) => ({ name, ours: ours.stats[stage][label], theirs: theirs.stats[stage][label] })),
+      );
+      const ratio = ({ ours, theirs }: { ours: number; theirs: number }): number => (ours === theirs ? 1 : ours / theirs);
+      const totals = { ours: sum(shaders.map(({ ours }) => ours)), theirs: sum(shaders.map(({ theirs }) => theirs)) };
+      const furthest = worst(shaders, (shader) => (label === WAVES ? -1 : 1) * ratio(shader));
+      if (group === all) notes.push(`The worst for ${label} is ${furthest.name}: ${furthest.ours} to ${furthest.theirs}.`);
+      const shown = (total: number): string => (label === WAVES ? (total / shaders.length).toFixed(2) : `${total}`);
+      const ratios = [ratio(totals), median(shaders.map(ratio)), ratio(furthest)];
+      return [`${name}, ${label}`, shown(totals.ours), shown(totals.theirs), ...ratios.map((value) => `${value.toFixed(2)}x`)];
     }),
   );
   printTable(["Code", "ours", peer.name, "ratio", "median", "worst"], rows);
@@ -136,7 +140,7 @@ export function toCsv(peer: Peer, all: Comparison[]): string {
     return comparison.modules.map((module, stage) => [
       ...[nameOf(comparison), module.name, module.stages[0]].map(quote),
       +comparison.isLarge,
-      ...sides.map(({ times }) => median(times).toFixed(4)),
+      ...sides.map(({ times }) => (times.length > 0 ? median(times).toFixed(4) : "")),
       ...labelsOf(all).flatMap((label) => sides.map(({ stats }) => stats[stage][label])),
     ]);
   });
