@@ -1,8 +1,9 @@
 // npm run bench -- [--csv FILE] [--code-only] [--rounds N] [--only PART]... [--workloads PATTERN]
-import { CHIPS } from "../src/amd/isa/chip.ts";
+
 import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
+import { CHIPS } from "../src/amd/isa/chip.ts";
 import { hasLlvm } from "../test/air/lift/kernels.ts";
 import { hasSpirvTools } from "../test/optimize/spirv-tools.ts";
 import { hasAco } from "../test/support/aco.ts";
@@ -54,7 +55,10 @@ const parts: Record<string, { print(): void; needs: Record<string, unknown> }> =
   ...Object.fromEntries(
     CHIPS.map((chip) => [
       chip.waveSize === 64 ? chip.name : `${chip.name}-wave32`,
-      { print: () => printWarm(acoPeer(chip)), needs: { ...corpus, "RADV and a C compiler": hasAco, "spirv-as": tools.spirvAs } },
+      {
+        print: () => printWarm(acoPeer(chip)),
+        needs: { ...corpus, "RADV and a C compiler": hasAco, "spirv-as": tools.spirvAs },
+      },
     ]),
   ),
   a740: { print: () => printWarm(TURNIP), needs: { ...corpus, "Turnip, which npm run turnip unpacks": hasTurnip } },

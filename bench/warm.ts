@@ -51,7 +51,8 @@ export function compare(library: Library, peer: Peer, pipelines: Pipeline[], rou
   );
 
   const inputs = both.map(inputsOf);
-  for (let round = 0; round < WARM_UP_ROUNDS && rounds > 0; round++) for (const input of inputs) compile(library, peer, input);
+  for (let round = 0; round < WARM_UP_ROUNDS && rounds > 0; round++)
+    for (const input of inputs) compile(library, peer, input);
   for (let round = 0; round < rounds; round++) {
     // The driver starts afresh each time, so its first pass only warms it up.
     const [, peerRound] = peer.times(inputs, 2);
@@ -114,15 +115,26 @@ export function printCode(peer: Peer, all: Comparison[]): void {
   const rows = groupsOf(all).flatMap(([name, group]) =>
     labelsOf(all).map((label) => {
       const shaders = group.flatMap(({ modules, ours, theirs }) =>
-        modules.map(({ name }, stage) => ({ name, ours: ours.stats[stage][label], theirs: theirs.stats[stage][label] })),
+        modules.map(({ name }, stage) => ({
+          name,
+          ours: ours.stats[stage][label],
+          theirs: theirs.stats[stage][label],
+        })),
       );
-      const ratio = ({ ours, theirs }: { ours: number; theirs: number }): number => (ours === theirs ? 1 : ours / theirs);
+      const ratio = ({ ours, theirs }: { ours: number; theirs: number }): number =>
+        ours === theirs ? 1 : ours / theirs;
       const totals = { ours: sum(shaders.map(({ ours }) => ours)), theirs: sum(shaders.map(({ theirs }) => theirs)) };
       const furthest = worst(shaders, (shader) => (label === WAVES ? -1 : 1) * ratio(shader));
-      if (group === all) notes.push(`The worst for ${label} is ${furthest.name}: ${furthest.ours} to ${furthest.theirs}.`);
+      if (group === all)
+        notes.push(`The worst for ${label} is ${furthest.name}: ${furthest.ours} to ${furthest.theirs}.`);
       const shown = (total: number): string => (label === WAVES ? (total / shaders.length).toFixed(2) : `${total}`);
       const ratios = [ratio(totals), median(shaders.map(ratio)), ratio(furthest)];
-      return [`${name}, ${label}`, shown(totals.ours), shown(totals.theirs), ...ratios.map((value) => `${value.toFixed(2)}x`)];
+      return [
+        `${name}, ${label}`,
+        shown(totals.ours),
+        shown(totals.theirs),
+        ...ratios.map((value) => `${value.toFixed(2)}x`),
+      ];
     }),
   );
   printTable(["Code", "ours", peer.name, "ratio", "median", "worst"], rows);

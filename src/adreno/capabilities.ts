@@ -26,4 +26,5 @@ export const ADRENO_CAPABILITIES: Capabilities = {
   plainSamples: true,
   scans: false,
   swizzleReach: WAVE_SIZE,
+  shuffles: false,
 };

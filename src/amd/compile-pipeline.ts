@@ -2,14 +2,18 @@ import { SystemValue } from "../lane/ops.ts";
 import type { LaneShader, MachineInterface } from "../lane/shader.ts";
 import { stageOf } from "../lower/entry-point.ts";
 import { lowerStage, type Source } from "../lower/source.ts";
+import { capabilitiesOf } from "./capabilities.ts";
 import { compileStage } from "./compile-stage.ts";
 import { DescriptorLayout } from "./interface/descriptor-layout.ts";
 import { FragmentStage } from "./interface/fragment-stage.ts";
 import { type Interpolant, planInterpolants } from "./interface/varyings.ts";
 import { VertexStage } from "./interface/vertex-stage.ts";
-import { type Chip, GFX600 } from "./isa/chip.ts";
-import { type AmdOptions, capabilitiesOf } from "./options.ts";
+import { type Chip, Generation } from "./isa/chip.ts";
+import type { AmdOptions } from "./options.ts";
 import type { AmdProgram } from "./program.ts";
+
+/** In COMPUTE_DISPATCH_INITIATOR. */
+const WAVE32 = 1 << 15;
 
 function lower(source: Source, options: AmdOptions, chip: Chip, machineInterface?: MachineInterface): LaneShader {
   const { specialization, samples, sourceMap } = options;
@@ -23,10 +27,10 @@ function lower(source: Source, options: AmdOptions, chip: Chip, machineInterface
 }
 
 /** Compiles one entry point with nothing known of its neighbours. */
-export function compileAlone(source: Source, options: AmdOptions, chip: Chip = GFX600): AmdProgram {
+export function compileAlone(source: Source, options: AmdOptions, chip: Chip): AmdProgram {
   const stage = stageOf(source.entry);
   if (stage === "vertex") {
-    const vertex = new VertexStage(options, undefined);
+    const vertex = new VertexStage(options, chip, undefined);
     const shader = lower(source, options, chip, vertex);
     return finishVertex(shader, vertex, new DescriptorLayout([shader], options), options, chip);
   }
@@ -42,6 +46,7 @@ export function compileAlone(source: Source, options: AmdOptions, chip: Chip = G
   program.workgroupSize = shader.workgroupSize;
   [registers.COMPUTE_NUM_THREAD_X, registers.COMPUTE_NUM_THREAD_Y, registers.COMPUTE_NUM_THREAD_Z] =
     shader.workgroupSize;
+  if (chip.generation >= Generation.Gfx10) registers.COMPUTE_DISPATCH_INITIATOR = chip.waveSize === 32 ? WAVE32 : 0;
   return program;
 }
 
@@ -50,13 +55,14 @@ export function compileLinked(
   vertexSource: Source,
   fragmentSource: Source,
   options: AmdOptions,
-  chip: Chip = GFX600,
+  chip: Chip,
 ): AmdProgram[] {
   const fragment = new FragmentStage(options, chip);
   const fragmentShader = lower(fragmentSource, options, chip, fragment);
   const interpolants = planInterpolants(fragmentShader, true);
   const vertex = new VertexStage(
     fragmentShader.readsViewIndex ? { multiview: true, ...options } : options,
+    chip,
     interpolants,
   );
   const vertexShader = lower(vertexSource, options, chip, vertex);

@@ -8,7 +8,6 @@ import { Mnemonic } from "./isa/mnemonic.ts";
 import { inlineConstant, Reg, VGPR_COUNT } from "./isa/registers.ts";
 import { Trait } from "./isa/row.ts";
 import { traitsOf, Unit, unitOf } from "./isa/table.ts";
-import { WAVE_SIZE } from "./options.ts";
 
 export enum AmdPseudo {
   /** Waits for earlier accesses to the memories in the immediate, a set of `Barrier` bits. */
@@ -31,14 +30,14 @@ export enum EdgeFlag {
 export enum Reserved {
   ScratchDescriptor = 512,
   ScratchOffset = 513,
-  /** `WAVE_VGPRS` of them, whose inactive lanes hold nothing. */
+  /** `waveVgprs` of them, whose inactive lanes hold nothing. */
   FirstWaveVgpr = 514,
 }
 
 export const MAX_BUFFER_OFFSET = 4095;
 export const MAX_SCALAR_OFFSET = 1020;
 /** What the 13 bits of the wave size, in KiB, can say. */
-export const MAX_SCRATCH_BYTES_PER_LANE = (8191 * 1024) / WAVE_SIZE;
+export const MAX_SCRATCH_BYTES_PER_LANE = (8191 * 1024) / 64;
 /**
  * By generation. All have one to copy through. GFX6 adds four for the descriptor, up to three to align it and one for
  * the wave's offset, which GFX10 needs only on entry, and GFX9 beside a zero.
@@ -46,7 +45,6 @@ export const MAX_SCRATCH_BYTES_PER_LANE = (8191 * 1024) / WAVE_SIZE;
 const SCRATCH_SGPRS = [9, 3, 2, 1];
 /** One for the data of a copy between slots, and one for a far address. */
 export const SPILL_VGPRS = 2;
-export const WAVE_VGPRS = 3;
 
 export function newInstruction(
   opcode: number,
@@ -69,6 +67,7 @@ export function scalarLoadOf(first: Mnemonic, words: number): Mnemonic {
 }
 
 export class AmdMachineProgram extends MachineProgram<Instruction> {
+  waveVgprs = 0;
   private readonly literals: number[] = [];
   private readonly literalOperands = new Map<number, Operand>();
 

@@ -1,6 +1,4 @@
-import { Angles, type Capabilities } from "../lane/shader.ts";
 import type { PipelineState } from "../pipeline/state.ts";
-import { type Chip, Generation } from "./isa/chip.ts";
 import type { UserArgument } from "./program.ts";
 
 export interface AmdOptions extends PipelineState {
@@ -19,34 +17,6 @@ export interface AmdOptions extends PipelineState {
   sourceMap?: boolean;
 }
 
-export const WAVE_SIZE = 64;
-export const MAX_USER_SGPRS = 16;
 /** The lowest limits at which every instruction's operands still fit. */
 export const MIN_VGPRS = 16;
 export const MIN_SGPRS = 48;
-
-export const GFX6_CAPABILITIES: Capabilities = {
-  subgroupSize: WAVE_SIZE,
-  integerDivide: false,
-  floatDivide: false,
-  wideIntegers: true,
-  wideAtomics: true,
-  wrapsOffsets: false,
-  fusedMultiplyAdd: true,
-  exponents: true,
-  angles: Angles.Turns,
-  plainAddresses: false,
-  roundDoubles: false,
-  preciseDoubleRoots: false,
-  denormalTranscendentals: false,
-  integerGather: false,
-  plainSamples: false,
-  scans: true,
-  swizzleReach: 32,
-};
-
-const LATER_CAPABILITIES: Capabilities = { ...GFX6_CAPABILITIES, integerGather: true };
-
-export function capabilitiesOf(chip: Chip): Capabilities {
-  return chip.generation === Generation.Gfx6 ? GFX6_CAPABILITIES : LATER_CAPABILITIES;
-}

@@ -1,4 +1,5 @@
 // The Lane IR passes that need to know the machine: divergence, wide loads and the order within blocks.
+
 import { NONE, type Value } from "../ir/code.ts";
 import { markConstantLoads } from "../lane/constant-loads.ts";
 import { Divergence, Spread } from "../lane/divergence.ts";
@@ -8,11 +9,12 @@ import { type Cluster, clusterLoads, sinkToUses } from "../lane/schedule.ts";
 import type { LaneShader } from "../lane/shader.ts";
 import { type LoadLimits, widenLoads } from "../lane/widen-loads.ts";
 import type { Arguments } from "./interface/arguments.ts";
+import { type Chip, Feature, hasFeature } from "./isa/chip.ts";
 import { spreadRule } from "./select/spread.ts";
 
-export function prepare(shader: LaneShader, args: Arguments): Divergence {
+export function prepare(chip: Chip, shader: LaneShader, args: Arguments): Divergence {
   markConstantLoads(shader);
-  const divergence = new Divergence(shader, spreadRule(shader.code), firstControlWithoutHelpers(shader));
+  const divergence = new Divergence(shader, spreadRule(shader.code, chip.waveSize), firstControlWithoutHelpers(shader));
   const isByValue = (load: Value): boolean => {
     const { code } = shader;
     const isFixedPush = spaceOf(code.flags(load)) === Space.Push && code.operand(load, 1) === NONE;
@@ -20,7 +22,7 @@ export function prepare(shader: LaneShader, args: Arguments): Divergence {
   };
   sinkToUses(shader);
   widenLoads(shader, divergence, loadLimits(shader, divergence, isByValue));
-  clusterLoads(shader, vectorCluster(shader, divergence));
+  clusterLoads(shader, vectorCluster(chip, shader, divergence));
   clusterLoads(shader, scalarCluster(shader, divergence, isByValue));
   return divergence;
 }
@@ -53,11 +55,11 @@ function loadLimits(shader: LaneShader, divergence: Divergence, isByValue: (load
   };
 }
 
-function vectorCluster({ code }: LaneShader, divergence: Divergence): Cluster {
+function vectorCluster(chip: Chip, { code }: LaneShader, divergence: Divergence): Cluster {
   return {
     sizeOf(inst) {
       const op = code.opcode(inst);
-      if (op === LaneOp.QuadSwizzle) return 1;
+      if (op === LaneOp.QuadSwizzle) return hasFeature(chip, Feature.Dpp) ? 0 : 1;
       if (op !== LaneOp.Load && op !== LaneOp.Image) return 0;
       const flags = code.flags(inst);
       if (op === LaneOp.Image) return imageActionOf(flags) <= ImageAction.Read ? 4 : 0;

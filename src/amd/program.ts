@@ -80,8 +80,9 @@ export interface AmdRegisters {
   SPI_SHADER_POS_FORMAT?: number;
   PA_CL_VS_OUT_CNTL?: number;
   VGT_PRIMITIVEID_EN?: number;
-  /** Bit 13 selects the primitive stage, and bit 25 lets primitives pass through it unchanged. */
+  /** From GFX9: the kind of vertex stage, and its wave size. */
   VGT_SHADER_STAGES_EN?: number;
+  SPI_SHADER_IDX_FORMAT?: number;
   VGT_GS_MODE?: number;
   VGT_REUSE_OFF?: number;
   SPI_PS_INPUT_ENA?: number;
@@ -94,6 +95,8 @@ export interface AmdRegisters {
   SPI_SHADER_COL_FORMAT?: number;
   CB_SHADER_MASK?: number;
   DB_SHADER_CONTROL?: number;
+  /** From GFX10: the bit for the wave size, which the driver adds to its own. */
+  COMPUTE_DISPATCH_INITIATOR?: number;
   COMPUTE_NUM_THREAD_X?: number;
   COMPUTE_NUM_THREAD_Y?: number;
   COMPUTE_NUM_THREAD_Z?: number;

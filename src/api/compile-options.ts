@@ -1,6 +1,5 @@
-import { CHIP_NAMES } from "../amd/isa/chip.ts";
-import { readWaveSize } from "./wave-size.ts";
 import { MAX_REGISTERS, MIN_REGISTERS } from "../adreno/capabilities.ts";
+import { CHIP_NAMES } from "../amd/isa/chip.ts";
 import { MIN_SGPRS, MIN_VGPRS } from "../amd/options.ts";
 import { ShaderError } from "../base/errors.ts";
 import { MAX_COLOR_TARGETS } from "../job/engine.ts";
@@ -10,6 +9,7 @@ import { MAX_DESCRIPTOR_SETS } from "../machine/descriptor-layout.ts";
 import type { MslOptions } from "../msl/options.ts";
 import { DESCRIPTOR_TYPES } from "../pipeline/state.ts";
 import type { MachineOptions } from "./machines/machine.ts";
+import { readWaveSize } from "./wave-size.ts";
 
 export const TARGETS = [...CHIP_NAMES, "a740", "msl", "spirv"] as const;
 export type Target = (typeof TARGETS)[number];
@@ -44,7 +44,7 @@ const ARGUMENT_KINDS = [
   "pushConstants",
   "pushConstantWord",
   "workgroupCount",
-"workgroupCountValues",
+  "workgroupCountValues",
 ];
 
 const CHECKS: Record<keyof CompileOptions, (field: Field, target: Target) => unknown> = {

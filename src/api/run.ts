@@ -1,5 +1,4 @@
 import { CHIP_NAMES } from "../amd/isa/chip.ts";
-import { readWaveSize } from "./wave-size.ts";
 import { ShaderError } from "../base/errors.ts";
 import { DEFAULT_LOOP_BUDGET, type GuardOptions } from "../guard/options.ts";
 import type { FaultReport } from "../guard/report/fault.ts";
@@ -30,6 +29,7 @@ import { readShader } from "../spirv/read.ts";
 import { guardJob } from "./guard-job.ts";
 import { translateJob } from "./metal-job.ts";
 import { adrenoSimulator, simulator } from "./simulators.ts";
+import { readWaveSize } from "./wave-size.ts";
 
 export type * from "../job/job.ts";
 export { encodePng } from "../job/png.ts";
@@ -65,7 +65,12 @@ export interface Backend {
 
 /** Runs the job's dispatch and then its draws. The job is left as it was. */
 export function run(job: Job, options: RunOptions = {}): RunResult<FaultReport> {
-  const { on, waveSize, readFile, guard } = new Field(options, "options").members(["on", "waveSize", "readFile", "guard"]);
+  const { on, waveSize, readFile, guard } = new Field(options, "options").members([
+    "on",
+    "waveSize",
+    "readFile",
+    "guard",
+  ]);
   if (readFile.given && typeof readFile.value !== "function") throw readFile.expected("a function");
   if (guard.given && typeof guard.value !== "boolean" && !(guard.value instanceof Object))
     throw guard.expected("a boolean or options");
@@ -74,7 +79,11 @@ export function run(job: Job, options: RunOptions = {}): RunResult<FaultReport> 
 }
 
 function backendOf(engine: EngineName, waveSize: RunOptions["waveSize"]): Backend {
-  return engine === "cpu" ? INTERPRETER : engine === "a740" ? adrenoSimulator() : simulator({ target: engine, waveSize });
+  return engine === "cpu"
+    ? INTERPRETER
+    : engine === "a740"
+      ? adrenoSimulator()
+      : simulator({ target: engine, waveSize });
 }
 
 export function runOn(

@@ -1,7 +1,8 @@
 /** Runs a job's shaders by compiling them and simulating the bytes. */
-import type { ChipName } from "../amd/isa/chip.ts";
+
 import type { AdrenoProgram } from "../adreno/program.ts";
 import * as adreno from "../adreno/simulator/engine.ts";
+import type { ChipName } from "../amd/isa/chip.ts";
 import type { AmdProgram } from "../amd/program.ts";
 import * as amd from "../amd/simulator/engine.ts";
 import {
@@ -27,7 +28,10 @@ interface Simulator<Program> {
 type Replace<Program> = (programs: Program[]) => Program[];
 
 /** Compiles with `options` on top of the job's state. */
-export function simulator(options: MachineOptions & { target?: ChipName } = {}, replace?: Replace<AmdProgram>): Backend {
+export function simulator(
+  options: MachineOptions & { target?: ChipName } = {},
+  replace?: Replace<AmdProgram>,
+): Backend {
   return simulating(amdMachine(options.target ?? "gfx600"), amd, options, replace);
 }
 

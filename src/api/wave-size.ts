@@ -7,5 +7,8 @@ export function readWaveSize(field: Field, target: string): 32 | 64 | undefined 
   const size = field.oneOf([32, 64] as const);
   if (findChip(target, size)) return size;
   const first = CHIPS.find(({ waveSize }) => waveSize === size)?.name;
-  throw field.error("wave-size", `cannot be set to ${size} for ${target}; the first target that takes ${size} is ${first}`);
+  throw field.error(
+    "wave-size",
+    `cannot be set to ${size} for ${target}; the first target that takes ${size} is ${first}`,
+  );
 }

@@ -1,11 +1,12 @@
 /** What `run --on` names: one of the library's engines, or a real driver in a child process. */
-import { readWaveSize } from "../api/wave-size.ts";
-import { Field } from "../job/field.ts";
+
 import { join } from "node:path";
 import { ENGINES, type EngineName, type Job, type ReadFile, type RunResult, run } from "../api/run.ts";
+import { readWaveSize } from "../api/wave-size.ts";
 import { ShaderError } from "../base/errors.ts";
 import type { GuardOptions } from "../guard/options.ts";
 import type { FaultReport } from "../guard/report/fault.ts";
+import { Field } from "../job/field.ts";
 import { executeScript, type ScriptResult } from "../script/run.ts";
 import type { Script } from "../script/script.ts";
 import { runIsolated, runScriptsIsolated } from "../vulkan/isolated.ts";
@@ -41,7 +42,13 @@ export function engineOf(flags: EngineFlags): Engine {
   if (timeoutSeconds !== undefined && !(timeoutSeconds > 0 && timeoutSeconds <= MOST_SECONDS)) {
     throw new UsageError(`--timeout takes seconds, above 0 and up to ${MOST_SECONDS}, not ${JSON.stringify(timeout)}`);
   }
-  return { on, waveSize: waveSizeOf(flags), device, timeoutSeconds, guard: flags.guard ? guardOptionsOf(flags) : undefined };
+  return {
+    on,
+    waveSize: waveSizeOf(flags),
+    device,
+    timeoutSeconds,
+    guard: flags.guard ? guardOptionsOf(flags) : undefined,
+  };
 }
 
 function waveSizeOf({ on, waveSize }: EngineFlags): Engine["waveSize"] {

@@ -167,6 +167,8 @@ export enum LaneOp {
   QuadSwizzle,
   /** (Word): its value in the lane whose number differs in the immediate's bits. See `Capabilities.swizzleReach`. */
   XorSwizzle,
+  /** (Word, lane): its value in that lane, which may differ from lane to lane. See `Capabilities.shuffles`. */
+  Shuffle,
   /** (Word, identity): combines the active lanes with the operation in the immediate. The flags are a `ScanKind`. */
   Scan,
   /** Whether the lane is a helper by now. Helpers write no memory and no outputs. */

@@ -44,6 +44,10 @@ export interface Capabilities {
   scans: boolean;
   /** XorSwizzle takes the masks below this. */
   swizzleReach: number;
+  /** Without Shuffle, a loop visits each lane. */
+  shuffles: boolean;
+  /** The cause to give for refusing a feature, where that is more than a lack of hardware in all such machines. */
+  explainLack?(feature: string): string | undefined;
 }
 
 /** For running Lane IR as it stands. */
@@ -65,6 +69,7 @@ export const REFERENCE_CAPABILITIES: Capabilities = {
   plainSamples: true,
   scans: false,
   swizzleReach: 0,
+  shuffles: false,
 };
 
 /** A descriptor binding, as one variable of the shader sees it. Variables may share a binding. */

@@ -237,7 +237,8 @@ export class Lowering extends Refusals {
   }
 
   lacksHardware(feature: string): never {
-    return this.fail("unsupported/hardware", `the target has no hardware for ${feature}`);
+    const cause = this.b.can.explainLack?.(feature) ?? `the target has no hardware for ${feature}`;
+    return this.fail("unsupported/hardware", cause);
   }
 
   unsupportedInstruction(): never {

@@ -278,6 +278,7 @@ export function forEachLane(
 function shuffle(cx: Lowering, words: readonly Value[], source: Value): Value[] {
   const { b } = cx;
   if (b.isConstant(source)) return words.map((word) => readLane(b, word, source));
+  if (b.can.shuffles) return words.map((word) => b.withOperands(b.row(LaneOp.Shuffle, Type.Word), [word, source]));
   return forEachLane(cx, words, (found, lane) => {
     const wanted = b.binary(LaneOp.IEq, source, lane);
     return words.map((word, i) => b.select(wanted, readLane(b, word, lane), found[i]));

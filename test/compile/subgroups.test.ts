@@ -9,14 +9,10 @@ const extensions = [
     .map((name) => `KHR_shader_subgroup_${name}`),
   ..."int8 int16 int64 float16".split(" ").map((name) => `EXT_shader_subgroup_extended_types_${name}`),
 ];
-/** One full subgroup and one of 40 lanes. */
+/** Full subgroups, and one that is not. */
 const SIZE = 104;
 const isOn = (id: number) => id < SIZE && (id * 7) % 5 < 3 && id % 64 > 1 && (id & 56) !== 16;
 const ON = "id * 7u % 5u < 3u && id % 64u > 1u && (id & 56u) != 16u";
-const peers = (id: number, cluster = 64) =>
-  range(cluster)
-    .map((lane) => id - (id % cluster) + lane)
-    .filter(isOn);
 
 /** Runs a row in a divergent branch. */
 const divergent = ([glsl, answer]: LaneRow): LaneRow => [
@@ -24,7 +20,14 @@ const divergent = ([glsl, answer]: LaneRow): LaneRow => [
   (id) => (isOn(id) ? answer(id) : 77),
 ];
 
-describe.skipIf(!tools.glslang)("subgroup operations in divergent flow", () => {
+describe.skipIf(!tools.glslang).each([64, 32] as const)("operations of %i lanes in divergent flow", (WAVE) => {
+  const options = { waveSize: WAVE };
+  const waveOf = (id: number) => Math.floor(id / WAVE);
+  const peers = (id: number, cluster: number = WAVE) =>
+    range(cluster)
+      .map((lane) => id - (id % cluster) + lane)
+      .filter(isOn);
+
   const scans = (
     name: string,
     value: string,
@@ -61,7 +64,7 @@ describe.skipIf(!tools.glslang)("subgroup operations in divergent flow", () => {
         }).slice(0, source === "id" ? 7 : 4),
       ),
     );
-    expectLanes({ extensions, declarations: FOLD, size: SIZE, rows });
+    expectLanes({ extensions, declarations: FOLD, size: SIZE, options, rows });
   });
 
   test("scans of floats and bools", () => {
@@ -87,21 +90,23 @@ describe.skipIf(!tools.glslang)("subgroup operations in divergent flow", () => {
       ...scans("Or", "id % 13u == 0u", "#", (ids) => ids.some(isSet)),
       ...scans("Xor", "id % 13u == 0u", "#", (ids) => ids.filter(isSet).length % 2),
     );
-    expectLanes({ extensions, size: SIZE, rows, apart: /double/ });
+    expectLanes({ extensions, size: SIZE, options, rows, apart: /double/ });
   });
 
   test("votes, ballots and moves between lanes", () => {
-    const mask = (ids: number[]) => ids.reduce((bits, id) => bits | (1n << BigInt(id % 64)), 0n);
+    const mask = (ids: number[]) => ids.reduce((bits, id) => bits | (1n << BigInt(id % WAVE)), 0n);
     const thirds = (id: number) => peers(id).filter((other) => other % 3 === 0);
     const ballot = "subgroupBallot(id % 3u == 0u)";
     const moves: [string, (lane: number) => number][] = [
-      ["subgroupBroadcast(#, 35)", () => 35],
+      [`subgroupBroadcast(#, ${WAVE - 29})`, () => WAVE - 29],
       ["subgroupBroadcast(#, gl_NumWorkGroups.x + 9u)", () => 10],
-      ["subgroupShuffle(#, id * 5u % 64u)", (lane) => (lane * 5) % 64],
-      ...[1, 7, 32, 45].map((bits): (typeof moves)[0] => [`subgroupShuffleXor(#, ${bits})`, (lane) => lane ^ bits]),
+      ["subgroupShuffle(#, id * 5u % gl_SubgroupSize)", (lane) => (lane * 5) % WAVE],
+      ...[1, 7, 21, 32, 45]
+        .filter((bits) => bits < WAVE)
+        .map((bits): (typeof moves)[0] => [`subgroupShuffleXor(#, ${bits})`, (lane) => lane ^ bits]),
       ["subgroupShuffleUp(#, 5)", (lane) => lane - 5],
       ["subgroupShuffleDown(#, gl_NumWorkGroups.x)", (lane) => lane + 1],
-      ["subgroupRotate(#, 10)", (lane) => (lane + 10) % 64],
+      ["subgroupRotate(#, 10)", (lane) => (lane + 10) % WAVE],
       ["subgroupClusteredRotate(#, 3, 8)", (lane) => (lane & 56) + ((lane + 3) % 8)],
       ["subgroupQuadBroadcast(#, 2)", (lane) => (lane & 60) + 2],
       ["subgroupQuadBroadcast(#, gl_NumWorkGroups.x)", (lane) => (lane & 60) + 1],
@@ -123,40 +128,46 @@ describe.skipIf(!tools.glslang)("subgroup operations in divergent flow", () => {
       Lt: (a: number, b: number) => a < b,
     };
     const rows: LaneRow[] = [
-      ["gl_SubgroupSize + 100u * gl_NumSubgroups + 1000u * gl_SubgroupID", (id) => 264 + 1000 * (id >> 6)],
-      ["gl_SubgroupInvocationID", (id) => id % 64],
+      [
+        "gl_SubgroupSize + 100u * gl_NumSubgroups + 1000u * gl_SubgroupID",
+        (id) => WAVE + 100 * Math.ceil(SIZE / WAVE) + 1000 * waveOf(id),
+      ],
+      ["gl_SubgroupInvocationID", (id) => id % WAVE],
       ...Object.entries(masks).flatMap(([name, holds]) =>
         range(3).map(
           (word): LaneRow => [
             `gl_Subgroup${name}Mask[${word}]`,
-            (id) => mask(range(64).filter((lane) => holds(lane, id % 64))) >> BigInt(32 * word),
+            (id) => mask(range(WAVE).filter((lane) => holds(lane, id % WAVE))) >> BigInt(32 * word),
           ],
         ),
       ),
       ["subgroupElect()", (id) => id === peers(id)[0]],
-      ["subgroupAny(id == 70u || id == 0u)", (id) => id >= 64],
-      ["subgroupAll(id != 70u && id != 0u)", (id) => id < 64],
+      ["subgroupAny(id == 70u || id == 0u)", (id) => waveOf(id) === waveOf(70)],
+      ["subgroupAll(id != 70u && id != 0u)", (id) => waveOf(id) !== waveOf(70)],
       ["subgroupAllEqual(id % 64u > 1u)", () => true],
-      ["subgroupAllEqual(vec2(1, id / 100u))", (id) => id < 64],
-      ["subgroupAllEqual(uint64_t(id / 100u) << 32)", (id) => id < 64],
+      ["subgroupAllEqual(vec2(1, id / 100u))", (id) => waveOf(id) !== waveOf(100)],
+      ["subgroupAllEqual(uint64_t(id / 100u) << 32)", (id) => waveOf(id) !== waveOf(100)],
       ["subgroupBroadcastFirst(id)", (id) => peers(id)[0]],
-      ["subgroupBroadcastFirst(id == 3u)", (id) => id < 64],
+      ["subgroupBroadcastFirst(id == 3u)", (id) => id < WAVE],
       ...range(3).map((word): LaneRow => [`${ballot}[${word}]`, (id) => mask(thirds(id)) >> BigInt(32 * word)]),
       ["subgroupBallot(true).y", (id) => mask(peers(id)) >> 32n],
       ["subgroupBallot(gl_NumWorkGroups.x == 1u).x", (id) => mask(peers(id))],
-      ["subgroupInverseBallot(uvec4(0xff00, 0xf, 0, 0))", (id) => (0xf0000ff00n >> BigInt(id % 64)) & 1n],
-      [`subgroupBallotBitExtract(${ballot}, 63u - id % 64u)`, (id) => thirds(id).includes(id ^ 63)],
+      ["subgroupInverseBallot(uvec4(0xff00, 0xf, 0, 0))", (id) => (0xf0000ff00n >> BigInt(id % WAVE)) & 1n],
+      [
+        `subgroupBallotBitExtract(${ballot}, ${WAVE - 1}u - id % ${WAVE}u)`,
+        (id) => thirds(id).includes(id ^ (WAVE - 1)),
+      ],
       [`subgroupBallotBitCount(${ballot} | uvec4(0, 0, 1, 1))`, (id) => thirds(id).length],
       [`subgroupBallotInclusiveBitCount(${ballot})`, (id) => thirds(id).filter((other) => other <= id).length],
       [`subgroupBallotExclusiveBitCount(${ballot})`, (id) => thirds(id).filter((other) => other < id).length],
-      [`subgroupBallotFindLSB(${ballot})`, (id) => thirds(id)[0] % 64],
-      [`subgroupBallotFindMSB(${ballot})`, (id) => Math.max(...thirds(id)) % 64],
+      [`subgroupBallotFindLSB(${ballot})`, (id) => thirds(id)[0] % WAVE],
+      [`subgroupBallotFindMSB(${ballot})`, (id) => Math.max(...thirds(id)) % WAVE],
       ...moves.flatMap(([move, from]) =>
         payloads.map(
           ([glsl, answer]): LaneRow => [
             glsl.replace(/#(\(.*\))/, (_, value) => move.replace("#", value)),
             (id) => {
-              const source = id - (id % 64) + from(id % 64);
+              const source = id - (id % WAVE) + from(id % WAVE);
               return peers(id).includes(source) ? answer(source) : undefined;
             },
           ],
@@ -165,8 +176,8 @@ describe.skipIf(!tools.glslang)("subgroup operations in divergent flow", () => {
     ];
     const waterfall: LaneRow = [
       "uint count; for (;;) if (subgroupBroadcastFirst(id % 5u) == id % 5u) { count = subgroupAdd(1u); break; } count",
-      (id) => range(SIZE).filter((other) => other >> 6 === id >> 6 && other % 5 === id % 5).length,
+      (id) => range(SIZE).filter((other) => waveOf(other) === waveOf(id) && other % 5 === id % 5).length,
     ];
-    expectLanes({ extensions, size: SIZE, rows: [...rows.map(divergent), waterfall] });
+    expectLanes({ extensions, size: SIZE, options, rows: [...rows.map(divergent), waterfall] });
   });
 });

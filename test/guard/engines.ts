@@ -2,20 +2,22 @@
 import { expect } from "vitest";
 import { type GuardOptions, guard } from "../../src/api/guard.ts";
 import type { FaultReport } from "../../src/api/guard-host.ts";
-import { run } from "../../src/api/run.ts";
+import { ENGINES_IN_TURN } from "../support/chips.ts";
 import type { Job, RunResult } from "../../src/job/job.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
 import { validationErrors } from "../support/spirv-val.ts";
 import { hasVulkan, runOnVulkan } from "../support/vulkan.ts";
 
-export type Engine = "cpu" | "gfx600" | "a740" | "vulkan";
-export const EVERY_ENGINE: Engine[] = hasVulkan ? ["cpu", "gfx600", "a740", "vulkan"] : ["cpu", "gfx600", "a740"];
+/** The name of one of `ENGINES_IN_TURN`, or `vulkan`. */
+export type Engine = string;
+export const EVERY_ENGINE: Engine[] = [...ENGINES_IN_TURN.map(({ name }) => name), ...(hasVulkan ? ["vulkan"] : [])];
 export const lacksTools: boolean = !tools.glslang || !tools.spirvVal || !tools.spirvOpt;
 
 /** Without `options`, the jobs' shaders run as they are. */
 export function runAll(engine: Engine, jobs: Job[], options?: GuardOptions): RunResult<FaultReport>[] {
   if (engine === "vulkan") return runOnVulkan(jobs, { guard: options, robust: false }) as RunResult<FaultReport>[];
-  return jobs.map((job) => run(job, { on: engine, guard: options }));
+  const [{ run }] = ENGINES_IN_TURN.filter(({ name }) => name === engine);
+  return jobs.map((job) => run(job, { guard: options }));
 }
 
 const shaders = new Map<string, Uint8Array>();

@@ -1,7 +1,8 @@
 // The rasterizer, the fixed-function state and sampling are shared by our engines, so only a driver can check them.
+import { ENGINES_IN_TURN } from "../support/chips.ts";
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { ENGINES, run } from "../../src/api/run.ts";
+import { run } from "../../src/api/run.ts";
 import { BLEND_FACTORS, BLEND_OPERATIONS, CULL_MODES, FRONT_FACES, TOPOLOGIES } from "../../src/job/draw-state.ts";
 import { BORDERS, COMPARISONS, FILTERS, WRAPS } from "../../src/job/resources.ts";
 import { difference } from "../support/compare-results.ts";
@@ -17,11 +18,11 @@ const glsl = (stage, source) => compileGlsl(`#version 450\n${source}`, stage);
 function disagreements(jobs, tolerance, readFile?) {
   const references = runOnLavapipe(jobs, { readFile });
   return jobs.flatMap((job, index) =>
-    ENGINES.flatMap((on) => {
+    ENGINES_IN_TURN.flatMap(({ name, run }) => {
       const reference = references[index];
       const found =
-        reference instanceof Error ? reference.message : difference(reference, run(job, { on, readFile }), tolerance);
-      return found ? [`job ${index} on ${on}: ${found}`] : [];
+        reference instanceof Error ? reference.message : difference(reference, run(job, { readFile }), tolerance);
+      return found ? [`job ${index} on ${name}: ${found}`] : [];
     }),
   );
 }

@@ -1,7 +1,8 @@
 // Whatever the builder folds, simplifies or expands an operation into must evaluate as the operation itself does.
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { GFX6_CAPABILITIES } from "../../src/amd/options.ts";
+import { capabilitiesOf } from "../../src/amd/capabilities.ts";
+import { GFX600 } from "../../src/amd/isa/chip.ts";
 import { Code } from "../../src/ir/code.ts";
 import { LaneBuilder } from "../../src/lane/builder.ts";
 import { evaluate, evaluateWide } from "../../src/lane/evaluate.ts";
@@ -23,7 +24,7 @@ function apply(op, type, isWide, [a = 0n, b = 0n, c = 0n]) {
 
 /** A builder with inputs whose values it cannot see, and an evaluator for its rows. */
 class Bench {
-  b = new LaneBuilder(code, GFX6_CAPABILITIES);
+  b = new LaneBuilder(code, capabilitiesOf(GFX600));
   known = new Map();
   /** Stands for hardware whose reciprocals and roots are only estimates. */
   blur = (bits) => bits;

@@ -1,8 +1,9 @@
 // Each script runs on one engine in turn, or on all with SHADERWRIGHT_CORPUS=all.
 import { describe, expect, test } from "vitest";
-import { ENGINES, run, ShaderError } from "../../src/index.ts";
+import { ShaderError } from "../../src/index.ts";
 import { executeScript } from "../../src/script/run.ts";
 import { runScriptsIsolated } from "../../src/vulkan/isolated.ts";
+import { ENGINES_IN_TURN } from "../support/chips.ts";
 import { hasCorpus } from "../support/corpus.ts";
 import { tools } from "../support/oracles.ts";
 import { corpusScripts } from "../support/scripts.ts";
@@ -15,7 +16,7 @@ const REASONS =
 const NOT_FOR_LAVAPIPE = /subgroupshuffle-index-uniform|long_vector_shuffle/;
 
 const isWhole = process.env.SHADERWRIGHT_CORPUS === "all";
-const engines = [...ENGINES, "vulkan"];
+const engines = [...ENGINES_IN_TURN.map(({ name }) => name), "vulkan"];
 
 function attempt(action) {
   try {
@@ -32,7 +33,7 @@ function outcomesOn(on, scripts) {
   const outcomes =
     on === "vulkan"
       ? runScriptsIsolated(bundleProgram("src/vulkan/worker.ts"), runnable, { env: driverEnvironment() })
-      : runnable.map((script) => attempt(() => executeScript(script, (job) => run(job, { on }))));
+      : runnable.map((script) => attempt(() => executeScript(script, ENGINES_IN_TURN[engines.indexOf(on)].run)));
   return parsed.map((script) => (script instanceof ShaderError ? script : outcomes.shift()));
 }
 

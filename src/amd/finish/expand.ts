@@ -52,7 +52,6 @@ export class Expander {
   /** @param base The SGPR pair that holds the descriptor's first two words or, if `isIndirect`, their address. */
   setUpScratch(base: number, isIndirect: boolean): void {
     const { scratchDescriptor, scratchOffset, scratchOffsetArgument } = this.frame;
-    if (scratchOffsetArgument === Reg.None) return;
     if (scratchDescriptor === Reg.None) {
       this.setUpFlatScratch(base, isIndirect);
       return;

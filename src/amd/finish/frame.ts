@@ -7,7 +7,7 @@ import type { Arguments } from "../interface/arguments.ts";
 import type { Needs } from "../interface/needs.ts";
 import { type Chip, Feature, Generation } from "../isa/chip.ts";
 import { Reg } from "../isa/registers.ts";
-import { SPILL_VGPRS, WAVE_VGPRS } from "../machine.ts";
+import { SPILL_VGPRS } from "../machine.ts";
 
 /** The registers above those that allocation handed out, which serve scans, scratch memory and spills. */
 export class Frame {
@@ -36,6 +36,7 @@ export class Frame {
     needs: Needs,
     args: Arguments,
     { counts }: Assignment,
+    waveVgprs: number,
   ) {
     const hasSlots = counts[File.ScalarSlot] + counts[File.VectorSlot] > 0;
     this.firstSlotOffset = needs.accesses(Space.Scratch) ? shader.scratchBytes : 0;
@@ -53,7 +54,7 @@ export class Frame {
     this.spareSgpr = sgprs;
     this.sgprCount = sgprs + +hasSlots;
     this.firstWaveVgpr = Reg.V0 + counts[File.Vector];
-    this.firstLaneVgpr = this.firstWaveVgpr + (needs.scans ? WAVE_VGPRS : 0);
+    this.firstLaneVgpr = this.firstWaveVgpr + waveVgprs;
     this.spareVgprs = this.firstLaneVgpr + Math.ceil(counts[File.ScalarSlot] / chip.waveSize);
     this.vgprCount = this.spareVgprs - Reg.V0 + (counts[File.VectorSlot] > 0 ? SPILL_VGPRS : 0);
   }

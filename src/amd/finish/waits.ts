@@ -4,7 +4,7 @@
 
 import { Barrier } from "../../lane/ops.ts";
 import { type Chip, Feature, Generation } from "../isa/chip.ts";
-import { ExportTarget, Format } from "../isa/formats.ts";
+import { ExportTarget, Format, isDualSource } from "../isa/formats.ts";
 import type { Instruction } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { isScalarRegister, isVgpr, Reg } from "../isa/registers.ts";
@@ -67,7 +67,7 @@ export function insertWaits(
 function exportEvent(target: number): Event {
   if (target >= ExportTarget.Parameter) return Event.ParameterExport;
   if (target === ExportTarget.Primitive) return Event.PrimitiveExport;
-  return target >= ExportTarget.Position ? Event.PositionExport : Event.PixelExport;
+  return target >= ExportTarget.Position && !isDualSource(target) ? Event.PositionExport : Event.PixelExport;
 }
 
 class WaitInserter {

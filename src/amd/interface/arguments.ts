@@ -3,9 +3,17 @@
 import { SystemValue } from "../../lane/ops.ts";
 import { entryPointError, type ShaderInterface } from "../../lane/shader.ts";
 import { MAX_DESCRIPTOR_SETS } from "../../machine/descriptor-layout.ts";
-import { type Chip, Generation } from "../isa/chip.ts";
-import { type AmdOptions, MAX_USER_SGPRS } from "../options.ts";
-import type { ScalarArgument, SystemArgument, UserArgument, VectorArgument } from "../program.ts";
+import { firstTargetWith } from "../capabilities.ts";
+import { type Chip, COMPUTE_USER_SGPRS, Feature, Generation, hasFeature } from "../isa/chip.ts";
+import type { AmdOptions } from "../options.ts";
+import {
+  PrimitiveStageSgpr,
+  PrimitiveStageVgpr,
+  type ScalarArgument,
+  type SystemArgument,
+  type UserArgument,
+  type VectorArgument,
+} from "../program.ts";
 import type { Needs } from "./needs.ts";
 
 /** The fragment stage's VGPRs, by their bit in SPI_PS_INPUT_ENA: name, first system value and count. */
@@ -29,21 +37,24 @@ const BARYCENTRIC_INPUTS = 0x7f;
 const PERSPECTIVE_CENTER = 1 << 1;
 const POSITION_W = 1 << 11;
 
-const VERTEX_INPUTS: [string, SystemValue][] = [
-  ["vertexId", SystemValue.VertexIndex],
-  ["instanceId", SystemValue.InstanceIndex],
-  ["primitiveId", SystemValue.PrimitiveId],
-];
-const RDNA_VERTEX_INPUTS: [string, SystemValue | undefined][] = [
-  VERTEX_INPUTS[0],
-  ["unused", undefined],
-  VERTEX_INPUTS[2],
-  VERTEX_INPUTS[1],
-];
-const COMPUTE_INPUTS: [string, SystemValue][] = [
+/** By VGPR. A hole is loaded with something that we have no use for. */
+type Inputs = ([string, SystemValue] | undefined)[];
+const VERTEX_ID: Inputs[0] = ["vertexId", SystemValue.VertexIndex];
+const INSTANCE_ID: Inputs[0] = ["instanceId", SystemValue.InstanceIndex];
+const PRIMITIVE_ID: Inputs[0] = ["primitiveId", SystemValue.PrimitiveId];
+const VERTEX_INPUTS: Inputs = [VERTEX_ID, INSTANCE_ID, PRIMITIVE_ID];
+const RDNA_VERTEX_INPUTS: Inputs = [VERTEX_ID, undefined, PRIMITIVE_ID, INSTANCE_ID];
+const COMPUTE_INPUTS: Inputs = [
   ["localIdX", SystemValue.LocalIdX],
   ["localIdY", SystemValue.LocalIdY],
   ["localIdZ", SystemValue.LocalIdZ],
+];
+
+const PRIMITIVE_STAGE_SGPRS: ScalarArgument[] = [
+  { kind: "scratch", sgpr: 0 },
+  { kind: "groupInfo", sgpr: PrimitiveStageSgpr.GroupInfo },
+  { kind: "waveInfo", sgpr: PrimitiveStageSgpr.WaveInfo },
+  { kind: "attributeOffset", sgpr: PrimitiveStageSgpr.AttributeOffset },
 ];
 
 export function sgprsIn({ kind }: UserArgument | SystemArgument): number {
@@ -57,6 +68,10 @@ function indexOf(argument: UserArgument | SystemArgument): number {
   return argument.kind === "workgroupId" ? argument.axis : 0;
 }
 
+function mostUserSgprs(chip: Chip, { stage }: ShaderInterface): number {
+  return stage === "compute" ? COMPUTE_USER_SGPRS : chip.graphicsUserSgprs;
+}
+
 export class Arguments {
   readonly sgprs: ScalarArgument[] = [];
   readonly vgprs: VectorArgument[] = [];
@@ -68,38 +83,35 @@ export class Arguments {
   /** The VGPR that each system value comes from. */
   readonly vgprOf = new Map<SystemValue, number>();
 
+  /** The number of the last of its stage's optional VGPR inputs that the shader reads. */
+  lastInput = 0;
+  readonly isPrimitiveStage: boolean;
+  private readonly firstUser: number;
+  private readonly mostUser: number;
+
   constructor(
     private readonly shader: ShaderInterface,
     private readonly needs: Needs,
     options: AmdOptions,
-    chip: Chip,
+    private readonly chip: Chip,
   ) {
+    this.isPrimitiveStage = shader.stage === "vertex" && hasFeature(chip, Feature.PrimitiveStage);
+    this.firstUser = this.sgprCount = this.isPrimitiveStage ? PrimitiveStageSgpr.FirstUser : 0;
+    this.mostUser = mostUserSgprs(chip, shader);
     const given = options.userSgprs?.[shader.stage];
-    for (const argument of given ?? this.defaultUserArguments()) this.add(argument);
-    this.userCount = this.sgprCount = this.sgprs.reduce((end, next) => Math.max(end, next.sgpr + sgprsIn(next)), 0);
+    const userArguments: (UserArgument & { sgpr?: number })[] = given ?? this.defaultUserArguments();
+    for (const argument of userArguments) {
+      // The primitive stage gets this one apart from the user SGPRs.
+      const isApart = this.isPrimitiveStage && argument.kind === "scratch" && !argument.sgpr;
+      if (!isApart) this.add(argument);
+    }
+    this.sgprCount = this.sgprs.reduce((end, next) => Math.max(end, next.sgpr + sgprsIn(next)), this.firstUser);
+    this.userCount = this.sgprCount - this.firstUser;
     if (given) this.checkGiven();
-    const has = (value: SystemValue): boolean => needs.systemValues.has(value);
-    if (shader.stage === "fragment") {
-      this.add({ kind: "primitiveMask" });
-      this.addPixelInputs();
-      return;
-    }
-    for (let axis = 0; axis < 3; axis++) if (has(SystemValue.GroupIdX + axis)) this.add({ kind: "workgroupId", axis });
-    if (has(SystemValue.SubgroupId)) this.add({ kind: "groupInfo" });
-    const inputs =
-      shader.stage === "vertex"
-        ? chip.generation >= Generation.Gfx10
-          ? RDNA_VERTEX_INPUTS
-          : VERTEX_INPUTS
-        : COMPUTE_INPUTS;
-    const last = Math.max(
-      0,
-      inputs.findLastIndex(([, value]) => value !== undefined && has(value)),
-    );
-    for (const [kind, value] of inputs.slice(0, last + 1)) {
-      if (value === undefined) this.vgprCount++;
-      else this.addVgprs(kind, value, 1);
-    }
+    if (this.isPrimitiveStage) this.addPrimitiveStageInputs();
+    else if (shader.stage === "fragment") this.addPixelInputs();
+    else if (shader.stage === "compute") this.addComputeInputs();
+    else this.addInputs(chip.generation >= Generation.Gfx10 ? RDNA_VERTEX_INPUTS : VERTEX_INPUTS);
   }
 
   /** The first SGPR of an argument, or -1. */
@@ -133,10 +145,51 @@ export class Arguments {
     for (let n = 0; n < count; n++) this.vgprOf.set(first + n, this.vgprCount++);
   }
 
+  private lastRead(inputs: Inputs): number {
+    return Math.max(
+      0,
+      inputs.findLastIndex((input) => input && this.needs.systemValues.has(input[1])),
+    );
+  }
+
+  private addInputs(inputs: Inputs): void {
+    this.lastInput = this.lastRead(inputs);
+    for (const input of inputs.slice(0, this.lastInput + 1)) {
+      if (input) this.addVgprs(input[0], input[1], 1);
+      else this.vgprCount++;
+    }
+  }
+
+  private addComputeInputs(): void {
+    const { systemValues } = this.needs;
+    for (let axis = 0; axis < 3; axis++)
+      if (systemValues.has(SystemValue.GroupIdX + axis)) this.add({ kind: "workgroupId", axis });
+    if (systemValues.has(SystemValue.SubgroupId)) this.add({ kind: "groupInfo" });
+    if (!hasFeature(this.chip, Feature.PackedLocalIds)) {
+      this.addInputs(COMPUTE_INPUTS);
+      return;
+    }
+    this.lastInput = this.lastRead(COMPUTE_INPUTS);
+    this.addVgprs("localIds", SystemValue.LocalIdX, 1);
+  }
+
+  private addPrimitiveStageInputs(): void {
+    const { systemValues } = this.needs;
+    const passesIds = systemValues.has(SystemValue.PrimitiveId);
+    this.sgprs.unshift(...PRIMITIVE_STAGE_SGPRS.map((argument) => ({ ...argument })));
+    this.vgprs.push({ kind: "primitive", vgpr: PrimitiveStageVgpr.Primitive, count: passesIds ? 2 : 1 });
+    if (passesIds) this.vgprs.push({ kind: "primitiveId", vgpr: PrimitiveStageVgpr.PrimitiveId, count: 1 });
+    this.vgprCount = PrimitiveStageVgpr.VertexId;
+    this.addVgprs("vertexId", SystemValue.VertexIndex, 1);
+    if (!systemValues.has(SystemValue.InstanceIndex)) return;
+    this.vgprCount = PrimitiveStageVgpr.InstanceId;
+    this.addVgprs("instanceId", SystemValue.InstanceIndex, 1);
+  }
+
   private defaultUserArguments(): UserArgument[] {
     const { needs } = this;
     const has = (value: SystemValue): boolean => needs.systemValues.has(value);
-    const before: UserArgument[] = [{ kind: "scratch" }];
+    const before: UserArgument[] = this.isPrimitiveStage ? [] : [{ kind: "scratch" }];
     if (needs.vertexBuffers.length > 0) before.push({ kind: "vertexBuffers" });
     if (this.shader.stage === "vertex") before.push({ kind: "baseVertex" });
     if (has(SystemValue.DrawIndex)) before.push({ kind: "drawIndex" });
@@ -144,10 +197,10 @@ export class Arguments {
     const after: UserArgument[] = [];
     if (has(SystemValue.ViewIndex)) after.push({ kind: "viewIndex" });
     if (has(SystemValue.GroupCountX) || has(SystemValue.GroupCountY) || has(SystemValue.GroupCountZ)) {
-      after.push({ kind: "workgroupCount" });
+      after.push({ kind: this.chip.generation >= Generation.Gfx10 ? "workgroupCountValues" : "workgroupCount" });
     }
 
-    let room = [...before, ...after].reduce((left, argument) => left - sgprsIn(argument), MAX_USER_SGPRS);
+    let room = [...before, ...after].reduce((left, argument) => left - sgprsIn(argument), this.mostUser);
     let sets: UserArgument[] = [];
     for (let set = 0; set < MAX_DESCRIPTOR_SETS && needs.sets >>> set !== 0; set++) {
       if ((needs.sets >>> set) & 1) sets.push({ kind: "descriptorSet", set });
@@ -163,11 +216,17 @@ export class Arguments {
   }
 
   private checkGiven(): void {
-    if (this.userCount > MAX_USER_SGPRS)
-      this.refuse(`has userSgprs that run past the ${MAX_USER_SGPRS} that there are`);
+    if (this.userCount > this.mostUser) {
+      const advice = firstTargetWith((other) => this.userCount <= mostUserSgprs(other, this.shader));
+      this.refuse(`has userSgprs that run past the ${this.mostUser} that there are${advice}`);
+    }
     let taken = 0;
     for (const argument of this.sgprs) {
-      const bits = ((1 << sgprsIn(argument)) - 1) << argument.sgpr;
+      if (argument.sgpr < this.firstUser)
+        this.refuse(`has userSgprs below s${this.firstUser}, where they start on ${this.chip.name}`);
+      if (argument.kind === "scratch" && this.isPrimitiveStage)
+        this.refuse(`gets its scratch argument in s0 on ${this.chip.name}`);
+      const bits = ((1 << sgprsIn(argument)) - 1) << (argument.sgpr - this.firstUser);
       if (taken & bits) this.refuse(`has userSgprs that overlap at s${argument.sgpr}`);
       if (argument.kind === "scratch" && argument.sgpr % 2 !== 0) {
         this.refuse("needs its scratch argument to start at an even SGPR");
@@ -177,6 +236,7 @@ export class Arguments {
   }
 
   private addPixelInputs(): void {
+    this.add({ kind: "primitiveMask" });
     for (const [bit, , first, count] of PIXEL_INPUTS) {
       if (this.needs.systemValues.has(first) || this.needs.systemValues.has(first + count - 1))
         this.inputEnable |= 1 << bit;

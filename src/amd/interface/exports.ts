@@ -1,7 +1,9 @@
 import { NONE, type Value } from "../../ir/code.ts";
 import type { LaneBuilder } from "../../lane/builder.ts";
 import { LaneOp, Type } from "../../lane/ops.ts";
-import type { Modifier } from "../isa/instruction.ts";
+import { type Chip, Generation } from "../isa/chip.ts";
+import { ExportTarget } from "../isa/formats.ts";
+import { Modifier } from "../isa/instruction.ts";
 
 export interface Export {
   target: number;
@@ -14,4 +16,14 @@ export interface Export {
 export function emitExport(b: LaneBuilder, { target, values, modifiers }: Export): void {
   b.row(LaneOp.Export, Type.Void, target, modifiers);
   for (let channel = 0; channel < 4; channel++) b.code.addOperand(values[channel] ?? NONE);
+}
+
+/** Where a fragment shader with nothing to write sends its one export. */
+export function emptyExportTarget({ generation }: Chip): number {
+  return generation === Generation.Gfx11 ? ExportTarget.Color : ExportTarget.Null;
+}
+
+/** The modifiers of a fragment shader's last export. On GFX11, EXEC always says which fragments stay. */
+export function lastPixelExport({ generation }: Chip): Modifier {
+  return generation === Generation.Gfx11 ? Modifier.Done : Modifier.Done | Modifier.Vm;
 }

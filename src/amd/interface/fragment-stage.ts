@@ -3,14 +3,14 @@ import type { Value } from "../../ir/code.ts";
 import { MAX_COLOR_TARGETS } from "../../job/engine.ts";
 import type { LaneBuilder } from "../../lane/builder.ts";
 import { LaneOp, Slot } from "../../lane/ops.ts";
-import { entryPointError, type MachineInterface, type ShaderInterface } from "../../lane/shader.ts";
+import { entryPointError, type LocationType, type MachineInterface, type ShaderInterface } from "../../lane/shader.ts";
 import { type Format, isIntegerFormat, parseFormat } from "../../pipeline/formats.ts";
 import type { PipelineState } from "../../pipeline/state.ts";
 import { type Chip, Generation } from "../isa/chip.ts";
 import { ExportTarget } from "../isa/formats.ts";
 import { Modifier } from "../isa/instruction.ts";
 import type { AmdRegisters, FragmentFacts } from "../program.ts";
-import { type Export, emitExport } from "./exports.ts";
+import { type Export, emitExport, emptyExportTarget, lastPixelExport } from "./exports.ts";
 import { describeVaryings, type Interpolant } from "./varyings.ts";
 
 /** Codes of SPI_SHADER_COL_FORMAT and SPI_SHADER_Z_FORMAT. */
@@ -45,6 +45,7 @@ enum InputControl {
 
 /** In SPI_PS_IN_CONTROL. It makes the hardware work out centroids even for fully covered pixels. */
 const ALWAYS_COMPUTE_CENTROID = 1 << 14;
+const WAVE32 = 1 << 15;
 /** In SPI_BARYC_CNTL. */
 const POSITION_AT_SAMPLE = 2 << 16;
 const FRONT_FACE_AS_BITS = 1 << 24;
@@ -65,7 +66,7 @@ export class FragmentStage implements MachineInterface {
   private colorCount = 0;
   private colorFormat = 0;
   private colorMask = 0;
-  /** Depth, stencil and sample mask. */
+  /** Depth, stencil, sample mask and, on GFX11, alpha. */
   private depthValues: (Value | undefined)[] = [];
 
   constructor(
@@ -88,24 +89,36 @@ export class FragmentStage implements MachineInterface {
     const exports: Export[] = [];
     this.colorCount = this.colorFormat = this.colorMask = 0;
     this.depthValues = [Slot.Depth, Slot.Stencil, Slot.SampleMask].map((slot) => words.get(4 * slot));
-    if (this.depthValues.some(Boolean))
+    const isGfx11 = this.chip.generation === Generation.Gfx11;
+    if (this.depthValues.some(Boolean)) {
+      // GFX11 takes the alpha for coverage from this export, if there is one.
+      if (isGfx11 && this.state.alphaToCoverage) this.depthValues.push(words.get(3));
       exports.push({ target: ExportTarget.Depth, values: this.depthValues, modifiers: 0 });
+    }
+    const pairsSources = isGfx11 && shader.dualSource;
     const formats = this.colorFormats(shader);
-    for (const { location, wide } of shader.colors.toSorted((p, q) => p.location - q.location)) {
+    for (const { location, wide } of pairsSources
+      ? bothSources(shader)
+      : shader.colors.toSorted((p, q) => p.location - q.location)) {
       if (location >= MAX_COLOR_TARGETS || wide) {
         const cause = wide ? "which has 64-bit components" : `but the last is ${MAX_COLOR_TARGETS - 1}`;
         throw entryPointError(shader, "limit/locations", `writes colour target ${location}, ${cause}`);
       }
       const needsAlpha = location === 0 && this.state.alphaToCoverage;
       const format = formats[shader.dualSource ? 0 : location] ?? (needsAlpha ? "r32_sfloat" : null);
-      const values = [0, 1, 2, 3].map((channel) => words.get(4 * location + channel));
-      if (format && values.some(Boolean)) exports.push(this.colorExport(b, location, parseFormat(format), values));
+      const values = [0, 1, 2, 3].map(
+        (channel) => words.get(4 * location + channel) ?? (pairsSources ? b.constant(0) : undefined),
+      );
+      if (!format || !values.some(Boolean)) continue;
+      const color = this.colorExport(b, location, parseFormat(format), values);
+      exports.push(pairsSources ? { ...color, target: ExportTarget.DualSource + location } : color);
     }
-    if (exports.length === 0) exports.push({ target: ExportTarget.Null, values: [], modifiers: 0 });
-    exports[exports.length - 1].modifiers |= Modifier.Done | Modifier.Vm;
+    if (exports.length === 0) exports.push({ target: emptyExportTarget(this.chip), values: [], modifiers: 0 });
+    exports[exports.length - 1].modifiers |= lastPixelExport(this.chip);
     for (const { target, values, modifiers } of exports) {
       // Most GFX6 chips look only at the first channel's bit of the mask.
-      const first = values[0] ?? (target === ExportTarget.Null ? undefined : b.constant(0));
+      const first =
+        values[0] ?? (values.length > 0 && this.chip.generation === Generation.Gfx6 ? b.constant(0) : undefined);
       emitExport(b, { target, values: [first, ...values.slice(1)], modifiers });
     }
   }
@@ -126,19 +139,14 @@ export class FragmentStage implements MachineInterface {
   }
 
   registers(shader: ShaderInterface, usage: FragmentUsage): Partial<AmdRegisters> {
-    const [depth, stencil, mask] = this.depthValues;
-    const depthFormat = mask
-      ? ExportFormat.RGBA32
-      : stencil
-        ? ExportFormat.RG32
-        : depth
-          ? ExportFormat.R32
-          : ExportFormat.None;
+    const [depth, stencil, mask, alpha] = this.depthValues;
+    const depthFormat =
+      mask || alpha ? ExportFormat.RGBA32 : stencil ? ExportFormat.RG32 : depth ? ExportFormat.R32 : ExportFormat.None;
     const runsLate = usage.writesMemory && !shader.earlyFragmentTests;
     return {
       SPI_PS_INPUT_ENA: usage.inputEnable,
       SPI_PS_INPUT_ADDR: usage.inputEnable,
-      SPI_PS_IN_CONTROL: usage.interpolants.length | ALWAYS_COMPUTE_CENTROID,
+      SPI_PS_IN_CONTROL: usage.interpolants.length | ALWAYS_COMPUTE_CENTROID | (this.chip.waveSize === 32 ? WAVE32 : 0),
       SPI_BARYC_CNTL: FRONT_FACE_AS_BITS | (shader.perSample ? POSITION_AT_SAMPLE : 0),
       SPI_PS_INPUT_CNTL: usage.interpolants.map((interpolant, n) =>
         inputControl(interpolant, usage.isLinked ? n : undefined),
@@ -189,8 +197,18 @@ export class FragmentStage implements MachineInterface {
       if (code === ExportFormat.Half) return b.binary(LaneOp.PackHalves, field(low), field(low + 1));
       return b.binary(LaneOp.Or, field(low), b.withConstant(LaneOp.Shl, field(low + 1), 16));
     };
-    return { target, values: [pack(0), pack(2)], modifiers: Modifier.Compr };
+    return {
+      target,
+      values: [pack(0), pack(2)],
+      modifiers: this.chip.generation === Generation.Gfx11 ? 0 : Modifier.Compr,
+    };
   }
+}
+
+/** The two blend sources, declared or not. */
+function bothSources({ colors }: ShaderInterface): Pick<LocationType, "location" | "wide">[] {
+  const wide = colors.some((color) => color.wide);
+  return [0, 1].map((location) => ({ location, wide }));
 }
 
 /** The narrowest form that loses nothing and still allows blending, which may read the alpha that a target lacks. */

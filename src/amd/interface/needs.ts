@@ -26,7 +26,6 @@ export class Needs {
   /** Whether anything can tell helper lanes from real ones, other than by discarding or writing. */
   seesHelpers = false;
   writesMemory = false;
-  scans = false;
 
   constructor(shader: LaneShader, layout: DescriptorLayout) {
     const { code, order } = shader;
@@ -41,7 +40,7 @@ export class Needs {
       else if (op === LaneOp.Handle) this.noteHandle(shader, layout, immediate, flags);
       else if (op === LaneOp.Demote || op === LaneOp.Kill) this.discards = true;
       else if (op === LaneOp.IsHelper || op === LaneOp.Ballot || op === LaneOp.ReadFirst) this.seesHelpers = true;
-      else if (op === LaneOp.Scan) this.seesHelpers = this.scans = true;
+      else if (op === LaneOp.Scan) this.seesHelpers = true;
       if (op < LaneOp.Load || op > LaneOp.Image) continue;
       this.writesMemory ||= writesDeviceMemory(code, inst);
       if (op === LaneOp.Image) continue;

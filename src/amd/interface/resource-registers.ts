@@ -30,7 +30,8 @@ export function resourceRegisters(
   const isRdna = chip.generation >= Generation.Gfx10;
   const stage = args.isPrimitiveStage ? "primitive" : shader.stage;
   const ldsUnits = stats.ldsBytes / chip.ldsEncodingGranule;
-  let first = Math.floor((stats.vgprs - 1) / chip.vgprEncodingGranule) | (floatModeField(shader.floatMode) << 12) | DX10_CLAMP;
+  let first =
+    Math.floor((stats.vgprs - 1) / chip.vgprEncodingGranule) | (floatModeField(shader.floatMode) << 12) | DX10_CLAMP;
   first |= isRdna ? ORDERED_MEMORY[stage] : ((stats.sgprs - 1) >> 3) << 6;
   let second = +(stats.scratchBytesPerWave > 0) | ((args.userCount & 31) << 1) | ((args.userCount >> 5) << 27);
   if (stage === "vertex") {

@@ -5,6 +5,7 @@ import { Access, DescriptorKind, LaneOp, Part, Space, SystemValue, Type } from "
 import type { LocationType, ShaderInterface } from "../../lane/shader.ts";
 import { type Format, isIntegerFormat, type NumericKind, parseFormat } from "../../pipeline/formats.ts";
 import type { VertexAttribute, VertexBinding, VertexInput } from "../../pipeline/state.ts";
+import { type Chip, Generation } from "../isa/chip.ts";
 import { dataFormatOf, NUMBER_FORMATS } from "../isa/data-formats.ts";
 
 /** The first data format that buffers lack. */
@@ -28,7 +29,13 @@ export function deriveVertexInput(types: readonly LocationType[]): VertexInput {
 }
 
 /** Reads a word of an attribute. Plain 32-bit channels are ordinary loads, which later merge across attributes. */
-export function fetchAttribute(b: LaneBuilder, shader: ShaderInterface, input: VertexInput, word: number): Value {
+export function fetchAttribute(
+  chip: Chip,
+  b: LaneBuilder,
+  shader: ShaderInterface,
+  input: VertexInput,
+  word: number,
+): Value {
   const spills = shader.attributes.some(({ location, words }) => location === (word >> 2) - 1 && words > 4);
   const location = (word >> 2) - (spills ? 1 : 0);
   const component = word - 4 * location;
@@ -64,7 +71,8 @@ export function fetchAttribute(b: LaneBuilder, shader: ShaderInterface, input: V
   if (format.kind === "srgb" || (isPacked && (whole ?? IMAGE_ONLY) >= IMAGE_ONLY) || format.aspect !== "color") {
     refuse(`whose format ${format.name} the hardware cannot fetch`);
   }
-  if (widths[channel] === 2 && format.kind.startsWith("s")) return signedAlpha(b, load(0, 0, 1), format.kind);
+  if (chip.generation === Generation.Gfx6 && widths[channel] === 2 && format.kind.startsWith("s"))
+    return signedAlpha(b, load(0, 0, 1), format.kind);
   const typed = (dataFormat = 0): number => dataFormat + 16 * NUMBER_FORMATS[format.kind];
   // A typed fetch that is not aligned to its whole size can hang the chip, so such attributes go channel by channel.
   if (isPacked || (whole !== undefined && isAligned(input, attribute, binding, format))) {

@@ -1,8 +1,9 @@
 import type { Value } from "../../ir/code.ts";
 import type { LaneBuilder } from "../../lane/builder.ts";
-import { Slot, SystemValue } from "../../lane/ops.ts";
+import { LaneOp, Slot, SystemValue } from "../../lane/ops.ts";
 import { entryPointError, type MachineInterface, type ShaderInterface } from "../../lane/shader.ts";
 import type { VertexInput } from "../../pipeline/state.ts";
+import { type Chip, Feature, Generation, hasFeature } from "../isa/chip.ts";
 import { ExportTarget } from "../isa/formats.ts";
 import { Modifier } from "../isa/instruction.ts";
 import type { AmdOptions } from "../options.ts";
@@ -17,9 +18,26 @@ enum OutputControl {
   Layer = 1 << 18,
   Viewport = 1 << 19,
   MiscVector = (1 << 21) | (1 << 24),
+  SideBus = 1 << 24,
   FirstDistanceVector = 1 << 22,
 }
 
+/** Fields of VGT_SHADER_STAGES_EN. */
+enum Stages {
+  /** The vertex shader runs as the first half of the merged stage. */
+  PrimitiveStage = (2 << 3) | (1 << 13),
+  TwoPrimitiveGroupsInWave = 2 << 15,
+  PrimitiveWave32 = 1 << 22,
+  VertexWave32 = 1 << 23,
+  /** Primitives pass through unchanged, and the shader need not ask for export space. */
+  Passthrough = 3 << 25,
+}
+
+/** In SPI_VS_OUT_CONFIG, from GFX10. */
+const NO_PARAMETERS = 1 << 7;
+/** In VGT_PRIMITIVEID_EN: no two primitives share their provoking vertex. */
+const OWN_PROVOKING_VERTEX = 1 << 2;
+const ONE_COMPONENT = 1;
 const MAX_DISTANCES = 8;
 const FOUR_COMPONENTS = 4;
 /** The mode in which a vertex shader gets primitive ids. */
@@ -38,6 +56,7 @@ export class VertexStage implements MachineInterface {
   /** @param consumer The interpolants of the fragment shader, where it is known. */
   constructor(
     private readonly options: AmdOptions,
+    private readonly chip: Chip,
     private readonly consumer: readonly Interpolant[] | undefined,
   ) {
     this.input = options.vertexInput;
@@ -49,7 +68,7 @@ export class VertexStage implements MachineInterface {
   }
 
   readAttribute(b: LaneBuilder, shader: ShaderInterface, word: number): Value {
-    return fetchAttribute(b, shader, this.vertexInput(shader), word);
+    return fetchAttribute(this.chip, b, shader, this.vertexInput(shader), word);
   }
 
   writeOutputs(b: LaneBuilder, shader: ShaderInterface, written: ReadonlyMap<number, Value>): void {
@@ -92,13 +111,34 @@ export class VertexStage implements MachineInterface {
 
   registers(): Partial<AmdRegisters> {
     const distances = this.clipMask | this.cullMask;
+    const lacksParameters = this.parameters.length === 0 && this.chip.generation >= Generation.Gfx10;
     return {
-      SPI_VS_OUT_CONFIG: (Math.max(this.parameters.length, 1) - 1) << 1,
+      SPI_VS_OUT_CONFIG: lacksParameters ? NO_PARAMETERS : (Math.max(this.parameters.length, 1) - 1) << 1,
       SPI_SHADER_POS_FORMAT: (FOUR_COMPONENTS * 0x1111) & ((1 << (4 * this.positionCount)) - 1),
       PA_CL_VS_OUT_CNTL: this.control | (distances << 8) | this.clipMask,
       VGT_PRIMITIVEID_EN: +this.passesPrimitiveId,
       VGT_GS_MODE: this.passesPrimitiveId ? GS_SCENARIO_A : 0,
-      VGT_REUSE_OFF: this.control & OutputControl.Viewport ? 1 : 0,
+      VGT_REUSE_OFF: this.control & OutputControl.Viewport && this.chip.generation === Generation.Gfx6 ? 1 : 0,
+      ...this.stageRegisters(),
+    };
+  }
+
+  private stageRegisters(): Partial<AmdRegisters> {
+    const { chip, passesPrimitiveId } = this;
+    if (chip.generation === Generation.Gfx6) return {};
+    const isNarrow = chip.waveSize === 32;
+    if (!hasFeature(chip, Feature.PrimitiveStage)) {
+      return { VGT_SHADER_STAGES_EN: Stages.TwoPrimitiveGroupsInWave | (isNarrow ? Stages.VertexWave32 : 0) };
+    }
+    return {
+      VGT_SHADER_STAGES_EN:
+        Stages.PrimitiveStage |
+        Stages.TwoPrimitiveGroupsInWave |
+        (isNarrow ? Stages.PrimitiveWave32 : 0) |
+        (passesPrimitiveId ? 0 : Stages.Passthrough),
+      VGT_PRIMITIVEID_EN: passesPrimitiveId ? 1 | OWN_PROVOKING_VERTEX : 0,
+      VGT_GS_MODE: 0,
+      SPI_SHADER_IDX_FORMAT: ONE_COMPONENT,
     };
   }
 
@@ -121,6 +161,11 @@ export class VertexStage implements MachineInterface {
       (misc[0] ? OutputControl.PointSize : 0) |
       (misc[2] ? OutputControl.Layer : 0) |
       (misc[3] ? OutputControl.Viewport : 0);
+    if (misc[3] && this.chip.generation >= Generation.Gfx9) {
+      // The viewport shares a word with the layer.
+      misc[2] = b.binary(LaneOp.Or, misc[2] ?? zero, b.withConstant(LaneOp.Shl, misc[3], 16));
+      misc[3] = undefined;
+    }
     if (this.control !== 0) {
       this.control |= OutputControl.MiscVector;
       positions.push(misc);
@@ -137,6 +182,7 @@ export class VertexStage implements MachineInterface {
       this.control |= OutputControl.FirstDistanceVector << (first / 4);
       positions.push(distances.slice(first, first + 4));
     }
+    if (positions.length > 1 && this.chip.generation >= Generation.Gfx10) this.control |= OutputControl.SideBus;
     return positions;
   }
 }

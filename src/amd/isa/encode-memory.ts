@@ -8,6 +8,7 @@ import {
   type Field,
   FLAT,
   Format,
+  isDualSource,
   LDSDIR,
   MIMG,
   MTBUF,
@@ -177,6 +178,7 @@ export function hasExportTarget(generation: Generation, target: number): boolean
   if (target <= ExportTarget.Depth || (target >= ExportTarget.Position && target < ExportTarget.Position + 4))
     return true;
   if (target === ExportTarget.Null || target >= ExportTarget.Parameter) return generation < Generation.Gfx11;
+  if (isDualSource(target)) return generation === Generation.Gfx11;
   return target === ExportTarget.Primitive && generation >= Generation.Gfx10;
 }
 

@@ -323,6 +323,8 @@ export enum ExportTarget {
   Position = 12,
   /** The vertex indices of a primitive, from the primitive stage. */
   Primitive = 20,
+  /** This and the next: the two sources of dual-source blending, on GFX11. */
+  DualSource = 21,
   Parameter = 32,
 }
 
@@ -343,3 +345,7 @@ export enum Message {
 
 /** For `s_setreg_b32` on GFX10: all of the low word of `flat_scratch`. The next one is the high word. */
 export const FLAT_SCRATCH_REGISTER = (31 << 11) | 20;
+
+export function isDualSource(target: number): boolean {
+  return target === ExportTarget.DualSource || target === ExportTarget.DualSource + 1;
+}

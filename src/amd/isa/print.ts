@@ -116,6 +116,7 @@ function printImageModifiers(chip: Chip, inst: Instruction): string {
 
 function exportTargetName(target: number): string {
   if (target >= ExportTarget.Parameter) return `param${target - ExportTarget.Parameter}`;
+  if (target >= ExportTarget.DualSource) return `dual_src_blend${target - ExportTarget.DualSource}`;
   if (target === ExportTarget.Primitive) return "prim";
   if (target >= ExportTarget.Position) return `pos${target - ExportTarget.Position}`;
   if (target === ExportTarget.Null) return "null";

@@ -47,21 +47,21 @@ export function computeMask(s: Selection, inst: Value): Operand {
   if (isComparison(op)) return compare(s, inst, false);
   if (op === LaneOp.Not) {
     const { mask, inverted } = maskOf(s, s.code.operand(inst, 0), true);
-    return inverted ? mask : s.scalar(Mnemonic.s_not_b64, mask);
+    return inverted ? mask : s.onMasks(Mnemonic.s_not_b64, mask);
   }
   const x = maskOf(s, s.code.operand(inst, 0), false);
   const y = maskOf(s, s.code.operand(inst, 1), false);
   if (op === LaneOp.Xor)
-    return s.scalar(x.inverted === y.inverted ? Mnemonic.s_xor_b64 : Mnemonic.s_xnor_b64, x.mask, y.mask);
+    return s.onMasks(x.inverted === y.inverted ? Mnemonic.s_xor_b64 : Mnemonic.s_xnor_b64, x.mask, y.mask);
   const isAnd = op === LaneOp.And;
-  if (x.inverted && y.inverted) return s.scalar(isAnd ? Mnemonic.s_nor_b64 : Mnemonic.s_nand_b64, x.mask, y.mask);
-  if (!x.inverted && !y.inverted) return s.scalar(isAnd ? Mnemonic.s_and_b64 : Mnemonic.s_or_b64, x.mask, y.mask);
+  if (x.inverted && y.inverted) return s.onMasks(isAnd ? Mnemonic.s_nor_b64 : Mnemonic.s_nand_b64, x.mask, y.mask);
+  if (!x.inverted && !y.inverted) return s.onMasks(isAnd ? Mnemonic.s_and_b64 : Mnemonic.s_or_b64, x.mask, y.mask);
   const [plain, inverted] = x.inverted ? [y, x] : [x, y];
-  return s.scalar(isAnd ? Mnemonic.s_andn2_b64 : Mnemonic.s_orn2_b64, plain.mask, inverted.mask);
+  return s.onMasks(isAnd ? Mnemonic.s_andn2_b64 : Mnemonic.s_orn2_b64, plain.mask, inverted.mask);
 }
 
 function maskFromScc(s: Selection, whenSet: boolean): Operand {
-  return s.scalar(Mnemonic.s_cselect_b64, whenSet ? Reg.MinusOne : Reg.Zero, whenSet ? Reg.Zero : Reg.MinusOne);
+  return s.onMasks(Mnemonic.s_cselect_b64, whenSet ? Reg.MinusOne : Reg.Zero, whenSet ? Reg.Zero : Reg.MinusOne);
 }
 
 /** A mask of the Bool, `inverted` as wished if that costs nothing. */
@@ -92,10 +92,10 @@ function plainMask(s: Selection, value: Value): Mask {
 
 /** The active lanes where the Bool is `when`. */
 export function activeLanesWhere(s: Selection, value: Value, when: boolean): Operand {
-  if (s.bitsOf(value) === +when) return s.scalar(Mnemonic.s_mov_b64, Reg.Exec);
+  if (s.bitsOf(value) === +when) return s.onMasks(Mnemonic.s_mov_b64, Reg.Exec);
   const { mask, inverted, exact } = maskOf(s, value, !when);
-  if (inverted !== when) return exact ? mask : s.scalar(Mnemonic.s_and_b64, mask, Reg.Exec);
-  return s.scalar(Mnemonic.s_andn2_b64, Reg.Exec, mask);
+  if (inverted !== when) return exact ? mask : s.onMasks(Mnemonic.s_and_b64, mask, Reg.Exec);
+  return s.onMasks(Mnemonic.s_andn2_b64, Reg.Exec, mask);
 }
 
 function compare(s: Selection, inst: Value, inverted: boolean): Operand {
@@ -132,7 +132,7 @@ export function setScc(s: Selection, value: Value): boolean {
   if (word !== undefined && !s.isVector(word)) {
     s.scalar(Mnemonic.s_cmp_lg_u32, word, Reg.Zero);
   } else if (!isComparison(op) || !s.isScalar(value)) {
-    s.scalar(Mnemonic.s_and_b64, s.operand(value), Reg.Exec);
+    s.onMasks(Mnemonic.s_and_b64, s.operand(value), Reg.Exec);
   } else if (code.type(code.operand(value, 0)) === Type.Pair) {
     s.scalar(Mnemonic.s_xor_b64, s.pair(code.operand(value, 0)), s.pair(code.operand(value, 1)));
     return false;

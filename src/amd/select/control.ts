@@ -4,13 +4,12 @@ import { NONE, type Value } from "../../ir/code.ts";
 import { type LabelFacts, Spread } from "../../lane/divergence.ts";
 import { Branch, edgeOf, LaneOp, Type } from "../../lane/ops.ts";
 import { ABSENT, File, type MachineLabel, type Operand, Pseudo, unitOf } from "../../machine/program.ts";
-import { ExportTarget } from "../isa/formats.ts";
-import { Modifier } from "../isa/instruction.ts";
+import { emptyExportTarget, lastPixelExport } from "../interface/exports.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
 import { EdgeFlag } from "../machine.ts";
 import { activeLanesWhere, boolAsWord, type Mask, maskOf, setScc } from "./conditions.ts";
-import { emitEdge, emitLabel } from "./edges.ts";
+import { emitEdge, emitLabel, fallInto } from "./edges.ts";
 import { type Join, JoinKind, type Joins, planJoins } from "./joins.ts";
 import type { Selection } from "./selection.ts";
 
@@ -55,23 +54,24 @@ export class ControlFlow {
   dropHelpers(): void {
     const { s } = this;
     if (s.entry.realLanes === ABSENT) return;
-    s.emit(M.s_and_b64, Reg.Exec, Reg.Exec, s.entry.realLanes);
+    s.emitOnMasks(M.s_and_b64, Reg.Exec, Reg.Exec, s.entry.realLanes);
     s.entry.realLanes = ABSENT;
     if (s.divergence.end.waiting || s.divergence.end.reachedDirectly) this.skip(s.divergence.end, false);
   }
 
   finish(): void {
     const { s } = this;
+    if (s.entry.idleEnd) fallInto(s, s.entry.idleEnd);
     s.emit(M.s_endpgm);
     s.emit(Pseudo.End);
     const end = this.labels.get(s.divergence.end);
     if (!end) return;
     // Even a wave with no lane left must export.
     emitLabel(s, end);
-    if (this.endsWithLanes) s.emit(M.s_mov_b64, Reg.Exec, Reg.Zero);
+    if (this.endsWithLanes) s.emitOnMasks(M.s_mov_b64, Reg.Exec, Reg.Zero);
     const empty = s.emit(M.exp);
-    empty.imm = ExportTarget.Null;
-    empty.modifiers = Modifier.Done | Modifier.Vm;
+    empty.imm = emptyExportTarget(s.chip);
+    empty.modifiers = lastPixelExport(s.chip);
     s.emit(M.s_endpgm);
     s.emit(Pseudo.End);
   }
@@ -118,11 +118,12 @@ export class ControlFlow {
     const { s } = this;
     let saved = ABSENT;
     for (const join of this.joins.startingAt.get(row) ?? []) {
+      s.openRegions++;
       if (join.kind !== JoinKind.Gather) {
-        if (saved === ABSENT) saved = deferSave ? s.newScalar(2) : s.scalar(M.s_mov_b64, Reg.Exec);
+        if (saved === ABSENT) saved = deferSave ? s.newMask() : s.onMasks(M.s_mov_b64, Reg.Exec);
         join.mask = saved;
       } else if (join !== own) {
-        join.mask = s.scalar(M.s_mov_b64, Reg.Zero);
+        join.mask = s.onMasks(M.s_mov_b64, Reg.Zero);
       }
     }
     return saved;
@@ -152,7 +153,7 @@ export class ControlFlow {
     const { s } = this;
     this.startRegions(inst, undefined, false);
     const join = this.joins.at.get(target.id);
-    if (join?.kind === JoinKind.Gather) s.emit(M.s_or_b64, join.mask, join.mask, Reg.Exec);
+    if (join?.kind === JoinKind.Gather) s.emitOnMasks(M.s_or_b64, join.mask, join.mask, Reg.Exec);
     const next = s.divergence.resumeAfter(inst) as LabelFacts;
     const edge = emitEdge(s, this.labelOf(target), this.labelOf(next), M.s_branch, sources);
     if (this.joins.at.get(next.id)?.kind === JoinKind.Gather && next.reachedDirectly) edge.mask = EdgeFlag.ClearsExec;
@@ -167,7 +168,7 @@ export class ControlFlow {
     const lanes = maskOf(s, condition, wantsStaying === when);
     const stays = lanes.inverted === when;
     // Should the phis' copies harm the lanes that stay, they run under a mask of their own, with EXEC kept here.
-    const spare = sources.length > 0 ? s.copy(File.Scalar, [ABSENT, ABSENT]) : ABSENT;
+    const spare = sources.length > 0 ? s.copy(File.Scalar, new Array(s.chip.maskWords).fill(ABSENT)) : ABSENT;
     if (spare !== ABSENT) s.program.pinned.add(unitOf(spare));
     const edge = emitEdge(s, this.labelOf(target), undefined, ABSENT, sources);
     edge.src0 = spare === ABSENT ? ABSENT : lanes.mask;
@@ -176,10 +177,10 @@ export class ControlFlow {
 
     if (gather) this.gatherLanes(gather, lanes, stays);
     if (saved !== ABSENT && stays) {
-      s.emit(M.s_and_saveexec_b64, saved, lanes.mask);
+      s.emitOnMasks(M.s_and_saveexec_b64, saved, lanes.mask);
     } else {
-      if (saved !== ABSENT) s.emit(M.s_mov_b64, saved, Reg.Exec);
-      s.emit(stays ? M.s_and_b64 : M.s_andn2_b64, Reg.Exec, Reg.Exec, lanes.mask);
+      if (saved !== ABSENT) s.emitOnMasks(M.s_mov_b64, saved, Reg.Exec);
+      s.emitOnMasks(stays ? M.s_and_b64 : M.s_andn2_b64, Reg.Exec, Reg.Exec, lanes.mask);
     }
     this.skip(s.divergence.resumeAfter(inst), true);
   }
@@ -187,9 +188,9 @@ export class ControlFlow {
   private gatherLanes(join: Join, { mask, exact }: Mask, stays: boolean): void {
     const { s } = this;
     const isFirst = join.mask === ABSENT;
-    const leaving = exact && !stays && !isFirst ? mask : s.scalar(stays ? M.s_andn2_b64 : M.s_and_b64, Reg.Exec, mask);
+    const leaving = exact && !stays && !isFirst ? mask : s.onMasks(stays ? M.s_andn2_b64 : M.s_and_b64, Reg.Exec, mask);
     if (isFirst) join.mask = leaving;
-    else s.emit(M.s_or_b64, join.mask, join.mask, leaving);
+    else s.emitOnMasks(M.s_or_b64, join.mask, join.mask, leaving);
   }
 
   private skip(to: LabelFacts | undefined, isOptional: boolean): void {
@@ -203,7 +204,7 @@ export class ControlFlow {
     const { s } = this;
     const { realLanes } = s.entry;
     const demoted = activeLanesWhere(s, s.code.operand(inst, 0), !(s.code.flags(inst) & Branch.Negated));
-    s.emit(M.s_andn2_b64, realLanes, realLanes, demoted);
+    s.emitOnMasks(M.s_andn2_b64, realLanes, realLanes, demoted);
     emitEdge(s, undefined, this.labelOf(s.divergence.end), M.s_cbranch_scc0);
     this.endsWithLanes = true;
   }
@@ -215,9 +216,11 @@ export class ControlFlow {
     this.definePhis(facts);
     const join = this.joins.at.get(facts.id);
     if (!join) return;
-    if (join.kind === JoinKind.Else) s.emit(M.s_andn2_b64, Reg.Exec, join.mask, Reg.Exec);
-    else if (join.kind === JoinKind.Gather && facts.reachedDirectly) s.emit(M.s_or_b64, Reg.Exec, Reg.Exec, join.mask);
-    else s.emit(M.s_mov_b64, Reg.Exec, join.mask);
+    s.openRegions--;
+    if (join.kind === JoinKind.Else) s.emitOnMasks(M.s_andn2_b64, Reg.Exec, join.mask, Reg.Exec);
+    else if (join.kind === JoinKind.Gather && facts.reachedDirectly)
+      s.emitOnMasks(M.s_or_b64, Reg.Exec, Reg.Exec, join.mask);
+    else s.emitOnMasks(M.s_mov_b64, Reg.Exec, join.mask);
     if (join.kind !== JoinKind.Restore) this.skip(s.divergence.resumeAfter(facts.row), join.kind === JoinKind.Else);
   }
 

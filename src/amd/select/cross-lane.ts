@@ -1,46 +1,64 @@
 import { InternalError } from "../../base/errors.ts";
 import type { Value } from "../../ir/code.ts";
-import { LaneOp, ScanKind } from "../../lane/ops.ts";
+import { LaneOp } from "../../lane/ops.ts";
 import { ABSENT, type Operand } from "../../machine/program.ts";
+import { Feature, hasFeature } from "../isa/chip.ts";
+import { Modifier } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
+import { DppControl, dppImmediate } from "../isa/operand-controls.ts";
 import { Reg } from "../isa/registers.ts";
-import { isLiteral, Reserved } from "../machine.ts";
+import { isLiteral } from "../machine.ts";
 import { activeLanesWhere } from "./conditions.ts";
 import type { Selection } from "./selection.ts";
 
 /** In the offset of `ds_swizzle_b32`. */
 const QUAD_MODE = 0x8000;
-/** A swizzle stays within each half of the wave. */
-const HALF = 32;
+/** The quad pattern in which each lane reads itself. */
+const OWN_LANES = 0b11_10_01_00;
 
-const COMBINERS = new Map<LaneOp, M>([
-  [LaneOp.IMul, M.v_mul_lo_u32],
-  [LaneOp.SMin, M.v_min_i32],
-  [LaneOp.SMax, M.v_max_i32],
-  [LaneOp.UMin, M.v_min_u32],
-  [LaneOp.UMax, M.v_max_u32],
-  [LaneOp.And, M.v_and_b32],
-  [LaneOp.Or, M.v_or_b32],
-  [LaneOp.Xor, M.v_xor_b32],
-  [LaneOp.FAdd, M.v_add_f32],
-  [LaneOp.FMul, M.v_mul_f32],
-  [LaneOp.FMin, M.v_min_f32],
-  [LaneOp.FMax, M.v_max_f32],
-]);
-
-/** For each step of a scan, the lanes of a half whose number has that step's bit set. */
-const UPPER_LANES = [0xaaaaaaaa, 0xcccccccc, 0xf0f0f0f0, 0xff00ff00, 0xffff0000];
-
-/** Lane n reads lane ((n & keep) | set) ^ flip of its half. */
-function swizzlePattern(keep: number, set: number, flip: number): number {
+/** Lane n reads lane ((n & keep) | set) ^ flip of its half of the wave. */
+export function swizzlePattern(keep: number, set: number, flip: number): number {
   return (keep & 31) | (set << 5) | (flip << 10);
+}
+
+/** The DPP control by which lane n reads lane n ^ `bits` of its quad. */
+export function quadXor(bits: number): number {
+  return DppControl.Quad + (OWN_LANES ^ (0b01_01_01_01 * bits));
+}
+
+/** `controls` come from `dppImmediate`, and apply to `a`. */
+export function emitDpp(s: Selection, controls: number, mnemonic: M, dst: Operand, a: Operand, b = ABSENT): void {
+  const inst = s.emit(mnemonic, dst, a, b);
+  inst.modifiers = Modifier.Dpp;
+  inst.imm = controls;
+}
+
+/** Goes through the crossbar of LDS, with `pattern`, unless there is a DPP `control` for the same. */
+function swizzle(s: Selection, value: Operand, pattern: number, control: number | undefined): Operand {
+  const dst = s.newVector();
+  if (control === undefined || !hasFeature(s.chip, Feature.Dpp)) s.emit(M.ds_swizzle_b32, dst, value).imm = pattern;
+  else emitDpp(s, dppImmediate(control), M.v_mov_b32, dst, value);
+  return dst;
+}
+
+export function swizzleXor(s: Selection, value: Operand, bits: number): Operand {
+  const inRow = bits < 16 && hasFeature(s.chip, Feature.Dpp8) ? DppControl.RowXor + bits : undefined;
+  return swizzle(s, value, swizzlePattern(-1, 0, bits), bits < 4 ? quadXor(bits) : inRow);
+}
+
+/** `base` plus the number of bits that the mask has set below this lane's. */
+export function countBelow(s: Selection, [low, high]: readonly Operand[], base: Operand = Reg.Zero): Operand {
+  const inLowHalf = s.vector(M.v_mbcnt_lo_u32_b32, low, base);
+  return s.chip.waveSize === 32 ? inLowHalf : s.vector(M.v_mbcnt_hi_u32_b32, high, inLowHalf);
 }
 
 export function selectCrossLane(s: Selection, inst: Value, op: LaneOp): Operand {
   const { code } = s;
   switch (op) {
-    case LaneOp.Ballot:
-      return activeLanesWhere(s, code.operand(inst, 0), true);
+    case LaneOp.Ballot: {
+      const lanes = activeLanesWhere(s, code.operand(inst, 0), true);
+      return s.chip.maskWords === 2 ? lanes : s.scatter(inst, [lanes, Reg.Zero]);
+    }
     case LaneOp.ReadFirst:
     case LaneOp.ReadLane: {
       const value = s.source(inst, 0);
@@ -53,77 +71,41 @@ export function selectCrossLane(s: Selection, inst: Value, op: LaneOp): Operand 
       s.emit(lane === ABSENT ? M.v_readfirstlane_b32 : M.v_readlane_b32, dst, value, lane);
       return dst;
     }
-    case LaneOp.CountBelow: {
-      const [low, high] = s.words(code.operand(inst, 0));
-      return s.vector(M.v_mbcnt_hi_u32_b32, high, s.vector(M.v_mbcnt_lo_u32_b32, low, Reg.Zero));
+    case LaneOp.CountBelow:
+      return countBelow(s, s.words(code.operand(inst, 0)));
+    case LaneOp.QuadSwizzle: {
+      const lanes = code.immediate(inst);
+      return swizzle(s, s.vgpr(code.operand(inst, 0)), QUAD_MODE | lanes, DppControl.Quad + lanes);
     }
-    case LaneOp.QuadSwizzle:
-    case LaneOp.XorSwizzle: {
-      const value = s.vgpr(code.operand(inst, 0));
-      const given = code.immediate(inst);
-      const dst = s.newVector();
-      s.emit(M.ds_swizzle_b32, dst, value).imm =
-        op === LaneOp.QuadSwizzle ? QUAD_MODE | given : swizzlePattern(-1, 0, given);
-      return dst;
-    }
-    case LaneOp.Scan:
-      return selectScan(s, inst);
+    case LaneOp.XorSwizzle:
+      return swizzleXor(s, s.vgpr(code.operand(inst, 0)), code.immediate(inst));
+    case LaneOp.Shuffle:
+      return shuffle(s, s.vgpr(code.operand(inst, 0)), s.source(inst, 1));
     case LaneOp.IsHelper:
-      return s.entry.realLanes === ABSENT ? Reg.Zero : s.scalar(M.s_not_b64, s.entry.realLanes);
+      return s.entry.realLanes === ABSENT ? Reg.Zero : s.onMasks(M.s_not_b64, s.entry.realLanes);
     default:
-      throw new InternalError(`no GFX6 instruction for Lane operation ${op}`);
+      throw new InternalError(`no AMD instruction for Lane operation ${op}`);
   }
 }
 
-/**
- * Runs with all 64 lanes on, the inactive ones holding the identity. That would overwrite what those lanes keep in
- * ordinary VGPRs, so it works in three that allocation never hands out.
- */
-function selectScan(s: Selection, inst: Value): Operand {
-  const { code } = s;
-  const kind = code.flags(inst) & ScanKind.Mask;
-  const cluster = code.flags(inst) >> ScanKind.ClusterShift;
-  const mnemonic = code.immediate(inst) === LaneOp.IAdd ? s.add : (COMBINERS.get(code.immediate(inst)) as M);
-  const [total, moved, before] = [0, 1, 2].map((n) => Reserved.FirstWaveVgpr + n);
-  const identity = s.source(inst, 1);
-  const combine = (into: Operand, other: Operand): void => {
-    s.emit(mnemonic, into, other, into).sdst = mnemonic === M.v_add_i32 ? Reg.Vcc : Reg.None;
-  };
-  const readLane = (lane: number): Operand => {
-    const dst = s.newScalar();
-    s.emit(M.v_readlane_b32, dst, total, Reg.Zero + lane);
-    return dst;
-  };
-  const accumulate = (other: Operand, lowLanes: Operand, highLanes: Operand): void => {
-    s.emit(M.s_mov_b32, Reg.Exec, lowLanes);
-    s.emit(M.s_mov_b32, Reg.ExecHigh, highLanes);
-    combine(total, other);
-    if (kind === ScanKind.Exclusive) combine(before, other);
-    s.emit(M.s_mov_b64, Reg.Exec, Reg.MinusOne);
-  };
-
-  s.emit(M.v_mov_b32, total, s.source(inst, 0));
+function shuffle(s: Selection, value: Operand, lane: Operand): Operand {
+  const address = s.vector(M.v_lshlrev_b32, s.constant(2), lane);
+  const near = s.newVector();
+  s.emit(M.ds_bpermute_b32, near, address, value);
+  if (s.chip.simdLanes >= s.chip.waveSize) return near;
+  // A permute stays within its half of the wave, so a second one works on the halves exchanged, with all lanes on.
+  const [far, farAddress] = [s.waveVgpr(0), s.waveVgpr(1)];
+  s.emit(M.v_mov_b32, far, value);
+  s.emit(M.v_mov_b32, farAddress, address);
   const active = s.scalar(M.s_xor_saveexec_b64, Reg.MinusOne);
-  s.emit(M.v_mov_b32, total, identity);
+  for (const register of [far, farAddress]) s.emit(M.v_mov_b32, register, Reg.Zero);
   s.emit(M.s_mov_b64, Reg.Exec, Reg.MinusOne);
-  if (kind === ScanKind.Exclusive) s.emit(M.v_mov_b32, before, identity);
-  for (let step = 0, size = 1; size < Math.min(cluster, HALF); step++, size *= 2) {
-    // A reduction trades with the other half of each block. A scan hands the lower half's last lane to the upper half.
-    const pattern = kind === ScanKind.Reduce ? swizzlePattern(-1, 0, size) : swizzlePattern(-2 * size, size - 1, 0);
-    s.emit(M.ds_swizzle_b32, moved, total).imm = pattern;
-    if (kind === ScanKind.Reduce) combine(total, moved);
-    else accumulate(moved, s.constant(UPPER_LANES[step]), Reg.Exec);
-  }
-  let result = kind === ScanKind.Exclusive ? before : total;
-  if (kind !== ScanKind.Reduce) {
-    accumulate(readLane(HALF - 1), Reg.Zero, Reg.MinusOne);
-  } else if (cluster > HALF) {
-    combine(total, readLane(0));
-    result = readLane(HALF);
-  }
+  s.emit(M.v_permlane64_b32, far, far);
+  s.emit(M.ds_bpermute_b32, far, farAddress, far);
   s.emit(M.s_mov_b64, Reg.Exec, active);
-  if (s.isScalar(inst)) return result;
+  const distance = s.vector(M.v_xor_b32, lane, countBelow(s, [Reg.MinusOne, Reg.MinusOne]));
+  const isNear = s.vector(M.v_cmp_gt_u32, s.constant(s.chip.simdLanes), distance);
   const dst = s.newVector();
-  s.emit(M.v_mov_b32, dst, result);
+  s.emit(M.v_cndmask_b32, dst, far, near, isNear);
   return dst;
 }

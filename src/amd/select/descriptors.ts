@@ -9,7 +9,7 @@ import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
 import { MAX_SCALAR_OFFSET, scalarLoadOf } from "../machine.ts";
 import type { PlacedBinding } from "../program.ts";
-import { emitEdge, emitLabel } from "./edges.ts";
+import { emitEdge, fallInto } from "./edges.ts";
 import type { Selection } from "./selection.ts";
 
 interface Table {
@@ -111,25 +111,24 @@ export function withDescriptors(
   for (const descriptor of descriptors) {
     if (s.isDivergent(descriptor)) keys.set(keyOf(s, descriptor), s.vgpr(keyOf(s, descriptor)));
   }
-  const all = s.scalar(M.s_mov_b64, Reg.Exec);
+  const all = s.onMasks(M.s_mov_b64, Reg.Exec);
   const loop = s.program.newLabel();
-  emitEdge(s, loop, loop, M.s_branch);
-  emitLabel(s, loop);
+  fallInto(s, loop);
   let served = ABSENT;
   for (const [key, lanes] of keys) {
     const chosen = s.toScalar(lanes);
     const same = s.vector(M.v_cmp_eq_u32, chosen, lanes);
-    served = served === ABSENT ? same : s.scalar(M.s_and_b64, served, same);
+    served = served === ABSENT ? same : s.onMasks(M.s_and_b64, served, same);
     keys.set(key, chosen);
   }
-  const waiting = s.scalar(M.s_and_saveexec_b64, served);
+  const waiting = s.onMasks(M.s_and_saveexec_b64, served);
   descriptors.forEach((descriptor, n) => {
     if (operands[n] === ABSENT) operands[n] = selectDescriptor(s, descriptor, keys.get(keyOf(s, descriptor)));
   });
   use(operands[0], operands[1] ?? ABSENT);
-  s.emit(M.s_andn2_b64, Reg.Exec, waiting, Reg.Exec);
+  s.emitOnMasks(M.s_andn2_b64, Reg.Exec, waiting, Reg.Exec);
   emitEdge(s, loop, loop, M.s_cbranch_execnz);
-  s.emit(M.s_mov_b64, Reg.Exec, all);
+  s.emitOnMasks(M.s_mov_b64, Reg.Exec, all);
   s.newStretch();
 }
 

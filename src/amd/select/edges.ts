@@ -24,3 +24,8 @@ export function emitLabel(e: Emitter, label: MachineLabel): void {
   e.emit(Pseudo.Label).imm = label.id;
   e.newStretch();
 }
+
+export function fallInto(e: Emitter, label: MachineLabel): void {
+  emitEdge(e, label, label, Mnemonic.s_branch);
+  emitLabel(e, label);
+}

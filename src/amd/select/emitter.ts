@@ -1,16 +1,18 @@
 import { ABSENT, File, isVirtual, type Operand, Pseudo, runAt, unitOf, wordsIn } from "../../machine/program.ts";
-import type { Chip } from "../isa/chip.ts";
+import { type Chip, Generation } from "../isa/chip.ts";
 import { Format } from "../isa/formats.ts";
 import type { Instruction } from "../isa/instruction.ts";
+import { onLaneMasks } from "../isa/lane-masks.ts";
 import { Mnemonic } from "../isa/mnemonic.ts";
 import { isInlineConstant, Reg } from "../isa/registers.ts";
 import { Trait } from "../isa/row.ts";
 import { formatOf, formatOn, hasInstruction, passingOutcomes, resultSize, traitsOf } from "../isa/table.ts";
-import { AmdMachineProgram, isLiteral, newInstruction } from "../machine.ts";
+import { AmdMachineProgram, isLiteral, newInstruction, Reserved } from "../machine.ts";
 
 /** A copy of a scalar in a VGPR, or of a literal in an SGPR, serves again if it was last used this recently. */
 const COPY_REACH = 64;
 const MAKER_REACH = 16;
+const INVERSE_TWO_PI = 0x3e22f983;
 
 /** After GFX6 a vector shift always takes its count first. */
 const COUNT_FIRST = new Map<Mnemonic, Mnemonic>([
@@ -71,11 +73,22 @@ export class Emitter {
   }
 
   constant(bits: number): Operand {
+    if (bits === INVERSE_TWO_PI && this.chip.generation > Generation.Gfx6) return Reg.InverseTwoPi;
     return this.program.constant(bits);
   }
 
   newScalar(words = 1): Operand {
     return this.program.newRun(File.Scalar, words);
+  }
+
+  newMask(): Operand {
+    return this.newScalar(this.chip.maskWords);
+  }
+
+  /** One of the VGPRs whose inactive lanes hold nothing. */
+  waveVgpr(index: number): Operand {
+    this.program.waveVgprs = Math.max(this.program.waveVgprs, index + 1);
+    return Reserved.FirstWaveVgpr + index;
   }
 
   newVector(words = 1): Operand {
@@ -100,6 +113,15 @@ export class Emitter {
     const dst = resultSize(mnemonic) === 0 ? ABSENT : this.newScalar(resultSize(mnemonic));
     this.emit(mnemonic, dst, first, b);
     return dst;
+  }
+
+  /** These two take the 64-bit form of a scalar instruction, and emit the one that fits the chip's lane masks. */
+  onMasks(wide: Mnemonic, a: Operand, b = ABSENT): Operand {
+    return this.scalar(onLaneMasks(this.chip, wide), a, b);
+  }
+
+  emitOnMasks(wide: Mnemonic, dst: Operand, a: Operand, b = ABSENT): void {
+    this.emit(onLaneMasks(this.chip, wide), dst, a, b);
   }
 
   /** A vector ALU instruction that takes no lane mask. Returns its result. */
@@ -132,7 +154,8 @@ export class Emitter {
       if (isLiteral(a) || isLiteral(b) || this.hasCopy(b)) b = this.toVector(b);
     }
     const traits = traitsOf(mnemonic);
-    const dst = this.program.newRun(traits & Trait.ScalarResult ? File.Scalar : File.Vector, resultSize(mnemonic));
+    const words = formatOf(mnemonic) === Format.VOPC ? this.chip.maskWords : resultSize(mnemonic);
+    const dst = this.program.newRun(traits & Trait.ScalarResult ? File.Scalar : File.Vector, words);
     const inst = this.emit(mnemonic, dst, a, b, c);
     inst.modifiers = modifiers;
     if (traits & Trait.Carries) inst.sdst = Reg.Vcc;
@@ -172,7 +195,7 @@ export class Emitter {
 
   /** A vector instruction cannot take a constant for a lane mask. */
   toMaskRegister(mask: Operand): Operand {
-    return isVirtual(mask) ? mask : this.scalar(Mnemonic.s_mov_b64, mask);
+    return isVirtual(mask) ? mask : this.onMasks(Mnemonic.s_mov_b64, mask);
   }
 
   split(run: Operand): Operand[] {

@@ -1,3 +1,4 @@
+import { ShaderError } from "../../base/errors.ts";
 import { NONE, type Value } from "../../ir/code.ts";
 import {
   AtomicOp,
@@ -17,6 +18,7 @@ import { Dimension } from "../isa/image-variant.ts";
 import { Modifier } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
+import { hasInstruction } from "../isa/table.ts";
 import { ONE } from "./conditions.ts";
 import { fromDescriptor, needsLoop, pinnedCopy, withDescriptors } from "./descriptors.ts";
 import {
@@ -67,7 +69,7 @@ export function selectImage(s: Selection, inst: Value): Operand {
       emitImage(
         s,
         inst,
-        gatherMnemonic(flags),
+        gatherMnemonic(s, inst),
         flags & ImageFlag.Compare ? 1 : 1 << code.immediate(inst),
         0,
         dst,
@@ -185,9 +187,13 @@ function sampleMnemonic(flags: number): M {
   return M.image_sample + choice + (flags & ImageFlag.Compare ? 8 : 0) + (flags & ImageFlag.Offset ? 16 : 0);
 }
 
-function gatherMnemonic(flags: number): M {
+function gatherMnemonic(s: Selection, inst: Value): M {
+  const flags = s.code.flags(inst);
   const choice = flags & ImageFlag.LodZero ? 5 : flags & ImageFlag.Lod ? 2 : flags & ImageFlag.Bias ? 3 : 0;
-  return M.image_gather4 + choice + (flags & ImageFlag.Compare ? 6 : 0) + (flags & ImageFlag.Offset ? 12 : 0);
+  const mnemonic = M.image_gather4 + choice + (flags & ImageFlag.Compare ? 6 : 0) + (flags & ImageFlag.Offset ? 12 : 0);
+  if (hasInstruction(s.chip, mnemonic)) return mnemonic;
+  const message = `${s.chip.name} has no hardware for a gather with both an offset and a bias or LOD; the targets before it have`;
+  throw new ShaderError({ code: "unsupported/hardware", message, at: s.shader.locate(s.code.origin(inst)) });
 }
 
 /** The data of a write, less the channels at its end that the shader left undefined. */

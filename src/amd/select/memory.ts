@@ -97,9 +97,9 @@ export function withoutHelpers(s: Selection, write: () => void): void {
     write();
     return;
   }
-  const all = s.scalar(M.s_and_saveexec_b64, s.entry.realLanes);
+  const all = s.onMasks(M.s_and_saveexec_b64, s.entry.realLanes);
   write();
-  s.emit(M.s_mov_b64, Reg.Exec, all);
+  s.emitOnMasks(M.s_mov_b64, Reg.Exec, all);
 }
 
 /** GFX10.3 has one more level of cache for a coherent load to pass. */

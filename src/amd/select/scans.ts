@@ -102,7 +102,8 @@ class Scan {
 
   byRows(isExclusive: boolean): Operand {
     if (isExclusive) this.shiftUp();
-    for (let distance = 1; distance < ROW; distance *= 2) this.combineWith(DppControl.RowShiftRight + distance, this.total);
+    for (let distance = 1; distance < ROW; distance *= 2)
+      this.combineWith(DppControl.RowShiftRight + distance, this.total);
     this.addLowerRows();
     return this.total;
   }

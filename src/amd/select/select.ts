@@ -3,30 +3,31 @@ import { NONE, type Value } from "../../ir/code.ts";
 import { Barrier, isControl, LaneOp, Space, spaceOf, Type } from "../../lane/ops.ts";
 import { endOfHelpers } from "../../lane/quads.ts";
 import { ABSENT, type Operand, partOf } from "../../machine/program.ts";
+import { Generation } from "../isa/chip.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
-import { Reg } from "../isa/registers.ts";
 import { type AmdMachineProgram, AmdPseudo } from "../machine.ts";
-import { WAVE_SIZE } from "../options.ts";
 import { choose, computeMask, isComparison } from "./conditions.ts";
 import { ControlFlow } from "./control.ts";
 import { selectCrossLane } from "./cross-lane.ts";
 import { fromDescriptor, selectDescriptor, selectHandle } from "./descriptors.ts";
+import { selectExports } from "./exports.ts";
 import { feedsMultiplyAdd, selectFloat } from "./float.ts";
 import { selectImage } from "./images.ts";
 import { feedsIntegerMultiplyAdd, selectInteger } from "./integer.ts";
+import { selectVarying } from "./interpolation.ts";
 import { selectAtomic, selectLoad, selectStore } from "./memory.ts";
+import { selectScan } from "./scans.ts";
 import { Selection, type SelectionInput } from "./selection.ts";
 import { selectSharedAtomic, selectSharedLoad, selectSharedStore } from "./shared-memory.ts";
-import { emitPrologue, selectExports, selectSystemValue, selectVarying } from "./stage-io.ts";
+import { emitPrologue, selectSystemValue } from "./stage-io.ts";
 
 export function selectInstructions(input: SelectionInput): AmdMachineProgram {
   const s = new Selection(input, compute);
   const control = new ControlFlow(s);
   const { code, order, stage } = input.shader;
   s.origin = input.shader.origin;
-  emitPrologue(s);
   const helpersEnd = stage === "fragment" ? endOfHelpers(input.shader) : 0;
-  if (helpersEnd > 0) startHelpers(s);
+  emitPrologue(s, helpersEnd > 0);
   const exports: Value[] = [];
   for (let i = 0; i < order.length; i++) {
     const inst = order[i];
@@ -46,13 +47,6 @@ export function selectInstructions(input: SelectionInput): AmdMachineProgram {
   selectExports(s, exports);
   control.finish();
   return s.program;
-}
-
-/** Whole quad mode. The real lanes are kept only if something can tell the difference. */
-function startHelpers(s: Selection): void {
-  const { discards, writesMemory, seesHelpers } = s.input.needs;
-  if (discards || writesMemory || seesHelpers) s.entry.realLanes = s.scalar(M.s_mov_b64, Reg.Exec);
-  s.emit(M.s_wqm_b64, Reg.Exec, Reg.Exec);
 }
 
 function waitsForReader(s: Selection, inst: Value, op: LaneOp, escapes: boolean): boolean {
@@ -110,6 +104,8 @@ function compute(s: Selection, inst: Value): Operand {
       return isShared ? selectSharedAtomic(s, inst) : selectAtomic(s, inst);
     case LaneOp.Image:
       return selectImage(s, inst);
+    case LaneOp.Scan:
+      return selectScan(s, inst);
     case LaneOp.Barrier:
       return selectBarrier(s, code.immediate(inst));
     default:
@@ -119,9 +115,11 @@ function compute(s: Selection, inst: Value): Operand {
 
 function selectBarrier(s: Selection, kinds: number): Operand {
   const [x, y, z] = s.shader.workgroupSize;
-  const hasOtherWaves = x * y * z > WAVE_SIZE;
+  const hasOtherWaves = x * y * z > s.chip.waveSize;
   // One wave's accesses to shared memory happen in order anyway.
   s.emit(AmdPseudo.Fence).imm = hasOtherWaves ? kinds : kinds & Barrier.Device;
   if (kinds & Barrier.Execution && hasOtherWaves) s.emit(M.s_barrier);
+  // From GFX10 the group's other waves may run on a second compute unit, whose stores do not reach this one's cache.
+  if (kinds & Barrier.Device && hasOtherWaves && s.chip.generation >= Generation.Gfx10) s.emit(M.buffer_gl0_inv);
   return ABSENT;
 }

@@ -4,7 +4,7 @@ import { type Divergence, Spread } from "../../lane/divergence.ts";
 import { LaneOp } from "../../lane/ops.ts";
 import type { LaneShader } from "../../lane/shader.ts";
 import { Uses } from "../../lane/uses.ts";
-import { ABSENT, File, isVirtual, type Operand, partOf } from "../../machine/program.ts";
+import { ABSENT, File, isVirtual, type MachineLabel, type Operand, partOf } from "../../machine/program.ts";
 import type { Arguments } from "../interface/arguments.ts";
 import type { Needs } from "../interface/needs.ts";
 import type { Interpolant } from "../interface/varyings.ts";
@@ -43,6 +43,8 @@ export interface Entry {
   addresses: Operand;
   /** The lanes that are no helpers, while helpers run too; otherwise ABSENT. */
   realLanes: Operand;
+  /** In the primitive stage: where a wave with no vertices goes. */
+  idleEnd?: MachineLabel;
 }
 
 /**
@@ -66,6 +68,8 @@ export class Selection extends Emitter {
   };
   /** Numbered as `Uses` does. */
   block = 0;
+  /** The regions of control flow around this place at whose end lanes may be waiting. */
+  openRegions = 0;
   /** Values of several words that are not in one run. */
   readonly scattered = new Map<Value, Operand[]>();
   /** Bools that are held as 0 or 1 in a register: phis, and those that leave a loop. */

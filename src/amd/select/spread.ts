@@ -12,15 +12,13 @@ import {
   spaceOf,
   Type,
 } from "../../lane/ops.ts";
-import { WAVE_SIZE } from "../options.ts";
 
-const WHOLE_REDUCTION = ScanKind.Reduce | (WAVE_SIZE << ScanKind.ClusterShift);
-
-export function spreadRule(code: Code): SpreadRule {
+export function spreadRule(code: Code, waveSize: number): SpreadRule {
+  const wholeReduction = ScanKind.Reduce | (waveSize << ScanKind.ClusterShift);
   return (inst, operands) => {
     const op = code.opcode(inst);
     if (op === LaneOp.Ballot || op === LaneOp.ReadFirst || op === LaneOp.ReadLane) return Spread.Scalar;
-    if (op === LaneOp.Scan) return code.flags(inst) === WHOLE_REDUCTION ? Spread.Scalar : Spread.Divergent;
+    if (op === LaneOp.Scan) return code.flags(inst) === wholeReduction ? Spread.Scalar : Spread.Divergent;
     if (operands === Spread.Divergent) return operands;
     const least = leastSpread(code, inst, op);
     // These fetch their uniform operands from a lane, if that is where they are.

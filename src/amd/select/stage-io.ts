@@ -1,17 +1,14 @@
-// The prologue, system values, interpolation and exports.
-
-import { NONE, type Value } from "../../ir/code.ts";
-import { LaneOp, Space, SystemValue } from "../../lane/ops.ts";
+// The prologue and the system values.
+import { Space, SystemValue } from "../../lane/ops.ts";
 import { MAX_DESCRIPTOR_SETS } from "../../machine/descriptor-layout.ts";
 import { ABSENT, File, type Operand, Pseudo } from "../../machine/program.ts";
 import { Feature, Generation, hasFeature } from "../isa/chip.ts";
-import { InterpolationParameter } from "../isa/formats.ts";
-import { Modifier } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
 import { AmdPseudo } from "../machine.ts";
 import type { ScalarArgument } from "../program.ts";
 import { scalarLoad } from "./descriptors.ts";
+import { passPrimitives, readPrimitiveId } from "./primitive-stage.ts";
 import type { Selection } from "./selection.ts";
 
 /** In the group info, bits 11:6. */
@@ -27,13 +24,16 @@ function widePointer(s: Selection, low: Operand): Operand {
   return s.copy(File.Scalar, [low, s.constant(s.input.addressHigh)]);
 }
 
-export function emitPrologue(s: Selection): void {
+export function emitPrologue(s: Selection, needsHelpers: boolean): void {
   const { entry, shader } = s;
   const { args, needs } = s.input;
   for (let n = 0; n < args.sgprCount; n++) {
     entry.sgprs.push(s.newScalar());
     s.emit(Pseudo.Argument, entry.sgprs[n]).imm = n;
   }
+  // A spilled argument is stored where it is defined, so EXEC must have all of its lanes by then.
+  if (needsHelpers) startHelpers(s);
+  if (args.isPrimitiveStage) entry.idleEnd = passPrimitives(s);
   for (let n = 0; n < args.vgprCount; n++) {
     entry.vgprs.push(s.newVector());
     s.emit(Pseudo.Argument, entry.vgprs[n]).imm = n;
@@ -53,6 +53,13 @@ export function emitPrologue(s: Selection): void {
     entry.table = s.copy(File.Scalar, [...s.split(address), s.constant(4 * shader.table.length), format]);
   }
   if (s.input.reachesAddresses) entry.addresses = s.copy(File.Scalar, [Reg.Zero, Reg.Zero, Reg.MinusOne, format]);
+}
+
+/** Whole quad mode. The real lanes are kept only if something can tell the difference. */
+function startHelpers(s: Selection): void {
+  const { discards, writesMemory, seesHelpers } = s.input.needs;
+  if (discards || writesMemory || seesHelpers) s.entry.realLanes = s.onMasks(M.s_mov_b64, Reg.Exec);
+  s.emitOnMasks(M.s_wqm_b64, Reg.Exec, Reg.Exec);
 }
 
 function setUpSets(s: Selection): void {
@@ -76,6 +83,8 @@ export function selectSystemValue(s: Selection, value: SystemValue): Operand {
       return s.vector(s.add, argument(s, "baseVertex"), vgpr);
     case SystemValue.InstanceIndex:
       return s.vector(s.add, argument(s, "baseInstance"), vgpr);
+    case SystemValue.PrimitiveId:
+      return s.input.args.isPrimitiveStage ? readPrimitiveId(s) : vgpr;
     case SystemValue.BaseVertex:
       return argument(s, "baseVertex");
     case SystemValue.BaseInstance:
@@ -91,6 +100,8 @@ export function selectSystemValue(s: Selection, value: SystemValue): Operand {
     case SystemValue.GroupCountX:
     case SystemValue.GroupCountY:
     case SystemValue.GroupCountZ: {
+      const byValue = s.input.args.find("workgroupCountValues");
+      if (byValue >= 0) return s.entry.sgprs[byValue + value - SystemValue.GroupCountX];
       const first = s.input.args.require("workgroupCount");
       const pointer = s.copy(File.Scalar, s.entry.sgprs.slice(first, first + 2));
       return scalarLoad(s, M.s_load_dword, 1, pointer, ABSENT, 4 * (value - SystemValue.GroupCountX));
@@ -98,9 +109,9 @@ export function selectSystemValue(s: Selection, value: SystemValue): Operand {
     case SystemValue.LocalIdX:
     case SystemValue.LocalIdY:
     case SystemValue.LocalIdZ: {
-      if (!hasFeature(s.chip, Feature.PackedLocalIds) || s.input.args.vgprCount === 1) return vgpr;
+      if (!hasFeature(s.chip, Feature.PackedLocalIds) || s.input.args.lastInput === 0) return vgpr;
       const offset = LOCAL_ID_BITS * (value - SystemValue.LocalIdX);
-      return s.vector(M.v_bfe_u32, s.entry.vgprs[0], s.constant(offset), s.constant(LOCAL_ID_BITS));
+      return s.vector(M.v_bfe_u32, vgpr, s.constant(offset), s.constant(LOCAL_ID_BITS));
     }
     case SystemValue.SubgroupId:
       return s.scalar(
@@ -117,47 +128,4 @@ export function selectSystemValue(s: Selection, value: SystemValue): Operand {
     default:
       return vgpr;
   }
-}
-
-export function selectVarying(s: Selection, inst: Value): Operand {
-  const word = s.code.immediate(inst);
-  const flat = s.code.opcode(inst) === LaneOp.FlatInput;
-  const { interpolants } = s.input;
-  let index = 0;
-  while (interpolants[index].flat !== flat || !interpolants[index].channels.includes(word)) index++;
-  const place = 4 * index + interpolants[index].channels.indexOf(word);
-  const dst = s.newVector();
-  if (flat) {
-    const move = s.emit(M.v_interp_mov_f32, dst);
-    move.imm = place;
-    move.format = InterpolationParameter.P0;
-    return dst;
-  }
-  const i = s.vgpr(s.code.operand(inst, 0));
-  const j = s.vgpr(s.code.operand(inst, 1));
-  s.emit(M.v_interp_p1_f32, dst, i).imm = place;
-  s.emit(M.v_interp_p2_f32, dst, j).imm = place;
-  return dst;
-}
-
-/** Moves all that a run of exports needs into VGPRs first, since overwriting an export's source means waiting for it. */
-export function selectExports(s: Selection, exports: readonly Value[]): void {
-  const { code } = s;
-  const sources = exports.map((inst) =>
-    [0, 1, 2, 3].map((channel) =>
-      code.operand(inst, channel) === NONE ? ABSENT : s.vgpr(code.operand(inst, channel)),
-    ),
-  );
-  exports.forEach((inst, n) => {
-    const [x, y, z, w] = sources[n];
-    s.origin = code.origin(inst);
-    const emitted = s.emit(M.exp, ABSENT, x, y, z, w);
-    const isPacked = (code.flags(inst) & Modifier.Compr) !== 0;
-    emitted.imm = code.immediate(inst);
-    emitted.modifiers = code.flags(inst);
-    emitted.mask = sources[n].reduce(
-      (mask, source, i) => (source === ABSENT ? mask : mask | (isPacked ? 3 << (2 * i) : 1 << i)),
-      0,
-    );
-  });
 }

@@ -16,12 +16,12 @@ export function comparesLiteral(inst: Instruction): boolean {
 }
 
 /** Puts short-lived lane masks in VCC, where comparisons and selects have encodings of half the size. */
-export function assignVcc(program: AmdMachineProgram): void {
+export function assignVcc(program: AmdMachineProgram, maskWords: number): void {
   const { instructions } = program;
   const lastUse = findLastUses(program);
   for (let i = 0; i < instructions.length; i++) {
     const { mnemonic, dst } = instructions[i];
-    if (mnemonic < 0 || !isVirtual(dst) || wordsIn(dst) !== 2) continue;
+    if (mnemonic < 0 || !isVirtual(dst) || wordsIn(dst) !== maskWords) continue;
     const last = lastUse[unitOf(dst)];
     if (last === FOREVER || last < i) continue;
     if (
@@ -36,7 +36,7 @@ export function assignVcc(program: AmdMachineProgram): void {
   }
 }
 
-/** By first unit, for the pairs that are only ever read whole and by real instructions. */
+/** By first unit, for the runs that are only ever read whole and by real instructions. */
 function findLastUses({ instructions, copies, edges, runs, unitCount }: AmdMachineProgram): Int32Array {
   const lastUse = lastUseSpace.take(unitCount, -1);
   const note = (operand: Operand, position: number): void => {

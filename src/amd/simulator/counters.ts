@@ -1,7 +1,7 @@
 // Loads finish at once in the simulator. This file keeps them pending until an `s_waitcnt` would force the slowest
 // legal hardware to finish them, and stops a wave that touches their registers sooner.
 import { Feature, Generation } from "../isa/chip.ts";
-import { ExportTarget, Format } from "../isa/formats.ts";
+import { ExportTarget, Format, isDualSource } from "../isa/formats.ts";
 import { Mnemonic } from "../isa/mnemonic.ts";
 import { registerName } from "../isa/print-operands.ts";
 import { isVgpr, Reg, VGPR_COUNT } from "../isa/registers.ts";
@@ -186,5 +186,5 @@ function usesSampler({ inst }: Step): boolean {
 function exportKind(target: number): EventKind {
   if (target >= ExportTarget.Parameter) return EventKind.ParameterExport;
   if (target === ExportTarget.Primitive) return EventKind.PrimitiveExport;
-  return target >= ExportTarget.Position ? EventKind.PositionExport : EventKind.PixelExport;
+  return target >= ExportTarget.Position && !isDualSource(target) ? EventKind.PositionExport : EventKind.PixelExport;
 }

@@ -4,7 +4,7 @@ import { type FragmentResults, LANES, MAX_COLOR_TARGETS } from "../../job/engine
 import { floatBits, toFloat, toHalf } from "../../semantics/bits.ts";
 import { extractUnsigned } from "../../semantics/integer.ts";
 import { Generation } from "../isa/chip.ts";
-import { ExportTarget } from "../isa/formats.ts";
+import { ExportTarget, isDualSource } from "../isa/formats.ts";
 import { Instruction, Modifier } from "../isa/instruction.ts";
 import type { LoadedShader } from "./shader.ts";
 import type { Wave } from "./wave.ts";
@@ -101,7 +101,8 @@ export class PixelExports {
   }
 
   accept(wave: Wave, inst: Instruction): void {
-    const target = inst.imm;
+    const isDual = isDualSource(inst.imm);
+    const target = isDual ? inst.imm - ExportTarget.DualSource : inst.imm;
     if (this.isDone) wave.stop("export", "exports after the export that has done");
     if (target > ExportTarget.Null) wave.stop("export", "exports to a target of the vertex stage");
     this.isDone = (inst.modifiers & Modifier.Done) !== 0;
@@ -122,6 +123,7 @@ export class PixelExports {
     for (let half = 0; half < 2; half++) this.supplied[half] &= wave.exec(half);
     const plain = this.inGfx6Form(inst, format);
     if (target === ExportTarget.Depth) this.acceptDepth(wave, plain, format);
+    else if (isDual) this.acceptSources(wave, plain, format, target);
     else this.acceptColor(wave, plain, format, this.colorTargets[target]);
   }
 
@@ -140,6 +142,25 @@ export class PixelExports {
     for (let channel = 0; channel < 4; channel++) {
       if ((channels >> channel) & 1)
         copyChannel(wave, inst, format, channel, this.results.colors[target], channel * LANES + this.first);
+    }
+  }
+
+  /** One export has both blend sources of the even pixels, side by side, and the other has those of the odd pixels. */
+  private acceptSources(wave: Wave, inst: Instruction, format: ExportFormat, parity: number): void {
+    for (let channel = 0; channel < 4; channel++) {
+      if (!(((inst.mask & format.channels) >> channel) & 1)) continue;
+      const row = wave.row(inst.source(format.unpack ? channel >> 1 : channel));
+      for (let source = 0; source < 2; source++) {
+        this.results.colorMask |= 1 << (4 * source + channel);
+        for (const lane of wave.lanes.subarray(0, wave.laneCount)) {
+          if ((lane & 1) !== parity) continue;
+          this.results.colors[source][channel * LANES + this.first + lane] = channelOf(
+            format,
+            row[lane - parity + source],
+            channel,
+          );
+        }
+      }
     }
   }
 
@@ -179,19 +200,23 @@ export class PixelExports {
   }
 }
 
+function channelOf({ unpack }: ExportFormat, word: number, channel: number): number {
+  return unpack ? unpack((word >>> (16 * channel)) & 0xffff) : word;
+}
+
 function copyChannel(
   wave: Wave,
   inst: Instruction,
-  { unpack }: ExportFormat,
+  format: ExportFormat,
   channel: number,
   out: Int32Array,
   start: number,
 ): void {
-  const code = inst.source(unpack ? channel >> 1 : channel);
+  const code = inst.source(format.unpack ? channel >> 1 : channel);
   wave.checkWritten(code);
   const row = wave.row(code);
   for (let i = 0; i < wave.laneCount; i++) {
     const lane = wave.lanes[i];
-    out[start + lane] = unpack ? unpack((row[lane] >>> (16 * channel)) & 0xffff) : row[lane];
+    out[start + lane] = channelOf(format, row[lane], channel);
   }
 }
