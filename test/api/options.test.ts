@@ -24,9 +24,9 @@ describe("options of the wrong form", () => {
       options/wrong-value: options must be an object, not null
       options/wrong-value: options must be an object, not "gfx600"
       options/wrong-value: options must be an object, not an array
-      options/missing-field: options.target is missing: expected one of gfx600, a740, msl, spirv
-      options/wrong-value: options.target must be one of gfx600, a740, msl, spirv, not "gfx601"
-      options/unknown-key: options.maxVGPRs is not a known key. The keys here are target, entry, msl, descriptors, pushConstantBytes, vertexInput, colorFormats, samples, multiview, alphaToCoverage, passPrimitiveId, specialization, addressHigh, userSgprs, maxVgprs, maxRegisters, maxSgprs."
+      options/missing-field: options.target is missing: expected one of gfx600, gfx900, gfx1030, gfx1100, a740, msl, spirv
+      options/wrong-value: options.target must be one of gfx600, gfx900, gfx1030, gfx1100, a740, msl, spirv, not "gfx601"
+      options/unknown-key: options.maxVGPRs is not a known key. The keys here are target, entry, msl, threadgroupMemory, workgroupSize, descriptors, pushConstantBytes, vertexInput, colorFormats, samples, multiview, alphaToCoverage, passPrimitiveId, sourceMap, specialization, waveSize, addressHigh, userSgprs, maxVgprs, maxRegisters, maxSgprs."
     `);
   });
 
@@ -133,8 +133,8 @@ describe("options of the wrong form", () => {
     const given = [{ geometry: [] }, ...wrong.map((argument) => ({ compute: [argument] }))];
     expect(optionVerdicts("userSgprs", ...given)).toMatchInlineSnapshot(`
       "options/unknown-key: options.userSgprs.geometry is not a known key. The keys here are vertex, fragment, compute.
-      options/wrong-value: options.userSgprs.compute[0].kind must be one of scratch, vertexBuffers, baseVertex, drawIndex, baseInstance, viewIndex, descriptorSet, descriptorSetTable, pushConstants, pushConstantWord, workgroupCount, not "rings"
-      options/wrong-value: options.userSgprs.compute[0].sgpr must be an integer from 0 to 15, not 16
+      options/wrong-value: options.userSgprs.compute[0].kind must be one of scratch, vertexBuffers, baseVertex, drawIndex, baseInstance, viewIndex, descriptorSet, descriptorSetTable, pushConstants, pushConstantWord, workgroupCount, workgroupCountValues, not "rings"
+      pipeline/user-sgprs: the compute shader "main" has userSgprs that run past the 16 that there are (at OpEntryPoint, word 10)
       options/missing-field: options.userSgprs.compute[0].set is missing: expected an integer from 0 to 31
       options/missing-field: options.userSgprs.compute[0].word is missing: expected an integer from 0 to 4194304"
     `);

@@ -132,6 +132,7 @@ describe.skipIf(!tools.glslang)("corners", () => {
     expectLanes({
       ...resources,
       size: 1024,
+      options: { waveSize: 64 },
       declarations: "shared uint cells[1024];",
       rows: [
         [

@@ -1,7 +1,7 @@
 /** Runs a list of accesses through a guarded shader, with tables that the test writes byte by byte. */
 import { type GuardOptions, type GuardResult, guard } from "../../src/api/guard.ts";
-import { ENGINES_IN_TURN } from "../support/chips.ts";
 import type { Job, JobBuffer, RunResult } from "../../src/job/job.ts";
+import { ENGINES_IN_TURN } from "../support/chips.ts";
 import { compileGlsl } from "../support/oracles.ts";
 import { hasVulkan, runOnVulkan } from "../support/vulkan.ts";
 
@@ -179,6 +179,10 @@ export interface Engine {
 
 /** Without robust access on the driver, so that only the guard can have suppressed anything. */
 export const ENGINES: Engine[] = [
-  ...ENGINES_IN_TURN.map(({ name, run }) => ({ name, isPresent: true, runAll: (jobs: Job[]) => jobs.map((job) => run(job)) })),
+  ...ENGINES_IN_TURN.map(({ name, run }) => ({
+    name,
+    isPresent: true,
+    runAll: (jobs: Job[]) => jobs.map((job) => run(job)),
+  })),
   { name: "Vulkan", isPresent: hasVulkan, runAll: (jobs) => runOnVulkan(jobs, { robust: false }) },
 ];

@@ -2,8 +2,8 @@
 import { expect } from "vitest";
 import { type GuardOptions, guard } from "../../src/api/guard.ts";
 import type { FaultReport } from "../../src/api/guard-host.ts";
-import { ENGINES_IN_TURN } from "../support/chips.ts";
 import type { Job, RunResult } from "../../src/job/job.ts";
+import { ENGINES_IN_TURN } from "../support/chips.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
 import { validationErrors } from "../support/spirv-val.ts";
 import { hasVulkan, runOnVulkan } from "../support/vulkan.ts";

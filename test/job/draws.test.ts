@@ -1,10 +1,10 @@
 // The rasterizer, the fixed-function state and sampling are shared by our engines, so only a driver can check them.
-import { ENGINES_IN_TURN } from "../support/chips.ts";
+
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { run } from "../../src/api/run.ts";
 import { BLEND_FACTORS, BLEND_OPERATIONS, CULL_MODES, FRONT_FACES, TOPOLOGIES } from "../../src/job/draw-state.ts";
 import { BORDERS, COMPARISONS, FILTERS, WRAPS } from "../../src/job/resources.ts";
+import { ENGINES_IN_TURN } from "../support/chips.ts";
 import { difference } from "../support/compare-results.ts";
 import { hasLavapipe, runOnLavapipe } from "../support/lavapipe.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";

@@ -25,6 +25,7 @@ export function selectExports(s: Selection, given: readonly Value[]): void {
   if (dual >= 0) interleaveSources(s, sources[dual], sources[dual + 1]);
   exports.forEach((inst, n) => {
     const [x, y, z, w] = sources[n];
+    s.origin = code.origin(inst);
     const emitted = s.emit(M.exp, ABSENT, x, y, z, w);
     const isPacked = (code.flags(inst) & Modifier.Compr) !== 0;
     emitted.imm = code.immediate(inst);
