@@ -10,7 +10,8 @@ export {
 export type * from "./adreno/program.ts";
 export type { AmdOptions } from "./amd/options.ts";
 export type * from "./amd/program.ts";
-export * from "./api/compare.ts";
+export type * from "./api/compare.ts";
+export { compareStatistics } from "./api/compare.ts";
 export * from "./api/compile.ts";
 export * from "./api/guard.ts";
 export * from "./api/guard-host.ts";

@@ -41,7 +41,7 @@ export interface Comparison {
 }
 
 /** More of these is worse. More instructions of one class need not be. */
-const COSTS = new Set([
+export const COSTS: ReadonlySet<string> = new Set([
   "instructions",
   "codeBytes",
   "cycles",
@@ -57,7 +57,7 @@ const COSTS = new Set([
   "privateBytes",
   "ldsBytes",
 ]);
-const BENEFIT = "wavesPerSimd";
+export const BENEFIT = "wavesPerSimd";
 
 /** The logarithm of the factor by which it got worse. Zero counts as a half, so that a first spill ranks by its size. */
 function harmOf({ statistic, before, after }: StatisticChange): number {

@@ -1,7 +1,11 @@
 /** What a command does with one input. It may run on any thread, so it takes and gives plain data and does no I/O. */
+import type { StatisticsRow } from "../api/compare.ts";
 import type { StageError } from "../api/sources.ts";
 import { type Diagnostic, describe, oneLine } from "../base/errors.ts";
 import type { Output } from "./outputs.ts";
+
+/** The code of a refusal that only skips a file of a folder. */
+export const OTHER_FILE = "input/other-file";
 
 export interface CommonOptions {
   output?: string;
@@ -26,6 +30,7 @@ export interface Task extends Mode {
   path: string;
   /** The name that its outputs start with. */
   stem: string;
+  inFolder: boolean;
 }
 
 export interface Result {
@@ -40,6 +45,8 @@ export interface Result {
   errors?: Diagnostic[];
   /** A guarded run reported some. */
   sawFaults?: boolean;
+  /** For `compile --csv`. */
+  rows?: Omit<StatisticsRow, "input">[];
 }
 
 export interface Action<Flags, Settings> {

@@ -1,7 +1,8 @@
 /** What the commands share: going through the inputs, reporting on each, and the exit status. */
+import type { StatisticsRow } from "../api/compare.ts";
 import { type Diagnostic, describe } from "../base/errors.ts";
 import { NOT_SPIRV } from "../spirv/foreign.ts";
-import { type CommonOptions, errorFields, type Mode, type Result } from "./action.ts";
+import { type CommonOptions, errorFields, type Mode, OTHER_FILE, type Result } from "./action.ts";
 import { findInputs, type Input, isFolder, SHADER_EXTENSION, STANDARD_STREAM } from "./inputs.ts";
 import { Destination } from "./outputs.ts";
 import { Progress } from "./progress.ts";
@@ -20,6 +21,10 @@ export class Batch {
   readonly destination: Destination | undefined;
   readonly mode: Mode;
   withPaths = withOutputs;
+  /** Gets the rows of the results in the inputs' order. With it, the batch goes on though standard output is closed. */
+  takeRow: ((row: StatisticsRow) => void) | undefined;
+  /** A signal has stopped it. */
+  isInterrupted = false;
   private readonly threads: number | undefined;
   private readonly counts = { ok: 0, failed: 0, skipped: 0 };
   private metBug = false;
@@ -44,7 +49,7 @@ export class Batch {
   /** Performs an action on each input and on each module of an archive, going on past failures. */
   async processEach<Settings>(perform: Perform<Settings>, settings: Settings): Promise<Exit> {
     const { destination, mode, counts } = this;
-    const isCutOff = (): boolean => destination === undefined && isStdoutClosed();
+    const isCutOff = (): boolean => destination === undefined && !this.takeRow && isStdoutClosed();
     const scheduler = new Scheduler(
       perform,
       { inputs: [], settings, mode },
@@ -65,7 +70,12 @@ export class Batch {
     if (mode.several) {
       destination?.isStream(true);
       this.progress = Progress.onTerminal();
-      if (destination) beforeSignal(() => scheduler.stop().then(tidy));
+      if (destination) {
+        beforeSignal(() => {
+          this.isInterrupted = true;
+          return scheduler.stop().then(tidy);
+        });
+      }
     }
     await scheduler.run(this.inputs).finally(tidy);
     if (mode.several && !isCutOff()) warn(`${counts.ok} ok, ${counts.failed} failed, ${counts.skipped} skipped`);
@@ -87,9 +97,11 @@ export class Batch {
   private report(inputs: readonly Input[], result: Result, isOneOfSeveral: boolean): void {
     const { fields, errors = [] } = this.deliver(result, isOneOfSeveral);
     const error: Diagnostic | undefined = errors[0];
+    for (const row of result.rows ?? []) this.takeRow?.({ input: inputs.map(({ path }) => path).join(" + "), ...row });
     // A folder may hold other things than shaders. The name only tells whether a file was meant to be one.
-    const skipped =
+    const isForeign =
       error?.code === NOT_SPIRV && inputs.length === 1 && inputs[0].inFolder && !SHADER_EXTENSION.test(inputs[0].path);
+    const skipped = isForeign || error?.code === OTHER_FILE;
     this.counts[skipped ? "skipped" : error ? "failed" : "ok"]++;
     this.sawFaults ||= result.sawFaults === true;
     this.metBug ||= error?.code === INTERNAL;

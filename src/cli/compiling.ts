@@ -1,14 +1,18 @@
 /** What `compile` does for every target. */
+
 import { type CompileOptions, checkCompileOptions } from "../api/compile-options.ts";
 import type { ShaderInput } from "../api/metal.ts";
 import type { Modules, Stages } from "../api/sources.ts";
 import { ShaderError } from "../base/errors.ts";
 import type { GuardOptions } from "../guard/options.ts";
-import { type CommonOptions, errorFields, type Mode, partErrors, type Result, type Task, titled } from "./action.ts";
+import type { SourceMap } from "../machine/source-map.ts";
+import { errorFields, type Mode, partErrors, type Result, type Task, titled } from "./action.ts";
 import { Batch, type WithPaths } from "./batch.ts";
 import type { BatchCommand } from "./batch-command.ts";
 import { parseJsonObject, readFile, readInput } from "./inputs.ts";
 import { fileNamePart, type OutputFile } from "./outputs.ts";
+import { statisticsText } from "./statistics/text.ts";
+import { setUpTuning, type TuningFlags } from "./statistics/tuning.ts";
 import { UsageError } from "./terminal.ts";
 import { type Perform, performChunk } from "./work.ts";
 
@@ -17,8 +21,12 @@ export interface Named {
   stage: string;
 }
 
-export interface CompileFlags extends CommonOptions {
-  target: string;
+interface Measured extends Named {
+  stats: object;
+  sourceMap?: SourceMap;
+}
+
+export interface CompileFlags extends TuningFlags {
   link?: boolean;
   entry?: string[];
   state?: string;
@@ -33,6 +41,9 @@ export interface CompileFlags extends CommonOptions {
 export interface CompileSettings {
   options: CompileOptions;
   guard?: GuardOptions;
+  /** Whether to print statistics, and whether to give rows of them. */
+  stats?: boolean;
+  csv?: boolean;
 }
 
 /** The modules and options to compile, and what a step before compiling adds to each stage's results. */
@@ -54,19 +65,26 @@ export interface Compiler<Flags, Stage> {
   /** `more` are the fields that `prepare` adds. */
   filesOf(stage: Stage, more: object | undefined): OutputFile[];
   textOf(stage: Stage): string;
+  /** With the statistics that take time to work out. */
+  withStatistics?(stage: Stage): Stage;
   /** What starts a comment in that text. */
   comment: string;
 }
 
 /** Of the format of the `.json` side file. */
 const SIDE_FILE_VERSION = 1;
+const SOURCE_MAP_VERSION = 1;
 
 export function jsonFile(extension: string, facts: object): OutputFile {
   return { extension, data: `${JSON.stringify(facts, undefined, 2)}\n` };
 }
 
 export function sideFile(stage: object): OutputFile {
-  return jsonFile(".json", { version: SIDE_FILE_VERSION, ...stage, code: undefined });
+  return jsonFile(".json", { version: SIDE_FILE_VERSION, ...stage, code: undefined, sourceMap: undefined });
+}
+
+export function sourceMapFile(sourceMap: SourceMap): OutputFile {
+  return { extension: ".map.json", data: `${JSON.stringify({ version: SOURCE_MAP_VERSION, ...sourceMap })}\n` };
 }
 
 export function optionsOf(flags: CompileFlags): CompileOptions {
@@ -80,6 +98,7 @@ export function optionsOf(flags: CompileFlags): CompileOptions {
     maxRegisters,
     workgroupSize,
     threadgroupMemory,
+    sourceMap: flags.source,
   }).filter(([, value]) => value !== undefined);
   const options = Object.fromEntries(given) as unknown as CompileOptions;
   try {
@@ -92,16 +111,17 @@ export function optionsOf(flags: CompileFlags): CompileOptions {
   return options;
 }
 
-export function compileCommand<Flags extends CompileFlags, Stage extends Named>(
+export function compileCommand<Flags extends CompileFlags, Stage extends Measured>(
   compiler: Compiler<Flags, Stage>,
 ): BatchCommand<Flags, CompileSettings> {
   const perform: Perform<CompileSettings> = (bytes, settings, task) => compile(compiler, [bytes], settings, task, task);
   return {
     async run(paths, flags) {
       const { state } = flags;
-      const settings = compiler.settingsOf(flags);
+      const settings = { ...compiler.settingsOf(flags), stats: flags.stats, csv: flags.csv !== undefined };
       const batch = new Batch(paths, flags, state === undefined ? [] : [state]);
       batch.withPaths = withStagePaths;
+      const writeCsv = setUpTuning(batch, flags, state);
       try {
         if (state !== undefined) settings.options = withState(state, settings.options, compiler.check);
       } catch (error) {
@@ -113,6 +133,7 @@ export function compileCommand<Flags extends CompileFlags, Stage extends Named>(
       process.exitCode = flags.link
         ? batch.attempt(batch.inputs, () => compile(compiler, readModules(batch), settings, batch.mode))
         : await batch.processEach(perform, settings);
+      writeCsv?.();
     },
     work: (chunk) => performChunk(perform, chunk),
   };
@@ -144,7 +165,7 @@ const withStagePaths: WithPaths = (fields, paths) => {
 };
 
 /** Without a `task`, the modules are a pipeline. */
-function compile<Flags, Stage extends Named>(
+function compile<Flags, Stage extends Measured>(
   compiler: Compiler<Flags, Stage>,
   modules: Uint8Array[],
   settings: CompileSettings,
@@ -152,13 +173,19 @@ function compile<Flags, Stage extends Named>(
   task?: Task,
 ): Result {
   const prepared: Prepared = compiler.prepare?.(modules, settings, !task) ?? { modules, options: settings.options };
-  const { stages, errors } = compiler.compile(task ? prepared.modules[0] : prepared.modules, prepared.options);
+  const compiled = compiler.compile(task ? prepared.modules[0] : prepared.modules, prepared.options);
+  const { errors } = compiled;
+  const showsStatistics = mode.writes || mode.json || settings.stats || settings.csv;
+  const stages: Stages<Stage>["stages"] = compiled.stages.map(
+    (stage) => (showsStatistics && compiler.withStatistics?.(stage)) || stage,
+  );
   // For this target, every stage of a module holds the same whole module. A Metal function has its own.
   const written = task && prepared.options.target === "spirv" && !stages[0]?.metal ? stages.slice(0, 1) : stages;
   const hasParts = written.length + errors.length !== 1;
   const result: Result = {
     hasParts,
     errors: partErrors(errors),
+    rows: settings.csv ? stages.map(({ entry, stage, stats }) => ({ entry, stage, stats: { ...stats } })) : undefined,
   };
   if (mode.writes) {
     result.outputs = written.map((each) => {
@@ -171,7 +198,10 @@ function compile<Flags, Stage extends Named>(
   if (mode.prints) {
     const titleOf = ({ stage, entry }: Named): string | undefined =>
       hasParts || task?.several ? `${task?.path ?? "linked"}: ${stage} ${entry}` : undefined;
-    result.printed = written.map((stage) => titled(compiler.textOf(stage), titleOf(stage), compiler.comment)).join("");
+    const lists = !mode.writes && (!settings.stats || prepared.options.sourceMap);
+    const textOf = (stage: Stage): string =>
+      (lists ? compiler.textOf(stage) : "") + (settings.stats ? statisticsText(stage.stats, stage.sourceMap) : "");
+    result.printed = written.map((stage) => titled(textOf(stage), titleOf(stage), compiler.comment)).join("");
   }
   if (mode.json) {
     result.fields = {

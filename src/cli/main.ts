@@ -2,6 +2,7 @@
 import { Command, CommanderError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { addBatchCommand, addCommand, repeated, wholeNumber } from "./definitions/common.ts";
+import { defineCompare } from "./definitions/compare.ts";
 import { defineOpt } from "./definitions/opt.ts";
 import { defineReflect } from "./definitions/reflect.ts";
 import { defineAsm, defineDis } from "./definitions/text.ts";
@@ -51,6 +52,7 @@ const compile = addBatchCommand(program, {
     "--target gfx600 blur.comp.spv -o blur.bin",
     "--target gfx1100 --link mesh.vert.spv mesh.frag.spv -o mesh/",
     "--target a740 default.metallib -o adreno/",
+    "--target gfx600 shaders/ --csv before.csv",
     "--target msl --msl-version 3.0 shaders/ -o metal/",
   ],
 })
@@ -64,7 +66,13 @@ const compile = addBatchCommand(program, {
   .option("--max-vgprs <count>", "spill beyond this many vector registers", wholeNumber)
   .option("--max-sgprs <count>", "spill beyond this many scalar registers", wholeNumber)
   .option("--max-registers <count>", "for a740: spill beyond this many vec4 registers", wholeNumber)
+  .option("--stats", "print the statistics of machine code instead of its listing")
+  .option("--source", "put source lines and live registers in the listing; with -o, also write x.map.json")
+  .option("--csv <file>", "write a row of statistics for each stage, as compare takes them")
   .action(async (inputs, options) => {
+    const tuning = ["stats", "source", "csv"].find((flag) => options[flag] !== undefined);
+    if (tuning && ["msl", "spirv"].includes(options.target))
+      compile.error(`error: --${tuning} needs an AMD or Adreno target`);
     if (options.target === "msl") return (await import("./commands/compile-msl.ts")).run(inputs, options);
     if (Object.keys(options).some((key) => key.startsWith("msl"))) {
       compile.error("error: the --msl options need --target msl");
@@ -133,6 +141,7 @@ defineDis(program);
 defineAsm(program);
 defineOpt(program);
 defineReflect(program);
+defineCompare(program);
 
 function statusOf(error: unknown): Exit {
   if (error instanceof CommanderError) return error.exitCode === 0 ? Exit.Fine : Exit.Usage;

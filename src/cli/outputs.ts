@@ -94,6 +94,12 @@ export class Destination {
     return paths;
   }
 
+  /** Keeps the outputs off a file that something else writes. */
+  reserve(path: string): void {
+    this.take(path);
+    this.taken.take(normalize(path));
+  }
+
   /** Throws if there are `several` outputs and this cannot be their folder. */
   isStream(several: boolean): boolean {
     const { path } = this;
@@ -152,7 +158,7 @@ export class Destination {
     return this.taken.take(realPath(path));
   }
 
-  private isInput(path: string): boolean {
+  isInput(path: string): boolean {
     const stats = statOf(path);
     if (stats === undefined) return false;
     this.inputIdentities ??= new Set(

@@ -59,6 +59,11 @@ export function isTerminal(descriptor: typeof STDOUT | typeof STDERR): boolean {
   );
 }
 
+/** One binary may go down a pipe. */
+export function checkBinaryOutput({ prints, several }: { prints: boolean; several: boolean }): void {
+  if (prints && (several || isTerminal(STDOUT))) throw new UsageError("asm writes binaries: say where with -o");
+}
+
 export function isStdoutClosed(): boolean {
   return closed.has(STDOUT);
 }

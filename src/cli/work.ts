@@ -33,10 +33,11 @@ export function performChunk<Settings>(perform: Perform<Settings>, chunk: Chunk<
     try {
       const bytes = openInput(input);
       if (bytes === undefined) return "archive";
-      const { outputs, hasParts, printed, fields, errors, sawFaults } = perform(bytes, settings, {
+      const { outputs, hasParts, printed, fields, errors, sawFaults, rows } = perform(bytes, settings, {
         ...mode,
         path: input.path,
         stem: stemOf(input),
+        inFolder: input.inFolder,
       });
       return {
         outputs: !mode.writes ? undefined : outputs && staging !== undefined ? stage(outputs, staging) : outputs,
@@ -45,6 +46,7 @@ export function performChunk<Settings>(perform: Perform<Settings>, chunk: Chunk<
         fields: mode.json ? fields : undefined,
         errors,
         sawFaults,
+        rows,
       };
     } catch (error) {
       return { errors: [failureOf(error)] };

@@ -3,7 +3,7 @@ import { decodeModule, encodeModule } from "../../spirv/module.ts";
 import { readShader } from "../../spirv/read.ts";
 import type { CommonOptions } from "../action.ts";
 import { batchCommand } from "../batch-command.ts";
-import { isTerminal, STDOUT, UsageError } from "../terminal.ts";
+import { checkBinaryOutput, UsageError } from "../terminal.ts";
 
 interface AsmFlags extends CommonOptions {
   spirvVersion?: string;
@@ -29,8 +29,8 @@ function versionOf(environment: string): string {
 }
 
 export const { run, work } = batchCommand<AsmFlags, AssembleOptions>({
-  settingsOf(flags, { prints, several }) {
-    if (prints && (several || isTerminal(STDOUT))) throw new UsageError("asm writes binaries: say where with -o");
+  settingsOf(flags, mode) {
+    checkBinaryOutput(mode);
     const version = flags.targetEnv === undefined ? flags.spirvVersion : versionOf(flags.targetEnv);
     return { version, preserveIds: flags.preserveNumericIds };
   },
