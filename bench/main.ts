@@ -96,7 +96,8 @@ const parts: Record<string, { print(): void; needs: Record<string, unknown> }> =
   },
   "tools-memory": { print: printToolMemory, needs: corpus },
   verdicts: { print: printVerdicts, needs: { ...corpus, "SPIRV-Tools and a C compiler": hasOracle } },
-  scaling: { print: () => printScaling(library), needs: {} },
+  scaling: { print: () => printScaling(library, false), needs: {} },
+  "scaling-warm": { print: () => printScaling(library, true), needs: {} },
 };
 
 console.log(`Node ${process.version} on ${cpus()[0].model}\n`);

@@ -4,7 +4,7 @@ import { parseScript } from "../script/parse.ts";
 import { executeScript, type ScriptResult } from "../script/run.ts";
 import type { ScriptOptions } from "../script/shaders.ts";
 import { decodeText } from "../spirv/read.ts";
-import { type RunOptions, run } from "./run.ts";
+import { jobRunner, type RunOptions } from "./run.ts";
 
 export type { ScriptResult };
 export interface RunScriptOptions extends RunOptions, ScriptOptions {}
@@ -16,5 +16,5 @@ export function runScript(script: string | Uint8Array, options: RunScriptOptions
   }
   const { on, waveSize, guard } = options;
   const text = typeof script === "string" ? script.replace(/^\ufeff/, "") : decodeText(script);
-  return executeScript(parseScript(text, options), (job) => run(job, { on, waveSize, guard }));
+  return executeScript(parseScript(text, options), jobRunner({ on, waveSize, guard }));
 }

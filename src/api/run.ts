@@ -65,6 +65,11 @@ export interface Backend {
 
 /** Runs the job's dispatch and then its draws. The job is left as it was. */
 export function run(job: Job, options: RunOptions = {}): RunResult<FaultReport> {
+  return jobRunner(options)(job);
+}
+
+/** Runs jobs one after another, under one limit on all their steps. */
+export function jobRunner(options: RunOptions): (job: Job) => RunResult<FaultReport> {
   const { on, waveSize, readFile, guard } = new Field(options, "options").members([
     "on",
     "waveSize",
@@ -75,7 +80,9 @@ export function run(job: Job, options: RunOptions = {}): RunResult<FaultReport> 
   if (guard.given && typeof guard.value !== "boolean" && !(guard.value instanceof Object))
     throw guard.expected("a boolean or options");
   const engine = on.or("cpu").oneOf(ENGINES);
-  return runOn(backendOf(engine, readWaveSize(waveSize, engine)), job, options.readFile, options.guard);
+  const backend = backendOf(engine, readWaveSize(waveSize, engine));
+  const tally = { steps: 0 };
+  return (job) => runOn(backend, job, options.readFile, options.guard, tally);
 }
 
 function backendOf(engine: EngineName, waveSize: RunOptions["waveSize"]): Backend {
@@ -91,23 +98,48 @@ export function runOn(
   job: Job,
   readFile?: ReadFile,
   guard?: RunOptions["guard"],
+  tally = { steps: 0 },
 ): RunResult<FaultReport> {
   const loaded = loadJob(job, readFile);
   translateJob(loaded);
   const guarded = guard ? guardJob(loaded, guard === true ? {} : guard) : undefined;
+  let endless: ShaderError | undefined;
+  loaded.steps.continueFrom(tally.steps);
+  // A simulator is many times slower than the interpreter, and knows nothing of the source's loops.
+  loaded.steps.whenLong = () => {
+    const found = findEndless(() => runOn(INTERPRETER, job, readFile, guard, { ...tally }));
+    endless = found && new ShaderError({ ...found.diagnostic, code: "simulate/step-limit" });
+    if (endless) throw endless;
+  };
   try {
     execute(backend, loaded);
   } catch (error) {
-    if (!(error instanceof ShaderError) || !error.code.endsWith("/step-limit")) throw error;
+    if (error === endless || !isStepLimit(error)) throw error;
     const [fault] = guarded?.faults() ?? [];
     if (fault === undefined) throw error;
     // Only a job that has faulted gets the higher limit, so that an endless loop in any other is still refused soon.
     if (job.stepLimit === undefined && (guard === true || (guard && guard.loopBudget !== false)))
-      return runOn(backend, { ...job, stepLimit: STEP_LIMIT_AFTER_FAULT }, readFile, guard);
+      return runOn(backend, { ...job, stepLimit: STEP_LIMIT_AFTER_FAULT }, readFile, guard, tally);
     const hint = `${error.diagnostic.hint ?? ""} It came after a fault: ${headlineOf(fault)}`.trimStart();
     throw new ShaderError({ ...error.diagnostic, hint });
   }
+  tally.steps = loaded.steps.used;
   return { ...collectResult(loaded), faults: guarded?.faults() ?? [] };
+}
+
+function isStepLimit(error: unknown): error is ShaderError {
+  return error instanceof ShaderError && error.code.endsWith("/step-limit");
+}
+
+/** The refusal of a run that passes the step limit. Other refusals are for the engine that was asked for to give. */
+export function findEndless(interpret: () => unknown): ShaderError | undefined {
+  try {
+    interpret();
+  } catch (error) {
+    if (isStepLimit(error)) return error;
+    if (!(error instanceof ShaderError)) throw error;
+  }
+  return undefined;
 }
 
 function execute(backend: Backend, loaded: LoadedJob): void {

@@ -60,3 +60,11 @@ export function oneLine(text: string): string {
     (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 }
+
+/** A value of any type from the user, for a message. `String` would throw for some objects. */
+export function show(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
+  if (typeof value === "function") return "a function";
+  if (value === null || typeof value !== "object") return String(value);
+  return Array.isArray(value) || ArrayBuffer.isView(value) ? "an array" : "an object";
+}

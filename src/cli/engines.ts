@@ -1,7 +1,16 @@
 /** What `run --on` names: one of the library's engines, or a real driver in a child process. */
 
 import { join } from "node:path";
-import { ENGINES, type EngineName, type Job, type ReadFile, type RunResult, run } from "../api/run.ts";
+import {
+  ENGINES,
+  type EngineName,
+  findEndless,
+  type Job,
+  jobRunner,
+  type ReadFile,
+  type RunResult,
+  run,
+} from "../api/run.ts";
 import { readWaveSize } from "../api/wave-size.ts";
 import { ShaderError } from "../base/errors.ts";
 import type { GuardOptions } from "../guard/options.ts";
@@ -61,18 +70,24 @@ function waveSizeOf({ on, waveSize }: EngineFlags): Engine["waveSize"] {
 
 const workerPath = (): string => join(import.meta.dirname, "vulkan-worker.cjs");
 
-function sole<Result>([outcome]: (Result | ShaderError)[]): Result {
-  if (outcome instanceof ShaderError) throw outcome;
-  return outcome;
+/** A driver cannot say where it was when its time ran out, so the interpreter looks for the loop. */
+function sole<Result>([outcome]: (Result | ShaderError)[], interpret: () => unknown): Result {
+  if (!(outcome instanceof ShaderError)) return outcome;
+  const endless = outcome.code === "vulkan/timeout" ? findEndless(interpret)?.diagnostic : undefined;
+  if (!endless) throw outcome;
+  const message = `${outcome.diagnostic.message}; on the interpreter, ${endless.message}`;
+  throw new ShaderError({ ...outcome.diagnostic, message, at: endless.at });
 }
 
-export function runJobOn({ on, waveSize, ...options }: Engine, job: Job, readFile?: ReadFile): RunResult<FaultReport> {
-  if (on === "vulkan") return sole(runIsolated(workerPath(), [job], { ...options, readFile }));
-  return run(job, { on, waveSize, readFile, guard: options.guard });
+export function runJobOn(engine: Engine, job: Job, readFile?: ReadFile): RunResult<FaultReport> {
+  const { on, waveSize, ...options } = engine;
+  if (on !== "vulkan") return run(job, { on, waveSize, readFile, guard: options.guard });
+  const interpret = (): unknown => runJobOn({ ...engine, on: "cpu" }, job, readFile);
+  return sole(runIsolated(workerPath(), [job], { ...options, readFile }), interpret);
 }
 
 export function runScriptOn(engine: Engine, script: Script): ScriptResult<FaultReport> {
-  const { on, waveSize: _, ...options } = engine;
-  if (on === "vulkan") return sole(runScriptsIsolated(workerPath(), [script], options));
-  return executeScript(script, (job) => runJobOn(engine, job));
+  const { on, waveSize, ...options } = engine;
+  if (on !== "vulkan") return executeScript(script, jobRunner({ on, waveSize, guard: options.guard }));
+  return sole(runScriptsIsolated(workerPath(), [script], options), () => runScriptOn({ ...engine, on: "cpu" }, script));
 }

@@ -1,4 +1,4 @@
-import { ShaderError } from "../base/errors.ts";
+import { ShaderError, show } from "../base/errors.ts";
 import type { DescriptorOptions } from "./descriptor/options.ts";
 import {
   type AddressProfile,
@@ -50,11 +50,12 @@ export function checkWhole(name: string, value: unknown, least: number, most: nu
   ) {
     return;
   }
-  throw badOption(`${name} must be a whole number from ${least} to ${most}, not ${String(value)}`);
+  throw badOption(`${name} must be a whole number from ${least} to ${most}, not ${show(value)}`);
 }
 
 export function checkChoice(name: string, value: string, choices: readonly string[]): void {
-  if (!choices.includes(value)) throw badOption(`there is no ${name} "${value}"; choose from ${choices.join(", ")}`);
+  if (!choices.includes(value))
+    throw badOption(`there is no ${name} ${show(value)}; choose from ${choices.join(", ")}`);
 }
 
 const OPTION_NAMES = Object.keys({

@@ -19,6 +19,8 @@ export interface StageInputs {
   describe(group: Subgroup, lane: number): string;
 }
 
+/** An image instruction takes about as long as this many others. */
+const IMAGE_STEPS = 32;
 const NO_SHARED_MEMORY = new DataView(new ArrayBuffer(0));
 
 export class Subgroup {
@@ -36,7 +38,11 @@ export class Subgroup {
   private readonly waiting: Int32Array;
   private readonly taken = new LaneList();
   private position = 0;
-  private stepsLeft = 0;
+  private stepsRun = 0;
+  /** The count of steps at which this subgroup or the whole job is past its limit. */
+  private lastStep = 0;
+  /** By the label of a loop: the count of steps when it was last entered. */
+  private readonly enteredAt: Float64Array;
 
   constructor(
     readonly program: Program,
@@ -50,6 +56,7 @@ export class Subgroup {
     this.words = new Int32Array(program.length);
     this.floats = new Float32Array(this.words.buffer);
     this.waiting = new Int32Array(shader.labelCount * 2);
+    this.enteredAt = new Float64Array(shader.labelCount);
     this.scratch = new DataView(new ArrayBuffer(shader.scratchBytes * LANES));
     this.pushConstants = new DataView(buffer, byteOffset, length);
     this.constantTable = new DataView(new Int32Array(shader.table).buffer);
@@ -61,21 +68,29 @@ export class Subgroup {
   /** Goes back to the top. The caller sets `active` and `isHelper`. */
   restart(): void {
     this.position = 0;
-    this.stepsLeft = this.environment.stepLimit;
+    this.stepsRun = 0;
     if (this.scratch.byteLength > 0) new Uint8Array(this.scratch.buffer).fill(0);
   }
 
   /** Runs to the next workgroup barrier or to the end. Returns whether there is more to run. */
   run(): boolean {
     const { body } = this.program;
-    while (this.position < body.length) {
+    const { steps } = this.environment;
+    const before = this.stepsRun;
+    const wasSpent = steps.used > steps.total;
+    this.lastStep = Math.min(steps.perSubgroup, before + steps.total - steps.used);
+    let isAtBarrier = false;
+    while (this.position < body.length && !isAtBarrier) {
       const step = body[this.position++];
-      this.stepsLeft--;
+      this.stepsRun++;
       if (step.op >= LaneOp.Demote) this.control(step);
       else if (step.op !== LaneOp.Barrier) this.execute(step);
-      else if (step.immediate & Barrier.Execution) return true;
+      else isAtBarrier = (step.immediate & Barrier.Execution) !== 0;
     }
-    return false;
+    // The limits are checked at loops, so that the message can name one. This is for a run that met none.
+    if (wasSpent) throw this.overrun(this.longestLoop());
+    steps.used += 1 + this.stepsRun - before;
+    return isAtBarrier;
   }
 
   /** An error of the shader's, located at the instruction. */
@@ -93,8 +108,10 @@ export class Subgroup {
     else if (op === LaneOp.Load) runLoad(this, step);
     else if (op === LaneOp.Store) runStore(this, step);
     else if (op === LaneOp.Atomic) runAtomic(this, step);
-    else if (op === LaneOp.Image) runImage(this, step);
-    else if (op === LaneOp.Ballot) this.ballot(step);
+    else if (op === LaneOp.Image) {
+      this.stepsRun += IMAGE_STEPS - 1;
+      runImage(this, step);
+    } else if (op === LaneOp.Ballot) this.ballot(step);
     else {
       const { lanes, count } = this.active;
       for (let i = 0; i < count; i++) this.words[step.result + lanes[i]] = this.valueOf(step, lanes[i]);
@@ -149,7 +166,8 @@ export class Subgroup {
     } else if (op === LaneOp.Loop || op === LaneOp.LoopBack) {
       this.movePhis(step, active);
       if (op === LaneOp.LoopBack) this.position = step.loop + 1;
-      if (this.stepsLeft < 0) throw this.endlessLoop(op === LaneOp.Loop ? step : this.program.body[step.loop]);
+      else this.enteredAt[step.immediate] = this.stepsRun;
+      if (this.stepsRun > this.lastStep) throw this.overrun(this.longestLoop());
     } else {
       this.takeLanes(step, op === LaneOp.Demote && this.program.needsHelpers);
       this.movePhis(step, taken);
@@ -196,8 +214,23 @@ export class Subgroup {
     for (let i = 0; i < moves.length; i += 2) copyLanes(this.words, lanes, moves[i], moves[i + 1]);
   }
 
-  private endlessLoop(loop: Step): ShaderError {
-    const problem = `is still in a loop after ${this.environment.stepLimit} steps, so the loop may be endless`;
-    return this.fault(loop, "step-limit", problem, this.active.lanes[0], "If it does end, raise the job's stepLimit.");
+  /** Of the loops around the position, the innermost that has taken at least half as long as the outermost. */
+  private longestLoop(): Step | undefined {
+    const { body } = this.program;
+    const { position } = this;
+    const around = body.slice(position).filter(({ op, loop }) => op === LaneOp.LoopBack && loop < position);
+    const ages = around.map(({ immediate }) => this.stepsRun - this.enteredAt[immediate]);
+    const longest = around.find((_, n) => 2 * ages[n] >= ages[ages.length - 1]);
+    return longest && body[longest.loop];
+  }
+
+  private overrun(loop: Step | undefined): ShaderError {
+    const { perSubgroup, total } = this.environment.steps;
+    const hint = "If it does end, raise the job's stepLimit.";
+    const inAll = `after ${total} steps of all invocations together`;
+    if (!loop) return new ShaderError({ code: "run/step-limit", message: `the job is still running ${inAll}`, hint });
+    const when = this.stepsRun > perSubgroup ? `after ${perSubgroup} steps` : inAll;
+    const problem = `is still in a loop ${when}, so the loop may be endless`;
+    return this.fault(loop, "step-limit", problem, this.active.lanes[0], hint);
   }
 }

@@ -1,7 +1,9 @@
 // The line between a job and whatever runs its shaders. Texels and sampling are in texel.ts, texture.ts and sample.ts.
+
 import type { VertexInput } from "../pipeline/state.ts";
 import type { Memory } from "./memory.ts";
 import type { BoundResources, BufferView, Resource } from "./resources.ts";
+import type { StepBudget } from "./steps.ts";
 
 /** Lanes in a batch. Arrays that hold several values for each lane are indexed by `value * LANES + lane`. */
 export const LANES = 64;
@@ -14,8 +16,7 @@ export interface Environment {
   bindings: BoundResources[];
   /** A whole number of words. Those past the end read as zero. */
   pushConstants: Uint8Array;
-  /** Instructions that one subgroup may run before it counts as an endless loop. */
-  stepLimit: number;
+  steps: StepBudget;
 }
 
 export interface DrawEnvironment extends Environment {

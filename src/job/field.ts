@@ -1,4 +1,4 @@
-import { ShaderError } from "../base/errors.ts";
+import { ShaderError, show } from "../base/errors.ts";
 import { type Format, findFormat } from "../pipeline/formats.ts";
 import type { ReadFile } from "./job.ts";
 import { JOB_LIMITS } from "./limits.ts";
@@ -159,11 +159,4 @@ export function causeOf(error: unknown): string {
 
 function describeRange(least: number, most: number): string {
   return least === most ? `${least}` : `an integer from ${least} to ${most}`;
-}
-
-function show(value: unknown): string {
-  if (typeof value === "string") return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
-  if (typeof value === "function") return "a function";
-  if (value === null || typeof value !== "object") return String(value);
-  return Array.isArray(value) || ArrayBuffer.isView(value) ? "an array" : "an object";
 }

@@ -1,4 +1,5 @@
 // Checks a job strictly and puts its resources in a fresh address space. The job itself is only read.
+
 import { ShaderError } from "../base/errors.ts";
 import type { MetalFunction } from "../pipeline/metal-function.ts";
 import type { Specialization, Stage } from "../pipeline/state.ts";
@@ -13,6 +14,7 @@ import { DRAW_STATE_KEYS, readDrawState, readVertexInput } from "./load-draw.ts"
 import { IMAGE_KEYS, loadImage, readSampler, SAMPLER_KEYS } from "./load-image.ts";
 import { Memory, type Region } from "./memory.ts";
 import type { BoundResources, Resource, Sampler } from "./resources.ts";
+import { StepBudget } from "./steps.ts";
 import type { Texture } from "./texture.ts";
 
 export interface JobShader {
@@ -49,6 +51,7 @@ export interface LoadedJob {
   buffers: Map<string, Region>;
   images: Map<string, Texture>;
   output?: string;
+  steps: StepBudget;
 }
 
 /** That of the widest vector. A real device may ask for more. */
@@ -81,11 +84,11 @@ export function loadJob(job: unknown, readFile?: ReadFile, memory = new Memory()
   fields.about.optionalString();
   const resources = new JobResources(memory, fields, readFile);
   const { bindings, buffers, images } = resources;
-  const stepLimit = fields.stepLimit.or(DEFAULT_STEP_LIMIT).integer(1, Number.MAX_SAFE_INTEGER);
+  const steps = new StepBudget(fields.stepLimit.or(DEFAULT_STEP_LIMIT).integer(1, Number.MAX_SAFE_INTEGER));
   const pushConstants = readPushConstants(fields.pushConstants, readFile);
   for (const field of fields.addresses.items()) writeAddress(field, resources, pushConstants);
   const specialization = readSpecialization(fields.specialization);
-  const environment = { memory, bindings, pushConstants, stepLimit };
+  const environment = { memory, bindings, pushConstants, steps };
   const readShader = (stage: Stage, source: Field, entry: Field): JobShader => {
     return { stage, bytes: source.file(readFile), entry: entry.optionalString(), path: source.path };
   };
@@ -123,7 +126,7 @@ export function loadJob(job: unknown, readFile?: ReadFile, memory = new Memory()
   const lastTarget = draws.at(-1)?.state.colors.find((target) => target !== undefined)?.texture;
   const picture = fields.output.given ? fields.output.lookUp(images, "images") : lastTarget;
   const output = [...images].find(([, texture]) => texture === picture || images.size === 1)?.[0];
-  return { dispatch, draws, buffers, images, output };
+  return { dispatch, draws, buffers, images, output, steps };
 }
 
 /** Of the entry points that have the shader's stage: the only one, or the one that the job names. */

@@ -1,5 +1,5 @@
 // The host's half of safe image atomics. The shader keeps within the texture's size, and this proves that the words do too.
-import { ShaderError } from "../base/errors.ts";
+import { ShaderError, show } from "../base/errors.ts";
 import type { MslAtomicImage, MslShape } from "./program.ts";
 
 /** What the host binds for one atomic image, or for one element of an array of them. */
@@ -33,12 +33,12 @@ export function checkAtomicBacking(image: MslAtomicImage, backing: AtomicBacking
   const whole = (name: string, value: number, least: number): number =>
     Number.isSafeInteger(value) && value >= least
       ? value
-      : refuse("size", `has ${String(value)} for its ${name}, which must be a whole number from ${least} up`);
+      : refuse("size", `has ${show(value)} for its ${name}, which must be a whole number from ${least} up`);
   if (!backing?.texture || !backing.buffer) return refuse("missing", "needs both a texture and a buffer of words");
   const { texture, buffer, shared, alignment = image.alignment } = backing;
   const { shape, format, width, height = 1, depth = 1, layers = 1, samples = 1, levels = 1 } = texture;
-  if (format !== image.format) refuse("format", `needs the format ${image.format}, not ${String(format)}`);
-  if (shape !== image.shape) refuse("shape", `needs the shape ${image.shape}, not ${String(shape)}`);
+  if (format !== image.format) refuse("format", `needs the format ${image.format}, not ${show(format)}`);
+  if (shape !== image.shape) refuse("shape", `needs the shape ${image.shape}, not ${show(shape)}`);
   if (samples !== 1) refuse("samples", "cannot be multisampled");
   if (2 ** Math.round(Math.log2(whole("alignment", alignment, 4))) !== alignment) {
     refuse("alignment", `has a row alignment of ${alignment}, which is not a power of two`);

@@ -1,4 +1,4 @@
-import { ShaderError } from "../base/errors.ts";
+import { ShaderError, show } from "../base/errors.ts";
 
 /** Each is the spirv-val flag of the same name. */
 export const SWITCHES = [
@@ -69,7 +69,7 @@ function checkOption(name: string, value: unknown): void {
   if (name === "targetEnv") {
     if (typeof value === "string" && Object.hasOwn(ENVIRONMENTS, value)) return;
     const known = Object.keys(ENVIRONMENTS).join(", ");
-    throw badOption(`the target environment "${String(value)}" is not supported; choose one of ${known}`);
+    throw badOption(`the target environment ${show(value)} is not supported; choose one of ${known}`);
   }
   if (Object.hasOwn(DEFAULT_LIMITS, name)) {
     if (!Number.isInteger(value) || (value as number) < 0) throw badOption(`${name} must be a whole number`);

@@ -127,12 +127,13 @@ export class LoadedShader {
   /** Until the wave ends or comes to a barrier. */
   run(wave: Wave): void {
     const { flow } = wave;
-    const { stepLimit } = this.environment;
+    const { steps } = this.environment;
     for (flow.status = Status.Running; flow.status === Status.Running; ) {
       const step = flow.advance();
       wave.execute(step);
       if (step.category === 5) wave.aliases.clear();
-      if (++flow.stepsRun > stepLimit) wave.stop("step-limit", `is still running after ${stepLimit} instructions`);
+      const overrun = steps.count(++flow.stepsRun);
+      if (overrun !== undefined) wave.stop("step-limit", overrun);
     }
   }
 

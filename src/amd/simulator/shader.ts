@@ -1,5 +1,6 @@
 import type { Environment } from "../../job/engine.ts";
 import { addressHigh, type Memory, type Region } from "../../job/memory.ts";
+import type { StepBudget } from "../../job/steps.ts";
 import type { Stage } from "../../pipeline/state.ts";
 import { extractUnsigned } from "../../semantics/integer.ts";
 import { type Chip, COMPUTE_USER_SGPRS, Feature, Generation, reservedSgprs } from "../isa/chip.ts";
@@ -42,7 +43,7 @@ export class LoadedShader implements Surroundings {
 
   private readonly code: Region;
   private readonly scratch: Region;
-  private readonly stepLimit: number;
+  private readonly budget: StepBudget;
   private readonly usesScratch: boolean;
   private readonly userSgprCount: number;
   /** The values of the user SGPRs, with holes where the driver sets none. */
@@ -66,7 +67,7 @@ export class LoadedShader implements Surroundings {
     this.chip = chip;
     this.isPrimitiveStage = this.stage === "vertex" && (chip.features & Feature.PrimitiveStage) !== 0;
     this.memory = environment.memory;
-    this.stepLimit = environment.stepLimit;
+    this.budget = environment.steps;
     this.descriptors = new DescriptorCache(this.memory);
     this.vgprCount = Math.min(chip.vgprEncodingGranule * (extractUnsigned(PGM_RSRC1, 0, 6) + 1), VGPR_COUNT);
     this.sgprCount = chip.generation >= Generation.Gfx10 ? Reg.VccHigh + 1 : 8 * (extractUnsigned(PGM_RSRC1, 6, 4) + 1);
@@ -150,8 +151,8 @@ export class LoadedShader implements Surroundings {
       const step = this.steps[wave.pc] ?? this.decodeStep(wave);
       wave.step = step;
       wave.pc = step.next;
-      if (++wave.stepsRun > this.stepLimit)
-        wave.stop("step-limit", `is still running after ${this.stepLimit} instructions`);
+      const overrun = this.budget.count(++wave.stepsRun);
+      if (overrun !== undefined) wave.stop("step-limit", overrun);
       wave.counters.check(step);
       wave.hazards?.check(step);
       step.run(wave);

@@ -1,3 +1,4 @@
+import { show } from "../../base/errors.ts";
 import { badOption, checkChoice, checkWhole } from "../options.ts";
 import { DESCRIPTOR_INTERFACE_VERSION } from "./layout.ts";
 
@@ -22,11 +23,11 @@ export function checkDescriptorOptions({ layout, version, hash, wanted = [] }: D
   checkChoice("descriptor layout", layout ?? "per-binding", DESCRIPTOR_LAYOUTS);
   if (version !== undefined && version !== DESCRIPTOR_INTERFACE_VERSION) {
     throw badOption(
-      `descriptor interface version ${version} is unknown; the only one is ${DESCRIPTOR_INTERFACE_VERSION}`,
+      `descriptor interface version ${show(version)} is unknown; the only one is ${DESCRIPTOR_INTERFACE_VERSION}`,
     );
   }
   if (hash !== undefined && (typeof hash !== "bigint" || BigInt.asUintN(64, hash) !== hash)) {
-    throw badOption(`the shader hash must be an unsigned 64-bit bigint, not ${String(hash)}`);
+    throw badOption(`the shader hash must be an unsigned 64-bit bigint, not ${show(hash)}`);
   }
   if (!Array.isArray(wanted)) throw badOption("descriptors.wanted must be an array");
   for (const entry of wanted) {

@@ -1,4 +1,4 @@
-import type { ShaderError } from "../../base/errors.ts";
+import { type ShaderError, show } from "../../base/errors.ts";
 import { GUARD_BUFFERS, GUARD_KINDS, SITE_MAP_VERSION, type SiteMap } from "../site-map.ts";
 import { checkedList, checkedWord, hostError } from "./check.ts";
 
@@ -18,7 +18,7 @@ export function checkSiteMap(map: SiteMap): void {
   }
   if (map.version !== SITE_MAP_VERSION) {
     throw badMap(
-      `the site map has version ${map.version}, and only ${SITE_MAP_VERSION} is known`,
+      `the site map has version ${show(map.version)}, and only ${SITE_MAP_VERSION} is known`,
       "Guard the shader again.",
     );
   }
@@ -34,12 +34,13 @@ export function checkSiteMap(map: SiteMap): void {
   }
   for (const site of map.sites) {
     if (checkedWord(site?.id, "a site's id", map.siteCount) === 0) throw badMap("site ids start at 1");
-    if (!GUARD_KINDS.includes(site.kind))
-      throw badMap(`site ${site.id} has the unknown kind ${JSON.stringify(site.kind)}`);
+    if (!GUARD_KINDS.includes(site.kind)) throw badMap(`site ${site.id} has the unknown kind ${show(site.kind)}`);
     for (const key of ["word", "line", "column"] as const) checkedWord(site[key] ?? 0, `the ${key} of site ${site.id}`);
     for (const key of ["instruction", "function", "file", "source", "variable", "access"] as const) {
       if (site[key] !== undefined && typeof site[key] !== "string")
         throw badMap(`the ${key} of site ${site.id} must be text`);
     }
+    if (Object.values(site.facts ?? {}).some((fact) => typeof fact === "object"))
+      throw badMap(`each fact of site ${site.id} must be a number, a boolean or text`);
   }
 }

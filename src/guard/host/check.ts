@@ -1,5 +1,5 @@
 // Checks on the plain data that a host hands to the table builders and the decoders.
-import { ShaderError } from "../../base/errors.ts";
+import { ShaderError, show } from "../../base/errors.ts";
 
 export function hostError(cause: string, message: string, hint?: string): ShaderError {
   return new ShaderError({ code: `guard/${cause}`, message, hint });
@@ -7,7 +7,7 @@ export function hostError(cause: string, message: string, hint?: string): Shader
 
 export function checkedWord(value: unknown, what: string, max = 0xffffffff): number {
   if (typeof value === "number" && Number.isInteger(value) && value >= 0 && value <= max) return value;
-  throw hostError("bad-value", `${what} must be a whole number from 0 to ${max}, not ${String(value)}`);
+  throw hostError("bad-value", `${what} must be a whole number from 0 to ${max}, not ${show(value)}`);
 }
 
 /** Text is taken too, since JSON cannot hold every 64-bit number. */
@@ -18,7 +18,7 @@ export function checkedAddress(value: unknown, what: string): bigint {
     (typeof value === "string" && /^(\d{1,20}|0x[\da-f]{1,17})$/i.test(value));
   const address = isWhole ? BigInt(value as bigint | number | string) : -1n;
   if (address >= 0n && address >> 64n === 0n) return address;
-  throw hostError("bad-value", `${what} must be a whole number from 0 to 2^64 - 1, not ${String(value)}`);
+  throw hostError("bad-value", `${what} must be a whole number from 0 to 2^64 - 1, not ${show(value)}`);
 }
 
 export function checkedList<T>(value: readonly T[], what: string): readonly T[] {

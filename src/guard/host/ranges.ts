@@ -40,7 +40,9 @@ export function checkRanges(ranges: readonly AddressRange[]): CheckedRange[] {
 }
 
 function checkRange(range: AddressRange, index: number): CheckedRange {
-  const name = range?.name === undefined ? undefined : String(range.name);
+  const name = range?.name;
+  if (name !== undefined && typeof name !== "string")
+    throw hostError("bad-range", `the name of range ${index} must be text`);
   const what = name === undefined ? `range ${index}` : `range \`${name}\``;
   const begin = checkedAddress(range?.begin, `the begin of ${what}`);
   if ((range.size === undefined) === (range.end === undefined)) {

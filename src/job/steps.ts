@@ -1,0 +1,38 @@
+import { DEFAULT_STEP_LIMIT } from "./limits.ts";
+
+/** All subgroups together may run this many times the limit of one. */
+const SUBGROUPS_AT_THE_LIMIT = 5;
+/** A simulator takes a few tenths of a second for this many instructions. */
+const LONG_SIMULATION = 100_000;
+
+/** Counts the instructions that a job runs, so that one which would not end, or not soon, is stopped. */
+export class StepBudget {
+  readonly total: number;
+  used = 0;
+  /** Called once, when a simulation has grown long. It may throw. */
+  whenLong: (() => void) | undefined;
+  /** No limit is passed below this count. */
+  private quietUntil: number;
+
+  constructor(readonly perSubgroup: number) {
+    this.total = SUBGROUPS_AT_THE_LIMIT * Math.max(perSubgroup, DEFAULT_STEP_LIMIT);
+    this.quietUntil = Math.min(perSubgroup, LONG_SIMULATION);
+  }
+
+  /** Takes over the count of the jobs that ran before, as part of the same script. */
+  continueFrom(used: number): void {
+    this.used = used;
+    this.quietUntil = Math.min(this.quietUntil + used, this.total);
+  }
+
+  /** Counts a simulated instruction, which is its wave's `nth`. Says why the wave must stop, if it must. */
+  count(nth: number): string | undefined {
+    if (++this.used <= this.quietUntil && nth <= this.perSubgroup) return undefined;
+    this.quietUntil = this.total;
+    const { whenLong } = this;
+    this.whenLong = undefined;
+    whenLong?.();
+    if (nth > this.perSubgroup) return `is still running after ${this.perSubgroup} instructions`;
+    return this.used > this.total ? `is still running after ${this.total} instructions in all waves` : undefined;
+  }
+}
