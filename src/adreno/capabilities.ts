@@ -24,7 +24,8 @@ export const ADRENO_CAPABILITIES: Capabilities = {
   denormalTranscendentals: true,
   integerGather: true,
   plainSamples: true,
-  scans: false,
+  scans: true,
+  clusters: false,
   swizzleReach: WAVE_SIZE,
   shuffles: false,
 };

@@ -43,6 +43,7 @@ function describe(chip: Chip): Capabilities {
     integerGather: chip.generation > Generation.Gfx6,
     plainSamples: chip.generation === Generation.Gfx11,
     scans: true,
+    clusters: true,
     swizzleReach: 32,
     shuffles: hasInstruction(chip, M.ds_bpermute_b32) && permutesWholeWave,
     explainLack: (feature) => explainLack(chip, feature),

@@ -42,6 +42,8 @@ export interface Capabilities {
   plainSamples: boolean;
   /** Scans of Words. Without them, a loop visits each lane. */
   scans: boolean;
+  /** Those scans also take clusters that are smaller than the subgroup. */
+  clusters: boolean;
   /** XorSwizzle takes the masks below this. */
   swizzleReach: number;
   /** Without Shuffle, a loop visits each lane. */
@@ -68,6 +70,7 @@ export const REFERENCE_CAPABILITIES: Capabilities = {
   integerGather: true,
   plainSamples: true,
   scans: false,
+  clusters: false,
   swizzleReach: 0,
   shuffles: false,
 };

@@ -70,7 +70,7 @@ function identity(b: LaneBuilder, op: LaneOp, width: number, like: Value): Value
 
 function scan(cx: Lowering, op: LaneOp, operation: GroupOperation, cluster: number, value: Value, start: Value): Value {
   const { b } = cx;
-  if (b.can.scans && !b.isWide(value)) {
+  if (b.can.scans && !b.isWide(value) && (b.can.clusters || cluster === b.can.subgroupSize)) {
     const kind = operation === GroupOperation.ClusteredReduce ? ScanKind.Reduce : operation;
     return b.withOperands(b.row(LaneOp.Scan, Type.Word, op, kind | (cluster << ScanKind.ClusterShift)), [value, start]);
   }

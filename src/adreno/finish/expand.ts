@@ -56,6 +56,7 @@ export class Expander {
     step.src0 = this.locate(step.src0);
     step.src1 = this.locate(step.src1);
     step.src2 = this.locate(step.src2);
+    step.src3 = this.locate(step.src3);
     if (step.mnemonic !== M.mov || step.dst !== step.src0 || step.type !== step.resultType) this.output.push(step);
   }
 

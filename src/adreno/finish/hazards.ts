@@ -167,6 +167,7 @@ class Hazards {
 
   private delayFor(step: Step): number {
     let ready = step.options & Option.A1 ? writtenAt[FIRST_HALF + Reg.A1] + OTHER_DELAY : LONG_AGO;
+    if (step.src3 >= 0) ready = writtenAt[step.src3] + OTHER_DELAY;
     for (let n = 0; n < 3; n++) {
       if (step.source(n) < 0) continue;
       const delay = step.delayOf(n);

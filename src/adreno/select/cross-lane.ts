@@ -54,11 +54,11 @@ function laneId(s: Selection): Operand {
   return id;
 }
 
-function share(s: Selection, word: number, value: Operand): void {
+export function share(s: Selection, word: number, value: Operand): void {
   s.move(EXCHANGE + word, value).writes = State.SharedRegisters;
 }
 
-function shared(s: Selection, word: number): Operand {
+export function shared(s: Selection, word: number): Operand {
   const step = s.move(s.newRun(), EXCHANGE + word);
   step.reads = State.SharedRegisters;
   return step.dst;

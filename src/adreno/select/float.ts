@@ -11,7 +11,7 @@ import { FloatSources } from "./float-sources.ts";
 import type { Selection } from "./selection.ts";
 
 /** The instruction of category 2 that does the operation at either width, or -1. */
-function plainMnemonic(op: LaneOp): number {
+export function plainMnemonic(op: LaneOp): number {
   switch (op) {
     case LaneOp.FAdd:
       return M.add_f;

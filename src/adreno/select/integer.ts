@@ -14,7 +14,11 @@ const MULTIPLIER_BITS = 24;
 const MASK_BITS = 11;
 
 const DIRECT = new Map<LaneOp, M>([
+  [LaneOp.IAdd, M.add_u],
   [LaneOp.ISub, M.sub_u],
+  [LaneOp.And, M.and_b],
+  [LaneOp.Or, M.or_b],
+  [LaneOp.Xor, M.xor_b],
   [LaneOp.SMin, M.min_s],
   [LaneOp.SMax, M.max_s],
   [LaneOp.UMin, M.min_u],
@@ -38,7 +42,7 @@ export function selectInteger(s: Selection, inst: Value, op: LaneOp): Operand {
     case LaneOp.And:
     case LaneOp.Or:
     case LaneOp.Xor:
-      return logic(s, op === LaneOp.And ? M.and_b : op === LaneOp.Or ? M.or_b : M.xor_b, inst);
+      return logic(s, DIRECT.get(op) as M, inst);
     case LaneOp.UExtract:
     case LaneOp.SExtract:
       return extract(s, inst, op === LaneOp.SExtract);
@@ -50,12 +54,17 @@ export function selectInteger(s: Selection, inst: Value, op: LaneOp): Operand {
       return countBits(s, s.operand(x));
     case LaneOp.TrailingZeros:
       return s.alu(M.clz_b, s.alu(M.bfrev_b, s.operand(x)));
-    default: {
-      const mnemonic = DIRECT.get(op);
-      if (mnemonic === undefined) throw new InternalError(`Lane operation ${op} was not expanded for a740`);
-      return s.alu(mnemonic, s.operand(x), code.operandCount(inst) > 1 ? s.source(inst, 1) : ABSENT);
-    }
+    default:
+      return combineWords(s, op, s.operand(x), code.operandCount(inst) > 1 ? s.source(inst, 1) : ABSENT);
   }
+}
+
+/** An operation on words of which nothing is known. */
+export function combineWords(s: Selection, op: LaneOp, a: Operand, b: Operand): Operand {
+  if (op === LaneOp.IMul) return multiplyWords(s, a, 32, b, 32);
+  const mnemonic = DIRECT.get(op);
+  if (mnemonic === undefined) throw new InternalError(`Lane operation ${op} was not expanded for a740`);
+  return s.alu(mnemonic, a, b);
 }
 
 /** The hardware counts 16 bits at a time. */

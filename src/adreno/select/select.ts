@@ -18,6 +18,7 @@ import { selectImage, selectSize } from "./images.ts";
 import { feedsIntegerMultiplyAdd, selectInteger } from "./integer.ts";
 import { selectAtomic, selectBarrier, selectLoad, selectStore } from "./memory.ts";
 import type { Needs } from "./needs.ts";
+import { selectScan } from "./scans.ts";
 import { Selection } from "./selection.ts";
 import { selectOutputs, selectSystemValue, selectVarying } from "./stage-io.ts";
 
@@ -122,6 +123,8 @@ function compute(s: Selection, inst: Value): Operand {
       return selectAtomic(s, inst);
     case LaneOp.Image:
       return selectImage(s, inst);
+    case LaneOp.Scan:
+      return selectScan(s, inst);
     case LaneOp.Barrier:
       return selectBarrier(s, code.immediate(inst));
     default:
