@@ -215,7 +215,7 @@ class Hazards {
         writtenAt.fill(LONG_AGO, first, first + words);
       }
     }
-    if (step.category < Category.Special) return;
+    if (step.category < Category.Special && !isShared(dst)) return;
     const kind = traits & Trait.SyResult ? Pending.SyRead : Pending.SsRead;
     for (let n = 0; n < 3; n++) if (step.source(n) >= 0) this.mark(sourceOf(step, n), sourceWords(step, n), kind);
     // An atomic through a descriptor may write all of its run.
