@@ -4,7 +4,7 @@ import { Feature, Generation } from "../isa/chip.ts";
 import { type AmdProgram, chipOf, type SystemArgument } from "../program.ts";
 import { LoadedShader } from "./shader.ts";
 import { stopped } from "./stop.ts";
-import { type Rules, Status, Wave } from "./wave.ts";
+import { type Rules, Wave } from "./wave.ts";
 
 const FIRST_WAVE = 1 << 31;
 const MAX_THREADS = 1024;
@@ -49,12 +49,7 @@ export class ComputeSimulator implements ComputeEngine {
     const { shader } = this;
     shader.lds.clear();
     for (const wave of this.waves) this.launch(wave, id);
-    // A barrier does not wait for waves that have ended.
-    for (let running = this.waves; running.length > 0; ) {
-      for (const wave of running) shader.run(wave);
-      running = running.filter((wave) => wave.status !== Status.Ended);
-      for (const wave of running) shader.lds.passBarrier(wave);
-    }
+    shader.runGroup(this.waves);
   }
 
   private launch(wave: Wave, id: number[]): void {

@@ -161,7 +161,16 @@ export class LoadedShader implements Surroundings {
     }
   }
 
-  /** Runs a graphics wave, which is a workgroup of its own and so never waits at a barrier. */
+  /** Runs the waves in turn, from barrier to barrier. A barrier does not wait for waves that have ended. */
+  runGroup(waves: readonly Wave[]): void {
+    for (let running = waves; running.length > 0; ) {
+      for (const wave of running) this.run(wave);
+      running = running.filter((wave) => wave.status !== Status.Ended);
+      for (const wave of running) this.lds.passBarrier(wave);
+    }
+  }
+
+  /** Runs a wave that is a workgroup of its own and so never waits at a barrier. */
   runAlone(wave: Wave): void {
     while (wave.status !== Status.Ended) this.run(wave);
   }

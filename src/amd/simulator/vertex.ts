@@ -1,11 +1,11 @@
-import type { DrawEnvironment, ShadedVertex, VertexBatch } from "../../job/engine.ts";
+import { type DrawEnvironment, LANES, type ShadedVertex, type VertexBatch } from "../../job/engine.ts";
 import { toFloat } from "../../semantics/bits.ts";
 import { extractUnsigned } from "../../semantics/integer.ts";
-import { Generation } from "../isa/chip.ts";
+import { Feature, Generation, hasFeature } from "../isa/chip.ts";
 import { ExportTarget } from "../isa/formats.ts";
 import { Modifier } from "../isa/instruction.ts";
-import type { AmdProgram } from "../program.ts";
-import { PrimitiveStage } from "./primitive-stage.ts";
+import { type AmdProgram, chipOf } from "../program.ts";
+import { mostWavesInGroup, PrimitiveStage } from "./primitive-stage.ts";
 import { LoadedShader } from "./shader.ts";
 import type { Step } from "./step.ts";
 import { type Rules, type StageUnits, Wave } from "./wave.ts";
@@ -25,11 +25,18 @@ const FOUR_COMPONENTS = 4;
 const MISC_VECTOR_BIT = 21;
 const POINT_SIZE_BIT = 16;
 
+interface Outputs {
+  positions: Int32Array[];
+  parameters: Parameters[];
+  exported: Set<number>;
+  isDone: boolean;
+}
+
 export class VertexSimulator implements StageUnits {
   readonly parameterCount: number;
   readonly loadsPrimitiveId: boolean;
   private readonly shader: LoadedShader;
-  private readonly wave: Wave;
+  private readonly waves: Wave[];
   private readonly primitiveStage: PrimitiveStage | undefined;
   private readonly highestInput: number;
   private readonly positionCount: number;
@@ -38,18 +45,18 @@ export class VertexSimulator implements StageUnits {
   private readonly clipWords: number[] = [];
   private readonly cullWords: number[] = [];
 
-  private positions: Int32Array[] = [];
-  private parameters: Parameters[] = [];
-  private readonly exported = new Set<number>();
-  private isDone = false;
+  /** By wave. */
+  private outputs: Outputs[] = [];
 
   constructor(program: AmdProgram, environment: DrawEnvironment, rules: Rules) {
     const { PGM_RSRC1, SPI_VS_OUT_CONFIG = 0, SPI_SHADER_POS_FORMAT = 0, PA_CL_VS_OUT_CNTL = 0 } = program.registers;
-    const shader: LoadedShader = new LoadedShader(program, environment, rules, 1, []);
+    const chip = chipOf(program);
+    const length = hasFeature(chip, Feature.PrimitiveStage) ? mostWavesInGroup(chip) : LANES / chip.waveSize;
+    const shader: LoadedShader = new LoadedShader(program, environment, rules, length, []);
     this.shader = shader;
-    this.wave = new Wave(shader, 0, this);
+    this.waves = Array.from({ length }, (_, index) => new Wave(shader, index, this));
     this.highestInput = extractUnsigned(PGM_RSRC1, 24, 2);
-    this.primitiveStage = shader.isPrimitiveStage ? new PrimitiveStage(shader) : undefined;
+    this.primitiveStage = shader.isPrimitiveStage ? new PrimitiveStage(shader, PRIMITIVE_ID_TOKEN) : undefined;
     this.loadsPrimitiveId =
       shader.isPrimitiveStage || (this.highestInput >= 2 && program.registers.VGT_PRIMITIVEID_EN === 1);
     this.parameterCount = extractUnsigned(SPI_VS_OUT_CONFIG, 1, 5) + 1;
@@ -74,19 +81,33 @@ export class VertexSimulator implements StageUnits {
   }
 
   shade(batch: VertexBatch): ShadedVertex<Parameters>[] {
-    const { size } = this.wave;
-    const shaded: ShadedVertex<Parameters>[] = [];
-    this.shader.bind(batch);
-    for (let first = 0; first < batch.count; first += size) {
-      shaded.push(
-        ...this.shadeWave(batch.vertexIds.subarray(first, Math.min(first + size, batch.count)), batch.instanceId),
-      );
+    const { shader, waves, primitiveStage } = this;
+    const { waveSize } = shader.chip;
+    const ids = batch.vertexIds.subarray(0, batch.count);
+    shader.bind(batch);
+    this.outputs = waves.map(({ index }) => {
+      const own = ids.subarray(index * waveSize, (index + 1) * waveSize);
+      return {
+        positions: Array.from(own, () => new Int32Array(4 * POSITION_SLOTS)),
+        parameters: Array.from(own, () => new Int32Array(4 * this.parameterCount)),
+        exported: new Set(),
+        isDone: false,
+      };
+    });
+    if (primitiveStage) {
+      const group = primitiveStage.launch(waves, ids, batch.instanceId);
+      shader.runGroup(group);
+      return group.flatMap((wave) => this.collect(wave));
     }
-    return shaded;
+    return waves.slice(0, Math.ceil(ids.length / waveSize)).flatMap((wave) => {
+      this.launch(wave, ids.subarray(wave.index * waveSize, (wave.index + 1) * waveSize), batch.instanceId);
+      shader.runAlone(wave);
+      return this.collect(wave);
+    });
   }
 
-  private launch(vertexIds: Int32Array, instanceId: number): void {
-    const { shader, wave } = this;
+  private launch(wave: Wave, vertexIds: Int32Array, instanceId: number): void {
+    const { shader } = this;
     shader.launch(wave, vertexIds.length, []);
     wave.inputRow(0).set(vertexIds);
     for (let input = 1; input <= this.highestInput; input++) {
@@ -96,25 +117,18 @@ export class VertexSimulator implements StageUnits {
     }
   }
 
-  private shadeWave(vertexIds: Int32Array, instanceId: number): ShadedVertex<Parameters>[] {
-    const { shader, wave, primitiveStage } = this;
-    if (primitiveStage) primitiveStage.launch(wave, vertexIds, instanceId, PRIMITIVE_ID_TOKEN);
-    else this.launch(vertexIds, instanceId);
-    this.positions = Array.from(vertexIds, () => new Int32Array(4 * POSITION_SLOTS));
-    this.parameters = Array.from(vertexIds, () => new Int32Array(4 * this.parameterCount));
-    this.exported.clear();
-    this.isDone = false;
-    shader.runAlone(wave);
-    if (!this.isDone) wave.stop("export", "ends without a position export that has done");
-    primitiveStage?.finish(wave, this.parameters);
-    return this.positions.map((words, lane) => {
+  private collect(wave: Wave): ShadedVertex<Parameters>[] {
+    const { positions, parameters, isDone } = this.outputs[wave.index];
+    if (!isDone && positions.length > 0) wave.stop("export", "ends without a position export that has done");
+    this.primitiveStage?.finish(wave, parameters);
+    return positions.map((words, lane) => {
       const valueAt = (word: number): number => toFloat(words[word]);
       return {
         position: [0, 1, 2, 3].map(valueAt),
         clipDistances: this.clipWords.map(valueAt),
         cullDistances: this.cullWords.map(valueAt),
         pointSize: this.usesPointSize ? valueAt(4) : undefined,
-        outputs: this.parameters[lane],
+        outputs: parameters[lane],
       };
     });
   }
@@ -136,7 +150,8 @@ export class VertexSimulator implements StageUnits {
     }
     const isParameter = inst.imm >= ExportTarget.Parameter;
     const slot = inst.imm - (isParameter ? ExportTarget.Parameter : ExportTarget.Position);
-    const vertices = isParameter ? this.parameters : this.positions;
+    const { positions, parameters, exported } = this.outputs[wave.index];
+    const vertices = isParameter ? parameters : positions;
     const slots = isParameter ? this.parameterCount : this.positionCount;
     if (slot < 0 || slot >= slots) {
       wave.stop(
@@ -148,8 +163,8 @@ export class VertexSimulator implements StageUnits {
     if (wave.laneCount !== vertices.length || wave.lanes[wave.laneCount - 1] !== vertices.length - 1) {
       wave.stop("export", "exports with an EXEC that is not its set of vertices");
     }
-    if (this.exported.has(inst.imm)) wave.stop("export", "exports to the same target twice");
-    this.exported.add(inst.imm);
+    if (exported.has(inst.imm)) wave.stop("export", "exports to the same target twice");
+    exported.add(inst.imm);
     if (inst.modifiers & Modifier.Done) this.finishPositions(wave, isParameter);
     for (let channel = 0; channel < 4; channel++) {
       if (!((inst.mask >> channel) & 1)) continue;
@@ -162,10 +177,10 @@ export class VertexSimulator implements StageUnits {
   private finishPositions(wave: Wave, isParameter: boolean): void {
     if (isParameter) wave.stop("export", "sets done on a parameter export; it belongs on the last position export");
     for (let slot = 0; slot < this.positionCount; slot++) {
-      if (!this.exported.has(ExportTarget.Position + slot))
+      if (!this.outputs[wave.index].exported.has(ExportTarget.Position + slot))
         wave.stop("export", `sets done before it has exported pos${slot}`);
     }
     this.primitiveStage?.finishPositions(wave);
-    this.isDone = true;
+    this.outputs[wave.index].isDone = true;
   }
 }
