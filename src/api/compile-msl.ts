@@ -17,7 +17,7 @@ export function compileMsl(modules: Modules, options: CompileOptions): Stages<Ms
     (source) => {
       const { declarations, entry } = guardAtomicImages(source.declarations, source.entry, msl);
       try {
-        return translate(declarations, entry, msl);
+        return translate(declarations, entry, msl, options.sourceMap && declarations === source.declarations);
       } catch (error) {
         // The same refusal from the user's own module names a place that the user can find.
         if (declarations !== source.declarations) translate(source.declarations, source.entry, msl);

@@ -10,6 +10,7 @@ import type { Module } from "../spirv/module.ts";
 import { constantNumber, type FunctionConstant, readGlobal } from "./constants.ts";
 import type { Layout } from "./layout.ts";
 import { type NameScope, Names } from "./names.ts";
+import { originMark } from "./origins.ts";
 import { addressOf } from "./places.ts";
 import { Survey } from "./survey.ts";
 import { integerName, type MslType, readType } from "./types.ts";
@@ -21,6 +22,7 @@ export interface BodyOptions {
   version: number;
   ios: boolean;
   lineDirectives?: boolean;
+  sourceMap?: boolean;
   /** Constants given here are fixed in the source, and do not become function constants. */
   specialization?: Specialization;
   /** Each invocation is a subgroup of its own. */
@@ -260,8 +262,13 @@ export class Translation extends Refusals {
   /** Emits an expression or a declaration as a statement. The semicolon is added. */
   statement(text: string): void {
     const { fn } = this;
-    if (!fn.inLoopHead) fn.text += `${fn.indent}${text};\n`;
+    if (!fn.inLoopHead) fn.text += `${fn.indent}${text};${this.origin(this.at)}\n`;
     else fn.text += fn.text === "" ? text : `, ${text}`;
+  }
+
+  /** What ends a line that the instruction at word `at` gave. */
+  origin(at: number): string {
+    return this.options.sourceMap ? originMark(at) : "";
   }
 
   /** Emits a line as it is. */

@@ -98,4 +98,9 @@ export interface MslProgram {
   /** The function constant that sets each axis, or null. */
   workgroupSizeConstants?: (number | null)[];
   stats: { codeBytes: number };
+  /**
+   * With `sourceMap`: for each line of `code`, the word offset of the SPIR-V instruction that gave it, or 0.
+   * Absent where image atomics were guarded, since that rewrites the module.
+   */
+  lineOrigins?: number[];
 }

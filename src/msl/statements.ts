@@ -70,10 +70,10 @@ export class StatementWriter {
           break;
         case NodeKind.Break:
           if (node.leaves) cx.statement(`${node.leaves.flag} = true`);
-          cx.statement("break");
+          cx.line("break;");
           break;
         case NodeKind.Continue:
-          cx.statement("continue");
+          cx.line("continue;");
           break;
         case NodeKind.Discard:
           cx.seek(node.block.terminator);
@@ -151,11 +151,12 @@ export class StatementWriter {
     const onTrue = this.nested(first);
     const onFalse = this.nested(second);
     const { indent } = fn;
+    const origin = cx.origin(block.terminator);
     if (onTrue !== "") {
       const otherwise = onFalse === "" ? "" : ` else {\n${onFalse}${indent}}`;
-      fn.text += `${indent}if (${condition.text}) {\n${onTrue}${indent}}${otherwise}\n`;
+      fn.text += `${indent}if (${condition.text}) {${origin}\n${onTrue}${indent}}${otherwise}\n`;
     } else if (onFalse !== "") {
-      fn.text += `${indent}if (${negated(condition)}) {\n${onFalse}${indent}}\n`;
+      fn.text += `${indent}if (${negated(condition)}) {${origin}\n${onFalse}${indent}}\n`;
     }
   }
 
@@ -183,7 +184,7 @@ export class StatementWriter {
     }
     const { kills } = this.functions;
     if (kills.linger) body = `${indent}    ${kills.stop()};\n${body}`;
-    fn.text += `${indent}${head} {\n${body}${indent}}\n`;
+    fn.text += `${indent}${head} {${cx.origin(node.block.terminator)}\n${body}${indent}}\n`;
     this.loopCondition = outerCondition;
   }
 
@@ -194,7 +195,7 @@ export class StatementWriter {
     cx.seek(block.terminator);
     const { type, text } = cx.operandAt(1);
     if (type.kind !== Kind.Int) cx.wrongType(cx.word(1));
-    cx.line(`switch (${text}) {`);
+    cx.line(`switch (${text}) {${cx.origin(block.terminator)}`);
     for (const { literals, isDefault, body, fallsInto } of cases) {
       let labels = "";
       for (const at of literals)

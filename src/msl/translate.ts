@@ -16,14 +16,20 @@ import { assignSlots, countResources, findAliases, sdlSets } from "./interface/s
 import { Usage } from "./interface/usage.ts";
 import { finishStruct } from "./interface/varyings.ts";
 import { type MslOptions, versionNumber } from "./options.ts";
+import { takeOrigins } from "./origins.ts";
 import { MSL_LOWERING_VERSION, type MslAtomicImage, type MslProgram } from "./program.ts";
 
 const PRELUDE = "#include <metal_stdlib>\n#include <simd/simd.h>\n\nusing namespace metal;\n\n";
 
-export function translate(declarations: Declarations, point: EntryPoint, options: MslOptions): MslProgram {
+export function translate(
+  declarations: Declarations,
+  point: EntryPoint,
+  options: MslOptions,
+  sourceMap = false,
+): MslProgram {
   const stage = supportedStageOf(declarations, point);
   const hooks = new InterfaceHooks(stage);
-  const cx = new Translation(declarations, bodyOptionsOf(options), hooks);
+  const cx = new Translation(declarations, bodyOptionsOf(options, sourceMap), hooks);
   const name = cx.names.global(point.name === "main" ? "main0" : point.name, "main0");
   const entry = new Entry(
     cx,
@@ -65,6 +71,10 @@ export function translate(declarations: Declarations, point: EntryPoint, options
     functionConstants: cx.functionConstants,
     stats: { codeBytes: code.length },
   };
+  if (sourceMap) {
+    Object.assign(program, takeOrigins(code));
+    program.stats.codeBytes = program.code.length;
+  }
   if (stage === "compute") {
     program.workgroupSize = entry.modes.workgroupSize;
     program.workgroupSizeConstants = entry.modes.workgroupSizeConstants;
@@ -72,12 +82,13 @@ export function translate(declarations: Declarations, point: EntryPoint, options
   return program;
 }
 
-function bodyOptionsOf(options: MslOptions): BodyOptions {
+function bodyOptionsOf(options: MslOptions, sourceMap: boolean): BodyOptions {
   const ios = options.platform === "ios";
   return {
     version: versionNumber(options),
     ios,
     lineDirectives: options.lineDirectives,
+    sourceMap,
     specialization: options.specialization,
     emulateSubgroups: options.emulateSubgroups,
     quadSubgroups: ios && !options.iosSimdgroupFunctions,
