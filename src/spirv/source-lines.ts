@@ -9,8 +9,19 @@ const LINE_DIRECTIVE = /^\s*#\s*line\s+(\d+)(?:\s+"(.*)")?/;
 export type SourceLines = (file: string | undefined, line: number) => string | undefined;
 
 export function readSourceLines(module: Module): SourceLines {
+  const files = numberLines(sourceTexts(module));
+  return (file, line) =>
+    files
+      .get(file ?? "")
+      ?.get(line)
+      ?.slice(0, MAX_LINE_LENGTH)
+      .trimEnd() || undefined;
+}
+
+/** Each file's lines, by the numbers that a module gives them. */
+export function numberLines(texts: Iterable<[file: string, text: string]>): Map<string, Map<number, string>> {
   const files = new Map<string, Map<number, string>>();
-  for (const [name, text] of sourceTexts(module)) {
+  for (const [name, text] of texts) {
     let file = name;
     let number = 1;
     for (const line of text.replace(/^\uFEFF/, "").split(/\r\n|\r|\n/)) {
@@ -24,15 +35,10 @@ export function readSourceLines(module: Module): SourceLines {
       }
     }
   }
-  return (file, line) =>
-    files
-      .get(file ?? "")
-      ?.get(line)
-      ?.slice(0, MAX_LINE_LENGTH)
-      .trimEnd() || undefined;
+  return files;
 }
 
-function sourceTexts(module: Module): [file: string, text: string][] {
+export function sourceTexts(module: Module): [file: string, text: string][] {
   const { words, definitions } = module;
   const literal = (at: number, word: number): string => module.string(at + word, at + (words[at] >>> 16));
   const named = (id: number, opcode: Op = Op.String): string => {

@@ -4,10 +4,11 @@ import { type AddressRange, checkRanges, readRangeTable } from "../../guard/host
 import { decodeFaults, decodeFirstFault } from "../../guard/report/fault.ts";
 import { formatFaults } from "../../guard/report/text.ts";
 import type { SiteMap } from "../../guard/site-map.ts";
+import { parseJsonObject } from "../../job/json.ts";
 import { decodeText } from "../../spirv/read.ts";
 import type { CommonOptions } from "../action.ts";
 import { Batch } from "../batch.ts";
-import { isFolder, parseJsonObject, readFile, readInput } from "../inputs.ts";
+import { isFolder, readFile, readInput } from "../inputs.ts";
 import { type Exit, UsageError } from "../terminal.ts";
 
 export interface ReportFlags extends CommonOptions {

@@ -3,6 +3,7 @@ import type { Job, ReadFile, RunResult } from "../../api/run.ts";
 import { oneLine, ShaderError } from "../../base/errors.ts";
 import type { FaultReport } from "../../guard/report/fault.ts";
 import { formatFaults } from "../../guard/report/text.ts";
+import { parseJsonObject } from "../../job/json.ts";
 import { isScript, parseScript } from "../../script/parse.ts";
 import { NOT_SPIRV } from "../../spirv/foreign.ts";
 import { decodeText } from "../../spirv/read.ts";
@@ -11,7 +12,7 @@ import { Batch } from "../batch.ts";
 import { batchCommand } from "../batch-command.ts";
 import { type Engine, type EngineFlags, engineOf, runJobOn, runScriptOn } from "../engines.ts";
 import { compileWithGlslang } from "../glslang.ts";
-import { isFolder, parseJsonObject, readFile, readInput, statOf } from "../inputs.ts";
+import { isFolder, readFile, readInput, statOf } from "../inputs.ts";
 import { describeResult, save, withoutPixels } from "../job-results.ts";
 import { print, printError, UsageError } from "../terminal.ts";
 
