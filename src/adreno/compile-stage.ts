@@ -48,7 +48,7 @@ export function compileStage(shader: LaneShader, context: StageContext): Compile
   openGatheredRuns(selection);
 
   const trace = context.sourceMap ? new Trace(program) : undefined;
-  const assignment = assignRegisters(program, new AdrenoTarget(shader, words), trace);
+  const assignment = assignRegisters(program, new AdrenoTarget(words), trace);
   if (typeof assignment === "number")
     throw entryPointError(shader, "limit/registers", `does not fit ${words / 4} registers, even with spilling`);
   const frame = new Frame(assignment, variableBytes);

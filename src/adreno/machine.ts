@@ -1,6 +1,5 @@
 // The Adreno 740 in Machine IR. Full registers are the Vector file. Half registers take the place of the Scalar one,
 // and are packed two to a word below the full ones, so that no register is ever read at another width than it was written.
-import { entryPointError, type ShaderInterface } from "../lane/shader.ts";
 import { ABSENT, File, isVirtual, MachineProgram, type MachineTarget, type Operand } from "../machine/program.ts";
 import type { Timing } from "../machine/schedule.ts";
 import { alignUp } from "../semantics/integer.ts";
@@ -126,14 +125,7 @@ export class AdrenoTarget implements MachineTarget<Step> {
   readonly mostLive = [MAX_PRIVATE_BYTES / 4, MAX_PRIVATE_BYTES / 4];
 
   /** @param words The full registers that the code may use in all. */
-  constructor(
-    private readonly shader: ShaderInterface,
-    private readonly words: number,
-  ) {}
-
-  refuse(code: string, cause: string): never {
-    throw entryPointError(this.shader, code, cause);
-  }
+  constructor(private readonly words: number) {}
 
   create(opcode: number, dst: Operand, imm: number): Step {
     const step = newStep(opcode, dst);

@@ -69,7 +69,7 @@ export function compileStage(
   );
   const vgprLimit = Math.min(options.maxVgprs ?? VGPR_COUNT, vgprsForWaves(chip, Math.ceil(waves / chip.simdsPerUnit)));
   const sgprLimit = Math.min(chip.sgprs, (options.maxSgprs ?? Number.POSITIVE_INFINITY) - chip.extraSgprs);
-  const target = new AmdTarget(chip, shader, sgprLimit, vgprLimit - machine.waveVgprs, needs.accesses(Space.Scratch));
+  const target = new AmdTarget(chip, sgprLimit, vgprLimit - machine.waveVgprs, needs.accesses(Space.Scratch));
   const trace = options.sourceMap ? new Trace(machine) : undefined;
   const assignment = assignRegisters(machine, target, trace);
   if (typeof assignment === "number") {

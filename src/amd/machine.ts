@@ -1,5 +1,4 @@
 // AMD instructions in Machine IR. An `Instruction` holds virtual operands until registers are assigned.
-import { entryPointError, type ShaderInterface } from "../lane/shader.ts";
 import { ABSENT, File, MachineProgram, type MachineTarget, type Operand, wordsIn } from "../machine/program.ts";
 import { canAccumulate } from "./finish/shorten.ts";
 import type { Chip } from "./isa/chip.ts";
@@ -93,16 +92,11 @@ export class AmdTarget implements MachineTarget<Instruction> {
   /** The limits are what the code may use in all, without VCC. */
   constructor(
     private readonly chip: Chip,
-    private readonly shader: ShaderInterface,
     private readonly sgprLimit: number,
     private readonly vgprLimit: number,
     private readonly hasScratchVariables: boolean,
   ) {
     this.mostLive = [(VGPR_COUNT / 2) * chip.waveSize, VGPR_COUNT + MAX_SCRATCH_BYTES_PER_LANE / 4];
-  }
-
-  refuse(code: string, cause: string): never {
-    throw entryPointError(this.shader, code, cause);
   }
 
   create(opcode: number, dst: Operand, imm: number): Instruction {

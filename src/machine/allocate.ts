@@ -106,12 +106,8 @@ class Allocator<Inst extends MachineInstruction> {
 
   private enter(label: MachineLabel): File | undefined {
     const { files } = this.program;
-    const { registers, taken, starts } = this;
-    for (let file = 0; file < 4; file++) {
-      for (let n = starts[file], end = n + this.counts[file]; n < end; n++) taken[n] = 0;
-      this.lowest[file] = 0;
-    }
-    for (const unit of label.liveIn) taken[starts[files[unit]] + registers[unit]] = 1;
+    const { registers } = this;
+    if (!this.program.hasIntervals) this.takeOnly(label.liveIn);
     // Phis that can have a register they wish for go first, so that no other takes it by chance.
     label.phis.forEach((phi, n) => {
       let register = this.wishFor(phi);
@@ -126,6 +122,16 @@ class Allocator<Inst extends MachineInstruction> {
       this.hold(files[unit], registers[unit], label.loopEnd);
     }
     return undefined;
+  }
+
+  private takeOnly(units: readonly number[]): void {
+    const { files } = this.program;
+    const { registers, taken, starts } = this;
+    for (let file = 0; file < 4; file++) {
+      for (let n = starts[file], end = n + this.counts[file]; n < end; n++) taken[n] = 0;
+      this.lowest[file] = 0;
+    }
+    for (const unit of units) taken[starts[files[unit]] + registers[unit]] = 1;
   }
 
   private choose(dst: Operand, inst: Inst): number {

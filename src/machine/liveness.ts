@@ -1,5 +1,8 @@
 // Liveness in one backward walk, or two where there are loops: what is live into a loop's header is live all through
 // the loop, so no further iteration is needed.
+//
+// Exact liveness lists the live units at each label, which is quadratic where many values live across many branches.
+// Once the lists outgrow the program, each unit counts as live from its definition to its last use, with no holes.
 import { InternalError } from "../base/errors.ts";
 import { Scratch } from "../base/scratch.ts";
 import {
@@ -7,6 +10,7 @@ import {
   followsLanes,
   isVirtual,
   type MachineInstruction,
+  type MachineLabel,
   type MachineProgram,
   type MachineTarget,
   type Operand,
@@ -15,8 +19,9 @@ import {
   wordsIn,
 } from "./program.ts";
 
-/** Live units, summed over all labels. The largest real shaders stay below a hundredth of this. */
-const MAX_RECORDED = 1 << 25;
+/** The lists may hold this many units in all, and more for each instruction. Real shaders stay far below. */
+const RECORDED_FREELY = 1 << 17;
+const RECORDED_PER_INSTRUCTION = 32;
 
 const definitionSpace = new Scratch();
 const memberSpace = new Scratch();
@@ -42,7 +47,9 @@ export class Liveness<Inst extends MachineInstruction> {
   private size = 0;
   private readonly counts = [0, 0, 0, 0];
   private position = 0;
-  private recorded = 0;
+  private recordsLeft: number;
+  /** With intervals: the headers of the loops around the position, the outermost first. */
+  private readonly headers: MachineLabel[] = [];
 
   constructor(
     private readonly program: MachineProgram<Inst>,
@@ -56,8 +63,14 @@ export class Liveness<Inst extends MachineInstruction> {
     this.members = memberSpace.take(unitCount);
     this.places = placeSpace.take(unitCount);
     this.deathEnd = deathSpace.take(instructions.length + 1);
-    if (this.findDefinitions()) this.walk();
-    this.walk();
+    this.recordsLeft = RECORDED_FREELY + RECORDED_PER_INSTRUCTION * instructions.length;
+    if (!this.analyze()) {
+      program.hasIntervals = true;
+      this.recordsLeft = 0;
+      this.goals.fill(0, 0, unitCount);
+      this.peak.fill(0);
+      this.analyze();
+    }
     if (this.size > 0) throw new InternalError(`unit ${this.members[0]} is read before it is written`);
   }
 
@@ -65,6 +78,13 @@ export class Liveness<Inst extends MachineInstruction> {
     for (let n = this.deathEnd[position + 1]; n < this.deathEnd[position]; n++)
       if (this.deaths[n] === unit) return true;
     return false;
+  }
+
+  /** Returns false if the lists grew too long. */
+  private analyze(): boolean {
+    if (this.findDefinitions()) this.walk();
+    this.walk();
+    return this.recordsLeft >= 0;
   }
 
   /** Returns whether there is a loop. */
@@ -93,7 +113,7 @@ export class Liveness<Inst extends MachineInstruction> {
   }
 
   private walk(): void {
-    const { instructions, labels, edges, copies } = this.program;
+    const { instructions, labels, edges, copies, hasIntervals } = this.program;
     // For each loop around the position: what is live all through it.
     const loops: (readonly number[])[] = [];
     this.deaths.length = 0;
@@ -102,7 +122,7 @@ export class Liveness<Inst extends MachineInstruction> {
       this.pressure.fill(0);
     }
     this.clear();
-    for (let i = instructions.length - 1; i >= 0; i--) {
+    for (let i = instructions.length - 1; i >= 0 && this.recordsLeft >= 0; i--) {
       const inst = instructions[i];
       const { mnemonic, dst } = inst;
       this.position = i;
@@ -117,14 +137,16 @@ export class Liveness<Inst extends MachineInstruction> {
           this.use(sources[n]);
         }
       } else if (mnemonic === Pseudo.Edge) {
-        this.follow(edges[inst.imm], loops);
+        if (hasIntervals) this.enterLoop(edges[inst.imm]);
+        else this.follow(edges[inst.imm], loops);
+        this.useSources(edges[inst.imm]);
       } else if (mnemonic === Pseudo.Label) {
         const label = labels[inst.imm];
         this.notePeak();
         for (const phi of label.phis) this.define(phi);
-        label.liveIn = this.snapshot();
-        if (label.loopEnd >= 0) loops.pop();
-      } else if (mnemonic === Pseudo.End) {
+        if (!hasIntervals) label.liveIn = this.snapshot();
+        if (label.loopEnd >= 0) (hasIntervals ? this.headers : loops).pop();
+      } else if (mnemonic === Pseudo.End && !hasIntervals) {
         this.clear();
       }
       this.use(inst.src0);
@@ -148,6 +170,26 @@ export class Liveness<Inst extends MachineInstruction> {
       if (lanes) this.addAll(lanes.liveIn, true, lanes === wave);
       if (wave && wave !== lanes) this.addAll(wave.liveIn, false, true);
     }
+  }
+
+  /** With intervals, a header's `liveIn` has only the units that its loop is the last to use. */
+  private enterLoop(edge: Edge): void {
+    const { lanes } = edge;
+    edge.liveOn = undefined;
+    if (lanes?.loopEnd !== this.position) return;
+    for (const unit of lanes.liveIn) this.add(unit);
+    this.headers.push(lanes);
+  }
+
+  /** Has a unit live to the end of the outermost loop that it is defined before. */
+  private holdThroughLoop(unit: number): void {
+    const { headers } = this;
+    let outermost = headers.length;
+    while (outermost > 0 && headers[outermost - 1].position > this.definedAt[unit]) outermost--;
+    headers[outermost]?.liveIn.push(unit);
+  }
+
+  private useSources({ lanes, sources }: Edge): void {
     for (let n = 0; n < sources.length && lanes; n++) {
       if (!isVirtual(sources[n])) continue;
       // A source that lives on only along the way on may still share the phi's register there.
@@ -208,6 +250,7 @@ export class Liveness<Inst extends MachineInstruction> {
     this.places[unit] = ++this.size;
     this.counts[this.program.files[unit]]++;
     this.deaths.push(unit);
+    if (this.headers.length > 0) this.holdThroughLoop(unit);
   }
 
   private notePeak(): void {
@@ -225,9 +268,7 @@ export class Liveness<Inst extends MachineInstruction> {
   }
 
   private snapshot(): number[] {
-    this.recorded += this.size;
-    if (this.recorded > MAX_RECORDED)
-      this.target.refuse("limit/code-size", "keeps too many values live across too many branches");
+    this.recordsLeft -= this.size;
     const units: number[] = new Array(this.size);
     for (let n = 0; n < units.length; n++) units[n] = this.members[n];
     return units;

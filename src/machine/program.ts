@@ -80,7 +80,7 @@ export class MachineLabel {
   readonly phis: Operand[] = [];
   readonly incoming: Edge[] = [];
   /** Filled by liveness analysis. */
-  liveIn: readonly number[] = [];
+  liveIn: number[] = [];
   position = 0;
   loopEnd = -1;
 
@@ -90,8 +90,9 @@ export class MachineLabel {
 export class Edge {
   /** For each phi of `lanes`. */
   sources: Operand[] = [];
-  /** For a conditional edge with phis: what stays live on the way on, which its copies must not overwrite. */
-  liveOn: readonly number[] = [];
+  /** For a conditional edge with phis: what stays live on the way on, which its copies must not overwrite.
+   * Undefined if that is not known. */
+  liveOn: readonly number[] | undefined = [];
 
   /** Without `conditional`, nothing goes on to the next instruction. */
   constructor(
@@ -111,6 +112,8 @@ export class MachineProgram<Inst extends MachineInstruction> {
   readonly runs: Operand[] = new Array(FIRST_UNIT).fill(0);
   /** First units of the runs that must stay in registers. */
   readonly pinned = new Set<number>();
+  /** Whether live ranges are taken to have no holes, so that what is live before a label is live after it. */
+  hasIntervals = false;
 
   get unitCount(): number {
     return this.files.length;
@@ -140,8 +143,6 @@ export class MachineProgram<Inst extends MachineInstruction> {
 export interface MachineTarget<Inst extends MachineInstruction> {
   /** For the Scalar and Vector files: the live words beyond which not even spilling can help. */
   readonly mostLive: readonly number[];
-  /** Throws. `cause` follows the shader's name in the sentence. */
-  refuse(code: string, cause: string): never;
   create(opcode: number, dst: Operand, imm: number): Inst;
   /** Of a run of this length in a register file. */
   alignment(file: File, words: number): number;

@@ -151,8 +151,10 @@ function chooseVictims<Inst extends MachineInstruction>(
   program.instructions.forEach((inst, i) => {
     if (inst.mnemonic === Pseudo.Label) {
       const label = program.labels[inst.imm];
-      live.clear();
-      for (const unit of label.liveIn) enter(unit);
+      if (!program.hasIntervals) {
+        live.clear();
+        for (const unit of label.liveIn) enter(unit);
+      }
       for (const phi of label.phis) enter(unitOf(phi));
     }
     relieve(inst, reloadWords(inst.src0) + reloadWords(inst.src1) + reloadWords(inst.src2) + reloadWords(inst.src3));

@@ -1,20 +1,24 @@
 // Checks each allocation that a real compile makes against liveness worked out the slow, textbook way.
-import { describe, expect, test, vi } from "vitest";
+
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { SHAPES } from "../../bench/shapes.ts";
+import { runOn } from "../../src/api/run.ts";
+import { adrenoSimulator, simulator } from "../../src/api/simulators.ts";
 import { File, followsLanes, isVirtual, Pseudo, unitOf, wordsIn } from "../../src/machine/program.ts";
 import { attempt, FEWEST_REGISTERS } from "../api/modules.ts";
 import { kernel } from "../lower/kernel.ts";
 import { corpusModules, hasCorpus, trapCases } from "../support/corpus.ts";
 
-const watcher = vi.hoisted(() => ({ onAssignment: undefined }));
+const watcher = vi.hoisted(() => ({ onAssignment: undefined, forcesIntervals: false }));
 
 vi.mock("../../src/machine/registers.ts", async (importOriginal) => {
   const original = await importOriginal();
   return {
     ...original,
     assignRegisters(program, target, ...rest) {
+      program.hasIntervals = watcher.forcesIntervals;
       const assignment = original.assignRegisters(program, target, ...rest);
-      if (typeof assignment === "object") watcher.onAssignment(program, target, assignment);
+      if (typeof assignment === "object") watcher.onAssignment?.(program, target, assignment);
       return assignment;
     },
   };
@@ -108,7 +112,11 @@ const shapes = Object.entries(SHAPES).map(([name, { make }]) => ({ name, bytes: 
 describe.each([
   ["all registers", {}],
   ["the fewest registers", FEWEST_REGISTERS],
-])("with %s, no two live values share one", { timeout: 60_000 }, (_, options) => {
+  ["the fewest registers and live ranges as intervals", FEWEST_REGISTERS, true],
+])("with %s, no two live values share one", { timeout: 60_000 }, (_, options, forcesIntervals = false) => {
+  beforeAll(() => void Object.assign(watcher, { forcesIntervals }));
+  afterAll(() => void Object.assign(watcher, { forcesIntervals: false }));
+
   test("in generated shaders", () => {
     expect(problemsOf(shapes, options)).toEqual([]);
   });
@@ -123,4 +131,35 @@ test("the check sees two registers merged", () => {
   const crowded = shapes.filter(({ name }) => name.startsWith("live"));
   const merge = (registers) => registers.set(registers.map((register) => (register === 13 ? 12 : register)));
   expect(problemsOf(crowded, {}, merge)).toHaveLength(crowded.length);
+});
+
+describe("live ranges as intervals", () => {
+  afterAll(() => void Object.assign(watcher, { forcesIntervals: false }));
+
+  function takesIntervals(bytes) {
+    let found = false;
+    watcher.onAssignment = (program) => {
+      found ||= program.hasIntervals;
+    };
+    attempt(bytes);
+    return found;
+  }
+
+  test.skipIf(!hasCorpus)("are for many values over many branches, and for no real shader", () => {
+    expect(takesIntervals(kernel(SHAPES["live values and ifs"].make(1000)))).toBe(true);
+    const large = corpusModules().filter(({ tags }) => tags.includes("large"));
+    expect(large.filter(({ bytes }) => takesIntervals(bytes)).map(({ name }) => name)).toEqual([]);
+  });
+
+  test.skipIf(!hasCorpus).each([
+    ["gfx600", simulator(FEWEST_REGISTERS)],
+    ["gfx1100", simulator({ target: "gfx1100" })],
+    ["a740", adrenoSimulator({ maxRegisters: 8 })],
+  ])("give the right answers on %s", (_, backend) => {
+    Object.assign(watcher, { forcesIntervals: true, onAssignment: undefined });
+    for (const { name, bytes, groups, input, expect: words } of trapCases()) {
+      const job = { shader: bytes, groups, buffers: { io: { set: 0, binding: 0, u32: input } } };
+      expect(runOn(backend, job).buffers.io.u32, name).toEqual(words);
+    }
+  });
 });

@@ -88,7 +88,7 @@ export class Expander {
       from.push(source);
     }
     // Copies may run before a conditional branch, in its delay slots, if they spoil no value on the way on.
-    const over = conditional && to.length > 0 && this.spoils(to, liveOn) ? this.labelCount++ : -1;
+    const over = conditional && to.length > 0 && (!liveOn || this.spoils(to, liveOn)) ? this.labelCount++ : -1;
     if (over >= 0) this.branch(M.br, step.modifiers ^ Modifier.Neg0, over);
     this.moves.type = Type.U32;
     resolveParallelCopy(to, from, this.moves);

@@ -170,7 +170,7 @@ export class Expander {
       from.push(source);
     }
     // Copies may run before a conditional branch if they spoil neither a value on the way on nor SCC.
-    const isGuarded = conditional && to.length > 0 && this.spoils(to, from, liveOn);
+    const isGuarded = conditional && to.length > 0 && (!liveOn || this.spoils(to, from, liveOn));
     const over = isGuarded && wave ? this.labelCount++ : -1;
     const spare = this.locate(inst.src1);
     if (over >= 0) this.emit(invertedBranch(inst.format)).imm = over;
