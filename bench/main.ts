@@ -17,6 +17,7 @@ import { printColdStart, printPeakMemory } from "./cold.ts";
 import { printDrawTimes } from "./draw.ts";
 import { hasSpirvToolsLibrary, printGuardingTimes } from "./guards/guarding.ts";
 import { printGuardOverheads } from "./guards/on-device.ts";
+import { printLimits } from "./limits.ts";
 import { hasCrossLibrary, printMetalFolder, printMetalTimes } from "./metal/times.ts";
 import { printOptimizedSizes } from "./optimized-size.ts";
 import { acoPeer, type Peer, TURNIP } from "./peers.ts";
@@ -96,6 +97,7 @@ const parts: Record<string, { print(): void; needs: Record<string, unknown> }> =
   },
   "tools-memory": { print: printToolMemory, needs: corpus },
   verdicts: { print: printVerdicts, needs: { ...corpus, "SPIRV-Tools and a C compiler": hasOracle } },
+  limits: { print: () => printLimits(library), needs: {} },
   scaling: { print: () => printScaling(library, false), needs: {} },
   "scaling-warm": { print: () => printScaling(library, true), needs: {} },
 };

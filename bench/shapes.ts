@@ -2,8 +2,8 @@
 import { type Kernel, times } from "../test/lower/kernel.ts";
 
 export interface Shape {
-  /** The smaller of the two sizes that are compared. */
-  size: number;
+  /** The largest n that SPIR-V or a stated limit allows, where one does. */
+  most?: number;
   make(n: number): Kernel;
 }
 
@@ -59,17 +59,16 @@ ${times(n, (i) => `%case${i} = OpLabel\n${inside(i)}\nOpBranch %end`)}
 %end = OpLabel`;
 
 const branches = (value: string): Shape => ({
-  size: 1000,
   make: (n) => ({ body: times(n, (i) => ifThen(i, value, `OpStore %out %c${i}`)) }),
 });
 
 const pressure = (seed: string): Shape => ({
-  size: 1000,
+  most: 30000,
   make: (n) => ({ body: `${liveValues(n, seed)}\n${storeSum(n, "v")}` }),
 });
 
 const phiChain = (last: string): Shape => ({
-  size: 500,
+  most: 30000,
   make: (n) => ({
     body: `${openLoop(
       0,
@@ -81,9 +80,8 @@ OpStore %out %p0`,
 });
 
 export const SHAPES: Record<string, Shape> = {
-  "long block": { size: 5000, make: (n) => ({ body: `${liveValues(n, "%x")}\nOpStore %out %v${n}` }) },
+  "long block": { make: (n) => ({ body: `${liveValues(n, "%x")}\nOpStore %out %v${n}` }) },
   "loads and stores": {
-    size: 2000,
     make: (n) => ({
       body: times(
         n,
@@ -95,11 +93,10 @@ export const SHAPES: Record<string, Shape> = {
   "divergent ifs": branches("%x"),
   "uniform ifs": branches("%u"),
   "loops in a row": {
-    size: 500,
     make: (n) => ({ body: times(n, (i) => `${openLoop(i)}\nOpStore %out %round${i}\n${closeLoop(i, "%x")}`) }),
   },
   "nested ifs": {
-    size: 100,
+    most: 500,
     make: (n) => ({
       body: inward(
         n,
@@ -109,7 +106,7 @@ export const SHAPES: Record<string, Shape> = {
     }),
   },
   "else-if chain": {
-    size: 100,
+    most: 500,
     make: (n) => ({
       body: inward(
         n,
@@ -120,11 +117,11 @@ export const SHAPES: Record<string, Shape> = {
     }),
   },
   "nested loops": {
-    size: 20,
+    most: 250,
     make: (n) => ({ body: inward(n, openLoop, (i) => `OpStore %out %round${i}\n${closeLoop(i, "%x")}`) }),
   },
   "phis at a join": {
-    size: 500,
+    most: 30000,
     make: (n) => ({
       body: `${ifThen(0, "%x", liveValues(n, "%x"))}
 ${times(n, (i) => `%p${i} = OpPhi %uint %c${i} %entry %v${i} %then0`)}
@@ -134,20 +131,18 @@ ${storeSum(n, "p")}`,
   "chain of loop phis": phiChain("%x"),
   "chain of trivial loop phis": phiChain("%u"),
   "switch cases": {
-    size: 1000,
+    most: 16000,
     make: (n) => ({
       body: `${bigSwitch(n, "%x", (i) => `%v${i} = OpIMul %uint %x %c${i}`)}
 %chosen = OpPhi %uint %x %entry ${times(n, (i) => `%v${i} %case${i}`, " ")}
 OpStore %out %chosen`,
     }),
   },
-  "uniform switch cases": { size: 1000, make: (n) => ({ body: bigSwitch(n, "%u", (i) => `OpStore %out %c${i}`) }) },
+  "uniform switch cases": { most: 16000, make: (n) => ({ body: bigSwitch(n, "%u", (i) => `OpStore %out %c${i}`) }) },
   "early returns": {
-    size: 1000,
     make: (n) => ({ body: times(n, (i) => ifThen(i, "%x", `OpStore %out %c${i}`, "OpReturn")) }),
   },
   breaks: {
-    size: 1000,
     make: (n) => ({
       locals: localWords(1),
       body: `${openLoop(0)}
@@ -158,7 +153,6 @@ OpStore %out %last`,
     }),
   },
   variables: {
-    size: 500,
     make: (n) => ({
       locals: localWords(n),
       body: times(
@@ -168,14 +162,12 @@ OpStore %out %last`,
     }),
   },
   "variables and returns": {
-    size: 300,
     make: (n) => ({
       locals: localWords(n),
       body: times(n, (i) => `OpStore %local${i} %x\n${ifThen(i, "%x", `OpStore %out %c${i}`, "OpReturn")}`),
     }),
   },
   types: {
-    size: 2000,
     make: (n) => ({
       globals: times(n, (i) => `%T${i} = OpTypeStruct %uint %uint\n%P${i} = OpTypePointer Function %T${i}`),
       locals: times(n, (i) => `%local${i} = OpVariable %P${i} Function`),
@@ -183,7 +175,7 @@ OpStore %out %last`,
     }),
   },
   bindings: {
-    size: 500,
+    most: 16000,
     make: (n) => ({
       annotations: times(n, (i) => `OpDecorate %b${i} DescriptorSet 1\nOpDecorate %b${i} Binding ${i}`),
       globals: times(n, (i) => `%b${i} = OpVariable %BufferPointer StorageBuffer`),
@@ -191,7 +183,7 @@ OpStore %out %last`,
     }),
   },
   "entry points": {
-    size: 500,
+    most: 1000,
     make: (n) => ({
       entries: `${times(n, (i) => `OpEntryPoint GLCompute %f${i} "f${i}"`)}
 ${times(n, (i) => `OpExecutionMode %f${i} LocalSize 1 1 1`)}`,
@@ -207,7 +199,6 @@ OpFunctionEnd`,
     }),
   },
   calls: {
-    size: 1000,
     make: (n) => ({
       body: `%v0 = OpCopyObject %uint %x
 ${times(n, (i) => `%v${i + 1} = OpFunctionCall %uint %callee %v${i}`)}
@@ -222,15 +213,15 @@ OpFunctionEnd`,
     }),
   },
   "live vector values": pressure("%x"),
-  "live scalar values": { ...pressure("%u"), size: 500 },
+  "live scalar values": { ...pressure("%u"), most: 8000 },
   "live values and ifs": {
-    size: 200,
+    most: 30000,
     make: (n) => ({
       body: `${liveValues(n, "%x")}\n${times(n, (i) => ifThen(i, "%x", `OpStore %out %v${i}`))}\n${storeSum(n, "v")}`,
     }),
   },
   "constant array": {
-    size: 6000,
+    most: 60000,
     make: (n) => ({
       globals: `%Table = OpTypeArray %uint %c${n}
 %TablePointer = OpTypePointer Function %Table

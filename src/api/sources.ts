@@ -84,6 +84,14 @@ export function withMetal<Stage extends object>(stage: Stage, source: Source | u
   return Object.assign(stage, { metal: source.metal });
 }
 
+/** Each entry point has tables as long as its module, and may inline all of it. */
+const MAX_WORDS_OF_ALL_ENTRIES = 2 ** 27;
+const MAX_CODE_OF_ALL_ENTRIES = 64 * 2 ** 20;
+
+function tooMuchWork(message: string): ShaderError {
+  return new ShaderError({ code: "limit/entry-points", message, hint: "Pick some by their entry names." });
+}
+
 /** @param refused Entry points that have failed already. */
 export function compileEach<Stage extends object>(
   sources: readonly Source[],
@@ -92,11 +100,22 @@ export function compileEach<Stage extends object>(
 ): Stages<Stage> {
   const stages: Stage[] = [];
   const errors = [...refused];
+  let words = 0;
+  for (const { declarations } of sources) words += declarations.module.words.length;
+  if (words > MAX_WORDS_OF_ALL_ENTRIES)
+    throw tooMuchWork(`${sources.length} entry points are too many for a module of this size`);
+  let codeLeft = MAX_CODE_OF_ALL_ENTRIES;
   for (const source of sources) {
     try {
-      stages.push(withMetal(compileOne(source), source));
+      if (codeLeft <= 0) throw tooMuchWork("the entry points before this one have grown too large in all");
+      const stage = compileOne(source);
+      // For the target `spirv`, each stage has the whole module.
+      if ("code" in stage && "target" in stage && stage.target !== "spirv")
+        codeLeft -= (stage.code as ArrayLike<unknown>).length;
+      stages.push(withMetal(stage, source));
     } catch (error) {
       if (!(error instanceof ShaderError)) throw error;
+      if (error.code === "limit/code-size") codeLeft -= MAX_CODE_OF_ALL_ENTRIES / 2;
       const named = source.metal ? inFunction(source.metal.name, error) : error;
       errors.push({ entry: source.entry.name, stage: stageName(source.entry), error: named });
     }

@@ -1,5 +1,5 @@
 /** Finds every site, rewrites the chosen ones, and then makes sure that what follows a fault ends. */
-import { ShaderError } from "../base/errors.ts";
+import { ShaderError, show } from "../base/errors.ts";
 import { bytesOf, HEADER_WORDS } from "../spirv/binary.ts";
 import type { Builder } from "../spirv/edit/builder.ts";
 import { Editor, type Id, type Inst } from "../spirv/edit/editor.ts";
@@ -137,7 +137,7 @@ function findSites(cx: GuardContext, functions: readonly Func[], guards: readonl
 function chooseSites(found: NumberedSite[], ids: readonly number[] | undefined): NumberedSite[] {
   if (ids === undefined) return found;
   const missing = ids.findIndex((id) => !Number.isInteger(id) || id < 1 || id > found.length);
-  if (missing >= 0) throw badOption(`there is no site ${ids[missing]}; the module has ${found.length}`);
+  if (missing >= 0) throw badOption(`there is no site ${show(ids[missing])}; the module has ${found.length}`);
   const wanted = new Set(ids);
   return found.filter(({ id }) => wanted.has(id));
 }

@@ -75,6 +75,14 @@ const OPTION_NAMES = Object.keys({
 } satisfies Record<keyof GuardOptions, 0>);
 
 export function checkOptions(options: GuardOptions): void {
+  for (const [name, value] of Object.entries({
+    options,
+    descriptors: options?.descriptors,
+    bindings: options?.bindings,
+  })) {
+    if (value === null || (value !== undefined && typeof value !== "object"))
+      throw badOption(`${name} must be an object`);
+  }
   for (const name of Object.keys(options)) checkChoice("option", name, OPTION_NAMES);
   for (const name of ["stop", "trackPages", "rangeIndex", "probes", "earlyTests"] as const) {
     if (typeof (options[name] ?? false) !== "boolean") throw badOption(`${name} must be true or false`);

@@ -1,6 +1,6 @@
 /** The physical layout of a module: bytes, words, the header and literal strings. */
 import { ShaderError } from "../base/errors.ts";
-import { MAX_MODULE_BYTES } from "../base/limits.ts";
+import { MAX_INSTRUCTIONS, MAX_MODULE_BYTES } from "../base/limits.ts";
 import { opcodeName } from "./grammar.ts";
 import { OPCODE_LIMIT, SHAPE_PAIRS } from "./shapes.generated.ts";
 
@@ -47,7 +47,23 @@ export function wordsOf(bytes: Uint8Array): Uint32Array {
     const known = `SPIR-V 1.0 to ${LATEST_VERSION}`;
     throw damaged("version", `the version word 0x${version.toString(16).padStart(8, "0")} is none of ${known}`, 1);
   }
+  if (count > MAX_INSTRUCTIONS) checkInstructionCount(words);
   return words;
+}
+
+function checkInstructionCount(words: Uint32Array): void {
+  for (let at = HEADER_WORDS, count = 0; words[at] >>> 16 > 0; at += words[at] >>> 16) {
+    if (++count > MAX_INSTRUCTIONS) throw tooManyInstructions();
+  }
+}
+
+export function tooManyIds(): ShaderError {
+  return new ShaderError({ code: "limit/ids", message: `the module names more than ${MAX_INSTRUCTIONS} ids` });
+}
+
+export function tooManyInstructions(): ShaderError {
+  const message = `the module has more than ${MAX_INSTRUCTIONS} instructions`;
+  return new ShaderError({ code: "limit/instructions", message });
 }
 
 /** A copy of the words as bytes. */

@@ -1,5 +1,7 @@
 /** A checked, read-only view of a SPIR-V binary. */
+
 import type { ShaderError } from "../base/errors.ts";
+import { MAX_ID_BOUND } from "../base/limits.ts";
 import {
   type ByteOrder,
   badWordCount,
@@ -39,7 +41,7 @@ export class Module {
   private readonly originalIds: readonly number[] | undefined;
 
   constructor(originalWords: Uint32Array) {
-    const sparse = originalWords[3] > DENSE_BOUND && originalWords[3] > originalWords.length;
+    const sparse = originalWords[3] > DENSE_BOUND && originalWords[3] > Math.min(originalWords.length, MAX_ID_BOUND);
     const dense = sparse ? renumber(originalWords) : undefined;
     this.originalWords = originalWords;
     this.originalIds = dense?.originalIds;

@@ -1,4 +1,5 @@
-import { HEADER_WORDS } from "./binary.ts";
+import { MAX_INSTRUCTIONS } from "../base/limits.ts";
+import { HEADER_WORDS, tooManyIds } from "./binary.ts";
 import { OperandKind } from "./grammar.ts";
 import { indexDefinitions, OperandReader } from "./operands.ts";
 
@@ -29,6 +30,7 @@ export function renumber(original: Uint32Array): DenseModule {
       if (!newIds.has(id)) newIds.set(id, originalIds.push(id) - 1);
       words[reader.at] = newIds.get(id) ?? 0;
     }
+    if (originalIds.length > MAX_INSTRUCTIONS) throw tooManyIds();
   }
   words[3] = originalIds.length;
   return { words, originalIds };

@@ -1,4 +1,5 @@
 import { ShaderError, show } from "../base/errors.ts";
+import { MAX_ID_BOUND } from "../base/limits.ts";
 
 /** Each is the spirv-val flag of the same name. */
 export const SWITCHES = [
@@ -25,7 +26,7 @@ export const DEFAULT_LIMITS = {
   maxFunctionArgs: 255,
   maxControlFlowNestingDepth: 1023,
   maxAccessChainIndexes: 255,
-  maxIdBound: 0x3fffff,
+  maxIdBound: MAX_ID_BOUND,
 };
 
 /** Vulkan's minor version (-1 for plain SPIR-V), and the latest minor version of SPIR-V that the environment takes. */

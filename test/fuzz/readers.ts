@@ -1,4 +1,5 @@
 // For each of our readers: how to make a damaged input, and the library calls and commands that take it.
+
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { inflateSync } from "node:zlib";
@@ -7,6 +8,7 @@ import { CHIPS } from "../../src/amd/isa/chip.ts";
 import { listing } from "../../src/amd/isa/listing.ts";
 import { FAULT_RECORD, FaultState, LOG_HEADER, LOG_VERSION, logBytes, wordOf } from "../../src/guard/layout.ts";
 import * as library from "../../src/index.ts";
+import { JOB_LIMITS } from "../../src/job/limits.ts";
 import { unpackModule } from "../../src/spirv/archive/entry.ts";
 import { ArchiveScanner } from "../../src/spirv/archive/scanner.ts";
 import { REFERENCE_FRAGMENT, REFERENCE_VERTEX } from "../amd/reference-shaders.ts";
@@ -43,6 +45,12 @@ const compileAndList = (...given: Parameters<typeof compile>): unknown =>
     stage.target === "msl" ? library.patchMsl(stage.code) : stage.target === "spirv" || library.listing(stage),
   );
 
+function expectStillValid(before: Uint8Array, after: Uint8Array): void {
+  const [fault] = library.validate(after, { scalarBlockLayout: true });
+  if (fault && library.validate(before, { scalarBlockLayout: true }).length === 0)
+    throw new Error(`a valid module became invalid: ${fault.code}: ${fault.message}`);
+}
+
 function moduleTrial(about: string, bytes: Uint8Array, random: Random): Trial {
   const [target, state, options] = [random.pick(TARGETS), random.pick(STATES), random.pick(GUARD_OPTIONS)];
   const [partner, isFancy] = [random.pick([REFERENCE_VERTEX, REFERENCE_FRAGMENT]), random.below(2) === 0];
@@ -51,6 +59,7 @@ function moduleTrial(about: string, bytes: Uint8Array, random: Random): Trial {
     link: () => compile([bytes, partner], { target }),
     guard() {
       const guarded = guard(bytes, options);
+      expectStillValid(bytes, guarded.code);
       return [library.cHeader(guarded), compile(guarded.code, { target })];
     },
     validate: () => library.validate(bytes),
@@ -59,6 +68,7 @@ function moduleTrial(about: string, bytes: Uint8Array, random: Random): Trial {
         bytes,
         isFancy ? { goal: "size", compactIds: true, stripDebug: true, freezeSpecConstants: true } : {},
       ),
+    "optimize and validate": () => expectStillValid(bytes, library.optimize(bytes)),
     "optimize unvalidated": () => library.optimize(bytes, { skipValidation: true }),
     disassemble: () => library.disassemblePartly(bytes, { comments: isFancy, nestedIndent: isFancy, color: isFancy }),
     reflect: () => library.reflect(bytes),
@@ -98,6 +108,16 @@ function jobTrial(about: string, job: library.Job, random: Random, readFile?: li
     },
     commands: engines.flatMap((on) => [`run --on ${on} input -o out/`, `run --guard --json --on ${on} input`]),
   };
+}
+
+/** A job may ask for minutes of honest work, which the watchdog would take for a hang. Sizes past the limits stay. */
+function keptShort(job: library.Job): library.Job {
+  const lists = [job.groups, job.draws, Object.values(job.images ?? {})].filter(Array.isArray);
+  for (const holder of [job.groups, ...lists.flat()]) {
+    for (const key of [0, 1, 2, "count", "instances", "width", "height"])
+      if (holder?.[key] > 256 && holder[key] <= JOB_LIMITS.vertices) holder[key] = 256;
+  }
+  return job;
 }
 
 const example = (name: string): Buffer => readFileSync(join(checkout, "examples/cube", name));
@@ -218,7 +238,7 @@ export const READERS: Record<string, (random: Random) => Trial> = {
   job(random) {
     if (random.below(5) > 0) {
       const { name, job } = pickJob(random);
-      return jobTrial(name, { ...mutateJson(job, random), stepLimit: job.stepLimit }, random);
+      return jobTrial(name, { ...keptShort(mutateJson(job, random)), stepLimit: job.stepLimit }, random);
     }
     const cube = JSON.parse(example("job.json").toString().replaceAll("512", "16"));
     const damagesPng = random.below(3) === 0;
@@ -228,7 +248,7 @@ export const READERS: Record<string, (random: Random) => Trial> = {
     if (damagesPng) files.set("tile.png", mutateBytes(example("tile.png"), random));
     const trial = jobTrial(
       "the cube",
-      damagesPng ? cube : mutateJson(cube, random),
+      damagesPng ? cube : keptShort(mutateJson(cube, random)),
       random,
       (path) => files.get(path) ?? new Uint8Array(),
     );

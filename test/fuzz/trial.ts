@@ -1,6 +1,6 @@
 // One seed's trial: which reader it damages, and what counts as a fault.
 import { spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { compile, disassemble, guard, optimize, reflect, ShaderError, TARGETS, validate } from "../../src/index.ts";
@@ -76,9 +76,16 @@ export function saveFiles(trial: Trial, folder: string): void {
 }
 
 function problemOfCommand(main: string, command: string, trial: Trial): string | undefined {
-  const cwd = mkdtempSync(join(tmpdir(), "shaderwright-fuzz-"));
+  const root = mkdtempSync(join(tmpdir(), "shaderwright-fuzz-"));
+  const cwd = join(root, "a/b");
+  const outsideOutput = (): string =>
+    readdirSync(root, { recursive: true, encoding: "utf8" })
+      .filter((path) => !path.startsWith("a/b/out"))
+      .map((path) => [path, statSync(join(root, path)).isFile() && readFileSync(join(root, path), "hex")])
+      .join();
   try {
     saveFiles(trial, cwd);
+    const before = outsideOutput();
     const capped = [`ulimit -t ${HANG_SECONDS}; exec "$@"`, "sh", process.execPath, "--max-old-space-size=1024", main];
     const { status, signal, stderr } = spawnSync("sh", ["-c", ...capped, ...command.split(" ")], {
       cwd,
@@ -86,9 +93,10 @@ function problemOfCommand(main: string, command: string, trial: Trial): string |
       stdio: ["ignore", "ignore", "pipe"],
       maxBuffer: 2 ** 28,
     });
+    if (outsideOutput() !== before) return "the command wrote outside its output";
     const isFine = status !== null && status <= 3 && !/^\s+at .*:\d+:\d+|internal error/m.test(stderr);
     return isFine ? undefined : `the command ended with ${status ?? signal}: ${stderr.slice(0, 1000)}`;
   } finally {
-    rmSync(cwd, { recursive: true });
+    rmSync(root, { recursive: true });
   }
 }

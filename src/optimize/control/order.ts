@@ -136,6 +136,10 @@ function findConstructs(p: Program, blocks: readonly Block[]): void {
       block.continueTarget === block ||
       (outerLoop?.continueTarget !== undefined &&
         (outerLoop.inContinue || block.index >= outerLoop.continueTarget.index));
+    for (const from of block.predecessors) {
+      if (construct === undefined || from.index >= construct.index) continue;
+      p.fail("invalid/structure", "the branch enters a construct past its header", p.code.origin(from.terminator));
+    }
     for (const target of block.targets) {
       if (target.index > block.index || target === block.loop || target === outerLoop) continue;
       p.fail(

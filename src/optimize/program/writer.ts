@@ -1,3 +1,4 @@
+import { MAX_ID_BOUND } from "../../base/limits.ts";
 import { grown, Scratch } from "../../base/scratch.ts";
 import { NONE, type Value } from "../../ir/code.ts";
 import { resultPosition } from "../../spirv/binary.ts";
@@ -7,7 +8,6 @@ import { type Program, Trait } from "./program.ts";
 const wordSpace = new Scratch();
 const takenSpace = new Scratch();
 /** The least id bound that SPIR-V lets a driver insist on. */
-const MAX_BOUND = 0x3fffff;
 
 /** Writes words, and gives a row its id when it is first named: the one that it had in the input, if that is free. */
 export class Writer {
@@ -149,7 +149,7 @@ export class Writer {
 
   /** The module, whose header was written at `start`. */
   finish(start: number): Uint32Array {
-    if (this.bound > MAX_BOUND) this.p.fail("limit/ids", `the module would need more than ${MAX_BOUND} ids`, 0);
+    if (this.bound > MAX_ID_BOUND) this.p.fail("limit/ids", `the module would need more than ${MAX_ID_BOUND} ids`, 0);
     this.words[start + 3] = this.bound;
     return new Uint32Array(this.words.buffer.slice(start * 4, this.length * 4));
   }

@@ -1,6 +1,6 @@
 /** Assembly text to a binary, with the same words as spirv-as gives. */
 import { ShaderError } from "../../base/errors.ts";
-import { MAX_MODULE_BYTES } from "../../base/limits.ts";
+import { MAX_INSTRUCTIONS, MAX_MODULE_BYTES } from "../../base/limits.ts";
 import {
   bytesOf,
   HEADER_WORDS,
@@ -9,6 +9,8 @@ import {
   MAGIC,
   resultPosition,
   stringAt,
+  tooManyIds,
+  tooManyInstructions,
 } from "../binary.ts";
 import { Op } from "../enums.generated.ts";
 import { coreInstructions, extendedInstructions, type Operand, OperandKind, type Row, type Table } from "../grammar.ts";
@@ -338,7 +340,11 @@ export function assembleText(
   if (lexer.first === 0) throw lexer.error("empty", "the text holds no instructions");
   const header = parseHeader(lexer.slice(0, lexer.start));
   const assembler = new Assembler(lexer, options.preserveIds ?? false);
-  while (lexer.first !== 0) assembler.assembleInstruction();
+  for (let count = 1; lexer.first !== 0; count++) {
+    if (count > MAX_INSTRUCTIONS) throw tooManyInstructions();
+    assembler.assembleInstruction();
+    if (assembler.ids.bound > MAX_INSTRUCTIONS) throw tooManyIds();
+  }
 
   const { ids, idWords } = assembler;
   const words = assembler.words.subarray(0, assembler.length);
