@@ -1,6 +1,7 @@
+import { Format } from "./isa/formats.ts";
 import { Mnemonic as M } from "./isa/mnemonic.ts";
 import { Trait } from "./isa/row.ts";
-import { traitsOf, Unit, unitOf } from "./isa/table.ts";
+import { formatOf, traitsOf, Unit, unitOf } from "./isa/table.ts";
 
 /** Each instruction is of one. */
 export const AMD_CLASSES = [
@@ -41,6 +42,7 @@ export function classOf(mnemonic: M): AmdClass {
     case M.v_nop:
       return "nops";
     default:
+      if (formatOf(mnemonic) === Format.VINTERP) return "interpolations";
       return traitsOf(mnemonic) & Trait.Branch ? "branches" : BY_UNIT[unitOf(mnemonic)];
   }
 }

@@ -1,7 +1,9 @@
 /** Raw machine code as text, and Adreno's text as code. */
+
 import { assembleListing, listCode } from "../adreno/isa/listing.ts";
-import { CHIP_NAMES, type Chip, type ChipName, findChip, type WaveSize } from "../amd/isa/chip.ts";
+import { CHIP_NAMES, type Chip, type ChipName, type WaveSize } from "../amd/isa/chip.ts";
 import { listing } from "../amd/isa/listing.ts";
+import { chipOf } from "../amd/program.ts";
 import { ShaderError } from "../base/errors.ts";
 import { checkInputSize } from "../spirv/read.ts";
 
@@ -28,13 +30,8 @@ export function chipFor(options: CodeOptions): Chip | undefined {
   if (!known.includes(target))
     refuse("options/target", `the target must be one of ${known.join(", ")}, not ${JSON.stringify(target)}`);
   if (waveSize !== 32 && waveSize !== 64) refuse("options/wave-size", "the wave size must be 32 or 64");
-  const chip = findChip(target, waveSize);
-  if (chip || waveSize === 64) return chip;
-  const first = CHIP_NAMES.find((name) => findChip(name, waveSize));
-  return refuse(
-    "options/wave-size",
-    `${target} has no waves of ${waveSize}; the first target that has them is ${first}`,
-  );
+  if (target !== "a740") return chipOf({ target, waveSize });
+  return waveSize === 64 ? undefined : refuse("options/wave-size", "a740 has no waves of 32 lanes");
 }
 
 /**

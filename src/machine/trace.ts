@@ -1,4 +1,4 @@
-import type { MachineInstruction, MachineProgram } from "./program.ts";
+import { type MachineInstruction, type MachineProgram, Pseudo } from "./program.ts";
 
 /** What the compiler knows of one encoded instruction. */
 export interface Traced {
@@ -31,10 +31,14 @@ export class Trace<Inst extends MachineInstruction> {
     const { instructions } = this.program;
     const origins = new Int32Array(instructions.length + 1);
     for (let i = instructions.length - 1; i >= 0; i--) origins[i] = instructions[i].origin || origins[i + 1];
+    // Arguments are there from the start, wherever they are declared.
+    const start = instructions.findLastIndex(({ mnemonic }) => mnemonic === Pseudo.Argument);
+    const liveAt = (position: number, file: number): number =>
+      Math.max(this.pressure[2 * position + file], this.pressure[2 * Math.max(position, start) + file]);
     const traced: Traced[] = new Array(this.encoded.length);
     for (let n = traced.length - 1, position = instructions.length - 1; n >= 0; n--) {
       position = this.positions.get(this.encoded[n]) ?? position;
-      traced[n] = { origin: origins[position], live: [this.pressure[2 * position], this.pressure[2 * position + 1]] };
+      traced[n] = { origin: origins[position], live: [liveAt(position, 0), liveAt(position, 1)] };
     }
     return traced;
   }

@@ -6,13 +6,14 @@ import { hasCases, trapCases } from "../support/corpus.ts";
 import { assembleListings, hasLlvmMc } from "../support/llvm-mc.ts";
 
 const A740 = { target: "a740" } as const;
+const uncommented = (text) => text.replace(/;.*/g, "");
 const noise = fc.uint8Array({ maxLength: 400, size: "max" });
 
 describe.skipIf(!hasLlvmMc)("AMD code", () => {
   test.each(CHIPS)("of any bytes assembles back to them on $name in waves of $waveSize", (chip) => {
     const inputs = [new Uint8Array(), ...fc.sample(noise, { numRuns: 150, seed: 11 })];
     const texts = inputs.map((code) => disassembleCode(code, { target: chip.name, waveSize: chip.waveSize }));
-    expect(assembleListings(texts, chip)).toEqual(inputs);
+    expect(assembleListings(texts.map(uncommented), chip)).toEqual(inputs);
   });
 });
 
@@ -21,7 +22,9 @@ test.skipIf(!hasLlvmMc || !hasCases)("damaged AMD code assembles back too", () =
     const { code } = compile(bytes, { target: "gfx600" }).stages[0];
     return code.map((byte, at) => ((at + n) % 5 === 0 ? byte ^ (1 << (at % 8)) : byte));
   });
-  expect(assembleListings(inputs.map((code) => disassembleCode(code, { target: "gfx600" })))).toEqual(inputs);
+  expect(assembleListings(inputs.map((code) => uncommented(disassembleCode(code, { target: "gfx600" }))))).toEqual(
+    inputs,
+  );
 });
 
 test("words that are no instruction are marked, and the rest is read", () => {
@@ -32,6 +35,14 @@ test("words that are no instruction are marked, and the rest is read", () => {
   expect(disassembleCode(Buffer.from("ffffffffffffffff" + "0000000000000003" + "01ff", "hex"), A740)).toBe(
     "raw 0xffffffffffffffff ; no instruction\nend\n.byte 1, 255 ; no instruction\n",
   );
+});
+
+test.each([
+  ["gfx600", "0504007e", "v_readfirstlane_b32 s0, s5"],
+  ["gfx600", "050081bf", "s_endpgm"],
+  ["gfx900", "00fc00d4", "v_interp_p1_f32 v0, v0, attr63.x"],
+] as const)("an operand that cannot be is marked on %s in %s", (target, bytes, text) => {
+  expect(disassembleCode(Buffer.from(bytes, "hex"), { target })).toContain(`; invalid: ${text}\n`);
 });
 
 test("the wave size decides how wide a lane mask is", () => {

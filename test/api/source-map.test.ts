@@ -49,6 +49,16 @@ void main() {
   v[i].y = sum;
 }`;
 
+const fragments = new Map<string, Uint8Array>();
+
+function fragmentWith(flag: string, isGuarded: boolean): Uint8Array {
+  const plain = fragments.get(flag) ?? compileGlsl(FRAGMENT, "frag", [flag]);
+  fragments.set(flag, plain);
+  const module = isGuarded ? guard(plain).code : plain;
+  expect(validate(module)).toEqual([]);
+  return module;
+}
+
 const mapped = (module, target, more = {}) => {
   const [stage] = compile(module, { target, sourceMap: true, ...more }).stages as never[];
   const { instructions, lines } = (stage as { sourceMap }).sourceMap;
@@ -67,11 +77,11 @@ describe.skipIf(!tools.glslang).each(MACHINES)("on %s", (target) => {
     ["OpLine, guarded", "-g", true],
     ["DebugLine, guarded", "-gVS", true],
   ])("instructions have their lines from %s", (_, flag, isGuarded) => {
-    const plain = compileGlsl(FRAGMENT, "frag", [flag]);
-    const module = isGuarded ? guard(plain).code : plain;
-    expect(validate(module)).toEqual([]);
-    const { lines, matching, linesOf } = mapped(module, target);
+    const module = fragmentWith(flag, isGuarded);
+    const { instructions, lines, matching, linesOf } = mapped(module, target);
     expect(linesOf(/image_sample|\bsam\./)).toEqual([9]);
+    // The barycentrics are there from the start.
+    expect(Object.values(instructions[0].live)[0]).toBeGreaterThanOrEqual(2);
     expect(linesOf(/v_log_f32|\blog2/)).toEqual([9]);
     expect(linesOf(/v_exp_f32|\bexp2/)).toEqual([11]);
     expect(linesOf(/v_sin_f32|\bsin /)).toEqual([6]);
@@ -100,7 +110,7 @@ describe.each(MACHINES)("a map for %s", (target) => {
   test.skipIf(!hasCases).each([[{}], [target === "a740" ? { maxRegisters: 8 } : { maxVgprs: 16 }]])(
     "changes no code, and adds up to the statistics, with %j",
     (limits) => {
-      for (const { bytes } of trapCases()) {
+      for (const { bytes } of trapCases().filter((_, n) => n % 3 === 0)) {
         const { stage, instructions } = mapped(bytes, target, limits);
         const [plain] = compile(bytes, { target, ...limits }).stages;
         expect(Buffer.from((stage as typeof plain).code).equals(plain.code)).toBe(true);

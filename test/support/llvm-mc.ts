@@ -8,6 +8,9 @@ export const hasLlvmMc: boolean = tools.llvmMc !== undefined;
 
 /** Assembles every listing in one run, and returns the bytes of each. Throws on any error or warning. */
 export function assembleListings(listings: string[], chip: Chip = GFX600): Uint8Array[] {
+  // Such an instruction is listed as its words, so the assembler would not object.
+  const invalid = /^ +\.long [^;\n]*; invalid: .*/m.exec(listings.join("\n"));
+  if (invalid) throw new Error(`the listing has${invalid[0]}`);
   // Each listing gets labels of its own, and is preceded by its length.
   const pieces = listings.map(
     (text, n) => `.long .Lend${n} - .Lstart${n}\n.Lstart${n}:\n${text.replace(/\.L(\d+)/g, `.L${n}_$1`)}\n.Lend${n}:\n`,

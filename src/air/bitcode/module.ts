@@ -166,6 +166,8 @@ export interface SourceLocation {
   file: string;
   line: number;
   column: number;
+  /** For code that was inlined from Metal's standard library: the call in the user's code. */
+  call?: SourceLocation;
 }
 
 const NO_NUMBERS: readonly number[] = [];

@@ -1,5 +1,5 @@
 import { Bitstream, Entry, utf8 } from "./bitstream.ts";
-import { type Metadata, MetadataNode } from "./module.ts";
+import { type Metadata, MetadataNode, type SourceLocation } from "./module.ts";
 import type { Tables } from "./tables.ts";
 import { TypeKind } from "./types.ts";
 
@@ -10,6 +10,7 @@ enum Code {
   Name = 4,
   DistinctNode = 5,
   Kind = 6,
+  Location = 7,
   OldNode = 8,
   NamedNode = 10,
   File = 16,
@@ -23,17 +24,29 @@ enum Code {
 }
 
 const DEBUG_NODE = new MetadataNode();
+const STANDARD_LIBRARY = /\/include\/metal\//;
+/** Damaged locations may go round in a circle. */
+const DEEPEST_INLINING = 32;
+
+/** A call that was inlined. `scope` and `inlinedAt` count from 1. */
+interface CallSite {
+  line: number;
+  column: number;
+  scope: number;
+  inlinedAt: number;
+}
 
 /** A value as metadata, until the module's values are all known. */
 class ValueReference {
   constructor(readonly id: number) {}
 }
 
-/** Metadata by number. Of debug information, only the way from a scope to its file's name is kept. */
+/** Metadata by number. Of debug information, only call sites and the way from a scope to its file's name are kept. */
 export class MetadataTable {
   private readonly entries: (Metadata | ValueReference)[] = [];
   /** For a scope its file, and for a file its name; counted from 1. */
   private readonly links: number[] = [];
+  private readonly callSites: (CallSite | undefined)[] = [];
   /** Each operand is a number counted from 1, or the complement of a value's number. */
   private readonly unresolved: [MetadataNode, number[]][] = [];
   private readonly names = new Map<string, number[]>();
@@ -48,6 +61,7 @@ export class MetadataTable {
   truncate(length: number): void {
     this.entries.length = length;
     this.links.length = length;
+    if (this.callSites.length > length) this.callSites.length = length;
   }
 
   read(isLocal: boolean): void {
@@ -65,6 +79,17 @@ export class MetadataTable {
   fileOf(scope: number): string {
     const name = this.entries[(this.links[(this.links[scope - 1] ?? 0) - 1] ?? 0) - 1];
     return typeof name === "string" ? name : "";
+  }
+
+  /** For code in `file`, if that is of the standard library: the nearest call around it that is not. */
+  userCall(file: string, inlinedAt: number): SourceLocation | undefined {
+    if (inlinedAt === 0 || !STANDARD_LIBRARY.test(file)) return undefined;
+    let site = this.callSites[inlinedAt - 1];
+    for (let depth = 0; site && depth < DEEPEST_INLINING; depth++, site = this.callSites[site.inlinedAt - 1]) {
+      const caller = this.fileOf(site.scope);
+      if (!STANDARD_LIBRARY.test(caller)) return { file: caller, line: site.line, column: site.column };
+    }
+    return undefined;
   }
 
   /** Joins up the nodes, and returns those with names. */
@@ -128,6 +153,15 @@ export class MetadataTable {
       case Code.OldNode:
         if (isLocal) this.add(DEBUG_NODE);
         else this.readOldNode();
+        return;
+      case Code.Location:
+        this.callSites[this.entries.length] = {
+          line: stream.optional(1),
+          column: stream.optional(2),
+          scope: stream.optional(3) + 1,
+          inlinedAt: stream.optional(4),
+        };
+        this.add(DEBUG_NODE);
         return;
       case Code.File:
         this.add(DEBUG_NODE, stream.optional(1));

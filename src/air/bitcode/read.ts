@@ -303,6 +303,7 @@ class ModuleReader {
       } else if (code === BodyCode.Location || code === BodyCode.SameLocation) {
         if (code === BodyCode.Location) {
           location = { file: metadata.fileOf(stream.word(2)), line: stream.word(0), column: stream.word(1) };
+          location.call = metadata.userCall(location.file, stream.optional(3));
         }
         if (last) last.location = location;
       } else if (code !== BodyCode.OperandBundle && !isDebugRecord(code)) {

@@ -101,7 +101,8 @@ export class Lifting implements Lifter {
     this.instruction = instruction;
     this.fastMath = instruction.fastMath;
     this.spend(1 + instruction.type.scalars);
-    const location = instruction.location?.line ? instruction.location : undefined;
+    const given = instruction.location?.call ?? instruction.location;
+    const location = given?.line ? given : undefined;
     const current = this.locatedBlock === b.block.label ? this.location : undefined;
     this.location = location;
     this.locatedBlock = b.block.label;

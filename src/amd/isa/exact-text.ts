@@ -1,11 +1,10 @@
 // Which instructions LLVM's assembler would refuse, or encode in another way, when given our text.
 
 import { InternalError } from "../../base/errors.ts";
-import { countBits } from "../../semantics/integer.ts";
-import { type Chip, Feature, Generation } from "./chip.ts";
+import { type Chip, Generation } from "./chip.ts";
 import { encode, MAX_INSTRUCTION_WORDS } from "./encode.ts";
-import { Format, InterpolationParameter, readField, SDWA } from "./formats.ts";
-import { Dimension, imageAddressWords, imageVariant } from "./image-variant.ts";
+import { Format, readField, SDWA } from "./formats.ts";
+import { Dimension, imageVariant } from "./image-variant.ts";
 import { type Instruction, Modifier, OpSel } from "./instruction.ts";
 import { Mnemonic as M } from "./mnemonic.ts";
 import {
@@ -14,7 +13,6 @@ import {
   inlineConstant64,
   isInlineConstant,
   isScalarRegister,
-  isVgpr,
   Reg,
   VGPR_COUNT,
 } from "./registers.ts";
@@ -38,11 +36,6 @@ const INVERSE_TWO_PI_BITS = [0x3e22f983, 0x3118];
 const SATURATING =
   /^v_(pk_\w+|dot\w+|(add|sub)[bc]?(rev)?(_nc)?_[iu](16|32)|mad_(legacy_)?[iu]\w+|mul_[iu]32_[iu]24|sad_\w+)$/;
 
-/** Those whose first source can only be a register of one file. */
-const READS_VGPR = /^v_(read(first)?lane|movrels|swap|permlane)/;
-const READS_SGPR = /^s_(movrels|setpc|swappc)/;
-const LAST_ATTRIBUTE = 32;
-
 const reencoded = new Int32Array(MAX_INSTRUCTION_WORDS);
 
 /** `inst` is what the words from `at` decode to. */
@@ -54,19 +47,13 @@ export function hasExactText(chip: Chip, inst: Instruction, words: Int32Array, a
     if (error instanceof InternalError) return false;
     throw error;
   }
-  if (
-    hasStrayOperand(inst) ||
-    meetsAssemblerGap(chip, inst) ||
-    overrunsFile(chip, inst.dst, inst.resultWords(chip.maskWords))
-  )
-    return false;
-  if (overrunsFile(chip, inst.sdst, chip.maskWords) || inst.sdst >= Reg.Zero) return false;
+  if (meetsAssemblerGap(chip, inst) || overrunsFile(chip, inst.dst, inst.resultWords(chip.maskWords))) return false;
   for (let index = 0; index < 4; index++) {
     if (overrunsFile(chip, inst.source(index), inst.sourceWords(index, chip.maskWords))) return false;
   }
   const format = formatOf(inst.mnemonic);
   if (format === Format.EXP) return !(inst.modifiers & Modifier.Compr && (inst.mask ^ (inst.mask >> 1)) & 5);
-  if (format === Format.MIMG) return hasExactImageOperands(chip, inst);
+  if (format === Format.MIMG) return inst.src2 === Reg.None || inst.format < Dimension.D2Multisampled;
   if (format >= Format.VOP1 && format <= Format.VOP3P && !hasExactModifiers(chip, inst)) return false;
   for (let index = Math.min(sourceCount(inst.mnemonic), 3) - 1; index >= 0; index--) {
     if (!hasExactSource(chip, inst, index)) return false;
@@ -75,55 +62,16 @@ export function hasExactText(chip: Chip, inst: Instruction, words: Int32Array, a
 }
 
 /** Such as `s[104:107]`, which goes on into VCC. */
-function overrunsFile(chip: Chip, first: number, words: number): boolean {
+export function overrunsFile(chip: Chip, first: number, words: number): boolean {
   if (first >= Reg.V0) return first + words > Reg.V0 + VGPR_COUNT;
   if (first < chip.sgprs) return first + words > chip.sgprs;
   return first < Reg.Zero && words > ([Reg.M0, Reg.VccHigh, Reg.ExecHigh].includes(first) ? 1 : 2);
 }
 
-/** A field holds what the instruction has no meaning for. No compiler writes that, but any bytes may be listed. */
-function hasStrayOperand(inst: Instruction): boolean {
-  const { mnemonic, imm, dst, src0, src1, src2 } = inst;
-  const format = formatOf(mnemonic);
-  if (dst >= Reg.Zero && dst < Reg.V0) return true;
-  const isDpp = (inst.modifiers & (Modifier.Dpp | Modifier.Dpp8)) !== 0;
-  if (isDpp && src1 !== Reg.None && src1 < Reg.V0) return true;
-  if (mnemonic === M.v_permlane16_b32 || mnemonic === M.v_permlanex16_b32)
-    return isDpp || !isVgpr(src0) || isVgpr(src1) || isVgpr(src2);
-  if (format === Format.SMRD) return dst >= Reg.M0 && dst !== Reg.Null;
-  if (format >= Format.GLOBAL && format <= Format.SCRATCH) return src1 === Reg.Exec || src1 === Reg.ExecHigh;
-  if (traitsOf(mnemonic) & Trait.ScalarResult && dst === Reg.M0) return true;
-  if (format === Format.VINTRP || format === Format.LDSDIR) {
-    const isSelected = format === Format.VINTRP && src0 === Reg.None;
-    return imm >> 2 > LAST_ATTRIBUTE || (isSelected && inst.format > InterpolationParameter.P0);
-  }
-  if (
-    format === Format.SOPP &&
-    mnemonic !== M.s_waitcnt &&
-    mnemonic !== M.s_waitcnt_depctr &&
-    mnemonic !== M.s_delay_alu
-  )
-    return imm !== 0 && !(traitsOf(mnemonic) & (Trait.Branch | Trait.UnsignedImmediate));
-  if (mnemonic === M.s_waitcnt_vscnt) return src0 !== Reg.Null;
-  if (READS_VGPR.test(M[mnemonic])) return !isVgpr(src0);
-  return READS_SGPR.test(M[mnemonic]) && !isScalarRegister(src0);
-}
-
-function hasExactImageOperands(chip: Chip, inst: Instruction): boolean {
-  const { mnemonic, mask, modifiers } = inst;
-  const variant = imageVariant(mnemonic);
-  if (variant.gather && countBits(mask) !== 1) return false;
-  if (M[mnemonic].includes("atomic") && (![1, 3, 15].includes(mask) || modifiers & Modifier.D16)) return false;
-  if (modifiers & Modifier.D16 && /get_|_pck/.test(M[mnemonic])) return false;
-  if (M[mnemonic].endsWith("cmpswap") && mask === 1) return false;
-  const isUnsized = !(chip.features & Feature.ImageDimension);
-  if (isUnsized && overrunsFile(chip, inst.src0, imageAddressWords(variant, 1, 1))) return false;
-  return inst.src2 === Reg.None || inst.format < Dimension.D2Multisampled;
-}
-
 /** Forms that the hardware has, and the assembler lacks. */
 function meetsAssemblerGap(chip: Chip, inst: Instruction): boolean {
   const { mnemonic, modifiers } = inst;
+  if (inst.dst === Reg.M0 && traitsOf(mnemonic) & Trait.ScalarResult) return true;
   switch (mnemonic) {
     case M.v_alignbit_b32:
     case M.v_alignbyte_b32:
@@ -132,8 +80,6 @@ function meetsAssemblerGap(chip: Chip, inst: Instruction): boolean {
       return isInlineConstant(inst.src0);
     case M.v_fmac_f16:
       return inst.mask !== 0;
-    case M.v_div_scale_f32:
-      return (modifiers & Modifier.AnyExtension) !== 0;
     case M.v_div_fmas_f32:
       return [inst.src0, inst.src1, inst.src2].includes(Reg.Vcc);
     default: {

@@ -7,6 +7,7 @@ import { printInstruction } from "./print.ts";
 import { hex } from "./print-operands.ts";
 import { Trait } from "./row.ts";
 import { traitsOf } from "./table.ts";
+import { hasValidOperands } from "./valid-operands.ts";
 
 const WORDS_PER_DATA_LINE = 4;
 
@@ -18,6 +19,7 @@ export function wordsOf(code: Uint8Array): Int32Array {
 /**
  * Text that LLVM's assembler turns back into exactly `code`: `codeBytes` of instructions, then constant data.
  * An instruction that the assembler would encode in another way appears as its words, with its text as a comment.
+ * So does one with an operand that it cannot take, which is marked as invalid.
  */
 export function listing(
   chip: Chip,
@@ -43,7 +45,11 @@ export function listing(
       inst,
       traitsOf(inst.mnemonic) & Trait.Branch ? labels.get(end + inst.imm) : undefined,
     );
-    const exact = hasExactText(chip, inst, words, at) ? line : `${printWords(words, at, end)} ; ${line}`;
+    const isValid = hasValidOperands(chip, inst);
+    const exact =
+      isValid && hasExactText(chip, inst, words, at)
+        ? line
+        : `${printWords(words, at, end)} ; ${isValid ? "" : "invalid: "}${line}`;
     text += `${annotate(`  ${exact}`, 4 * at)}\n`;
     at = end;
   }

@@ -301,6 +301,15 @@ describe.skipIf(lacksTools)("refusals", () => {
       !4 = !DILocation(line: 12, column: 7, scope: !3)`,
     ).replace("%id) {", "%id) !dbg !3 {");
 
+  test("code of the standard library has the line of the user's call", () => {
+    const inlined = `!5 = !DIFile(filename: "/sdk/include/metal/metal_math", directory: "")
+      !6 = distinct !DISubprogram(name: "f", file: !5, unit: !1, spFlags: DISPFlagDefinition)
+      !7 = distinct !DILocation(line: 300, column: 1, scope: !6, inlinedAt: !4)
+      !8 = !DILocation(line: 200, column: 1, scope: !6, inlinedAt: !7)`;
+    const text = `${located("store i32 1, D %out").replace("!dbg !4", "!dbg !8")}\n${inlined}`;
+    expect(disassemble(lifted(text))).toMatch(/OpString "größe.metal".*OpLine %\d+ 12 7/s);
+  });
+
   test("source lines reach OpLine and messages", () => {
     expect(disassemble(lifted(located("store i32 1, D %out")))).toMatch(/OpString "größe.metal".*OpLine %\d+ 12 7/s);
     expect(() => lifted(located("store D %in, D %out"))).toThrow("(at store in k, größe.metal:12:7)");
