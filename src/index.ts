@@ -17,6 +17,7 @@ export * from "./api/guard.ts";
 export * from "./api/guard-host.ts";
 export { assembleCode, type CodeOptions, disassembleCode } from "./api/machine-code.ts";
 export * from "./api/optimize.ts";
+export * from "./api/reduce.ts";
 export * from "./api/reflect.ts";
 export { ENGINES, type EngineName, encodePng, type RunOptions, run } from "./api/run.ts";
 export * from "./api/run-script.ts";

@@ -47,17 +47,19 @@ export function engineOf(flags: EngineFlags): Engine {
     throw new UsageError(`--on takes ${ENGINES.join(", ")} or vulkan, not ${JSON.stringify(flags.on)}`);
   if (on !== "vulkan" && (device ?? timeout) !== undefined)
     throw new UsageError("--device and --timeout need --on vulkan");
-  const timeoutSeconds = timeout === undefined ? undefined : Number(timeout);
-  if (timeoutSeconds !== undefined && !(timeoutSeconds > 0 && timeoutSeconds <= MOST_SECONDS)) {
-    throw new UsageError(`--timeout takes seconds, above 0 and up to ${MOST_SECONDS}, not ${JSON.stringify(timeout)}`);
-  }
   return {
     on,
     waveSize: waveSizeOf(flags),
     device,
-    timeoutSeconds,
+    timeoutSeconds: secondsOf(timeout),
     guard: flags.guard ? guardOptionsOf(flags) : undefined,
   };
+}
+
+export function secondsOf(timeout: string | undefined): number | undefined {
+  const seconds = timeout === undefined ? undefined : Number(timeout);
+  if (seconds === undefined || (seconds > 0 && seconds <= MOST_SECONDS)) return seconds;
+  throw new UsageError(`--timeout takes seconds, above 0 and up to ${MOST_SECONDS}, not ${JSON.stringify(timeout)}`);
 }
 
 function waveSizeOf({ on, waveSize }: EngineFlags): Engine["waveSize"] {

@@ -4,6 +4,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { addBatchCommand, addCommand, repeated, wholeNumber } from "./definitions/common.ts";
 import { defineCompare } from "./definitions/compare.ts";
 import { defineOpt } from "./definitions/opt.ts";
+import { defineReduce } from "./definitions/reduce.ts";
 import { defineReflect } from "./definitions/reflect.ts";
 import { defineAsm, defineDis } from "./definitions/text.ts";
 import { defineValidate } from "./definitions/validate.ts";
@@ -142,6 +143,7 @@ defineAsm(program);
 defineOpt(program);
 defineReflect(program);
 defineCompare(program);
+defineReduce(program);
 
 function statusOf(error: unknown): Exit {
   if (error instanceof CommanderError) return error.exitCode === 0 ? Exit.Fine : Exit.Usage;

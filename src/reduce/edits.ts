@@ -1,0 +1,173 @@
+/** The ways to make a module smaller. None need keep its meaning, and the validator has the last word on each. */
+import { Decoration, Op } from "../spirv/enums.generated.ts";
+import type { Changes, Instruction, Listing } from "./listing.ts";
+
+export type Edit = (changes: Changes) => void;
+
+/** Finds all the edits of one kind, in the module's order. Any of them may be made together. */
+export type EditFinder = (listing: Listing) => Edit[];
+
+/** What a module or a function cannot do without. */
+const SKELETON = new Set([
+  Op.MemoryModel,
+  Op.Function,
+  Op.FunctionParameter,
+  Op.FunctionEnd,
+  Op.Label,
+  Op.LoopMerge,
+  Op.SelectionMerge,
+  Op.Branch,
+  Op.BranchConditional,
+  Op.Switch,
+  Op.Return,
+  Op.ReturnValue,
+  Op.Kill,
+  Op.TerminateInvocation,
+  Op.Unreachable,
+]);
+const DATA_TYPES = new Set([
+  Op.TypeBool,
+  Op.TypeInt,
+  Op.TypeFloat,
+  Op.TypeVector,
+  Op.TypeMatrix,
+  Op.TypeArray,
+  Op.TypeStruct,
+]);
+const FLOAT_ONES: Record<number, number[]> = { 16: [0x3c00], 32: [0x3f800000], 64: [0, 0x3ff00000] };
+
+function finder(editOf: (instruction: Instruction, listing: Listing) => Edit | false | undefined): EditFinder {
+  return (listing) => listing.instructions.flatMap((instruction) => editOf(instruction, listing) || []);
+}
+
+/** Without these a module is still valid, but what it does is often undefined. */
+function preventsUndefined({ opcode, words }: Instruction): boolean {
+  return opcode === Op.Decorate && words[2] === Decoration.NonUniform;
+}
+
+function unused(isInFunction: boolean): EditFinder {
+  return finder((instruction, { used }) => {
+    const { opcode, result } = instruction;
+    if (instruction.isInFunction !== isInFunction || SKELETON.has(opcode) || used.has(result)) return false;
+    return !preventsUndefined(instruction) && ((changes) => changes.remove(instruction));
+  });
+}
+
+/** An entry point goes with its execution modes. */
+const entryPoints = finder(
+  (entry, { instructions }) =>
+    entry.opcode === Op.EntryPoint &&
+    ((changes) => {
+      changes.remove(entry);
+      for (const each of instructions) {
+        const isMode = each.opcode === Op.ExecutionMode || each.opcode === Op.ExecutionModeId;
+        if (isMode && each.words[1] === entry.words[2]) changes.remove(each);
+      }
+    }),
+);
+
+const unusedFunctions: EditFinder = ({ instructions, used }) =>
+  instructions.flatMap(({ opcode, result }, first): Edit[] => {
+    if (opcode !== Op.Function || used.has(result)) return [];
+    return [
+      (changes) => {
+        for (let i = first; instructions[i - 1].opcode !== Op.FunctionEnd || i === first; i++)
+          changes.remove(instructions[i]);
+      },
+    ];
+  });
+
+/** A constant condition, which the clean-up turns into less control flow. */
+function branchesTo(opcode: Op.ConstantTrue | Op.ConstantFalse): EditFinder {
+  return finder((branch, { definitions }) => {
+    const [, condition, ...rest] = branch.words;
+    const type = branch.opcode === Op.BranchConditional && definitions.get(condition)?.type;
+    return !!type && ((changes) => changes.setOperands(branch, [changes.constant(opcode, type), ...rest]));
+  });
+}
+
+/** Leaves a switch one way to go: its default, or its nth case. */
+function switchesTo(way: number): EditFinder {
+  return finder((branch) => {
+    const { opcode, words, uses } = branch;
+    if (opcode !== Op.Switch || uses.length < 3 || 1 + way >= uses.length) return false;
+    return (changes) => changes.setOperands(branch, [words[1], words[uses[1 + way]]]);
+  });
+}
+
+function isComputed({ opcode, type, result, isInFunction }: Instruction, listing: Listing): boolean {
+  return isInFunction && type !== 0 && !SKELETON.has(opcode) && listing.used.has(result);
+}
+
+const zeros = finder((instruction, listing) => {
+  const { type } = instruction;
+  if (!isComputed(instruction, listing) || !DATA_TYPES.has(listing.opcodeOf(type) as Op)) return false;
+  return (changes) => changes.replace(instruction, changes.constant(Op.ConstantNull, type));
+});
+
+/** Where a zero would hide the fault, as a factor or a mask does. */
+const ones = finder((instruction, listing) => {
+  const type = isComputed(instruction, listing) && listing.definitions.get(instruction.type);
+  if (!type) return false;
+  if (type.opcode === Op.TypeBool)
+    return (changes) => changes.replace(instruction, changes.constant(Op.ConstantTrue, type.result));
+  const width = type.words[2];
+  const literal =
+    type.opcode === Op.TypeInt ? (width > 32 ? [1, 0] : [1]) : type.opcode === Op.TypeFloat && FLOAT_ONES[width];
+  return literal && ((changes) => changes.replace(instruction, changes.constant(Op.Constant, type.result, ...literal)));
+});
+
+/** Puts in a result's place its nth operand of the same type. */
+function operands(nth: number): EditFinder {
+  return finder((instruction, listing) => {
+    if (!isComputed(instruction, listing)) return false;
+    const { words, uses, type } = instruction;
+    const id = uses.map((use) => words[use]).filter((id) => listing.definitions.get(id)?.type === type)[nth];
+    return id !== undefined && listing.opcodeOf(id) !== Op.Function && ((changes) => changes.replace(instruction, id));
+  });
+}
+
+/** Makes one block of two that follow each other, where the clean-up would lose the fault. */
+const joins: EditFinder = ({ instructions }) => {
+  let label = 0;
+  return instructions.flatMap((branch, i): Edit[] => {
+    if (branch.opcode === Op.Label) label = branch.result;
+    const [first, next] = [label, instructions[i + 1]];
+    if (branch.opcode !== Op.Branch || branch.words[1] !== next.result || instructions[i - 1].opcode === Op.LoopMerge)
+      return [];
+    return [
+      (changes) => {
+        changes.remove(branch);
+        changes.replace(next, first);
+      },
+    ];
+  });
+};
+
+const repeatedConstants: EditFinder = (listing) => {
+  const firsts = new Map<string, number>();
+  return finder((constant) => {
+    const { opcode, type, result, words } = constant;
+    if (opcode < Op.ConstantTrue || opcode > Op.ConstantNull) return false;
+    const key = `${opcode} ${type} ${words.subarray(3)}`;
+    const first = firsts.get(key) ?? result;
+    firsts.set(key, first);
+    return first !== result && ((changes) => changes.replace(constant, first));
+  })(listing);
+};
+
+/** Those that remove the most for one try come first. */
+export const EDIT_FINDERS: readonly EditFinder[] = [
+  entryPoints,
+  unusedFunctions,
+  branchesTo(Op.ConstantFalse),
+  branchesTo(Op.ConstantTrue),
+  ...[0, 1, 2, 3].map(switchesTo),
+  unused(true),
+  zeros,
+  ...[0, 1].map(operands),
+  ones,
+  joins,
+  repeatedConstants,
+  unused(false),
+];

@@ -1,0 +1,136 @@
+/** A module as a list of instructions, and the module that some changes to it give. */
+import { HEADER_WORDS, resultPosition } from "../spirv/binary.ts";
+import { Op } from "../spirv/enums.generated.ts";
+import { OperandKind } from "../spirv/grammar.ts";
+import { Module } from "../spirv/module.ts";
+import { OperandReader } from "../spirv/operands.ts";
+
+export interface Instruction {
+  opcode: number;
+  words: Uint32Array;
+  /** Either is 0 where there is none. */
+  type: number;
+  result: number;
+  /** Where in `words` it uses ids. */
+  uses: number[];
+  isInFunction: boolean;
+}
+
+/** They say something of their first operand, and go when it does. */
+const ANNOTATIONS = new Set([
+  Op.Name,
+  Op.MemberName,
+  Op.Decorate,
+  Op.DecorateId,
+  Op.DecorateString,
+  Op.MemberDecorate,
+  Op.MemberDecorateString,
+]);
+
+export class Listing {
+  readonly instructions: Instruction[] = [];
+  readonly definitions = new Map<number, Instruction>();
+  /** The ids that more than annotations and the lists of entry points use. */
+  readonly used = new Set<number>();
+  readonly module: Module;
+
+  constructor(originalWords: Uint32Array) {
+    this.module = new Module(originalWords);
+    const { words, definitions, firstFunction } = this.module;
+    const reader = new OperandReader(words, (id) => definitions[id] ?? 0);
+    for (let at = HEADER_WORDS; at < words.length; at += words[at] >>> 16) {
+      const opcode = words[at] & 0xffff;
+      const position = resultPosition(opcode);
+      const instruction: Instruction = {
+        opcode,
+        words: words.subarray(at, at + (words[at] >>> 16)),
+        type: position === 2 ? words[at + 1] : 0,
+        result: position === 0 ? 0 : words[at + position],
+        uses: [],
+        isInFunction: at >= firstFunction,
+      };
+      reader.start(at);
+      while (reader.next())
+        if (reader.kind <= OperandKind.Id && reader.at - at !== position) instruction.uses.push(reader.at - at);
+      for (const use of instruction.uses) if (!isWeakUse(opcode, use)) this.used.add(words[at + use]);
+      if (position !== 0) this.definitions.set(instruction.result, instruction);
+      this.instructions.push(instruction);
+    }
+  }
+
+  /** The opcode of the instruction that defines the id. */
+  opcodeOf(id: number): number | undefined {
+    return this.definitions.get(id)?.opcode;
+  }
+}
+
+function isWeakUse(opcode: number, position: number): boolean {
+  return opcode === Op.EntryPoint ? position > 2 : position === 1 && ANNOTATIONS.has(opcode);
+}
+
+function encode(opcode: number, operands: readonly number[]): number[] {
+  return [(((operands.length + 1) << 16) | opcode) >>> 0].concat(operands);
+}
+
+export class Changes {
+  private readonly removed = new Set<Instruction>();
+  private readonly operands = new Map<Instruction, number[]>();
+  private readonly substitutes = new Map<number, number>();
+  private readonly constants = new Map<string, number>();
+  private readonly declarations: number[][] = [];
+  private bound: number;
+
+  constructor(private readonly listing: Listing) {
+    this.bound = listing.module.bound;
+  }
+
+  remove(instruction: Instruction): void {
+    this.removed.add(instruction);
+  }
+
+  setOperands(instruction: Instruction, operands: number[]): void {
+    this.operands.set(instruction, operands);
+  }
+
+  /** Removes the instruction, and gives its users another id. */
+  replace(instruction: Instruction, id: number): void {
+    const substitute = this.resolve(id);
+    if (substitute === instruction.result) return;
+    this.remove(instruction);
+    this.substitutes.set(instruction.result, substitute);
+  }
+
+  /** The id of a new constant, which goes after all other declarations. */
+  constant(opcode: Op, type: number, ...literal: number[]): number {
+    const key = `${opcode} ${type} ${literal}`;
+    if (!this.constants.has(key)) {
+      this.declarations.push(encode(opcode, [type, this.bound, ...literal]));
+      this.constants.set(key, this.bound++);
+    }
+    return this.constants.get(key) as number;
+  }
+
+  apply(): Uint32Array {
+    const { instructions, definitions, module } = this.listing;
+    const isGone = (id: number): boolean => this.removed.has(definitions.get(id) as Instruction);
+    const globals = [[...module.words.subarray(0, HEADER_WORDS)]];
+    const functions: number[][] = [];
+    globals[0][3] = this.bound;
+    for (const instruction of instructions) {
+      const { opcode, words, uses } = instruction;
+      if (this.removed.has(instruction) || (ANNOTATIONS.has(opcode) && isGone(words[1]))) continue;
+      let operands = this.operands.get(instruction) ?? [...words.subarray(1)];
+      if (opcode === Op.EntryPoint)
+        operands = operands.filter((id, i) => i + 1 < (uses[1] ?? words.length) || !isGone(id));
+      else if (this.substitutes.size > 0) for (const use of uses) operands[use - 1] = this.resolve(operands[use - 1]);
+      (instruction.isInFunction ? functions : globals).push(encode(opcode, operands));
+    }
+    return Uint32Array.from(globals.concat(this.declarations, functions).flat());
+  }
+
+  private resolve(id: number): number {
+    let last = id;
+    while (this.substitutes.has(last)) last = this.substitutes.get(last) as number;
+    return last;
+  }
+}
