@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { compile } from "../../src/api/compile.ts";
 import { simulatePrograms } from "../support/aco-run.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
-import { Random } from "../support/random-tree.ts";
+import { Random } from "../support/random.ts";
 import { runOnBoth } from "./engines.ts";
 import { CORNER, expectPixels, glslHeader, type LaneRow, range, SIDE, vertexShader } from "./lane-table.ts";
 import { F16, F32, F64 } from "./scalar-table.ts";

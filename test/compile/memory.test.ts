@@ -3,7 +3,7 @@ import type { AmdOptions } from "../../src/amd/options.ts";
 import { compile } from "../../src/api/compile.ts";
 import type { JobBuffer } from "../../src/job/job.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
-import { Random } from "../support/random-tree.ts";
+import { Random } from "../support/random.ts";
 import { expectLanes, type LaneRow, range } from "./lane-table.ts";
 
 const words = new Random(1).words(1024);

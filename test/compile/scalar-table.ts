@@ -2,7 +2,7 @@
 // with divergent operands, with uniform ones and with constants, since each takes its own path through the compiler.
 import { expect } from "vitest";
 import { compileGlsl } from "../support/oracles.ts";
-import { Random } from "../support/random-tree.ts";
+import { Random } from "../support/random.ts";
 import { runOnBoth } from "./engines.ts";
 
 export const GLSL_HEADER = `#version 460

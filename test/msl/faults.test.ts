@@ -3,8 +3,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { compile } from "../../src/api/compile.ts";
 import { run } from "../../src/api/run.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
-import { optimize } from "../support/random-compare.ts";
-import { VERTEX_SHADER } from "../support/random-shader.ts";
+import { spirvOpt } from "../support/spirv-opt.ts";
 import { atomicJob, atomicShader } from "./atomic-jobs.ts";
 import { checkMetal, hasClang } from "./clang.ts";
 import { runAsMetal } from "./run.ts";
@@ -16,8 +15,10 @@ const kernel = (source, change = (module) => module) => ({
   groups: [1, 1, 1],
   buffers: { io },
 });
+const VERTEX_SHADER = `#version 450
+  void main() { gl_Position = vec4(vec2[](vec2(-3, -1), vec2(2.25, -1), vec2(-3, 4.25))[gl_VertexIndex], 0, 1); }`;
 const WORDS = "layout(binding = 0) buffer Io { float w[]; };";
-const inSsa = (module) => optimize(module, "--ssa-rewrite");
+const inSsa = (module) => spirvOpt(module, "--ssa-rewrite");
 const NAMES = `layout(binding = 0) buffer device { float fract, kernel, thread; } metal;
   float saturate(float level) { return level + 5.0; }
   float rsqrt(float x) { float select = x, float4 = 2.0, fmod = 3.0; return mix(select, float4, x > fmod); }
@@ -54,7 +55,7 @@ const FAULTS = {
     kernel(
       `${WORDS} void main() { int i = 0;
         do { switch (i) { case 1: continue; case 2: w[i] = 0.0; default: if (w[i] > 6.0) return; } w[20] += w[i]; } while (++i < 9); }`,
-      optimize,
+      spirvOpt,
     ),
   "a temporary is used where it was never declared": () =>
     kernel(

@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { compile } from "../../src/api/compile.ts";
+import { guardJob } from "../../src/api/guard-job.ts";
 import { draw } from "../../src/job/draw.ts";
 import type { Job, RunResult } from "../../src/job/job.ts";
 import { collectResult, type JobShader, type LoadedJob, loadJob } from "../../src/job/load.ts";
@@ -31,6 +32,8 @@ export interface MetalRunOptions {
   msl?: MslOptions;
   /** Under AddressSanitizer, where device addresses do not work, and with traps on signed overflow. */
   sanitize?: boolean;
+  /** Guards the shaders first. */
+  guard?: boolean;
   /** Function constants, by id. */
   constants?: Record<number, number>;
   /** Swaps a translation for another. */
@@ -81,11 +84,12 @@ async function runBatch(jobs: Job[], folder: string, options: MetalRunOptions): 
   const prepared = jobs.map((job) =>
     attempt(() => {
       const loaded = loadJob(job);
+      const guarded = options.guard ? guardJob(loaded) : undefined;
       const compute = loaded.dispatch ? [translate(loaded.dispatch.shader, loaded.dispatch.specialization)] : [];
       const drawing = loaded.draws.flatMap(({ vertex, fragment, specialization }) =>
         [vertex, fragment].map((stage) => translate(stage, specialization)),
       );
-      return { loaded, stages: [...compute, ...drawing] };
+      return { loaded, guarded, stages: [...compute, ...drawing] };
     }),
   );
   const all = [...shaders.values()];
@@ -99,7 +103,9 @@ async function runBatch(jobs: Job[], folder: string, options: MetalRunOptions): 
   return prepared.map((job) => {
     if (job instanceof Error) return job;
     const fault = job.stages.map(({ index }) => faults[index]).find(Boolean);
-    return fault ? new Error(fault) : attempt(() => runJob(program, folder, job.loaded, job.stages));
+    return fault
+      ? new Error(fault)
+      : attempt(() => ({ ...runJob(program, folder, job.loaded, job.stages), faults: job.guarded?.faults() ?? [] }));
   });
 }
 

@@ -4,7 +4,7 @@ import { compile } from "../../src/api/compile.ts";
 import { run } from "../../src/api/run.ts";
 import { ShaderError } from "../../src/base/errors.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
-import { Random } from "../support/random-tree.ts";
+import { Random } from "../support/random.ts";
 import { checkMetal, hasClang } from "./clang.ts";
 import { runAsMetal } from "./run.ts";
 

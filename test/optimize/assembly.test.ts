@@ -6,8 +6,8 @@ import { assemble, disassemble } from "../../src/api/text.ts";
 import { ShaderError } from "../../src/base/errors.ts";
 import { decodeModule } from "../../src/spirv/module.ts";
 import { kernel, kernelText, times } from "../lower/kernel.ts";
-import { RandomGraph } from "../support/random-graph.ts";
-import { count, optimizedKernel, optimizedText, resultsOf } from "./harness.ts";
+import { randomProgram } from "../random/generator/program.ts";
+import { count, optimizedKernel, optimizedText } from "./harness.ts";
 
 const double = (control) => ({
   body: "%r = OpFunctionCall %uint %double %x\nOpStore %out %r",
@@ -205,7 +205,7 @@ describe("bad input", () => {
   );
 
   test("changed words give a module or a ShaderError, and leave the next call right", () => {
-    const module = assemble(new RandomGraph(5).text());
+    const { module } = randomProgram(5);
     const expected = optimize(module);
     const change = fc.tuple(fc.nat(module.length / 4 - 1), fc.nat(300));
     const survives = fc.property(fc.array(change, { minLength: 1, maxLength: 3 }), (changes) => {
@@ -218,7 +218,6 @@ describe("bad input", () => {
       }
     });
     fc.assert(survives, { seed: 6, numRuns: 600 });
-    expect(resultsOf(optimize(module))).toEqual(resultsOf(expected));
     expect(optimize(module)).toEqual(expected);
   });
 });

@@ -2,7 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { optimize } from "../../src/api/optimize.ts";
 import { kernel, times } from "../lower/kernel.ts";
-import { Random } from "../support/random-tree.ts";
+import { Random } from "../support/random.ts";
 import { resultsOf } from "./harness.ts";
 import { hasSpirvTools, rejections } from "./spirv-tools.ts";
 

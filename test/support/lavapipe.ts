@@ -16,10 +16,10 @@ const SETTINGS = {
 /** What each job gives, or why it crashed or hung. The jobs after such a one go on in a new process. */
 export function runOnLavapipe(
   jobs: readonly Job[],
-  { readFile, seconds = 20 }: { readFile?: ReadFile; seconds?: number } = {},
+  { readFile, guard, seconds = 20 }: { readFile?: ReadFile; guard?: boolean; seconds?: number } = {},
 ): (RunResult | Error)[] {
   const env = vulkanEnvironment(required(lavapipeIcd, "lavapipe"), SETTINGS);
-  const outcomes = tryOnVulkan([...jobs], { env, readFile, timeoutSeconds: seconds, onOutput: () => {} });
+  const outcomes = tryOnVulkan([...jobs], { env, readFile, guard, timeoutSeconds: seconds, onOutput: () => {} });
   return outcomes.map((outcome, index) =>
     outcome instanceof Error ? outcome : withOurAddresses(outcome, jobs[index], readFile),
   );

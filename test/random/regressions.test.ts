@@ -1,0 +1,15 @@
+// Random programs that once showed a fault, reduced. A seed would not do: a change to the generator gives it another program.
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { MIN_SGPRS, MIN_VGPRS } from "../../src/amd/options.ts";
+import { compile, optimize, validate } from "../../src/index.ts";
+import { checkout } from "../support/oracles.ts";
+
+const folder = join(checkout, "test/random/regressions");
+
+test.each(readdirSync(folder))("%s stays valid when optimized, and compiles with few registers", (name) => {
+  const module = new Uint8Array(readFileSync(join(folder, name)));
+  expect(validate(optimize(module))).toEqual([]);
+  expect(compile(module, { target: "gfx600", maxVgprs: MIN_VGPRS, maxSgprs: MIN_SGPRS }).stages).toHaveLength(1);
+});
