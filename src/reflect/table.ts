@@ -1,14 +1,23 @@
-/** A reflection as text for people. */
+/** A reflection as tables for people. */
 import { oneLine } from "../base/errors.ts";
 import type { Block, DataType, EntryPointReflection, Member, Qualifiers, Use, Variable } from "./reflection.ts";
 
 type Row = (string | number | undefined)[];
 
+export interface Table {
+  title: string;
+  header: Row;
+  rows: Row[];
+}
+
 /** A longer cell pushes the rest of its own row along, and widens no other. */
 const MAX_COLUMN = 60;
 
-function table(title: string, header: Row, rows: Row[]): string {
-  if (rows.length === 0) return "";
+function table(title: string, header: Row, rows: Row[]): Table {
+  return { title, header, rows };
+}
+
+function printTable({ title, header, rows }: Table): string {
   const cells = [header, ...rows].map((row) => row.map((cell) => oneLine(String(cell ?? ""))));
   const widths = header.map((_, column) =>
     cells.reduce((most, row) => Math.max(most, Math.min(row[column].length, MAX_COLUMN)), 0),
@@ -50,7 +59,7 @@ function memberRows(type: DataType, indent: string, rowOf: (name: string, member
   ]);
 }
 
-function layout(title: string, type: DataType): string {
+function layout(title: string, type: DataType): Table {
   const rows = memberRows(type, "", (name, member) => [
     member.offset,
     member.size,
@@ -65,7 +74,7 @@ function blockTitle({ name, type, size }: Block): string {
   return `${[type.name, name].filter(Boolean).join(" ") || "a block"}${size === undefined ? "" : `, ${size} bytes`}`;
 }
 
-function interfaceTable(title: string, variables: Variable[]): string {
+function interfaceTable(title: string, variables: Variable[]): Table {
   const rowOf = (name: string, each: Member, use = ""): Row => [
     each.builtIn ?? each.location,
     name,
@@ -79,9 +88,18 @@ function interfaceTable(title: string, variables: Variable[]): string {
   return table(title, ["location", "name", "type", "use", "notes"], rows);
 }
 
-export function reflectionTable(entry: EntryPointReflection): string {
-  const { bindings, workgroupSize } = entry;
+export function headingOf({ stage, name, workgroupSize }: EntryPointReflection): string {
   const size = workgroupSize ? `, workgroup size ${workgroupSize.join(" x ")}` : "";
+  return `${stage} entry point ${oneLine(JSON.stringify(name))}${size}`;
+}
+
+export function reflectionTable(entry: EntryPointReflection): string {
+  return `${headingOf(entry)}\n${reflectionTables(entry).map(printTable).join("")}`;
+}
+
+/** Those that have rows. */
+export function reflectionTables(entry: EntryPointReflection): Table[] {
+  const { bindings } = entry;
   const bindingRows = bindings.map((each) => [
     each.set,
     each.binding,
@@ -108,7 +126,6 @@ export function reflectionTable(entry: EntryPointReflection): string {
     each.binding,
   ]);
   return [
-    `${entry.stage} entry point ${oneLine(JSON.stringify(entry.name))}${size}\n`,
     table("Metal arguments", ["kind", "index", "name", "type", "set", "binding"], metalRows),
     table("Bindings", ["set", "binding", "descriptor", "count", "name", "type", "use", "notes"], bindingRows),
     ...bindings.map((each) => layout(`Set ${each.set}, binding ${each.binding}: ${blockTitle(each)}`, each.type)),
@@ -117,5 +134,5 @@ export function reflectionTable(entry: EntryPointReflection): string {
     interfaceTable("Inputs", entry.inputs),
     interfaceTable("Outputs", entry.outputs),
     table("Specialization constants", ["id", "name", "type", "default", "value"], constantRows),
-  ].join("");
+  ].filter(({ rows }) => rows.length > 0);
 }
