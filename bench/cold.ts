@@ -8,7 +8,7 @@ import { median, printTable, wallMilliseconds } from "./measure.ts";
 import { commandPath, TARGET } from "./product.ts";
 
 const STARTS = 21;
-const SMALL_SHADER = "sascha-willems/glsl/texture/texture.frag.spv";
+export const SMALL_SHADER = "sascha-willems/glsl/texture/texture.frag.spv";
 
 /** These would slow an empty Node down too, and so flatter the ratio. */
 const env = { ...process.env, NODE_OPTIONS: undefined, NODE_EXTRA_CA_CERTS: undefined };

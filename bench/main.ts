@@ -15,6 +15,7 @@ import { hasOracle } from "../test/validate/oracle.ts";
 import { printAirReading } from "./air-reading.ts";
 import { printColdStart, printPeakMemory } from "./cold.ts";
 import { printDrawTimes } from "./draw.ts";
+import { printExplorerTimes } from "./explorer.ts";
 import { hasSpirvToolsLibrary, printGuardingTimes } from "./guards/guarding.ts";
 import { printGuardOverheads } from "./guards/on-device.ts";
 import { printLimits } from "./limits.ts";
@@ -52,7 +53,7 @@ function printWarm(peer: Peer): void {
 
 const corpus = { "the corpus": hasCorpus };
 const inProcess = { ...corpus, "SPIRV-Tools' library": hasSpirvToolsLibrary, "a C++ compiler": findTool("g++", "c++") };
-const parts: Record<string, { print(): void; needs: Record<string, unknown> }> = {
+const parts: Record<string, { print(): void | Promise<void>; needs: Record<string, unknown> }> = {
   ...Object.fromEntries(
     CHIPS.map((chip) => [
       chip.waveSize === 64 ? chip.name : `${chip.name}-wave32`,
@@ -96,6 +97,7 @@ const parts: Record<string, { print(): void; needs: Record<string, unknown> }> =
     needs: { ...corpus, "SPIRV-Tools": tools.spirvOpt },
   },
   "tools-memory": { print: printToolMemory, needs: corpus },
+  explorer: { print: () => printExplorerTimes(rounds), needs: { ...corpus, Chromium: tools.chromium } },
   verdicts: { print: printVerdicts, needs: { ...corpus, "SPIRV-Tools and a C compiler": hasOracle } },
   limits: { print: () => printLimits(library), needs: {} },
   scaling: { print: () => printScaling(library, false), needs: {} },
@@ -106,6 +108,6 @@ console.log(`Node ${process.version} on ${cpus()[0].model}\n`);
 for (const name of options.only ?? Object.keys(parts)) {
   if (!Object.hasOwn(parts, name)) throw new Error(`--only takes one of ${Object.keys(parts).join(", ")}.`);
   const missing = Object.entries(parts[name].needs).flatMap(([what, found]) => (found ? [] : [what]));
-  if (missing.length === 0) parts[name].print();
+  if (missing.length === 0) await parts[name].print();
   else console.log(`Skipped ${name}, which needs ${missing.join(" and ")}.\n`);
 }

@@ -1,10 +1,12 @@
-// Builds dist/: the library as one ES module with its types, and the command line.
+// Builds dist/: the library as one ES module with its types, the command line, and the explorer.
 import { execFileSync } from "node:child_process";
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { buildWeb } from "./build-web.mjs";
+import { writeLicences } from "./licences.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const dist = process.argv[2] ?? "dist";
@@ -24,7 +26,7 @@ const buildLibrary = () =>
 const separateBundles = {
   name: "separate-bundles",
   setup(bundler) {
-    bundler.onResolve({ filter: /^\.\.?\/(commands\/|pool\.ts)/ }, ({ path, kind }) =>
+    bundler.onResolve({ filter: /^\.\.?\/(commands\/|pool\.ts|open-browser\.ts)/ }, ({ path, kind }) =>
       kind === "dynamic-import" ? { path: `./${basename(path, ".ts")}.cjs`, external: true } : undefined,
     );
   },
@@ -87,16 +89,6 @@ const buildCommandLine = (entryPoints, more) =>
     ...more,
   });
 
-function writeLicences(builds) {
-  const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
-  const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
-  const licences = [...folders].sort().map((folder) => {
-    const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
-    return `${folder.replace(/^.*node_modules\//, "")}\n\n${readFileSync(join(folder, file), "utf8")}`;
-  });
-  writeFileSync(join(dist, "cli/THIRD-PARTY-LICENSES.txt"), licences.join("\n\n"));
-}
-
 function writeTypes() {
   const manifest = createRequire(import.meta.url).resolve("typescript/package.json");
   const tsc = join(dirname(manifest), JSON.parse(readFileSync(manifest, "utf8")).bin.tsc);
@@ -105,9 +97,10 @@ function writeTypes() {
 }
 
 const tinypoolWorker = fileURLToPath(new URL("entry/worker.js", import.meta.resolve("tinypool")));
-for (const part of ["cli", "types"]) rmSync(join(dist, part), { recursive: true, force: true });
-const [, ...commandLine] = await Promise.all([
+for (const part of ["cli", "types", "web"]) rmSync(join(dist, part), { recursive: true, force: true });
+const [, , ...commandLine] = await Promise.all([
   buildLibrary(),
+  buildWeb(join(dist, "web")),
   buildCommandLine(["src/cli/main.ts"], { banner: { js: "#!/usr/bin/env node" } }),
   buildCommandLine(["src/cli/commands/*.ts"]),
   buildCommandLine({ "vulkan-worker": "src/vulkan/worker.ts" }),
@@ -120,7 +113,7 @@ const [, ...commandLine] = await Promise.all([
     },
   ),
   // tinypool starts its threads from entry/worker.js, by a URL relative to its own.
-  buildCommandLine(["src/cli/pool.ts"], {
+  buildCommandLine(["src/cli/pool.ts", "src/cli/open-browser.ts"], {
     banner: { js: 'const ownUrl = require("node:url").pathToFileURL(__filename).href;' },
     define: { "import.meta.url": "ownUrl" },
   }),
@@ -128,5 +121,5 @@ const [, ...commandLine] = await Promise.all([
 ]);
 writeFileSync(join(dist, "cli/entry/package.json"), '{ "type": "commonjs" }\n');
 chmodSync(join(dist, "cli/main.cjs"), 0o755);
-writeLicences(commandLine);
+writeLicences(commandLine, join(dist, "cli"));
 writeTypes();

@@ -10,7 +10,7 @@ import { triangle } from "./spirv/samples.ts";
 import { checkout, findTool } from "./support/oracles.ts";
 
 /** What a build needs of the checkout. */
-const SOURCES = /^(src|scripts|package(-lock)?\.json|tsconfig.*|LICENSE|\.gitignore)$/;
+const SOURCES = /^(src|web|examples|scripts|package(-lock)?\.json|tsconfig.*|LICENSE|\.gitignore)$/;
 
 const CONSUMER = `
 import { assemble, compile, run, type RunResult, ShaderError } from "shaderwright";

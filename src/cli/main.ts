@@ -8,6 +8,7 @@ import { defineReduce } from "./definitions/reduce.ts";
 import { defineReflect } from "./definitions/reflect.ts";
 import { defineAsm, defineDis } from "./definitions/text.ts";
 import { defineValidate } from "./definitions/validate.ts";
+import { defineWeb } from "./definitions/web.ts";
 import { describeBug, Exit, print, systemCode, warn } from "./terminal.ts";
 
 const program = new Command("shaderwright")
@@ -142,6 +143,7 @@ defineDis(program);
 defineAsm(program);
 defineOpt(program);
 defineReflect(program);
+defineWeb(program);
 defineCompare(program);
 defineReduce(program);
 

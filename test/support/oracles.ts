@@ -37,6 +37,7 @@ export const tools = {
   llvmMc: findTool("llvm-mc-22"),
   clang: findTool("clang-22"),
   spirvCross: findTool("spirv-cross"),
+  chromium: findTool("chromium"),
   cc: findTool("cc", "gcc"),
 };
 
