@@ -70,6 +70,7 @@ export class Destination {
   /** For each stem that has clashed, the last number tried after it. */
   private readonly numbers = new Map<string, number>();
   private staging: string | undefined;
+  private reserved: string | undefined;
 
   constructor(path: string, inputPaths: readonly string[]) {
     if (path === "") throw new UsageError("-o needs a path");
@@ -96,6 +97,7 @@ export class Destination {
 
   /** Keeps the outputs off a file that something else writes. */
   reserve(path: string): void {
+    this.reserved = realPath(path);
     this.take(path);
     this.taken.take(normalize(path));
   }
@@ -132,6 +134,8 @@ export class Destination {
   private asFile({ files }: Output): string[] {
     const stem = this.path.slice(0, this.path.length - extname(this.path).length);
     const paths = files.map(({ extension }, index) => (index === 0 ? this.path : stem + extension));
+    const clash = this.reserved && paths.find((path) => realPath(path) === this.reserved);
+    if (clash) throw new UsageError(`-o ${this.path} also writes ${clash}, which another option names`);
     if (!paths.every((path) => this.take(path))) {
       throw new UsageError(`-o ${this.path} has the name of its own side file; end it in ${files[0].extension}`);
     }

@@ -117,6 +117,8 @@ describe("the command", () => {
     expect(stdout.match(/^\w+|in\/\w/gm)?.join(" ")).toBe(
       "Regressions in/c in/b Totals Improvements in/d Only in/e Only in/g",
     );
+    write("none.csv", csvOf());
+    expect(cli("compare none.csv after.csv").stdout).toMatch(/^No shader is in both files\.\n\nOnly in after.csv: 6\n/);
     expect(JSON.parse(cli("compare before.csv after.csv --json").stdout)).toMatchObject({ ok: true, shaders: 5 });
   });
 
@@ -133,7 +135,7 @@ describe("the command", () => {
     ["asm --target gfx600 x.spv -o y.bin", 2, "llvm-mc"],
     ["compile --target msl x.spv --stats", 2, "AMD or Adreno"],
     ["compile --target gfx600 x.spv --csv x.spv", 2, "would replace an input"],
-    ["compile --target gfx600 x.spv -o y.bin --csv y.json", 2, "y.bin"],
+    ["compile --target gfx600 x.spv -o y.bin --csv y.json", 2, "also writes y.json"],
     ["compile --target gfx600 x.spv --csv - --json", 2, "both need standard output"],
     ["compile --target gfx600 x.spv --csv x.spv/y.csv", 1, "cannot write"],
     ["compare x.spv x.spv", 1, "x.spv: "],

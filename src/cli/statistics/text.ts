@@ -53,10 +53,13 @@ export function comparisonText(comparison: Comparison, paths: readonly [string, 
   const { shaders, regressions, improvements, totals, onlyBefore, onlyAfter } = comparison;
   const rows = totals.map((sum) => [sum.statistic, sum.before, sum.after, percent(sum), sum.rose, sum.fell]);
   const totalsTable = table([["", "before", "after", "change", "rose in", "fell in"], ...rows], 0, "  ");
-  const sections = [
+  const changes = [
     changesText("Regressions", regressions, shaders, top),
-    shaders === 0 ? "" : `Totals of the shaders that both have\n${totalsTable}`,
+    `Totals of the shaders that both have\n${totalsTable}`,
     changesText("Improvements", improvements, shaders, top),
+  ];
+  const sections = [
+    ...(shaders > 0 ? changes : ["No shader is in both files.\n"]),
     namesText(paths[0], onlyBefore),
     namesText(paths[1], onlyAfter),
   ];
