@@ -8,7 +8,7 @@ import { type ArchiveEntry, type Inflate, unpackModule } from "../spirv/archive/
 import { byteOrderOf } from "../spirv/binary.ts";
 import { ARCHIVE_HEADER_BYTES, archiveRefusal, isArchive, NOT_SPIRV } from "../spirv/foreign.ts";
 import { checkInputSize, decodeText } from "../spirv/read.ts";
-import { blocking, systemCode } from "./terminal.ts";
+import { blocking, isCaptured, systemCode, UsageError } from "./terminal.ts";
 
 export const STANDARD_STREAM = "-";
 export const SHADER_EXTENSION = /\.(spv|spvasm|metallib|air)$/i;
@@ -170,6 +170,7 @@ let firstBytes: Uint8Array | undefined;
 
 /** Reads a file or a pipe whole, unless it is an archive. */
 function open({ path, rawPath }: Input): Uint8Array | OpenArchive {
+  if (path === STANDARD_STREAM && isCaptured()) throw new UsageError("a worker's standard input holds its requests");
   let descriptor = 0;
   try {
     if (path !== STANDARD_STREAM) descriptor = openSync(rawPath ? Buffer.from(rawPath) : path, "r");

@@ -76,6 +76,7 @@ export class Destination {
     if (path === "") throw new UsageError("-o needs a path");
     this.path = path;
     this.inputPaths = inputPaths;
+    madeFolder = "";
     this.isNew = statOf(normalize(path)) === undefined;
   }
 

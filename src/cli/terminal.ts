@@ -35,7 +35,31 @@ export const STDOUT = 1;
 export const STDERR = 2;
 const closed = new Set<number>();
 
+/** Each bundle has its own copy of this file, so they meet in a global. */
+const shared = globalThis as { shaderwrightCapture?: string[] };
+
+/** Whether the standard streams carry a worker's protocol, and so are not the command's to use. */
+export function isCaptured(): boolean {
+  return shared.shaderwrightCapture !== undefined;
+}
+
+/** Gives what the action printed to either stream. */
+export async function capturing<Result>(action: () => Promise<Result>): Promise<[Result, string]> {
+  const texts: string[] = [];
+  shared.shaderwrightCapture = texts;
+  try {
+    return [await action(), texts.join("")];
+  } finally {
+    shared.shaderwrightCapture = undefined;
+  }
+}
+
 function write(descriptor: number, data: string | Uint8Array): void {
+  if (shared.shaderwrightCapture) {
+    if (typeof data !== "string") throw new UsageError("a worker's response holds only text: name a file with -o");
+    shared.shaderwrightCapture.push(data);
+    return;
+  }
   const bytes = typeof data === "string" ? Buffer.from(data) : data;
   try {
     for (let at = 0; at < bytes.length && !closed.has(descriptor); ) {
@@ -55,7 +79,9 @@ export function print(data: string | Uint8Array): void {
 /** Node's streams take a while to load, so they are asked only about a device. */
 export function isTerminal(descriptor: typeof STDOUT | typeof STDERR): boolean {
   return (
-    fstatSync(descriptor).isCharacterDevice() && process[descriptor === STDOUT ? "stdout" : "stderr"].isTTY === true
+    !isCaptured() &&
+    fstatSync(descriptor).isCharacterDevice() &&
+    process[descriptor === STDOUT ? "stdout" : "stderr"].isTTY === true
   );
 }
 
