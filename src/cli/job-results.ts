@@ -4,8 +4,18 @@ import { oneLine, ShaderError } from "../base/errors.ts";
 import { Destination, fileNamePart, namesFolder } from "./outputs.ts";
 
 const WORDS_PER_ROW = 8;
+/** As text, they take up to eleven characters each. */
+const MAX_SHOWN_WORDS = 2 ** 24;
+
+function hasTooManyWords({ buffers }: RunResult): boolean {
+  return Object.values(buffers).reduce((words, { u32 }) => words + u32.length, 0) > MAX_SHOWN_WORDS;
+}
 
 export function withoutPixels(result: RunResult): object {
+  if (hasTooManyWords(result)) {
+    const message = `the job's buffers are too large for JSON, which may show ${MAX_SHOWN_WORDS} words`;
+    throw new ShaderError({ code: "limit/results", message, hint: "The library's run gives them all." });
+  }
   const images = Object.entries(result.images).map(([name, image]) => [name, { ...image, bytes: undefined }]);
   return { ...result, images: Object.fromEntries(images) };
 }
@@ -28,10 +38,12 @@ export function save(result: RunResult, path: string, filesRead: string[]): stri
   return destination.write(outputs, outputs.length > 1).flat();
 }
 
-export function describeResult({ buffers, images }: RunResult): string {
+export function describeResult(result: RunResult): string {
+  const { buffers, images } = result;
+  const rowsOf = hasTooManyWords(result) ? () => "  (not shown: the buffers are too large)\n" : hexRows;
   let text = "";
   for (const [name, { u32 }] of Object.entries(buffers)) {
-    text += `buffer ${oneLine(name)}: ${u32.length} ${u32.length === 1 ? "word" : "words"}\n${hexRows(u32)}`;
+    text += `buffer ${oneLine(name)}: ${u32.length} ${u32.length === 1 ? "word" : "words"}\n${rowsOf(u32)}`;
   }
   for (const [name, { width, height, format }] of Object.entries(images)) {
     text += `image ${oneLine(name)}: ${width} by ${height}, ${format}\n`;

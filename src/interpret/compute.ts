@@ -23,6 +23,7 @@ export class ComputeInterpreter implements ComputeEngine, StageInputs {
     this.shared = new Uint8Array(shader.sharedBytes);
     const shared = new DataView(this.shared.buffer);
     const length = program.hasBarrier ? Math.ceil(this.invocations / LANES) : 1;
+    program.checkRoomFor(length);
     this.subgroups = Array.from({ length }, () => new Subgroup(program, environment, table, this, shared));
   }
 
@@ -39,6 +40,7 @@ export class ComputeInterpreter implements ComputeEngine, StageInputs {
   private runWorkgroup(): void {
     let waiting: Subgroup[] = [];
     this.shared.fill(0);
+    this.subgroups[0].environment.steps.countClearing(this.shared.length);
     for (let index = 0; index * LANES < this.invocations; index++) {
       const group = this.subgroups[index % this.subgroups.length];
       group.index = index;

@@ -1,8 +1,10 @@
 // Lane IR, decoded once for running. Every word of every value gets a register of 64 lanes.
+
 import { NONE, type Value } from "../ir/code.ts";
 import { LANES } from "../job/engine.ts";
+import { JOB_LIMITS } from "../job/limits.ts";
 import { Access, Barrier, edgeOf, imageNeedsQuad, isArithmetic, LaneOp, Space, spaceOf, Type } from "../lane/ops.ts";
-import type { LaneShader } from "../lane/shader.ts";
+import { entryPointError, type LaneShader } from "../lane/shader.ts";
 import { checkFloatMode, flushes } from "./float-mode.ts";
 
 /** An index into a subgroup's registers: lane `n` of word `w` is at `register + w * LANES + n`. */
@@ -81,6 +83,15 @@ export class Program {
       else this.add(inst);
     }
     this.link(phis);
+    this.checkRoomFor(1);
+  }
+
+  /** Refuses if this many subgroups at once would not fit in memory. */
+  checkRoomFor(subgroups: number): void {
+    const bytes = subgroups * (4 * this.length + LANES * this.shader.scratchBytes);
+    if (bytes <= JOB_LIMITS.totalBytes) return;
+    const cause = `needs ${bytes} bytes for its values and private variables, and the interpreter allows ${JOB_LIMITS.totalBytes}`;
+    throw entryPointError(this.shader, "limit/scratch", cause);
   }
 
   /** A value that only renames another, or a word of it, shares its register. */

@@ -69,7 +69,9 @@ export class Subgroup {
   restart(): void {
     this.position = 0;
     this.stepsRun = 0;
-    if (this.scratch.byteLength > 0) new Uint8Array(this.scratch.buffer).fill(0);
+    if (this.scratch.byteLength === 0) return;
+    new Uint8Array(this.scratch.buffer).fill(0);
+    this.environment.steps.countClearing(this.scratch.byteLength);
   }
 
   /** Runs to the next workgroup barrier or to the end. Returns whether there is more to run. */

@@ -1,4 +1,4 @@
-/** What a job may ask for. docs/jobs.md lists these. */
+/** What a job may ask for. docs/limits.md lists these. */
 export const JOB_LIMITS = {
   bufferBytes: 2 ** 26,
   /** Of all buffers and images together. */

@@ -4,6 +4,7 @@ import { DEFAULT_STEP_LIMIT } from "./limits.ts";
 const SUBGROUPS_AT_THE_LIMIT = 5;
 /** A simulator takes a few tenths of a second for this many instructions. */
 const LONG_SIMULATION = 100_000;
+const BYTES_CLEARED_IN_A_STEP = 2048;
 
 /** Counts the instructions that a job runs, so that one which would not end, or not soon, is stopped. */
 export class StepBudget {
@@ -23,6 +24,10 @@ export class StepBudget {
   continueFrom(used: number): void {
     this.used = used;
     this.quietUntil = Math.min(this.quietUntil + used, this.total);
+  }
+
+  countClearing(bytes: number): void {
+    this.used += Math.floor(bytes / BYTES_CLEARED_IN_A_STEP);
   }
 
   /** Counts a simulated instruction, which is its wave's `nth`. Says why the wave must stop, if it must. */

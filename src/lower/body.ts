@@ -63,6 +63,9 @@ export function lowerCall(
   return result;
 }
 
+/** Setting up a call takes as long as this many instructions. */
+const CALL_STEPS = 8;
+
 class Body {
   private readonly states: (BlockState | undefined)[];
   private readonly exit: Label;
@@ -76,7 +79,7 @@ class Body {
     private readonly functions: Functions,
     private readonly graph: FunctionGraph,
   ) {
-    cx.spend(graph.order.length);
+    cx.spend(CALL_STEPS + graph.order.length);
     this.states = new Array(graph.order.length);
     this.exit = cx.flow.label();
     this.returnType = cx.type(graph.returnType);

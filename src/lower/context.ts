@@ -36,8 +36,8 @@ export interface Operand {
 }
 
 /** Instructions lowered and parts copied for one entry point, after inlining. */
-const MAX_STEPS = 1 << 24;
-const MAX_LANE_INSTRUCTIONS = 1 << 21;
+const MAX_STEPS = 1 << 23;
+const MAX_LANE_INSTRUCTIONS = 1 << 20;
 /** Types and constants that are defined in terms of one another. */
 const MAX_DEFINITION_DEPTH = 512;
 const LONGEST_NAME = 80;

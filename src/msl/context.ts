@@ -68,7 +68,7 @@ export class FunctionText {
 }
 
 const MAX_DEFINITION_DEPTH = 256;
-const MAX_SOURCE_LENGTH = 1 << 26;
+const MAX_SOURCE_LENGTH = 1 << 25;
 /** A longer expression gets a name, to keep lines readable and nesting shallow. */
 const LONGEST_EXPRESSION = 160;
 

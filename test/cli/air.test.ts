@@ -3,7 +3,7 @@ import { mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSy
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { sample } from "../air/metal/support.ts";
+import { air, lacksTools, sample } from "../air/metal/support.ts";
 import { checkout, sharedFolder } from "../support/oracles.ts";
 
 describe.skipIf(!sharedFolder)("the command on Metal libraries", () => {
@@ -42,6 +42,18 @@ describe.skipIf(!sharedFolder)("the command on Metal libraries", () => {
       ["fragmentShader", "fragmentShader"],
     ]);
   });
+
+  test.skipIf(lacksTools).each(["compile --target msl", "guard"])(
+    "%s keeps functions' names in the output folder",
+    (command) => {
+      const kernels = ['"/../../up"', '".."'].map((name) => ({ name, inputs: [], body: "" }));
+      writeFileSync(at("names.air"), air(kernels));
+      expect(cli(`${command} names.air -o ${command[0]}/out`).status).toBe(0);
+      const files = readdirSync(at(command[0]), { recursive: true }).filter((path) => path !== "out");
+      expect(files.length).toBeGreaterThan(3);
+      expect(files.filter((path) => !/^out\/names\._(up)?\.[\w.]+$/.test(path))).toEqual([]);
+    },
+  );
 
   test("takes the threadgroup size, and runs a job", () => {
     expect(cli("compile --target gfx600 --workgroup-size 8,4 add.metallib -o add.bin").status).toBe(0);

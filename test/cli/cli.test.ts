@@ -156,6 +156,33 @@ describe("outputs", () => {
     expect([read("a.spv"), readText("x.json")]).toEqual([binary, "{}"]);
   });
 
+  test("stay in their folder, whatever a job calls its images", () => {
+    const image = { format: "r8_unorm", width: 1, height: 1 };
+    const images = { "../up": image, "..": image, "/up": image, "..\\up": image };
+    write({
+      "job.json": JSON.stringify({ shader: "a.spv", buffers: { io: { set: 0, binding: 0, size: 16 } }, images }),
+    });
+    expect(cli("run job.json -o deep/out/").status).toBe(0);
+    expect(filesIn("deep")).toEqual(["out", "out/_.png", "out/_up-2.png", "out/_up-3.png", "out/_up.png"]);
+  });
+
+  test.each(["guard a.spv", "opt -O a.spv", "dis a.spv", "asm a.spv", "reflect a.spv", "run job.json"])(
+    "of %s leave the old file as it was on a full disk",
+    (command) => {
+      write({
+        "job.json": JSON.stringify({ shader: "a.spv", buffers: { io: { set: 0, binding: 0, size: 16 } } }),
+        "x.out": "old",
+      });
+      const script = `trap "" XFSZ; ulimit -f 0; "$0" "$1" ${command} -o x.out`;
+      const { status, stderr } = spawnSync("bash", ["-c", script, process.execPath, main], {
+        cwd: folder,
+        encoding: "utf8",
+      });
+      expect([status, stderr]).toEqual([1, expect.stringContaining("cannot write x.out")]);
+      expect([readText("x.out"), filesIn(".")]).toEqual(["old", ["a.spv", "job.json", "x.out"]]);
+    },
+  );
+
   test("appear together or not at all", () => {
     write({ "x.bin": "old", "x.json/file": "" });
     expect(cli(`${COMPILE} a.spv -o x.bin`)).toMatchObject({ status: 1, stderr: expect.stringContaining("x.json") });

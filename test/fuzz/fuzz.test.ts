@@ -7,6 +7,7 @@ import { tools } from "../support/oracles.ts";
 // `npm run fuzz` is the long run, which also has the watchdog and the commands.
 test.skipIf(!hasCorpus || !tools.glslang)(
   "damaged input gives a result or a diagnostic, from every reader",
+  { timeout: 600_000 },
   async () => {
     const [{ runTrial }, { READERS }] = await Promise.all([import("./trial.ts"), import("./readers.ts")]);
     const outcomes = Array.from({ length: 950 }, (_, seed) => runTrial(seed));

@@ -36,7 +36,12 @@ export async function run(paths: string[], flags: RunFlags): Promise<void> {
   const batch = new Batch(paths, flags);
   process.exitCode = batch.attempt(batch.inputs, () => {
     const filesRead = [paths[0]];
-    const { data, ...result } = perform(readInput(batch.inputs[0]), engine, paths[0], filesRead);
+    const { data, ...result } = perform(
+      readInput(batch.inputs[0]),
+      engine,
+      { ...batch.mode, path: paths[0] },
+      filesRead,
+    );
     if (output === undefined || data === undefined) return result;
     const outputs = save(data, output, filesRead);
     if (!flags.json && output !== "-") for (const path of outputs) print(`wrote ${oneLine(path)}\n`);
@@ -47,16 +52,17 @@ export async function run(paths: string[], flags: RunFlags): Promise<void> {
 }
 
 /** A folder also holds the files that its jobs read, and those are passed over. */
-function runOneOfSeveral(bytes: Uint8Array, engine: Engine, { path }: Task): Result {
+function runOneOfSeveral(bytes: Uint8Array, engine: Engine, task: Task): Result {
+  const { path } = task;
   const text = decodeText(bytes);
   if (!isScript(text) && !(/^\s*\{/.test(text) && /"(shader|draws)"\s*:/.test(text))) {
     throw new ShaderError({ code: NOT_SPIRV, message: "this is neither a job nor a test script" });
   }
-  const { data, printed, ...result } = perform(bytes, engine, path, []);
+  const { data, printed, ...result } = perform(bytes, engine, task, []);
   return { ...result, printed: printed && `${oneLine(path)}:${isScript(text) ? " " : "\n"}${printed}` };
 }
 
-function perform(bytes: Uint8Array, engine: Engine, path: string, filesRead: string[]): Outcome {
+function perform(bytes: Uint8Array, engine: Engine, { path, json }: Omit<Task, "stem">, filesRead: string[]): Outcome {
   const readBeside: ReadFile = (relative) => {
     // An accent can be one character or two. macOS takes either in a name, so a job written there may have the other.
     const spellings = [relative, relative.normalize("NFC"), relative.normalize("NFD")];
@@ -68,7 +74,7 @@ function perform(bytes: Uint8Array, engine: Engine, path: string, filesRead: str
   if (isScript(text)) return performScript(text, engine, path, readBeside);
   const data = runJobOn(engine, parseJsonObject(bytes, "a job") as Job, readBeside);
   const printed = describeResult(data) + describeFaults(engine, data.faults);
-  return { data, printed, fields: withoutPixels(data), sawFaults: data.faults.length > 0 };
+  return { data, printed, fields: json ? withoutPixels(data) : undefined, sawFaults: data.faults.length > 0 };
 }
 
 function performScript(text: string, engine: Engine, path: string, readFile: ReadFile): Outcome {

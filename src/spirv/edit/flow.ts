@@ -24,10 +24,14 @@ export interface Loop {
   readonly latch: FlowNode;
 }
 
+/** A block is visited once for each loop around it. */
+const MAX_LOOP_VISITS = 1 << 22;
+
 /** A function's branches and dominators, as they are when it is made. */
 export class FlowGraph {
   readonly nodes = new Map<Id, FlowNode>();
   readonly unreachable: FlowNode[] = [];
+  private visitsLeft = MAX_LOOP_VISITS;
 
   /** With `headersExit`, each loop's header also branches to its merge block. */
   constructor(
@@ -81,7 +85,9 @@ export class FlowGraph {
   between(start: FlowNode, latch: FlowNode): Set<FlowNode> {
     const nodes = new Set([latch]);
     for (const node of nodes) if (node !== start) for (const before of node.predecessors) nodes.add(before);
-    return nodes;
+    this.visitsLeft -= nodes.size;
+    if (this.visitsLeft >= 0) return nodes;
+    throw this.editor.error(terminatorOf(start.block), "limit/nesting", "too many blocks lie within too many loops");
   }
 
   private node(from: FlowNode, label: Id): FlowNode {

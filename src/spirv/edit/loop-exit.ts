@@ -13,9 +13,10 @@ const REPEATABLE = [Op.AccessChain, Op.InBoundsAccessChain, Op.CopyObject, Op.Lo
 /** The earliest block that every iteration passes and that chooses between the loop's merge block and going on. */
 export function findExitTest(editor: Editor, graph: FlowGraph, { header, merge, latch }: Loop): FlowNode | undefined {
   let found: FlowNode | undefined;
-  for (let node: FlowNode | undefined = latch; node && graph.dominates(header, node); node = node.dominator) {
+  for (const node of merge.predecessors) {
+    if (!graph.dominates(header, node) || !graph.dominates(node, latch)) continue;
     if (editor.opcode(terminatorOf(node.block)) !== Op.BranchConditional) continue;
-    if ((node.successors[0] === merge) !== (node.successors[1] === merge)) found = node;
+    if (node.successors[0] !== node.successors[1] && (!found || node.place < found.place)) found = node;
   }
   return found;
 }
