@@ -113,3 +113,8 @@ test("private memory that all lanes together cannot have is refused", () => {
   };
   expect(codeOf(() => run(job))).toBe("limit/scratch");
 });
+
+test("nesting that adds up over calls is refused once its branches cannot be relayed", () => {
+  const module = binaryOf(BELOW["255 calls, each 100 deep"]());
+  expect(() => compile(module, { target: "gfx600" })).toThrow(/more than 8183 distant places/);
+});

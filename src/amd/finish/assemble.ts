@@ -1,3 +1,4 @@
+import { ShaderError } from "../../base/errors.ts";
 import { Scratch } from "../../base/scratch.ts";
 import { Pseudo } from "../../machine/program.ts";
 import type { Trace } from "../../machine/trace.ts";
@@ -13,6 +14,8 @@ import { TABLE_DISTANCE } from "./expand.ts";
 const BRANCH_REACH = 0x7fff;
 /** Half the reach, which leaves room for the relays themselves. */
 const RELAY_SPACING = 0x4000;
+/** A branch may have to cross two stations and the span between them. */
+const MAX_RELAYS = (BRANCH_REACH - RELAY_SPACING - 16) >> 1;
 
 /** In words. An assembler would shorten the literal of a nearer table, and so change the distance. */
 const NEAREST_TABLE = 17;
@@ -125,6 +128,9 @@ class Relays {
     for (let station = first; station !== last + step; station += step) {
       this.stations[station] ??= new Map();
       if (!this.stations[station].has(label)) this.stations[station].set(label, this.labelCount++);
+      if (this.stations[station].size <= MAX_RELAYS) continue;
+      const message = `the code has branches to more than ${MAX_RELAYS} distant places across one point`;
+      throw new ShaderError({ code: "limit/code-size", message });
     }
     return this.stations[first].get(label) as number;
   }

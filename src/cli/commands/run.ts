@@ -62,7 +62,12 @@ function runOneOfSeveral(bytes: Uint8Array, engine: Engine, task: Task): Result 
   return { ...result, printed: printed && `${oneLine(path)}:${isScript(text) ? " " : "\n"}${printed}` };
 }
 
-function perform(bytes: Uint8Array, engine: Engine, { path, json }: Omit<Task, "stem">, filesRead: string[]): Outcome {
+function perform(
+  bytes: Uint8Array,
+  engine: Engine,
+  { path, json }: Pick<Task, "path" | "json">,
+  filesRead: string[],
+): Outcome {
   const readBeside: ReadFile = (relative) => {
     // An accent can be one character or two. macOS takes either in a name, so a job written there may have the other.
     const spellings = [relative, relative.normalize("NFC"), relative.normalize("NFD")];
