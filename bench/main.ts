@@ -30,6 +30,7 @@ import { printToolFolder, printToolMemory } from "./tools/batches.ts";
 import { printToolTimes } from "./tools/warm.ts";
 import { printVerdicts } from "./verdicts.ts";
 import { compare, printCode, printTimes, toCsv } from "./warm.ts";
+import { printWorkerTimes } from "./worker.ts";
 
 const { values: options } = parseArgs({
   options: {
@@ -90,6 +91,10 @@ const parts: Record<string, { print(): void | Promise<void>; needs: Record<strin
     needs: { ...corpus, "SPIRV-Tools' library and a C++ compiler": hasSpirvTools },
   },
   scripts: { print: printScriptTimes, needs: { ...corpus, "koffi and lavapipe": hasVulkan, glslang: tools.glslang } },
+  worker: {
+    print: printWorkerTimes,
+    needs: { ...corpus, "spirv-opt": tools.spirvOpt, "SPIRV-Cross": tools.spirvCross },
+  },
   dispatch: { print: () => printDispatchRates(library), needs: { glslang: tools.glslang } },
   tools: { print: () => printToolTimes(library, rounds, new RegExp(options.workloads)), needs: inProcess },
   "tools-folder": {
