@@ -10,12 +10,15 @@ export interface Judge extends Engine {
   period: number;
 }
 
+/** It takes seconds to compile a large guarded program, and many times that on a busy machine. */
+const LAVAPIPE_SECONDS = 300;
+
 export const LAVAPIPE: Judge = {
   name: "lavapipe",
   isInstalled: hasLavapipe,
   period: 23,
   takes: fitsDriver(8),
-  run: (jobs, guard) => runOnLavapipe(jobs, { guard }),
+  run: (jobs, guard) => runOnLavapipe(jobs, { guard, seconds: LAVAPIPE_SECONDS }),
 };
 
 /** Metal has no doubles, and its model has no subgroups, no wide atomics, and does not drop the stores of helpers. */

@@ -51,6 +51,8 @@ async function plansFor(flags: Flags): Promise<Plan[]> {
     // Only these need the checkout.
     const { LAVAPIPE, METAL } = await import("./judges.ts");
     const judges = [LAVAPIPE, METAL].filter(({ isInstalled }) => isInstalled);
+    for (const { name, isInstalled } of [LAVAPIPE, METAL])
+      if (!isInstalled) console.error(`${name} is not installed, and is left out`);
     if (flags.on === undefined) return [inRotation, ...judges.map((judge) => onEngine(judge, judge.period))];
     engines.push(...judges);
   }

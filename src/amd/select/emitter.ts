@@ -6,7 +6,7 @@ import { onLaneMasks } from "../isa/lane-masks.ts";
 import { Mnemonic } from "../isa/mnemonic.ts";
 import { isInlineConstant, Reg } from "../isa/registers.ts";
 import { Trait } from "../isa/row.ts";
-import { formatOf, formatOn, hasInstruction, passingOutcomes, resultSize, traitsOf } from "../isa/table.ts";
+import { formatOf, formatOn, hasInstruction, passingOutcomes, resultSize, sourceSize, traitsOf } from "../isa/table.ts";
 import { AmdMachineProgram, isLiteral, newInstruction, Reserved } from "../machine.ts";
 
 /** A copy of a scalar in a VGPR, or of a literal in an SGPR, serves again if it was last used this recently. */
@@ -151,7 +151,9 @@ export class Emitter {
         a = b;
         b = moved;
       }
-      if (isLiteral(a) || isLiteral(b) || this.hasCopy(b)) b = this.toVector(b);
+      // An inline constant may stand for a pair, and its copy is of one word.
+      const isCopied = this.hasCopy(b) && sourceSize(mnemonic, 1) === 1;
+      if (isLiteral(a) || isLiteral(b) || isCopied) b = this.toVector(b);
     }
     const traits = traitsOf(mnemonic);
     const words = formatOf(mnemonic) === Format.VOPC ? this.chip.maskWords : resultSize(mnemonic);
