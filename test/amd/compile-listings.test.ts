@@ -1,17 +1,19 @@
 import { describe, expect, test } from "vitest";
 import { corpusPipelines } from "../../bench/pipelines.ts";
 import { SHAPES } from "../../bench/shapes.ts";
-import { listing } from "../../src/api/compile.ts";
+import { CHIPS, GFX600 } from "../../src/amd/isa/chip.ts";
+import { compile, listing } from "../../src/api/compile.ts";
 import { attempt, compileAmd, FEWEST_REGISTERS } from "../api/modules.ts";
 import { kernel } from "../lower/kernel.ts";
+import { labelOf, takesAllChips, targetOf } from "../support/chips.ts";
 import { corpusModules, hasCorpus, trapCases } from "../support/corpus.ts";
 import { assembleListings, hasLlvmMc } from "../support/llvm-mc.ts";
 
 const named = (name, { stages = [] }) => stages.map((program) => ({ name, program }));
 
-function expectExactListings(compiled) {
+function expectExactListings(compiled, chip = GFX600) {
   const texts = compiled.map(({ program }) => listing(program));
-  const assembled = assembleListings(texts);
+  const assembled = assembleListings(texts, chip);
   const namesWhere = (isWrong) => compiled.filter(({ program }, i) => isWrong(program, i)).map(({ name }) => name);
   expect(namesWhere(({ code }, i) => Buffer.compare(code, assembled[i]) !== 0)).toEqual([]);
   // Raw words assemble whatever they hold, so only the constant data may be listed that way.
@@ -50,6 +52,32 @@ describe.skipIf(!hasLlvmMc)("llvm-mc assembles our listings to our bytes", { tim
     expect(compiled.filter(({ program }) => program.stats.spilledVgprs > 0).length).toBeGreaterThan(100);
     expectExactListings(compiled);
   });
+
+  test.skipIf(!hasCorpus).each(CHIPS.slice(1).map((chip, turn) => [labelOf(chip), chip, turn] as const))(
+    "on %s, of all that gfx600 compiles",
+    { timeout: 600_000 },
+    (_, chip, turn) => {
+      const compiles = new Set(alone().flatMap(({ name, outcome }) => (outcome.stages ? [name] : [])));
+      const pairs = corpusPipelines().filter(
+        ({ modules }) => modules.length === 2 && modules.every(({ name }) => compiles.has(name)),
+      );
+      const inputs = [
+        ...alone().flatMap(({ name, bytes, outcome }) =>
+          outcome.stages ? [{ name, bytes, count: outcome.stages.length }] : [],
+        ),
+        ...pairs.map(({ modules }) => ({ name: modules[0].name, bytes: modules.map(({ bytes }) => bytes), count: 2 })),
+      ].filter((_, i) => takesAllChips || i % 15 === turn);
+      const compiled = inputs.flatMap(({ name, bytes, count }) =>
+        [{}, FEWEST_REGISTERS].flatMap((limits) => {
+          const programs = named(name, compile(bytes, { ...targetOf(chip), ...limits }));
+          expect(programs.length, name).toBeGreaterThanOrEqual(count);
+          return programs;
+        }),
+      );
+      expect(compiled.length).toBeGreaterThan(300);
+      expectExactListings(compiled, chip);
+    },
+  );
 
   test("generated shaders, with far branches and far spill slots", () => {
     const sizes = { breaks: 5000, "live vector values": 1500 };

@@ -1,51 +1,43 @@
-// Our own code for the chips after GFX6, in waves of 64.
+// Our own code for the chips after GFX6, on shaders whose results are known.
 import { describe, expect, test } from "vitest";
-import { compileAlone, compileLinked } from "../../src/amd/compile-pipeline.ts";
-import { GFX900, GFX1030, GFX1100 } from "../../src/amd/isa/chip.ts";
-import { listing } from "../../src/amd/isa/listing.ts";
-import { MIN_SGPRS, MIN_VGPRS } from "../../src/amd/options.ts";
-import { chooseSources } from "../../src/api/sources.ts";
+import { CHIPS } from "../../src/amd/isa/chip.ts";
+import { compile } from "../../src/api/compile.ts";
+import { FEWEST_REGISTERS } from "../api/modules.ts";
 import { simulatePrograms } from "../support/aco-run.ts";
+import { labelOf, targetOf } from "../support/chips.ts";
 import { hasCases, trapCases } from "../support/corpus.ts";
 import { compileDraw, DRAWS, expectPicture } from "../support/known-draws.ts";
 import { compileKernel, expectKernel, KERNELS } from "../support/known-kernels.ts";
-import { assembleListings, hasLlvmMc } from "../support/llvm-mc.ts";
 import { tools } from "../support/oracles.ts";
 
-const sourceOf = (bytes) => chooseSources(bytes, {}).sources[0][0];
-const compileFor = (chip, bytes, options = {}) => compileAlone(sourceOf(bytes), options, chip);
-const FEWEST = { maxVgprs: MIN_VGPRS, maxSgprs: MIN_SGPRS };
+const LATER = CHIPS.slice(1);
+const compileFor = (chip, modules, options = {}) => compile(modules, { ...targetOf(chip), ...options }).stages;
 
-describe.each([GFX900, GFX1030, GFX1100])("on $name", (chip) => {
-  describe.skipIf(!hasCases)("the trap case", () => {
-    test.each(trapCases())(
-      "$name, by default and with the fewest registers",
-      ({ bytes, groups, input, expect: expected }) => {
-        for (const options of [{}, FEWEST]) {
-          const job = { groups, buffers: { io: { set: 0, binding: 0, u32: input } } };
-          expect(simulatePrograms([compileFor(chip, bytes, options)], job).buffers.io.u32).toEqual(expected);
-        }
-      },
-    );
-
-    test.skipIf(!hasLlvmMc)("listings, spills included, are text that assembles to the same bytes", () => {
-      const programs = trapCases().map(({ bytes }) => compileFor(chip, bytes, FEWEST));
-      expect(programs.some(({ stats }) => stats.spilledVgprs > 0)).toBe(true);
-      const texts = programs.map(({ code, stats }) => listing(chip, code, stats.codeBytes));
-      expect(texts.flatMap((text) => text.match(/\.long.*;.*/g) ?? [])).toEqual([]);
-      expect(assembleListings(texts, chip)).toEqual(programs.map(({ code }) => code));
+describe.skipIf(!hasCases).each(LATER.map((chip) => [labelOf(chip), chip]))(
+  "with the fewest registers on %s",
+  (_, chip) => {
+    test.each(trapCases())("the trap case $name", ({ bytes, groups, input, expect: expected }) => {
+      const job = { groups, buffers: { io: { set: 0, binding: 0, u32: input } } };
+      expect(simulatePrograms(compileFor(chip, bytes, FEWEST_REGISTERS), job).buffers.io.u32).toEqual(expected);
     });
+  },
+);
+
+describe.skipIf(!tools.glslang)("on each later chip", () => {
+  // The kernels' answers are for subgroups of 64.
+  test.each(Object.entries(KERNELS))("a kernel with %s", (_, kernel) => {
+    const module = compileKernel(kernel);
+    for (const chip of LATER.filter(({ waveSize }) => waveSize === 64))
+      expectKernel(kernel, (job) => simulatePrograms(compileFor(chip, module), job));
   });
 
-  test.skipIf(!tools.glslang).each(Object.entries(KERNELS))("a kernel with %s", (_, kernel) => {
-    expectKernel(kernel, (job) => simulatePrograms([compileFor(chip, compileKernel(kernel))], job));
+  test.each(Object.entries(DRAWS))("a draw with %s", (_, draw) => {
+    const modules = compileDraw(draw);
+    for (const chip of LATER) {
+      for (const limits of [{}, FEWEST_REGISTERS]) {
+        const programs = compileFor(chip, modules, limits);
+        expectPicture(draw, (job) => simulatePrograms(programs, job));
+      }
+    }
   });
-});
-
-test.skipIf(!tools.glslang).each(Object.entries(DRAWS))("on gfx900 and gfx1030, a draw with %s", (_, draw) => {
-  const [vertex, fragment] = compileDraw(draw);
-  for (const chip of [GFX900, GFX1030]) {
-    const programs = compileLinked(sourceOf(vertex), sourceOf(fragment), {}, chip);
-    expectPicture(draw, (job) => simulatePrograms(programs, job));
-  }
 });

@@ -1,6 +1,6 @@
 import { NONE } from "../../ir/code.ts";
 import { writesDeviceMemory } from "../../lane/constant-loads.ts";
-import { Access, LaneOp, Part, Space, type SystemValue, spaceOf } from "../../lane/ops.ts";
+import { Access, Barrier, LaneOp, Part, Space, type SystemValue, spaceOf } from "../../lane/ops.ts";
 import type { LaneShader } from "../../lane/shader.ts";
 import { isDynamic } from "../../machine/descriptor-layout.ts";
 import type { PlacedBinding } from "../program.ts";
@@ -26,6 +26,8 @@ export class Needs {
   /** Whether anything can tell helper lanes from real ones, other than by discarding or writing. */
   seesHelpers = false;
   writesMemory = false;
+  /** Whether any barrier is for buffers, device addresses or images. */
+  ordersDeviceMemory = false;
 
   constructor(shader: LaneShader, layout: DescriptorLayout) {
     const { code, order } = shader;
@@ -41,6 +43,7 @@ export class Needs {
       else if (op === LaneOp.Demote || op === LaneOp.Kill) this.discards = true;
       else if (op === LaneOp.IsHelper || op === LaneOp.Ballot || op === LaneOp.ReadFirst) this.seesHelpers = true;
       else if (op === LaneOp.Scan) this.seesHelpers = true;
+      else if (op === LaneOp.Barrier && immediate & Barrier.Device) this.ordersDeviceMemory = true;
       if (op < LaneOp.Load || op > LaneOp.Image) continue;
       this.writesMemory ||= writesDeviceMemory(code, inst);
       if (op === LaneOp.Image) continue;

@@ -118,8 +118,9 @@ function selectBarrier(s: Selection, kinds: number): Operand {
   const hasOtherWaves = x * y * z > s.chip.waveSize;
   // One wave's accesses to shared memory happen in order anyway.
   s.emit(AmdPseudo.Fence).imm = hasOtherWaves ? kinds : kinds & Barrier.Device;
-  if (kinds & Barrier.Execution && hasOtherWaves) s.emit(M.s_barrier);
+  if (!(kinds & Barrier.Execution && hasOtherWaves)) return ABSENT;
+  s.emit(M.s_barrier);
   // From GFX10 the group's other waves may run on a second compute unit, whose stores do not reach this one's cache.
-  if (kinds & Barrier.Device && hasOtherWaves && s.chip.generation >= Generation.Gfx10) s.emit(M.buffer_gl0_inv);
+  if (s.input.needs.ordersDeviceMemory && s.chip.generation >= Generation.Gfx10) s.emit(M.buffer_gl0_inv);
   return ABSENT;
 }
