@@ -28,4 +28,5 @@ export const ADRENO_CAPABILITIES: Capabilities = {
   clusters: false,
   swizzleReach: WAVE_SIZE,
   shuffles: false,
+  perVertexInputs: false,
 };

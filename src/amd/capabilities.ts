@@ -6,11 +6,13 @@ import { hasInstruction } from "./isa/table.ts";
 /** Features that lowering refuses on every chip, and the first chip that has hardware for each. */
 const UNUSED_HARDWARE: [RegExp, Chip][] = [
   [/interlock|conservative/, GFX900],
-  [/ray tracing|shading rates|per-vertex|post-depth/, GFX1030],
+  [/ray tracing|shading rates|post-depth/, GFX1030],
   [/cooperative matrices/, GFX1100],
 ];
 
 function explainLack(chip: Chip, feature: string): string | undefined {
+  if (feature.startsWith("per-vertex"))
+    return `${chip.name} has no hardware for ${feature}; the first target that has is ${GFX1030.name}`;
   const first = UNUSED_HARDWARE.find(([pattern]) => pattern.test(feature))?.[1];
   if (first === undefined) return undefined;
   return chip.generation >= first.generation
@@ -46,6 +48,7 @@ function describe(chip: Chip): Capabilities {
     clusters: true,
     swizzleReach: 32,
     shuffles: hasInstruction(chip, M.ds_bpermute_b32) && permutesWholeWave,
+    perVertexInputs: chip.generation >= GFX1030.generation,
     explainLack: (feature) => explainLack(chip, feature),
   };
 }

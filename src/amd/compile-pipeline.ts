@@ -16,11 +16,12 @@ import type { AmdProgram } from "./program.ts";
 const WAVE32 = 1 << 15;
 
 function lower(source: Source, options: AmdOptions, chip: Chip, machineInterface?: MachineInterface): LaneShader {
-  const { specialization, samples, sourceMap } = options;
+  const { specialization, samples, primitives, sourceMap } = options;
   return lowerStage(source, {
     capabilities: capabilitiesOf(chip),
     specialization,
     samples,
+    primitives,
     sourceMap,
     machineInterface,
   });
@@ -112,5 +113,6 @@ function finishFragment(
   program.fragment = stage.facts(shader, usage);
   if (!options.colorFormats && shader.colors.length > 0) program.assumed.push("colorFormats");
   if (options.samples === undefined && shader.dependsOnSampleCount) program.assumed.push("samples");
+  if (options.primitives === undefined && shader.dependsOnPrimitives) program.assumed.push("primitives");
   return program;
 }

@@ -30,6 +30,8 @@ export type SystemArgument =
   | { kind: "workgroupId"; axis: number }
   | { kind: "groupInfo" }
   | { kind: "primitiveMask" }
+  /** Two bits for each quad: which corner of its triangle is the provoking vertex. */
+  | { kind: "provokingVertices" }
   | { kind: "scratchOffset" }
   /** Primitive stage: the wave's vertex count (7:0), primitive count (15:8) and index in its group (27:24). */
   | { kind: "waveInfo" }

@@ -7,7 +7,7 @@ import { Field, UINT32_MAX } from "../job/field.ts";
 import { readThreadgroupMemory, readWorkgroupSize } from "../job/load.ts";
 import { MAX_DESCRIPTOR_SETS } from "../machine/descriptor-layout.ts";
 import type { MslOptions } from "../msl/options.ts";
-import { DESCRIPTOR_TYPES } from "../pipeline/state.ts";
+import { DESCRIPTOR_TYPES, PRIMITIVES } from "../pipeline/state.ts";
 import type { MachineOptions } from "./machines/machine.ts";
 import { readWaveSize } from "./wave-size.ts";
 
@@ -59,6 +59,7 @@ const CHECKS: Record<keyof CompileOptions, (field: Field, target: Target) => unk
   vertexInput: checkVertexInput,
   colorFormats: (field) => field.items(MAX_COLOR_TARGETS).map((format) => format.value === null || format.format()),
   samples: (field) => field.oneOf([1, 2, 4, 8, 16]),
+  primitives: (field) => field.oneOf(PRIMITIVES),
   multiview: (field) => field.boolean(),
   alphaToCoverage: (field) => field.boolean(),
   passPrimitiveId: (field) => field.boolean(),

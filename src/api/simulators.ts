@@ -13,7 +13,7 @@ import {
   resourcesAt,
 } from "../job/engine.ts";
 import type { LaneShader } from "../lane/shader.ts";
-import type { DescriptorBinding } from "../pipeline/state.ts";
+import { type DescriptorBinding, PRIMITIVES } from "../pipeline/state.ts";
 import { ADRENO } from "./machines/adreno.ts";
 import { amdMachine } from "./machines/amd.ts";
 import type { Machine, MachineCode, MachineOptions } from "./machines/machine.ts";
@@ -58,6 +58,7 @@ function simulating<Program extends MachineCode>(
         vertexInput: environment.vertexInput,
         colorFormats: state.colors.map((target) => target?.texture.view.format.name ?? null),
         samples: 1,
+        primitives: PRIMITIVES.find((kind) => state.topology.startsWith(kind.slice(0, -1))),
         ...options,
       });
       const [vertexProgram, fragmentProgram] = replace(programs);

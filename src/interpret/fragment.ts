@@ -50,7 +50,10 @@ export class FragmentInterpreter implements StageInputs {
     if (op === LaneOp.Interpolate) this.interpolate(group, step);
     else if (op === LaneOp.System) this.readSystemValue(group, step);
     else {
-      const bits = immediate === Slot.PrimitiveId * 4 ? this.batch.primitiveId : this.output(0, immediate);
+      const bits =
+        immediate === Slot.PrimitiveId * 4
+          ? this.batch.primitiveId
+          : this.output(Math.max(step.flags - 1, 0), immediate);
       fillLanes(group.words, group.active, result, bits);
     }
   }

@@ -128,7 +128,7 @@ export enum LaneOp {
   Attribute,
   /** (I, J): P0 + I * (P1 - P0) + J * (P2 - P0). */
   Interpolate,
-  /** The provoking vertex's value. */
+  /** The provoking vertex's value or, with flags of 1 to 3, that of the primitive's first to third vertex. */
   FlatInput,
   /** (value). Outputs come once each, after all control flow. */
   Output,
@@ -246,6 +246,8 @@ export enum SystemValue {
   GroupCountY,
   GroupCountZ,
   SubgroupId,
+  /** Two bits for each quad: the corner of its barycentrics that is the triangle's first vertex. */
+  FirstCorners,
   FragCoordX,
   FragCoordY,
   FragCoordZ,
@@ -272,7 +274,7 @@ export enum SystemValue {
 /** Whether all lanes of a subgroup see the same. */
 export function isUniformSystemValue(value: SystemValue): boolean {
   const isDrawConstant = value >= SystemValue.BaseVertex && value <= SystemValue.ViewIndex;
-  return isDrawConstant || (value >= SystemValue.GroupIdX && value <= SystemValue.SubgroupId);
+  return isDrawConstant || (value >= SystemValue.GroupIdX && value <= SystemValue.FirstCorners);
 }
 
 /** Four words of input or output. Slots below `Position` are locations; a second blend source is location 1. */

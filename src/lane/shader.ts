@@ -48,6 +48,8 @@ export interface Capabilities {
   swizzleReach: number;
   /** Without Shuffle, a loop visits each lane. */
   shuffles: boolean;
+  /** A FlatInput may name a vertex, and the barycentrics may be read as they are. */
+  perVertexInputs: boolean;
   /** The cause to give for refusing a feature, where that is more than a lack of hardware in all such machines. */
   explainLack?(feature: string): string | undefined;
 }
@@ -73,6 +75,7 @@ export const REFERENCE_CAPABILITIES: Capabilities = {
   clusters: false,
   swizzleReach: 0,
   shuffles: false,
+  perVertexInputs: true,
 };
 
 /** A descriptor binding, as one variable of the shader sees it. Variables may share a binding. */
@@ -132,6 +135,7 @@ export interface ShaderInterface {
   readsViewIndex: boolean;
   perSample: boolean;
   dependsOnSampleCount: boolean;
+  dependsOnPrimitives: boolean;
   module: Module;
   /** The place in the source module of an instruction's origin. */
   locate(origin: number): Place;

@@ -172,7 +172,6 @@ function wrongShape(cx: Lowering, { builtIn }: InterfacePart): never {
 function unsupported(cx: Lowering, { builtIn }: InterfacePart): never {
   const name = enumerantName("BuiltIn", builtIn);
   if (/ShadingRate|FragSize|FragmentSize|InvocationCount|PerPixel/.test(name)) cx.lacksHardware("shading rates");
-  if (/BaryCoord/.test(name)) cx.lacksHardware("per-vertex fragment inputs and their barycentric coordinates");
   if (/FullyCovered/.test(name)) cx.lacksHardware("conservative rasterization");
   return cx.fail("unsupported/built-in", `the built-in ${name} is not supported in a ${cx.shader.stage} shader`);
 }

@@ -3,7 +3,7 @@ import { LaneBuilder } from "../lane/builder.ts";
 import { FlowBuilder } from "../lane/flow.ts";
 import { FloatRule, Type } from "../lane/ops.ts";
 import type { Capabilities, MachineInterface, ShaderInterface } from "../lane/shader.ts";
-import type { Specialization } from "../pipeline/state.ts";
+import type { Primitives, Specialization } from "../pipeline/state.ts";
 import type { Declarations } from "../spirv/declarations.ts";
 import type { Op } from "../spirv/enums.generated.ts";
 import { opcodeName } from "../spirv/grammar.ts";
@@ -17,6 +17,7 @@ export interface LoweringOptions {
   capabilities: Capabilities;
   specialization?: Specialization;
   samples?: number;
+  primitives?: Primitives;
   /** Without this, attributes and outputs are Attribute and Output instructions. */
   machineInterface?: MachineInterface;
   /** Whether to work out the size of each uniform block. */

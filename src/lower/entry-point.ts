@@ -91,6 +91,7 @@ function emptyInterface(declarations: Declarations, entry: EntryPoint): ShaderIn
     helpersVote: false,
     readsViewIndex: false,
     perSample: false,
+    dependsOnPrimitives: false,
     dependsOnSampleCount: false,
     module: declarations.module,
     locate: (origin) => declarations.locate(origin),

@@ -1,13 +1,13 @@
 import type { Value } from "../ir/code.ts";
 import { LaneOp, SystemValue, Type } from "../lane/ops.ts";
-import { Glsl } from "../spirv/enums.generated.ts";
+import { BuiltIn, Glsl } from "../spirv/enums.generated.ts";
 import { readBuiltIn, varyingSlotOf } from "./built-ins.ts";
 import type { Lowering } from "./context.ts";
 import type { InterfacePart } from "./interface.ts";
 import { singlesAt, truncate, wordsAt } from "./numbers.ts";
 import { type Pointer, pointerOf, Target, type Variable } from "./pointer.ts";
 import { selectParts } from "./slots.ts";
-import { derivative } from "./subgroups.ts";
+import { derivative, laneId } from "./subgroups.ts";
 import { Kind, sameShape, Trait } from "./types.ts";
 
 /** Vulkan's standard sample locations, by sample count: x then y for each sample, in hexadecimal sixteenths. */
@@ -19,6 +19,8 @@ export const SAMPLE_LOCATIONS: Record<number, string> = {
   16: "99755ac736addbb36e81422c08f4ef10",
 };
 
+const PER_VERTEX_INPUTS = "per-vertex fragment inputs and barycentric coordinates";
+
 /** Where in the pixel to interpolate: as the input says, at the centroid, or at an offset from the centre. */
 type Position = undefined | "centroid" | readonly Value[];
 
@@ -27,6 +29,8 @@ export function readInput(cx: Lowering, pointer: Pointer, index: number, positio
   const part = (pointer.variable as Variable).interface[index];
   const { builtIn, scalar } = part;
   const isFragment = cx.shader.stage === "fragment";
+  if (isFragment && (builtIn === BuiltIn.BaryCoordKHR || builtIn === BuiltIn.BaryCoordNoPerspKHR))
+    return readBaryCoord(cx, part, position);
   const slot = builtIn < 0 ? 0 : isFragment ? varyingSlotOf(cx, part) : undefined;
   if (slot === undefined) return readBuiltIn(cx, part);
   if (cx.shader.stage === "compute") cx.invalid("a compute shader has built-in inputs only");
@@ -41,20 +45,53 @@ function readAttribute({ b, options, shader }: Lowering, word: number): Value {
   return options.machineInterface?.readAttribute(b, shader, word) ?? b.pure(LaneOp.Attribute, Type.Word, word, 0);
 }
 
-function readVarying(cx: Lowering, { scalar, traits }: InterfacePart, word: number, position: Position): Value {
+function readVarying(
+  cx: Lowering,
+  { builtIn, scalar, traits, vertex }: InterfacePart,
+  word: number,
+  position: Position,
+): Value {
   const { b } = cx;
-  if (traits & Trait.Uninterpolated) cx.lacksHardware("per-vertex and per-primitive fragment inputs");
-  if (traits & Trait.Flat || scalar.kind !== Kind.Float || scalar.width === 64) {
-    return b.pure(LaneOp.FlatInput, Type.Word, word, 0);
+  if (traits & Trait.Unsupported || (vertex >= 0 && builtIn >= 0)) {
+    cx.fail("unsupported/input", "per-primitive inputs, per-vertex built-ins and ExplicitInterpAMD are not supported");
   }
+  if (vertex >= 0 && !b.can.perVertexInputs) cx.lacksHardware(PER_VERTEX_INPUTS);
+  if (vertex >= 0 || traits & Trait.Flat || scalar.kind !== Kind.Float || scalar.width === 64) {
+    return b.pure(LaneOp.FlatInput, Type.Word, word, vertex + 1);
+  }
+  const [i, j] = barycentrics(cx, traits, position);
+  return b.pure(LaneOp.Interpolate, Type.Word, word, 0, i, j);
+}
+
+function barycentrics(cx: Lowering, traits: number, position: Position): Value[] {
   let first = SystemValue.PerspectiveCenterI;
   if (position === "centroid" || (!position && traits & Trait.Centroid)) first = SystemValue.PerspectiveCentroidI;
   else if (!position && traits & Trait.Sample) first = SystemValue.PerspectiveSampleI;
   if (traits & Trait.NoPerspective) first += SystemValue.LinearSampleI - SystemValue.PerspectiveSampleI;
-  const i = b.system(first);
-  const j = b.system(first + 1);
-  if (typeof position !== "object") return b.pure(LaneOp.Interpolate, Type.Word, word, 0, i, j);
-  return b.pure(LaneOp.Interpolate, Type.Word, word, 0, moved(cx, i, position), moved(cx, j, position));
+  const given = [cx.b.system(first), cx.b.system(first + 1)];
+  return typeof position === "object" ? given.map((value) => moved(cx, value, position)) : given;
+}
+
+/** The weight of one of the primitive's vertices. A rasterizer may have turned a triangle, to start at any corner. */
+function readBaryCoord(cx: Lowering, { builtIn, scalar, traits, word }: InterfacePart, position: Position): Value {
+  const { b } = cx;
+  if (!b.can.perVertexInputs) cx.lacksHardware(PER_VERTEX_INPUTS);
+  if (word > 2 || scalar.kind !== Kind.Float || scalar.width !== 32)
+    cx.invalid("barycentric coordinates are three floats");
+  const { primitives = "triangles" } = cx.options;
+  cx.shader.dependsOnPrimitives = true;
+  if (primitives === "points") return b.float(+(word === 0));
+  const linear = builtIn === BuiltIn.BaryCoordNoPerspKHR ? Trait.NoPerspective : 0;
+  const [i, j] = barycentrics(cx, (traits & ~Trait.NoPerspective) | linear, position);
+  const sum = b.fadd(i, j);
+  const weights = [b.fsub(b.float(1), sum), ...(primitives === "lines" ? [sum, b.float(0)] : [i, j])];
+  if (primitives === "lines") return weights[word];
+  const field = b.withConstant(LaneOp.And, b.withConstant(LaneOp.UShr, laneId(b), 1), ~1);
+  const corner = b.ternary(LaneOp.UExtract, b.system(SystemValue.FirstCorners), field, b.constant(2));
+  return [1, 2].reduce(
+    (weight, turns) => b.select(b.withConstant(LaneOp.IEq, corner, turns), weights[(word + turns) % 3], weight),
+    weights[word],
+  );
 }
 
 /** Interpolating at an offset is allowed where the rest of the quad is off, so its derivatives are taken at the start. */

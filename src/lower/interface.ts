@@ -2,7 +2,7 @@
 import { Slot } from "../lane/ops.ts";
 import type { LocationType } from "../lane/shader.ts";
 import type { Lowering } from "./context.ts";
-import { type Decorated, decorationsOf, Kind, type ShaderType } from "./types.ts";
+import { type Decorated, decorationsOf, Kind, type ShaderType, Trait } from "./types.ts";
 
 export interface InterfacePart {
   /** -1 for a location. */
@@ -11,6 +11,8 @@ export interface InterfacePart {
   word: number;
   scalar: ShaderType;
   traits: number;
+  /** Which of the primitive's vertices a per-vertex input is from; otherwise -1. */
+  vertex: number;
 }
 
 /** Describes the OpVariable at hand, and notes vertex attributes and colour targets in the shader's interface. */
@@ -21,6 +23,7 @@ export function describeInterface(cx: Lowering, type: ShaderType, isInput: boole
   const noted = isInput ? shader.stage === "vertex" && shader.attributes : shader.stage === "fragment" && shader.colors;
   let location = decorated.location < 0 ? -1 : decorated.location + decorated.index;
   let builtInWord = 0;
+  let vertex = -1;
   if (decorated.index > 0) shader.dualSource = true;
   if (type.parts > Slot.Count * 4) cx.fail("limit/locations", `${cx.name(cx.resultId)} is too large for an interface`);
 
@@ -38,19 +41,40 @@ export function describeInterface(cx: Lowering, type: ShaderType, isInput: boole
       cx.invalid("an input or output must be made of numbers");
     } else if (own.builtIn >= 0) {
       const { builtIn } = own;
-      for (let i = 0; i < inner.parts; i++) parts.push({ builtIn, word: builtInWord++, scalar: inner.scalar, traits });
+      for (let i = 0; i < inner.parts; i++)
+        parts.push({ builtIn, word: builtInWord++, scalar: inner.scalar, traits, vertex });
     } else {
       const words = own.component + inner.parts;
       checkPlace(cx, location, words, inner);
       for (let i = own.component; i < words; i++) {
-        parts.push({ builtIn: -1, word: location * 4 + i, scalar: inner.scalar, traits });
+        parts.push({ builtIn: -1, word: location * 4 + i, scalar: inner.scalar, traits, vertex });
       }
       if (noted) note(noted, location, words, inner);
       location += words > 4 ? 2 : 1;
     }
   };
-  visit(type, decorated, decorated.traits);
+  if (!isInput || shader.stage !== "fragment" || !isPerVertex(type, decorated)) {
+    visit(type, decorated, decorated.traits);
+    return parts;
+  }
+  if (type.kind !== Kind.Array || type.length > 3)
+    cx.invalid("a per-vertex input must be an array of up to three elements");
+  // The elements share their locations.
+  const first = location;
+  for (vertex = 0; vertex < type.length; vertex++) {
+    location = first;
+    builtInWord = 0;
+    visit(type.element, decorated, decorated.traits);
+  }
   return parts;
+}
+
+/** The decoration may be on the members of a block instead of its variable. */
+function isPerVertex(type: ShaderType, { traits }: Decorated): boolean {
+  const block = type.kind === Kind.Array ? type.element : type;
+  const inMember =
+    block.kind === Kind.Struct && block.members.some(({ decorated }) => decorated.traits & Trait.PerVertex);
+  return inMember || (traits & Trait.PerVertex) !== 0;
 }
 
 function checkPlace(cx: Lowering, location: number, words: number, type: ShaderType): void {

@@ -29,8 +29,9 @@ export enum Trait {
   NoPerspective = 32,
   Centroid = 64,
   Sample = 128,
-  /** Per vertex or per primitive, which needs later hardware. */
-  Uninterpolated = 256,
+  PerVertex = 256,
+  /** Per primitive, or per vertex in the order of AMD's hardware. */
+  Unsupported = 512,
 }
 
 /** The decorations of a variable or a struct member. An absent number is -1. */
@@ -67,9 +68,9 @@ const TRAITS = new Map([
   [Decoration.NoPerspective, Trait.NoPerspective],
   [Decoration.Centroid, Trait.Centroid],
   [Decoration.Sample, Trait.Sample],
-  [Decoration.PerVertexKHR, Trait.Uninterpolated],
-  [Decoration.PerPrimitiveEXT, Trait.Uninterpolated],
-  [Decoration.ExplicitInterpAMD, Trait.Uninterpolated],
+  [Decoration.PerVertexKHR, Trait.PerVertex],
+  [Decoration.PerPrimitiveEXT, Trait.Unsupported],
+  [Decoration.ExplicitInterpAMD, Trait.Unsupported],
 ]);
 
 export interface Member {

@@ -58,8 +58,13 @@ export interface PipelineState {
   colorFormats?: (string | null)[];
   /** Samples in a pixel, at Vulkan's standard locations; 1 by default. Only `interpolateAtSample` depends on it. */
   samples?: number;
+  /** What the pipeline draws; triangles by default. Only barycentric coordinates depend on it. */
+  primitives?: Primitives;
   /** Whether each view goes to its own layer. By default, it does if a shader reads `ViewIndex`. */
   multiview?: boolean;
   alphaToCoverage?: boolean;
   specialization?: Specialization;
 }
+
+export const PRIMITIVES = ["points", "lines", "triangles"] as const;
+export type Primitives = (typeof PRIMITIVES)[number];

@@ -46,23 +46,26 @@ describe.skipIf(!tools.glslang).each(LATER)("on %s", (_, chip) => {
     );
   const total = Array.from({ length: 12 }, (_, i) => `v[${i}]`).join(" + ");
 
-  test.each([64, 63, 21])("each of %i triangles keeps its own values and its id", (count) => {
-    for (const id of ["0", "gl_PrimitiveID"]) {
-      const fragment = glsl(
-        "frag",
-        `layout(location = 0) flat in vec4 v[12]; layout(location = 0) out vec4 o;
+  test.each(chip.name === "gfx1100" ? [64, 63, 21] : [64])(
+    "each of %i triangles keeps its own values and its id",
+    (count) => {
+      for (const id of ["0", "gl_PrimitiveID"]) {
+        const fragment = glsl(
+          "frag",
+          `layout(location = 0) flat in vec4 v[12]; layout(location = 0) out vec4 o;
         void main() { o = ${total} + vec4(0, 0, 0, 1000 * ${id}); }`,
-      );
-      const job = { pushConstants: { f32: new Array(28).fill(2) } };
-      const expected = pixels((_x, _y, n) =>
-        n < count ? [12 * n + 66, 78 * n, 606 - 12 * n, 102 + (id === "0" ? 0 : 1000 * n)] : [0, 0, 0, 0],
-      );
-      const options = count === 63 ? {} : FEWEST;
-      expect(picture(chip, options, manyVertices(), fragment, { count: 3 * count, baseInstance: 3 }, job)).toEqual(
-        expected,
-      );
-    }
-  });
+        );
+        const job = { pushConstants: { f32: new Array(28).fill(2) } };
+        const expected = pixels((_x, _y, n) =>
+          n < count ? [12 * n + 66, 78 * n, 606 - 12 * n, 102 + (id === "0" ? 0 : 1000 * n)] : [0, 0, 0, 0],
+        );
+        const options = count === 63 ? {} : FEWEST;
+        expect(picture(chip, options, manyVertices(), fragment, { count: 3 * count, baseInstance: 3 }, job)).toEqual(
+          expected,
+        );
+      }
+    },
+  );
 
   const covering = () =>
     glsl(

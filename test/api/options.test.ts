@@ -26,7 +26,7 @@ describe("options of the wrong form", () => {
       options/wrong-value: options must be an object, not an array
       options/missing-field: options.target is missing: expected one of gfx600, gfx900, gfx1030, gfx1100, a740, msl, spirv
       options/wrong-value: options.target must be one of gfx600, gfx900, gfx1030, gfx1100, a740, msl, spirv, not "gfx601"
-      options/unknown-key: options.maxVGPRs is not a known key. The keys here are target, entry, msl, threadgroupMemory, workgroupSize, descriptors, pushConstantBytes, vertexInput, colorFormats, samples, multiview, alphaToCoverage, passPrimitiveId, sourceMap, specialization, waveSize, addressHigh, userSgprs, maxVgprs, maxRegisters, maxSgprs."
+      options/unknown-key: options.maxVGPRs is not a known key. The keys here are target, entry, msl, threadgroupMemory, workgroupSize, descriptors, pushConstantBytes, vertexInput, colorFormats, samples, primitives, multiview, alphaToCoverage, passPrimitiveId, sourceMap, specialization, waveSize, addressHigh, userSgprs, maxVgprs, maxRegisters, maxSgprs."
     `);
   });
 

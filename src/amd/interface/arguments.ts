@@ -237,6 +237,7 @@ export class Arguments {
 
   private addPixelInputs(): void {
     this.add({ kind: "primitiveMask" });
+    if (this.needs.systemValues.has(SystemValue.FirstCorners)) this.add({ kind: "provokingVertices" });
     for (const [bit, , first, count] of PIXEL_INPUTS) {
       if (this.needs.systemValues.has(first) || this.needs.systemValues.has(first + count - 1))
         this.inputEnable |= 1 << bit;

@@ -40,6 +40,8 @@ enum DepthControl {
 enum InputControl {
   UseDefault = 0x20,
   Flat = 1 << 10,
+  /** The three vertices' values as they are, in the order of the API. */
+  PerVertex = UseDefault | Flat | (1 << 11),
   PointSprite = 1 << 17,
 }
 
@@ -223,9 +225,11 @@ function exportFormatOf(format: Format, hasAlpha: boolean): ExportFormat {
 }
 
 /** Unlinked, a location's parameter has its number, and a built-in's is for the driver to fill in. */
-function inputControl({ slot, flat }: Interpolant, parameter: number | undefined): number {
+function inputControl({ slot, shading }: Interpolant, parameter: number | undefined): number {
   if (slot === Slot.PointCoord) return InputControl.UseDefault | InputControl.PointSprite;
   const source = parameter ?? (slot < Slot.Position ? slot : undefined);
   // With the default, the flat bit would change what the default means.
-  return source === undefined ? InputControl.UseDefault : source | (flat ? InputControl.Flat : 0);
+  return source === undefined
+    ? InputControl.UseDefault
+    : source | [0, InputControl.Flat, InputControl.PerVertex][shading];
 }

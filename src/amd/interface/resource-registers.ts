@@ -14,6 +14,7 @@ const WHOLE_PROCESSOR = 1 << 29;
 /** The primitive stage loads v0 to v2 for each primitive, and v5 to v8 for each vertex. */
 const LOADS_PRIMITIVE_ID = 2 << 29;
 const LOADS_INSTANCE_ID = 3 << 16;
+const LOADS_PROVOKING_VERTICES = 1 << 27;
 
 function floatModeField({ keepDenormals32, flushDenormals64, towardZero32, towardZero64 }: FloatMode): number {
   const rounding = (towardZero32 ? 3 : 0) | (towardZero64 ? 3 << 2 : 0);
@@ -39,7 +40,9 @@ export function resourceRegisters(
   } else if (stage === "primitive") {
     if (systemValues.has(SystemValue.PrimitiveId)) first |= LOADS_PRIMITIVE_ID;
     second |= (systemValues.has(SystemValue.InstanceIndex) ? LOADS_INSTANCE_ID : 0) | (ldsUnits << 19);
-  } else if (stage === "compute") {
+  } else if (stage === "fragment") {
+    if (systemValues.has(SystemValue.FirstCorners)) first |= LOADS_PROVOKING_VERTICES;
+  } else {
     if (isRdna) first |= WHOLE_PROCESSOR;
     for (let axis = 0; axis < 3; axis++) second |= +systemValues.has(SystemValue.GroupIdX + axis) << (7 + axis);
     second |= (+systemValues.has(SystemValue.SubgroupId) << 10) | (args.lastInput << 11) | (ldsUnits << 15);

@@ -1,4 +1,5 @@
 // Where varyings travel: in which parameter export of the vertex stage, and which interpolant of the fragment stage.
+import type { Code, Value } from "../../ir/code.ts";
 import { LaneOp, Slot } from "../../lane/ops.ts";
 import { entryPointError, type LaneShader, type ShaderInterface } from "../../lane/shader.ts";
 import type { VaryingPlace } from "../program.ts";
@@ -17,9 +18,21 @@ const BUILT_IN_NAMES = new Map<number, string>([
 /** Four channels. Each holds a word (slot * 4 + component) of the shader's interface, or is undefined. */
 export type Channels = (number | undefined)[];
 
+export enum Shading {
+  Smooth,
+  Flat,
+  PerVertex,
+}
+
+/** Of an Interpolate or a FlatInput. */
+export function shadingOf(code: Code, inst: Value): Shading {
+  if (code.opcode(inst) === LaneOp.Interpolate) return Shading.Smooth;
+  return code.flags(inst) === 0 ? Shading.Flat : Shading.PerVertex;
+}
+
 export interface Interpolant {
   channels: Channels;
-  flat: boolean;
+  shading: Shading;
   /** The slot of the interface that it mirrors, or -1 if it is packed from several. */
   slot: number;
 }
@@ -27,24 +40,24 @@ export interface Interpolant {
 /** The interpolants that a fragment shader needs. If `pack`, they are filled without regard to locations. */
 export function planInterpolants(shader: LaneShader, pack: boolean): Interpolant[] {
   const { code, order } = shader;
-  // Twice the word, plus 1 where it is read flat.
+  // Four times the word, plus its shading.
   const reads = new Set<number>();
   for (let i = 0; i < order.length; i++) {
     const op = code.opcode(order[i]);
     if (op === LaneOp.Interpolate || op === LaneOp.FlatInput) {
-      reads.add(2 * code.immediate(order[i]) + (op === LaneOp.FlatInput ? 1 : 0));
+      reads.add(4 * code.immediate(order[i]) + shadingOf(code, order[i]));
     }
   }
   const interpolants: Interpolant[] = [];
   for (const read of Int32Array.from(reads).sort()) {
-    const word = read >> 1;
-    const flat = (read & 1) !== 0;
+    const word = read >> 2;
+    const shading: Shading = read & 3;
     // The rasterizer makes point coordinates, in the first two channels of an interpolant of their own.
     const slot = pack && word >> 2 !== Slot.PointCoord ? -1 : word >> 2;
     if (slot >= MAX_PARAMETERS && slot < Slot.Position) tooManyVaryings(shader, pack);
-    let interpolant = interpolants.findLast((other) => other.slot === slot && other.flat === flat);
+    let interpolant = interpolants.findLast((other) => other.slot === slot && other.shading === shading);
     if (!interpolant || (slot < 0 && interpolant.channels.length === 4)) {
-      interpolant = { channels: [], flat, slot };
+      interpolant = { channels: [], shading, slot };
       interpolants.push(interpolant);
     }
     interpolant.channels[slot < 0 ? interpolant.channels.length : word & 3] = word;

@@ -1,6 +1,6 @@
 import type { Value } from "../../ir/code.ts";
-import { LaneOp } from "../../lane/ops.ts";
 import { type Operand, unitOf } from "../../machine/program.ts";
+import { Shading, shadingOf } from "../interface/varyings.ts";
 import { DPP, InterpolationParameter } from "../isa/formats.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { DppControl, dppImmediate } from "../isa/operand-controls.ts";
@@ -8,24 +8,29 @@ import { hasInstruction } from "../isa/table.ts";
 import { emitDpp } from "./cross-lane.ts";
 import type { Selection } from "./selection.ts";
 
+/** Where a per-vertex input has each of its values. */
+const VERTICES = [InterpolationParameter.P0, InterpolationParameter.P10, InterpolationParameter.P20];
+
 export function selectVarying(s: Selection, inst: Value): Operand {
   const word = s.code.immediate(inst);
-  const flat = s.code.opcode(inst) === LaneOp.FlatInput;
+  const shading = shadingOf(s.code, inst);
+  const flat = shading !== Shading.Smooth;
+  const vertex = Math.max(s.code.flags(inst) - 1, 0);
   const { interpolants } = s.input;
   let index = 0;
-  while (interpolants[index].flat !== flat || !interpolants[index].channels.includes(word)) index++;
+  while (interpolants[index].shading !== shading || !interpolants[index].channels.includes(word)) index++;
   const place = 4 * index + interpolants[index].channels.indexOf(word);
   const loadsParameters = hasInstruction(s.chip, M.lds_param_load);
   const dst = s.newVector();
   if (flat && loadsParameters) {
-    const fromFirstLane = dppImmediate(DppControl.Quad) | (1 << DPP.fetchInactive);
-    emitDpp(s, fromFirstLane, M.v_mov_b32, dst, loadParameter(s, place));
+    const fromOneLane = dppImmediate(DppControl.Quad + 0b01_01_01_01 * vertex) | (1 << DPP.fetchInactive);
+    emitDpp(s, fromOneLane, M.v_mov_b32, dst, loadParameter(s, place));
     return dst;
   }
   if (flat) {
     const move = s.emit(M.v_interp_mov_f32, dst);
     move.imm = place;
-    move.format = InterpolationParameter.P0;
+    move.format = VERTICES[vertex];
     return dst;
   }
   const i = s.vgpr(s.code.operand(inst, 0));

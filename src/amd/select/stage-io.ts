@@ -119,6 +119,8 @@ export function selectSystemValue(s: Selection, value: SystemValue): Operand {
         argument(s, "groupInfo"),
         s.constant(s.chip.generation >= Generation.Gfx10 ? RDNA_WAVE_INDEX_FIELD : WAVE_INDEX_FIELD),
       );
+    case SystemValue.FirstCorners:
+      return argument(s, "provokingVertices");
     case SystemValue.FragCoordW:
       return s.vector(M.v_rcp_f32, vgpr);
     case SystemValue.FrontFacing:

@@ -3,7 +3,7 @@ import { floatBits, toFloat } from "../../semantics/bits.ts";
 import { InterpolationParameter } from "../isa/formats.ts";
 import { Mnemonic } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
-import type { AmdProgram } from "../program.ts";
+import type { AmdProgram, SystemArgument } from "../program.ts";
 import { PixelExports } from "./pixel-exports.ts";
 import { LoadedShader } from "./shader.ts";
 import type { Step } from "./step.ts";
@@ -16,7 +16,13 @@ enum InputControl {
   UsesDefault = 0x20,
   DefaultShift = 8,
   Flat = 1 << 10,
+  /** P10 and P20 are the other two vertices' values, and no differences. */
+  Passthrough = UsesDefault | Flat,
+  /** Those then come in the order of the API, however the rasterizer has turned the triangle. */
+  InOrder = 1 << 11,
 }
+/** A bit of PGM_RSRC1, from GFX10.3. */
+const LOADS_PROVOKING_VERTICES = 1 << 27;
 const DEFAULT_VALUES = [
   [0, 0, 0, 0],
   [0, 0, 0, 1],
@@ -62,13 +68,31 @@ function inputSources(facingAsInteger: boolean): InputSource[][] {
   ];
 }
 
+function passesThrough(control: number): boolean {
+  return (control & InputControl.Passthrough) === InputControl.Passthrough;
+}
+
+/** The batch as a rasterizer gives it that has made the first vertex corner `turns`. */
+function turned(batch: Batch, turns: number): Batch {
+  const atCorners = <Item>(byVertex: readonly Item[]): Item[] =>
+    byVertex.map((_, corner) => byVertex[(corner + 3 - turns) % 3]);
+  const weights = (i: Float32Array, j: Float32Array): Float32Array[] =>
+    atCorners([i.map((value, lane) => 1 - value - j[lane]), i, j]);
+  const [, perspectiveI, perspectiveJ] = weights(batch.perspectiveI, batch.perspectiveJ);
+  const [, linearI, linearJ] = weights(batch.linearI, batch.linearJ);
+  return { ...batch, perspectiveI, perspectiveJ, linearI, linearJ, vertices: atCorners(batch.vertices) };
+}
+
 export class FragmentSimulator implements StageUnits {
   readonly exports: PixelExports;
   private readonly shader: LoadedShader;
   private readonly wave: Wave;
   private readonly inputs: { vgpr: number; source: InputSource }[] = [];
   private readonly controls: number[];
+  private readonly seesTurns: boolean;
   private batch: Batch | undefined;
+  /** The corner that is the first vertex. Triangles are turned only for a shader that asks about it. */
+  private turns = 0;
 
   constructor(
     program: AmdProgram,
@@ -83,7 +107,10 @@ export class FragmentSimulator implements StageUnits {
       SPI_PS_IN_CONTROL = 0,
       SPI_PS_INPUT_CNTL = [],
     } = program.registers;
-    const shader: LoadedShader = new LoadedShader(program, environment, rules, 1, [{ kind: "primitiveMask" }]);
+    this.seesTurns = (program.registers.PGM_RSRC1 & LOADS_PROVOKING_VERTICES) !== 0;
+    const loaded: SystemArgument[] = [{ kind: "primitiveMask" }];
+    if (this.seesTurns) loaded.push({ kind: "provokingVertices" });
+    const shader: LoadedShader = new LoadedShader(program, environment, rules, 1, loaded);
     this.shader = shader;
     this.wave = new Wave(shader, 0, this);
     this.exports = new PixelExports(shader);
@@ -102,7 +129,9 @@ export class FragmentSimulator implements StageUnits {
     shader.bind({});
   }
 
-  shade(batch: Batch, results: FragmentResults): void {
+  shade(given: Batch, results: FragmentResults): void {
+    this.turns = this.seesTurns ? given.primitiveId % 3 : 0;
+    const batch = this.turns === 0 ? given : turned(given, this.turns);
     this.batch = batch;
     for (let first = 0; first < 4 * batch.quadCount; first += this.wave.size) this.shadeWave(batch, results, first);
   }
@@ -110,7 +139,7 @@ export class FragmentSimulator implements StageUnits {
   /** `first` is the lane of the batch that becomes lane 0. */
   private shadeWave(batch: Batch, results: FragmentResults, first: number): void {
     const { shader, wave } = this;
-    shader.launch(wave, 0, [PRIMITIVE_MASK]);
+    shader.launch(wave, 0, this.seesTurns ? [PRIMITIVE_MASK, (0x55555555 * this.turns) | 0] : [PRIMITIVE_MASK]);
     const covered = [0, 0];
     for (let lane = 0; first + lane < 4 * batch.quadCount; lane++)
       covered[lane >> 5] |= batch.covered[first + lane] << lane;
@@ -141,34 +170,36 @@ export class FragmentSimulator implements StageUnits {
     const isConstant = (control & (InputControl.Flat | InputControl.UsesDefault)) !== 0;
     const usesI = isMove ? inst.format === InterpolationParameter.P10 : inst.mnemonic === Mnemonic.v_interp_p1_f32;
     const p0 = toFloat(origin);
-    const slopeTo = (corner: number): number =>
-      isConstant ? 0 : Math.fround(toFloat(this.parameterBits(wave, control, inst.imm & 3, corner)) - p0);
+    const slopeBits = (corner: number): number => {
+      const bits = this.parameterBits(wave, control, inst.imm & 3, corner);
+      return passesThrough(control) ? bits : isConstant ? 0 : floatBits(toFloat(bits) - p0);
+    };
     if (inst.mnemonic === Mnemonic.lds_param_load) {
       // It fills every quad that has a lane on.
       for (let i = 0; i < laneCount; i++) {
         const quad = lanes[i] & ~3;
-        wave.row(inst.dst).set([origin, floatBits(slopeTo(1)), floatBits(slopeTo(2)), 0], quad);
+        wave.row(inst.dst).set([origin, slopeBits(1), slopeBits(2), 0], quad);
         wave.markLanes(inst.dst, quad >> 5, 15 << quad, 0);
       }
       return;
     }
-    const slope = slopeTo(usesI ? 1 : 2);
+    const slope = slopeBits(usesI ? 1 : 2);
     if (isMove) {
       // Only flat shading makes P0 the provoking vertex.
       if (inst.format === InterpolationParameter.P0 && !isConstant)
         wave.stop("interpolation", "reads an input as flat that SPI_PS_INPUT_CNTL does not make flat");
       const row = wave.row(inst.dst);
-      for (let i = 0; i < laneCount; i++)
-        row[lanes[i]] = inst.format === InterpolationParameter.P0 ? origin : floatBits(slope);
+      for (let i = 0; i < laneCount; i++) row[lanes[i]] = inst.format === InterpolationParameter.P0 ? origin : slope;
       return;
     }
     const weights = wave.floatRow(inst.src0);
     const values = wave.floatRow(inst.dst);
-    for (let i = 0; i < laneCount; i++) values[lanes[i]] = (usesI ? p0 : values[lanes[i]]) + slope * weights[lanes[i]];
+    for (let i = 0; i < laneCount; i++)
+      values[lanes[i]] = (usesI ? p0 : values[lanes[i]]) + toFloat(slope) * weights[lanes[i]];
   }
 
   private parameterBits(wave: Wave, control: number, channel: number, corner: number): number {
-    if (control & InputControl.UsesDefault)
+    if (control & InputControl.UsesDefault && !passesThrough(control))
       return floatBits(DEFAULT_VALUES[(control >> InputControl.DefaultShift) & 3][channel]);
     const { vertices, primitiveId } = this.batch as Batch;
     const slot = control & InputControl.Slot;
@@ -178,7 +209,8 @@ export class FragmentSimulator implements StageUnits {
         `reads parameter ${slot}, but the vertex shader exports ${this.vertex.parameterCount}`,
       );
     }
-    const bits = vertices[corner][4 * slot + channel];
+    const isInOrder = control & (passesThrough(control) ? InputControl.InOrder : InputControl.Flat);
+    const bits = vertices[isInOrder ? (corner + this.turns) % 3 : corner][4 * slot + channel];
     return bits === PRIMITIVE_ID_TOKEN && this.vertex.loadsPrimitiveId ? primitiveId : bits;
   }
 }
