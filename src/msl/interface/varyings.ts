@@ -146,7 +146,7 @@ function flatten(
   } else {
     if (!type.isNumeric || type.width === 1) cx.invalid("an input or output must hold numbers");
     if (type.width === 64) cx.lacks("64-bit inputs or outputs");
-    if (traits & Trait.Uninterpolated) cx.lacks("per-vertex or per-primitive inputs");
+    if (traits & (Trait.PerVertex | Trait.Unsupported)) cx.lacks("per-vertex or per-primitive inputs");
     if (location < 0) cx.fail("invalid/location", "an input or output has no location");
     if (location > MAX_LOCATION || leaves.length > 4 * MAX_LOCATION) {
       cx.fail("limit/location", `inputs and outputs must lie in locations 0 to ${MAX_LOCATION}`);
