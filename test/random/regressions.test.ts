@@ -15,8 +15,11 @@ test.each(readdirSync(folder))("%s stays valid when optimized, and compiles with
   expect(compile(module, { target: "gfx600", maxVgprs: MIN_VGPRS, maxSgprs: MIN_SGPRS }).stages).toHaveLength(1);
 });
 
-test("wide-zero.spvasm finds that a small number is not negative", () => {
-  const shader = new Uint8Array(readFileSync(join(folder, "wide-zero.spvasm")));
+test.each([
+  ["wide-zero.spvasm", 1],
+  ["padding-after-loop.spvasm", 1089],
+])("%s stores %i on every engine", (name, word) => {
+  const shader = new Uint8Array(readFileSync(join(folder, name)));
   const job = { shader, buffers: { out: { set: 0, binding: 0, size: 4 } }, pushConstants: { size: 32, fill: 2 } };
-  for (const [engine, { buffers }] of runOnBoth(job)) expect(buffers.out.u32, engine).toEqual([1]);
+  for (const [engine, { buffers }] of runOnBoth(job)) expect(buffers.out.u32, engine).toEqual([word]);
 });

@@ -115,6 +115,8 @@ class Hazards {
     if (!this.isAtLabel && last && mergeRepeat(last, step)) this.slot++;
     else this.append(step);
     if (step.traits & Trait.Branch && !isBackward) this.carry(step.imm);
+    // The lanes that leave a loop here wait at the very next instruction, even if that is only padding.
+    if (isBackward && step.mnemonic !== M.jump) this.isAtLabel = true;
   }
 
   private append(step: Step): void {
