@@ -1,8 +1,8 @@
 /** The blocks of the function in hand, and the rules of SSA form: labels, block order, dominance and phis. */
 import { Scratch } from "../base/scratch.ts";
+import { Dominators } from "../ir/graph-dominators.ts";
 import { Op } from "../spirv/enums.generated.ts";
 import type { Validation } from "./context.ts";
-import { Dominators } from "./dominators.ts";
 import { Role } from "./traits.ts";
 
 const scratch = Array.from({ length: 6 }, () => new Scratch());

@@ -3,9 +3,9 @@
  * each block gets its innermost construct from its dominator, and each edge is then judged on its own.
  */
 import { Scratch } from "../base/scratch.ts";
+import { Dominators } from "../ir/graph-dominators.ts";
 import { Op } from "../spirv/enums.generated.ts";
 import type { Validation } from "./context.ts";
-import { Dominators } from "./dominators.ts";
 import type { FlowGraph } from "./flow-graph.ts";
 
 enum Kind {

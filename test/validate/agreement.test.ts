@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { validate } from "../../src/api/validate.ts";
-import { Dominators } from "../../src/validate/dominators.ts";
+import { Dominators } from "../../src/ir/graph-dominators.ts";
 import { corpusModules, hasCorpus } from "../support/corpus.ts";
 import { compareVerdicts, corpusMutants } from "./agreement.ts";
 import { MUTATION_KINDS } from "./mutants.ts";

@@ -1,9 +1,12 @@
+import { Dominators } from "../../ir/graph-dominators.ts";
 import { Op } from "../enums.generated.ts";
 import type { Editor, Id } from "./editor.ts";
 import { type Block, type Func, mergeOf, successorsOf, terminatorOf } from "./functions.ts";
 
 export interface FlowNode {
   readonly block: Block;
+  /** Its place among the function's blocks. */
+  readonly index: number;
   /** One may occur twice. */
   successors: FlowNode[];
   /** Only those that can run. */
@@ -27,6 +30,8 @@ export interface Loop {
 /** A block is visited once for each loop around it. */
 const MAX_LOOP_VISITS = 1 << 22;
 
+const dominators = new Dominators();
+
 /** A function's branches and dominators, as they are when it is made. */
 export class FlowGraph {
   readonly nodes = new Map<Id, FlowNode>();
@@ -39,32 +44,39 @@ export class FlowGraph {
     fn: Func,
     { headersExit = false } = {},
   ) {
-    for (const block of fn.blocks) {
-      this.nodes.set(block.label, {
+    const nodes = fn.blocks.map(
+      (block, index): FlowNode => ({
         block,
+        index,
         successors: [],
         predecessors: [],
         rank: -1,
         dominator: undefined,
         place: -1,
         size: 1,
-      });
+      }),
+    );
+    for (const node of nodes) this.nodes.set(node.block.label, node);
+    const starts = new Int32Array(nodes.length + 1);
+    const targets: number[] = [];
+    for (const node of nodes) {
+      node.successors = successorsOf(editor, node.block).map((label) => this.node(node, label));
+      const merge = headersExit ? mergeOf(editor, node.block) : 0;
+      if (editor.opcode(merge) === Op.LoopMerge) node.successors.push(this.node(node, editor.word(merge, 1)));
+      for (const { index } of node.successors) targets.push(index);
+      starts[node.index + 1] = targets.length;
     }
-    const entry = this.nodes.get(fn.blocks[0].label) as FlowNode;
-    const order = this.postorder(entry, headersExit).reverse();
-    for (const node of order) {
+    dominators.compute(nodes.length, starts, starts.subarray(1), targets);
+    for (let rank = dominators.reached - 1; rank >= 0; rank--) {
+      const index = dominators.postorder[rank];
+      const node = nodes[index];
+      node.rank = rank;
+      node.dominator = index === 0 ? undefined : nodes[dominators.parents[index]];
+      node.place = dominators.firsts[index];
+      node.size = dominators.sizes[index];
       for (const next of node.successors) if (next.predecessors.at(-1) !== node) next.predecessors.push(node);
     }
-    // Structured control flow is reducible, so one pass that ignores back edges is exact.
-    for (const node of order) {
-      for (let i = node.predecessors.length - 1; i >= 0; i--) {
-        const before = node.predecessors[i];
-        if (before.rank > node.rank) node.dominator = node.dominator ? meet(node.dominator, before) : before;
-      }
-    }
-    numberTree(order);
-    if (order.length < this.nodes.size)
-      for (const node of this.nodes.values()) if (node.rank < 0) this.unreachable.push(node);
+    for (const node of nodes) if (node.rank < 0) this.unreachable.push(node);
   }
 
   dominates(above: FlowNode, node: FlowNode): boolean {
@@ -95,51 +107,4 @@ export class FlowGraph {
     if (node) return node;
     throw this.editor.error(terminatorOf(from.block), "invalid/control-flow", "a target is no block of this function");
   }
-
-  private postorder(entry: FlowNode, headersExit: boolean): FlowNode[] {
-    const order: FlowNode[] = [];
-    const stack: FlowNode[] = [];
-    const visited: number[] = [];
-    const enter = (node: FlowNode): void => {
-      node.place = 0;
-      node.successors = successorsOf(this.editor, node.block).map((label) => this.node(node, label));
-      const merge = headersExit ? mergeOf(this.editor, node.block) : 0;
-      if (this.editor.opcode(merge) === Op.LoopMerge) node.successors.push(this.node(node, this.editor.word(merge, 1)));
-      stack.push(node);
-      visited.push(0);
-    };
-    enter(entry);
-    while (stack.length > 0) {
-      const node = stack[stack.length - 1];
-      const step = visited[visited.length - 1]++;
-      if (step === node.successors.length) {
-        node.rank = order.push(node) - 1;
-        stack.pop();
-        visited.pop();
-      } else if (node.successors[step].place < 0) enter(node.successors[step]);
-    }
-    return order;
-  }
-}
-
-/** In reverse postorder a block comes after its dominator. */
-function numberTree(order: readonly FlowNode[]): void {
-  for (let i = order.length - 1; i > 0; i--) (order[i].dominator as FlowNode).size += order[i].size;
-  const nextFree: number[] = new Array(order.length).fill(0);
-  for (const node of order) {
-    if (node.dominator) {
-      node.place = nextFree[node.dominator.rank];
-      nextFree[node.dominator.rank] += node.size;
-    }
-    nextFree[node.rank] = node.place + 1;
-  }
-}
-
-function meet(first: FlowNode, second: FlowNode): FlowNode {
-  let [a, b] = [first, second];
-  while (a !== b) {
-    if (a.rank < b.rank) a = a.dominator as FlowNode;
-    else b = b.dominator as FlowNode;
-  }
-  return a;
 }

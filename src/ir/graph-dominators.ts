@@ -13,8 +13,8 @@ export class Dominators {
   postorder: Int32Array = this.parents;
   reached = 0;
   /** By node: the interval that its subtree takes in a preorder of the dominator tree. Its size is 0 if unreached. */
-  private firsts: Int32Array = this.parents;
-  private sizes: Int32Array = this.parents;
+  firsts: Int32Array = this.parents;
+  sizes: Int32Array = this.parents;
   private readonly own = Array.from({ length: 4 }, () => new Scratch());
 
   reaches(node: number): boolean {
