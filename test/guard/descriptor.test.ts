@@ -273,6 +273,18 @@ describe.skipIf(lacksTools)("the guarded code", () => {
     expect(errors.filter(([, text]) => text !== "")).toEqual([]);
   });
 
+  test.each(["per-binding", "heap"])("keeps the roles of QCOM's image processing, in the %s layout", (layout) => {
+    const module = glsl(
+      `#extension GL_QCOM_image_processing : require
+      layout(location = 0) flat in uvec2 at; layout(location = 0) out vec4 color;
+      layout(binding = 0) uniform sampler2D blocks[3]; layout(binding = 1) uniform sampler2DArray weights[3];
+      void main() { color = textureBlockMatchSSDQCOM(blocks[at.x], at, blocks[at.y], at, uvec2(4))
+        + textureWeightedQCOM(blocks[0], vec2(at), weights[at.x]); }`,
+      "frag",
+    );
+    expect(validationErrors(guard(module, { descriptors: { layout } }).code)).toBe("");
+  });
+
   test("is refused for an unknown interface version", () => {
     expect(() => guard(glsl(GATHER), { descriptors: { version: 1 } })).toThrow("interface version 1 is unknown");
   });

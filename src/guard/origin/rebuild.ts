@@ -8,6 +8,13 @@ import type { Path, Subscript } from "./path.ts";
 /** The names and decorations whose first operand is their target. */
 const TARGETING = [Op.Name, Op.Decorate, Op.DecorateId, Op.DecorateString];
 
+/** Image processing looks for these on the very pointer that its descriptor is loaded from. */
+const PROCESSING_ROLES = [
+  Decoration.WeightTextureQCOM,
+  Decoration.BlockMatchTextureQCOM,
+  Decoration.BlockMatchSamplerQCOM,
+];
+
 /** Derives values again within a check, and then removes the unchecked ones that this left unused. */
 export class Rebuilder {
   private readonly nonUniform = new Set<Id>();
@@ -49,7 +56,9 @@ export class Rebuilder {
       b.add(copy);
       value = editor.result(copy);
       if (isNonUniform) this.markNonUniform(value);
-      this.replaced.add(editor.result(inst));
+      const original = editor.result(inst);
+      for (const role of PROCESSING_ROLES) if (editor.declarations.has(original, role)) editor.decorate(value, role);
+      this.replaced.add(original);
     }
     return value;
   }
