@@ -27,7 +27,10 @@ function checkOptions(options: OptimizeOptions): void {
   if (typeof options !== "object" || options === null) {
     throw new ShaderError({ code: "options/optimize", message: "the options must be an object" });
   }
-  const { goal = "speed", passes = [] } = options;
+  const { goal = "speed", passes = [], scalarReplacementLimit: limit = 0 } = options;
+  if (!Number.isInteger(limit) || limit < 0) {
+    throw new ShaderError({ code: "options/optimize", message: "scalarReplacementLimit must be a whole number" });
+  }
   if (goal !== "speed" && goal !== "size") {
     throw new ShaderError({ code: "options/goal", message: `the goal is speed or size, not ${JSON.stringify(goal)}` });
   }

@@ -11,6 +11,8 @@ export interface CommonOptions {
   output?: string;
   json?: boolean;
   threads?: number;
+  /** `-o` may name the one input, as scripts written for spirv-opt do. */
+  inPlace?: boolean;
 }
 
 /** Where the results go. */

@@ -41,7 +41,7 @@ export class Batch {
     this.inputs = findInputs(paths, output);
     const several = paths.length > 1 || this.inputs[0].archive !== undefined || isFolder(paths[0]);
     const inputPaths = [...this.inputs.map(({ path }) => path), ...otherInputs];
-    this.destination = output === undefined ? undefined : new Destination(output, inputPaths);
+    this.destination = output === undefined ? undefined : new Destination(output, inputPaths, options.inPlace);
     this.mode = { writes: output !== undefined, prints: output === undefined && !json, json, several };
     this.threads = threads;
   }

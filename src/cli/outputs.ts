@@ -1,4 +1,4 @@
-/** Names and writes output files: whole or not at all, and never over an input or one another. */
+/** Names and writes output files: whole or not at all, never over one another, and over an input only on request. */
 import {
   copyFileSync,
   mkdirSync,
@@ -72,7 +72,12 @@ export class Destination {
   private staging: string | undefined;
   private reserved: string | undefined;
 
-  constructor(path: string, inputPaths: readonly string[]) {
+  /** With `inPlace`, a file that `path` names outright may be an input. */
+  constructor(
+    path: string,
+    inputPaths: readonly string[],
+    private readonly inPlace = false,
+  ) {
     if (path === "") throw new UsageError("-o needs a path");
     this.path = path;
     this.inputPaths = inputPaths;
@@ -140,7 +145,7 @@ export class Destination {
     if (!paths.every((path) => this.take(path))) {
       throw new UsageError(`-o ${this.path} has the name of its own side file; end it in ${files[0].extension}`);
     }
-    const input = paths.find((path) => this.isInput(path));
+    const input = this.inPlace ? undefined : paths.find((path) => this.isInput(path));
     if (input !== undefined) throw new UsageError(`-o ${this.path} would replace the input ${input}`);
     return paths;
   }

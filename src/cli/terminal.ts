@@ -86,8 +86,8 @@ export function isTerminal(descriptor: typeof STDOUT | typeof STDERR): boolean {
 }
 
 /** One binary may go down a pipe. */
-export function checkBinaryOutput({ prints, several }: { prints: boolean; several: boolean }): void {
-  if (prints && (several || isTerminal(STDOUT))) throw new UsageError("asm writes binaries: say where with -o");
+export function checkBinaryOutput(command: string, { prints, several }: { prints: boolean; several: boolean }): void {
+  if (prints && (several || isTerminal(STDOUT))) throw new UsageError(`${command} writes binaries: say where with -o`);
 }
 
 export function isStdoutClosed(): boolean {

@@ -1,5 +1,4 @@
 import type { Specialization } from "../pipeline/state.ts";
-
 import type { ValidateOptions } from "../validate/options.ts";
 
 export const PASSES = [
@@ -32,6 +31,8 @@ export interface OptimizeOptions {
   goal?: "speed" | "size";
   /** The passes to run instead of the goal's. Their order does not matter. */
   passes?: readonly Pass[];
+  /** The most parts that a composite may have and still be split: 128 by default, and 0 for as many as can be. */
+  scalarReplacementLimit?: number;
   /** New default values for specialization constants, by their SpecId. */
   specialization?: Specialization;
   /** Turns specialization constants into plain ones. */

@@ -51,6 +51,7 @@ describe("opt", () => {
     ["-Os --compact-ids", { goal: "size", compactIds: true }],
     ["--strip-debug", { passes: [], stripDebug: true }],
     ["--scalar-replacement=100 --ssa-rewrite", { passes: ["scalar-replacement", "ssa"] }],
+    ["--max-id-bound=5000000", {}],
   ])("with '%s' gives what the library does", (flags, options) => {
     expect(cli(...(flags.match(/\S+/g) ?? []), "in/good.spv", "-o", "out.spv").stderr).toBe("");
     expect(read("out.spv")).toEqual(optimize(MODULE, options));
@@ -59,6 +60,41 @@ describe("opt", () => {
   test("sets and freezes specialization constants", () => {
     cli("--set-spec-const-default-value", "9:1.5 3:0x28", "--freeze-spec-const", "-O", "in/good.spv", "-o", "out.spv");
     expect(disassemble(read("out.spv"))).toMatch(/OpStore %\w+ %uint_42/);
+  });
+
+  test("takes hex floats for specialization constants", () => {
+    write(
+      "f.spv",
+      kernel({
+        annotations: "OpDecorate %n SpecId 3",
+        globals: "%float = OpTypeFloat 32 %n = OpSpecConstant %float 1",
+        body: "",
+      }),
+    );
+    cli("--set-spec-const-default-value=3:0x1.8p+1", "f.spv", "-o", "out.spv");
+    expect(disassemble(read("out.spv"))).toContain("OpSpecConstant %float 3");
+  });
+
+  test("passes on the limit of scalar replacement", () => {
+    const module = kernel({
+      globals: "%Four = OpTypeArray %uint %c4 %FourPointer = OpTypePointer Function %Four",
+      locals: "%v = OpVariable %FourPointer Function",
+      body: "%p = OpAccessChain %LocalPointer %v %c1 OpStore %p %x",
+    });
+    write("four.spv", module);
+    const isWhole = [3, 4, 0].map((limit) => {
+      cli(`--scalar-replacement=${limit}`, "four.spv", "-o", "out.spv");
+      return /OpVariable %_ptr_Function__arr/.test(disassemble(read("out.spv")));
+    });
+    expect(isWhole).toEqual([true, false, false]);
+  });
+
+  test("replaces its input on request, unless that is refused", () => {
+    write("same.spv", MODULE);
+    expect(cli("-O", "same.spv", "-o", "same.spv").status).toBe(0);
+    expect(read("same.spv")).toEqual(optimize(MODULE));
+    expect(cli("-O", "--max-id-bound=3", "same.spv", "-o", "same.spv").status).toBe(1);
+    expect(read("same.spv")).toEqual(optimize(MODULE));
   });
 
   test("validates first unless told not to, and goes on past an invalid module", () => {
@@ -89,6 +125,8 @@ describe("opt", () => {
     ["--loop-fusion", "spirv-opt's --loop-fusion is not supported"],
     ["--loop-fission=8", "spirv-opt's --loop-fission is not supported"],
     ["-Oconfig=passes.txt", "spirv-opt's -Oconfig is not supported"],
+    ["-O2", "unknown option '-O2'"],
+    ["--scalar-replacement=many", "takes a whole number"],
     ["--target-env=opencl1.2", '"opencl1.2" is not supported'],
     ["--set-spec-const-default-value=3", "takes ID:VALUE pairs"],
   ])("names %s as wrong usage", (flag, message) => {

@@ -47,6 +47,49 @@ describe("optimize", () => {
     expect(text).not.toContain("OpFunctionCall");
   });
 
+  test("runs no sum that must not wrap where it would not have run", () => {
+    const body = `%small = OpULessThan %bool %x %c7 OpSelectionMerge %m None OpBranchConditional %small %t %m
+      %t = OpLabel %sum = OpIAdd %uint %x %c3 OpBranch %m
+      %m = OpLabel %r = OpPhi %uint %x %entry %sum %t OpStore %out %r`;
+    expect(optimizedKernel({ body })).not.toContain("OpPhi");
+    expect(
+      optimizedKernel({
+        body,
+        imports: 'OpExtension "SPV_KHR_no_integer_wrap_decoration"',
+        annotations: "OpDecorate %sum NoSignedWrap",
+      }),
+    ).toContain("OpPhi");
+  });
+
+  test("takes a DebugDeclare between a parameter and the first block", () => {
+    const module =
+      assemble(`OpCapability Shader %d = OpExtInstImport "OpenCL.DebugInfo.100" OpMemoryModel Logical GLSL450
+      OpEntryPoint Fragment %main "main" %out OpExecutionMode %main OriginUpperLeft %s = OpString "a" OpDecorate %out Location 0
+      %void = OpTypeVoid %float = OpTypeFloat 32 %uint = OpTypeInt 32 0 %bits = OpConstant %uint 32 %one = OpConstant %float 1
+      %Local = OpTypePointer Function %float %Out = OpTypePointer Output %float %out = OpVariable %Out Output
+      %Main = OpTypeFunction %void %F = OpTypeFunction %void %Local
+      %source = OpExtInst %void %d DebugSource %s %unit = OpExtInst %void %d DebugCompilationUnit 1 4 %source HLSL
+      %type = OpExtInst %void %d DebugTypeBasic %s %bits Float %none = OpExtInst %void %d DebugExpression
+      %local = OpExtInst %void %d DebugLocalVariable %s %type %source 1 1 %unit FlagIsLocal 0
+      %main = OpFunction %void None %Main %l = OpLabel %v = OpVariable %Local Function OpStore %v %one
+      %call = OpFunctionCall %void %f %v OpReturn OpFunctionEnd
+      %f = OpFunction %void None %F %p = OpFunctionParameter %Local %declare = OpExtInst %void %d DebugDeclare %local %p %none
+      %k = OpLabel %value = OpLoad %float %p OpStore %out %value OpReturn OpFunctionEnd`);
+    expect(optimizedText(module)).toMatch(/DebugValue %\w+ %float_1/);
+  });
+
+  test("refuses to freeze a vector's length at zero", () => {
+    const module = kernel({
+      imports: 'OpCapability LongVectorEXT OpExtension "SPV_EXT_long_vector"',
+      annotations: "OpDecorate %n SpecId 0",
+      globals: "%n = OpSpecConstant %uint 5 %Long = OpTypeVectorIdEXT %uint %n",
+      body: "",
+    });
+    expect(() => optimize(module, { specialization: { 0: 0 }, freezeSpecConstants: true })).toThrow(
+      "length would be 0",
+    );
+  });
+
   test("inlines no deeper than SPIR-V lets constructs nest", () => {
     const level = (i) => `%f${i} = OpFunction %uint None %unary %a${i} = OpFunctionParameter %uint %l${i} = OpLabel
       %b${i} = OpULessThan %bool %c${i} %a${i} OpSelectionMerge %m${i} None OpBranchConditional %b${i} %t${i} %m${i}

@@ -30,7 +30,7 @@ function versionOf(environment: string): string {
 
 export const { run, work } = batchCommand<AsmFlags, AssembleOptions>({
   settingsOf(flags, mode) {
-    checkBinaryOutput(mode);
+    checkBinaryOutput("asm", mode);
     const version = flags.targetEnv === undefined ? flags.spirvVersion : versionOf(flags.targetEnv);
     return { version, preserveIds: flags.preserveNumericIds };
   },

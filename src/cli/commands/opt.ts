@@ -3,16 +3,20 @@ import { validate } from "../../api/validate.ts";
 import { ShaderError } from "../../base/errors.ts";
 import { PASSES_FOR, type Pass } from "../../optimize/options.ts";
 import type { Specialization } from "../../pipeline/state.ts";
-import { SWITCHES, settingsOf, type ValidateOptions } from "../../validate/options.ts";
+import { toDouble } from "../../semantics/bits.ts";
+import { FLOAT64, parseFloatBits } from "../../spirv/text/floats.ts";
+import { SWITCHES, type ValidateOptions } from "../../validate/options.ts";
 import type { CommonOptions } from "../action.ts";
 import { batchCommand } from "../batch-command.ts";
-import { isTerminal, STDOUT, UsageError } from "../terminal.ts";
+import { checkedRules } from "../rules.ts";
+import { checkBinaryOutput, UsageError } from "../terminal.ts";
 
 interface OptFlags extends CommonOptions, ValidateOptions {
   speed?: boolean;
   size?: boolean;
   legalizeHlsl?: boolean;
   passes?: Pass[];
+  scalarReplacementLimit?: number;
   setSpecConstDefaultValue?: string[];
   freezeSpecConst?: boolean;
   stripDebug?: boolean;
@@ -32,12 +36,13 @@ interface Settings {
 }
 
 export const { run, work } = batchCommand<OptFlags, Settings>({
-  settingsOf(flags, { prints, several }) {
-    if (prints && (several || isTerminal(STDOUT))) throw new UsageError("opt writes binaries: say where with -o");
+  settingsOf(flags, mode) {
+    checkBinaryOutput("opt", mode);
     const rules = rulesOf(flags);
     const options: OptimizeOptions = {
       goal: flags.size ? "size" : "speed",
       passes: passesOf(flags),
+      scalarReplacementLimit: flags.scalarReplacementLimit,
       specialization: specializationOf(flags.setSpecConstDefaultValue ?? []),
       freezeSpecConstants: flags.freezeSpecConst,
       stripDebug: flags.stripDebug,
@@ -64,14 +69,9 @@ export const { run, work } = batchCommand<OptFlags, Settings>({
 });
 
 function rulesOf(flags: OptFlags): ValidateOptions {
-  const rules: ValidateOptions = { targetEnv: flags.targetEnv ?? "spv1.6" };
+  const rules: ValidateOptions = { targetEnv: flags.targetEnv ?? "spv1.6", maxIdBound: flags.maxIdBound };
   for (const name of SWITCHES) rules[name] = flags[name];
-  try {
-    settingsOf(rules);
-  } catch (error) {
-    throw error instanceof ShaderError ? new UsageError(error.message) : error;
-  }
-  return rules;
+  return checkedRules(rules);
 }
 
 function passesOf(flags: OptFlags): Pass[] {
@@ -97,7 +97,10 @@ function specializationOf(lists: readonly string[]): Specialization {
 function specializedValue(text: string): Specialization[number] | undefined {
   if (text === "true" || text === "false") return text === "true";
   const [, sign, digits] = /^(-?)(\d+|0x[\da-f]+)$/i.exec(text) ?? [];
-  if (digits === undefined) return Number.isFinite(Number(text)) ? Number(text) : undefined;
+  if (digits === undefined) {
+    const bits = parseFloatBits(text, FLOAT64);
+    return bits === undefined ? undefined : toDouble(bits);
+  }
   const value = sign ? -BigInt(digits) : BigInt(digits);
   return Number.isSafeInteger(Number(value)) ? Number(value) : value;
 }

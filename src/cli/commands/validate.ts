@@ -1,22 +1,14 @@
 import { type ValidateOptions, validate } from "../../api/validate.ts";
-import { ShaderError } from "../../base/errors.ts";
-import { settingsOf } from "../../validate/options.ts";
 import { type CommonOptions, errorFields } from "../action.ts";
 import { batchCommand } from "../batch-command.ts";
-import { UsageError } from "../terminal.ts";
+import { checkedRules } from "../rules.ts";
 
 interface ValidateFlags extends CommonOptions, ValidateOptions {
   allowLocalsizeid?: boolean;
 }
 
 function optionsOf({ json, threads, allowLocalsizeid, ...flags }: ValidateFlags): ValidateOptions {
-  const options = { ...flags, allowLocalSizeId: allowLocalsizeid };
-  try {
-    settingsOf(options);
-  } catch (error) {
-    throw error instanceof ShaderError ? new UsageError(error.message) : error;
-  }
-  return options;
+  return checkedRules({ ...flags, allowLocalSizeId: allowLocalsizeid });
 }
 
 export const { run, work } = batchCommand<ValidateFlags, ValidateOptions>({

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { Pass } from "../../optimize/options.ts";
-import { addBatchCommand, refuseFlags, repeated } from "./common.ts";
+import { addBatchCommand, refuseFlags, repeated, wholeNumber } from "./common.ts";
 
 /** spirv-opt's flags for single passes, and the passes of ours that do their work. */
 const PASS_FLAGS: Record<string, readonly Pass[]> = {
@@ -42,7 +42,7 @@ const UNSUPPORTED = `amd-ext-to-khr canonicalize-ids code-sink combine-access-ch
   convert-to-sampled-image descriptor-array-scalar-replacement descriptor-composite-scalar-replacement
   descriptor-scalar-replacement eliminate-dead-input-components fix-func-call-param fix-storage-class
   graphics-robust-access legalize-multidim-array loop-fission loop-fusion loop-peeling loop-peeling-threshold
-  loop-unroll-partial loop-unswitch max-id-bound modify-maximal-reconvergence print-all reduce-load-size
+  loop-unroll-partial loop-unswitch modify-maximal-reconvergence print-all reduce-load-size
   relax-float-ops remove-duplicates remove-unused-interface-variables replace-desc-array-access-using-var-index
   replace-invalid-opcode resolve-binding-conflicts split-combined-image-sampler spread-volatile-semantics
   strength-reduction struct-packing switch-descriptorset time-report trim-capabilities upgrade-memory-model
@@ -71,6 +71,8 @@ export function defineOpt(program: Command): void {
     .option("--preserve-interface", "keep every variable that an entry point lists")
     .option("--preserve-spec-constants", "keep unused specialization constants")
     .option("--target-env <name>", "the rules that inputs must meet, such as vulkan1.3; by default SPIR-V's own")
+    .option("--max-id-bound <count>", "the limit on the id bound of inputs", wholeNumber)
+    .addOption(new Option("--scalar-replacement-limit <parts>").argParser(wholeNumber).hideHelp())
     .option("--skip-validation", "do not validate inputs")
     .option("--validate-after-all", "validate outputs too")
     .addHelpText("after", "\nspirv-opt's flags for single passes and for block layout are taken too.");
@@ -91,10 +93,18 @@ export function defineOpt(program: Command): void {
   // These spellings are outside the usual syntax of options.
   const parseOptions = command.parseOptions.bind(command);
   command.parseOptions = (args) => {
-    if (args.some((arg) => arg.startsWith("-Oconfig"))) command.error("error: spirv-opt's -Oconfig is not supported");
-    return parseOptions(
-      args.map((arg) => (arg === "-Os" ? "--size" : arg.replace(/^(--scalar-replacement)=\d+$/, "$1"))),
-    );
+    const recipe = args.find((arg) => /^-O(?!s?$)/.test(arg))?.split("=")[0];
+    if (recipe === "-Oconfig") command.error("error: spirv-opt's -Oconfig is not supported");
+    if (recipe !== undefined) command.error(`error: unknown option '${recipe}'; the recipes are -O and -Os`);
+    return parseOptions(args.flatMap(respell));
   };
-  command.action(async (inputs, flags) => (await import("../commands/opt.ts")).run(inputs, { ...flags, passes }));
+  command.action(async (inputs, flags) =>
+    (await import("../commands/opt.ts")).run(inputs, { ...flags, passes, inPlace: true }),
+  );
+}
+
+function respell(arg: string): string[] {
+  const [, limit] = /^--scalar-replacement=(.*)$/.exec(arg) ?? [];
+  if (limit !== undefined) return ["--scalar-replacement", `--scalar-replacement-limit=${limit}`];
+  return [arg === "-Os" ? "--size" : arg];
 }

@@ -11,5 +11,17 @@ export function defineReflect(program: Command): void {
     .option("--entry <name>", "show only this entry point; may be repeated", repeated)
     .option("--spec <id=value>", "give a specialization constant a value; may be repeated", repeated)
     .action(async (inputs, flags) => (await import("../commands/reflect.ts")).run(inputs, flags));
-  refuseFlags(command, "spirv-reflect", ["-y", "--yaml", "-v", "--verbosity", "--flatten_cbuffers"]);
+  refuseFlags(command, "spirv-reflect", [
+    "-y",
+    "--yaml",
+    "-v",
+    "--verbosity",
+    "--flatten_cbuffers",
+    "-e",
+    "--entrypoint",
+    "-s",
+    "--stage",
+    "-f",
+    "--file",
+  ]);
 }

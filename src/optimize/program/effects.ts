@@ -58,6 +58,8 @@ const RANGES: readonly (readonly [Freedom, Op, Op?])[] = [
   [Freedom.Remove, Op.Nop],
 ];
 
+const MAY_WRAP: readonly Op[] = [Op.IAdd, Op.ISub, Op.IMul, Op.SNegate, Op.ShiftLeftLogical];
+
 let byOpcode: Uint8Array | undefined;
 
 function freedoms(): Uint8Array {
@@ -83,7 +85,9 @@ export function freedomOf(p: Program, row: Value): Freedom {
   // Arithmetic on a cooperative matrix is the work of a whole subgroup.
   const typeOpcode = code.opcode(code.type(row));
   const isCooperative = typeOpcode === Op.TypeCooperativeMatrixKHR || typeOpcode === Op.TypeCooperativeMatrixNV;
-  return isCooperative && freedom > Freedom.ReuseInBlock ? Freedom.ReuseInBlock : freedom;
+  if (isCooperative && freedom > Freedom.ReuseInBlock) return Freedom.ReuseInBlock;
+  // The decoration may be NoSignedWrap or NoUnsignedWrap, under which an overflow is undefined behaviour.
+  return code.flags(row) >= 1 << Flag.Shift && MAY_WRAP.includes(opcode) ? Freedom.Reuse : freedom;
 }
 
 function extendedFreedom(p: Program, row: Value): Freedom {

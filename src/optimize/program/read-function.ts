@@ -59,6 +59,8 @@ export class FunctionReader {
     if (fn.isOpaque) return;
     this.blocks.clear();
     const undefs: Value[] = [];
+    // DXC has put the DebugDeclare of a parameter right after it.
+    const declarations: Value[] = [];
     let block: Block | undefined;
     for (let at = fn.start; at < fn.end; at += words[at] >>> 16) {
       const opcode: Op = words[at] & 0xffff;
@@ -67,7 +69,7 @@ export class FunctionReader {
         if (block !== undefined) p.fail("invalid/block", "the block before this has no terminator");
         if (opcode === Op.FunctionEnd) break;
         block = this.blockFor(fn, words[at + 1]);
-        fn.blocks.push(block);
+        if (fn.blocks.push(block) === 1) block.body = declarations;
         continue;
       }
       if (opcode === Op.Nop || isStripped(p, at)) continue;
@@ -77,6 +79,7 @@ export class FunctionReader {
       if (block === undefined) {
         if (opcode === Op.Function) decoder.row(at, 0);
         else if (opcode === Op.FunctionParameter && fn.blocks.length === 0) fn.parameters.push(decoder.row(at, 1));
+        else if (opcode === Op.ExtInst && fn.blocks.length === 0) declarations.push(decoder.row(at, 1));
         else p.fail("invalid/block", "the instruction is outside any block");
       } else if (opcode === Op.Variable && block === fn.blocks[0]) fn.variables.push(decoder.row(at, 1));
       else if (opcode === Op.Phi) block.phis.push(decoder.row(at, 1));

@@ -117,7 +117,7 @@ function readGlobal(p: Program, decoder: Decoder, at: number): void {
     code.setImmediate(row, words[at + 3]);
     p.setOperands(row, decoder.count > 1 ? [decoder.operands[1]] : []);
   } else if (opcode === Op.ConstantTrue || opcode === Op.SpecConstantTrue) code.setImmediate(row, 1);
-  if (opcode === Op.TypeArray) checkLength(p, code.operand(row, 1));
+  if (opcode === Op.TypeArray || opcode === Op.TypeVectorIdEXT) checkLength(p, code.operand(row, 1));
   if (resultPosition(opcode) === 1) traits[row] |= typeTraits(p, row);
   const equal = opcode >= Op.SpecConstantTrue && opcode <= Op.SpecConstantOp ? specialize(p, row) : row;
   if (equal !== row) p.setLink(row, equal);
@@ -130,7 +130,7 @@ function checkLength(p: Program, length: Value): void {
   if (!isConstant(p, length) || highBits(p, length) !== 0) return;
   const isSigned = code.operand(code.type(length), 1) !== ~0 && code.operandCount(length) === 0;
   const value = isSigned ? code.immediate(length) : code.immediate(length) >>> 0;
-  if (value < 1) p.fail("invalid/array-length", `the array's length would be ${value}`);
+  if (value < 1) p.fail("invalid/array-length", `the length would be ${value}`);
 }
 
 /** Demanding that operands come first is what keeps types and constants free of cycles. */

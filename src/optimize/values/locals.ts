@@ -11,7 +11,7 @@ import { constantIndex, isAccessChain, isVector, partCount, partType, pointeeOf 
 import { isPlainAccess, isVolatileVariable, isWeak } from "../program/effects.ts";
 import { type Program, Trait } from "../program/program.ts";
 
-/** Limits on splitting: the pieces of one part, the depth of the tree, and the parts of one variable. */
+/** Limits on splitting: the pieces of one part unless the options say, the depth of the tree, and the parts of one variable. */
 const MOST_PIECES = 128;
 const DEEPEST = 16;
 const MOST_PARTS = 2048;
@@ -223,14 +223,17 @@ export class Locals {
     const { p } = this;
     const { local, type } = part;
     const count = partCount(p, type);
-    const isSmall = count <= MOST_PIECES && local.partCount + count <= MOST_PARTS;
+    const mostPieces = (p.options.scalarReplacementLimit ?? MOST_PIECES) || MOST_PARTS;
+    const isSmall = count <= mostPieces && local.partCount + count <= MOST_PARTS;
     const canSplit = isSmall && !isVector(p, type) && p.passes.has("scalar-replacement");
     const holdsHandles = p.has(type, Trait.Handle);
     // Pieces in memory become function variables, which would not do for the pointers into a private one.
     const splitsInMemory =
       canSplit && !p.isGlobal(local.variable) && (p.code.opcode(type) === Op.TypeStruct || holdsHandles);
     const staysInMemory =
-      part.escapes || (part.escapesBelow && !splitsInMemory) || (part.isStoredBelow && count > MOST_PIECES);
+      part.escapes ||
+      (part.escapesBelow && !splitsInMemory) ||
+      (part.isStoredBelow && !canSplit && count > MOST_PIECES);
     if (
       !staysInMemory &&
       canSplit &&

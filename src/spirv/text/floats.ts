@@ -11,7 +11,7 @@ export interface FloatFormat {
 }
 
 export const FLOAT32: FloatFormat = { width: 32, fractionBits: 23, name: "float" };
-const FLOAT64: FloatFormat = { width: 64, fractionBits: 52, name: "double" };
+export const FLOAT64: FloatFormat = { width: 64, fractionBits: 52, name: "double" };
 const IEEE_FORMATS: FloatFormat[] = [{ width: 16, fractionBits: 10, name: "half" }, FLOAT32, FLOAT64];
 const OTHER_FORMATS: Record<number, FloatFormat> = {
   [FPEncoding.BFloat16KHR]: { width: 16, fractionBits: 7, name: "bfloat16" },
