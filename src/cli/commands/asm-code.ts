@@ -13,7 +13,7 @@ interface Target {
 export const { run, work } = batchCommand<CommonOptions & Target, Target>({
   settingsOf({ target }, mode) {
     checkFlags(() => assembleCode("", { target }));
-    checkBinaryOutput(mode);
+    checkBinaryOutput("asm", mode);
     return { target };
   },
   perform(bytes, options, task) {
