@@ -1,8 +1,8 @@
 // How often validate agrees with spirv-val, on the corpus and on each kind of mutant.
 
+import { MUTATION_KINDS } from "../test/fuzz/mutate-spirv.ts";
 import { corpusModules } from "../test/support/corpus.ts";
 import { type Agreement, compareVerdicts, corpusMutants } from "../test/validate/agreement.ts";
-import { MUTATION_KINDS } from "../test/validate/mutants.ts";
 import { printTable } from "./measure.ts";
 
 const MUTANTS = 2000;

@@ -8,9 +8,10 @@ import { adrenoSimulator } from "../../src/api/simulators.ts";
 import { ShaderError } from "../../src/base/errors.ts";
 import { floatBits } from "../../src/semantics/bits.ts";
 import { expectLanes, expectPixels, glslHeader, range, vertexShader } from "../compile/lane-table.ts";
-import { Mutator } from "../fuzz/mutate-spirv.ts";
+import { mutateModule } from "../fuzz/mutate.ts";
 import { corpusModules, hasCases, hasCorpus, trapCases } from "../support/corpus.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
+import { Random } from "../support/random.ts";
 
 const STRIDE = process.env.SHADERWRIGHT_CORPUS === "all" ? 1 : 3;
 
@@ -246,7 +247,7 @@ describe.skipIf(!hasCorpus)("the corpus on a740", { timeout: 120_000 }, () => {
   test("a damaged module gives code or a diagnostic", () => {
     const small = sample.filter(({ valid, bytes }) => valid && bytes.length < 8000);
     const outcomes = small.map(({ bytes }, seed) =>
-      refusals(new Mutator(bytes).mutate(seed).bytes, { target: "a740", maxRegisters: MIN_REGISTERS }),
+      refusals(mutateModule(bytes, new Random(seed)), { target: "a740", maxRegisters: MIN_REGISTERS }),
     );
     expect(outcomes.filter((messages) => messages.length === 0).length).toBeGreaterThan(small.length / 20);
   });

@@ -5,8 +5,9 @@ import { bytesOf, HEADER_WORDS, wordsOf } from "../../src/spirv/binary.ts";
 import { Op } from "../../src/spirv/enums.generated.ts";
 import { enumerantName, OperandKind } from "../../src/spirv/grammar.ts";
 import { indexDefinitions, OperandReader } from "../../src/spirv/operands.ts";
-import { Mutator } from "../fuzz/mutate-spirv.ts";
+import { mutateModule } from "../fuzz/mutate.ts";
 import { corpusModules, hasCorpus } from "../support/corpus.ts";
+import { Random } from "../support/random.ts";
 import { attempt, FEWEST_REGISTERS, fingerprint, isTidy } from "./modules.ts";
 
 const EXEMPT_TAGS = ["ray-pipeline", "ray-query", "coop-matrix", "untyped-pointers", "descriptor-heap"];
@@ -95,7 +96,7 @@ describe.skipIf(!hasCorpus)("the corpus", { timeout: 120_000 }, () => {
   test("gives the same results in another order, and after failures and spills", () => {
     const changed = modules.toReversed().filter(({ bytes, first }, i) => {
       const other = modules[(i * 31) % modules.length].bytes;
-      if (other.length < 10_000) attempt(i % 2 ? other : new Mutator(other).mutate(i).bytes, FEWEST_REGISTERS);
+      if (other.length < 10_000) attempt(i % 2 ? other : mutateModule(other, new Random(i)), FEWEST_REGISTERS);
       return fingerprint(attempt(bytes)) !== first;
     });
     expect(namesOf(changed)).toEqual([]);

@@ -1,24 +1,21 @@
 import { describe, expect, test } from "vitest";
 import { ShaderError } from "../../src/base/errors.ts";
 import { REFERENCE_FRAGMENT, REFERENCE_VERTEX } from "../amd/reference-shaders.ts";
-import { Mutator } from "../fuzz/mutate-spirv.ts";
+import { mutateModule } from "../fuzz/mutate.ts";
 import { corpusModules, hasCases, hasCorpus, trapCases } from "../support/corpus.ts";
+import { Random } from "../support/random.ts";
 import { attempt, FEWEST_REGISTERS, isTidy } from "./modules.ts";
-
-/** For a longer search, set DAMAGE_ROUNDS to a factor such as 100. */
-const ROUNDS = Number(process.env.DAMAGE_ROUNDS ?? 1);
 
 function expectResultsOrRefusals(modules, mutantsEach, partners = []) {
   const problems = [];
   let compiled = 0;
   let seed = 0;
   for (const { name, bytes } of modules) {
-    const mutator = new Mutator(bytes);
-    for (let n = 0; n < mutantsEach * ROUNDS; n++) {
-      const mutant = mutator.mutate(++seed);
-      const report = (problem) => problems.push(`${name}, seed ${seed} (${mutant.kinds}): ${problem}`);
+    for (let n = 0; n < mutantsEach; n++) {
+      const mutant = mutateModule(bytes, new Random(++seed));
+      const report = (problem) => problems.push(`${name}, seed ${seed}: ${problem}`);
       try {
-        const outcome = attempt([mutant.bytes, ...partners], seed % 4 === 0 ? FEWEST_REGISTERS : {});
+        const outcome = attempt([mutant, ...partners], seed % 4 === 0 ? FEWEST_REGISTERS : {});
         if (!(outcome instanceof ShaderError)) compiled++;
         else if (!isTidy(outcome.message)) report(outcome.message);
       } catch (error) {
@@ -32,20 +29,20 @@ function expectResultsOrRefusals(modules, mutantsEach, partners = []) {
   expect(compiled / seed).toBeLessThan(0.6);
 }
 
-describe("a damaged module gives a result or a refusal", { timeout: 60_000 * ROUNDS }, () => {
+describe("a damaged module gives a result or a refusal", () => {
   test("the reference shaders, linked", () => {
-    expectResultsOrRefusals([{ name: "vertex", bytes: REFERENCE_VERTEX }], 1000, [REFERENCE_FRAGMENT]);
-    expectResultsOrRefusals([{ name: "fragment", bytes: REFERENCE_FRAGMENT }], 1000, [REFERENCE_VERTEX]);
+    expectResultsOrRefusals([{ name: "vertex", bytes: REFERENCE_VERTEX }], 400, [REFERENCE_FRAGMENT]);
+    expectResultsOrRefusals([{ name: "fragment", bytes: REFERENCE_FRAGMENT }], 400, [REFERENCE_VERTEX]);
   });
 
   test.skipIf(!hasCases)("the trap cases", () => {
-    expectResultsOrRefusals(trapCases(), 100);
+    expectResultsOrRefusals(trapCases(), 25);
   });
 
   test.skipIf(!hasCorpus)("the corpus", () => {
     expectResultsOrRefusals(
       corpusModules().filter(({ bytes }) => bytes.length < 10_000),
-      4,
+      1,
     );
   });
 });

@@ -1,177 +1,245 @@
-// Seeded damage to SPIR-V binaries. Most kinds keep the word counts right, so that the damage gets past the decoder.
+/** Seeded damage to SPIR-V binaries. Most kinds keep the word counts right, so that the damage gets past the decoder. */
 import { HEADER_WORDS, resultPosition, wordsOf } from "../../src/spirv/binary.ts";
 import { Op } from "../../src/spirv/enums.generated.ts";
-import { OperandKind } from "../../src/spirv/grammar.ts";
-import { indexDefinitions, OperandReader } from "../../src/spirv/operands.ts";
-import { Random } from "./random.ts";
+import { coreInstructions, OperandKind, type Table } from "../../src/spirv/grammar.ts";
+import { decodeModule } from "../../src/spirv/module.ts";
+import { OperandReader } from "../../src/spirv/operands.ts";
 
-/** An instruction's words, and which of them are ids that it uses or literals other than strings. */
-interface Piece {
-  words: number[];
-  ids: number[];
-  literals: number[];
+/** Gives a whole number below its argument. */
+export type Random = (below: number) => number;
+
+export function seededRandom(seed: number): Random {
+  let state = seed;
+  return (below) => {
+    state = (state + 0x9e3779b9) | 0;
+    const mixed = Math.imul(state ^ (state >>> 16), 0x21f0aaad);
+    const more = Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97);
+    return ((more ^ (more >>> 15)) >>> 0) % below;
+  };
 }
 
-export const WILD = [0, 1, 2, 3, 4, 5, 7, 8, 16, 31, 32, 33, 63, 64, 255, 256, 1023, 4095, 4096, 65535, 65536];
-export const HUGE = [
-  2 ** 18,
-  2 ** 20,
-  2 ** 24,
-  2 ** 28,
-  2 ** 30 - 1,
-  2 ** 30,
-  2 ** 31 - 1,
-  2 ** 31,
-  2 ** 32 - 4,
-  2 ** 32 - 1,
-];
-const IGNORED = [Op.Name, Op.MemberName, Op.Source, Op.String, Op.Line, Op.Capability, Op.Extension];
-const LAST_CORE_OPCODE = 403;
+interface Site {
+  instruction: number[];
+  index: number;
+  kind: OperandKind;
+  table: Table | undefined;
+}
 
-const opcodeOf = ({ words }: Piece): number => words[0] & 0xffff;
-const resultOf = (piece: Piece): number =>
-  resultPosition(opcodeOf(piece)) ? piece.words[resultPosition(opcodeOf(piece))] : 0;
-const typeOf = (piece: Piece): number => (resultPosition(opcodeOf(piece)) === 2 ? piece.words[1] : 0);
-const isControl = (piece: Piece): boolean => opcodeOf(piece) >= Op.Phi && opcodeOf(piece) <= Op.Unreachable;
+const opcodeOf = (instruction: number[]): Op => instruction[0] & 0xffff;
+const resultOf = (instruction: number[]): number =>
+  resultPosition(opcodeOf(instruction)) ? instruction[resultPosition(opcodeOf(instruction))] : 0;
+const isType = (instruction: number[]): boolean => Op[opcodeOf(instruction)].startsWith("Type");
+const isDecoration = (instruction: number[]): boolean =>
+  [Op.Decorate, Op.MemberDecorate].includes(opcodeOf(instruction));
+const isFlow = (instruction: number[]): boolean =>
+  opcodeOf(instruction) >= Op.Phi && opcodeOf(instruction) <= Op.Unreachable;
+const isDebug = (instruction: number[]): boolean => opcodeOf(instruction) <= Op.Line;
 
-class Draft {
+class Patient {
   readonly header: number[];
-  readonly pieces: Piece[];
+  readonly instructions: number[][] = [];
+  readonly sites: Site[] = [];
+  readonly random: Random;
 
-  constructor(
-    original: Mutator,
-    readonly random: Random,
-  ) {
-    this.header = original.header.slice();
-    this.pieces = original.pieces.slice();
-  }
-
-  /** The index of a piece that `wanted` accepts, or of any piece if few do. */
-  find(wanted: (piece: Piece) => unknown = () => true): number {
-    for (let tries = 0; ; tries++) {
-      const index = this.random.below(this.pieces.length);
-      const piece = this.pieces[index];
-      if (tries === 500 || (!IGNORED.includes(opcodeOf(piece)) && wanted(piece))) return index;
+  constructor(bytes: Uint8Array, random: Random) {
+    const words = wordsOf(bytes);
+    const { definitions } = decodeModule(bytes);
+    const reader = new OperandReader(words, (id) => definitions[id] ?? 0);
+    this.random = random;
+    this.header = [...words.subarray(0, HEADER_WORDS)];
+    for (let at = HEADER_WORDS; at < words.length; at += words[at] >>> 16) {
+      const instruction = [...words.subarray(at, at + (words[at] >>> 16))];
+      this.instructions.push(instruction);
+      reader.start(at);
+      while (reader.next())
+        this.sites.push({ instruction, index: reader.at - at, kind: reader.kind, table: reader.table });
     }
   }
 
-  edit(wanted?: (piece: Piece) => unknown): Piece {
-    const index = this.find(wanted);
-    this.pieces[index] = { ...this.pieces[index], words: this.pieces[index].words.slice() };
-    return this.pieces[index];
+  pick<T>(items: readonly T[]): T | undefined {
+    return items[this.random(items.length || 1)];
   }
 
-  idOf(wanted: (piece: Piece) => unknown): number {
-    return resultOf(this.pieces[this.find((piece) => resultOf(piece) !== 0 && wanted(piece))]);
+  /** The place of an instruction that passes the test, or of any if none does. */
+  place(test = (instruction: number[]): boolean => !isDebug(instruction)): number {
+    const places = this.instructions.flatMap((instruction, i) => (test(instruction) ? [i] : []));
+    return this.pick(places) ?? this.random(this.instructions.length);
   }
 
-  /** Replaces an id by that of another definition, which `alike` compares with the old one. */
-  swapId(user: (piece: Piece) => unknown, alike: (old: Piece, other: Piece) => unknown): void {
-    const { words, ids } = this.edit((piece) => piece.ids.length > 0 && user(piece));
-    const at = this.random.pick(ids);
-    const old = this.pieces.find((piece) => resultOf(piece) === words[at]);
-    if (old) words[at] = this.idOf((other) => other !== old && alike(old, other));
+  change(test: (site: Site) => boolean, value: (old: number, site: Site) => number): void {
+    const site = this.pick(this.sites.filter((candidate) => !isDebug(candidate.instruction) && test(candidate)));
+    if (site) site.instruction[site.index] = value(site.instruction[site.index], site);
   }
 
-  setLiteral(values: number[], user: (piece: Piece) => unknown): void {
-    const { words, literals } = this.edit((piece) => piece.literals.length > 0 && user(piece));
-    words[this.random.pick(literals)] = this.random.pick(values);
+  id(test: (instruction: number[]) => boolean): number {
+    return resultOf(this.instructions[this.place((instruction) => resultOf(instruction) !== 0 && test(instruction))]);
+  }
+
+  /** Another id that is defined as this one is: a type for a type, a value of the same type for a value. */
+  sibling(id: number): number {
+    const own = this.instructions.find((instruction) => resultOf(instruction) === id) ?? [0];
+    const typed = resultPosition(opcodeOf(own)) === 2;
+    return this.id((other) => other !== own && (typed ? other[1] === own[1] : opcodeOf(other) === opcodeOf(own)));
+  }
+
+  enumerant(table: Table): number {
+    for (;;) {
+      const value = this.random(4) === 0 ? 4160 + this.random(1300) : this.random(48);
+      if (table.byValue(value) !== undefined) return value;
+      if (this.random(400) === 0) return 0;
+    }
+  }
+
+  bytes(): Uint8Array {
+    return new Uint8Array(Uint32Array.from([...this.header, ...this.instructions.flat()]).buffer);
   }
 }
 
-const any = (): boolean => true;
-const sameOpcode = (old: Piece, other: Piece): boolean => opcodeOf(old) === opcodeOf(other);
+function withCount(instruction: number[]): number[] {
+  instruction[0] = ((instruction.length << 16) | opcodeOf(instruction)) >>> 0;
+  return instruction;
+}
 
-const DAMAGE: Record<string, (draft: Draft, random: Random) => void> = {
-  flipBit(draft, random) {
-    const { words } = draft.edit();
-    words[random.below(words.length)] ^= 1 << random.below(random.pick([4, 32]));
+function move(p: Patient, from: number, reach: number): void {
+  const [instruction] = p.instructions.splice(from, 1);
+  p.instructions.splice(Math.max(0, from + p.random(2 * reach + 1) - reach), 0, instruction);
+}
+
+/** Flat, Block, Location, Binding, BuiltIn and the rest of the first decorations, with a small parameter. */
+function addDecoration(p: Patient): void {
+  const decoration = p.random(45);
+  const parameters = [1, 6, 7, 11, 29, 30, 31, 32, 33, 34, 35, 36, 37, 39, 43].includes(decoration)
+    ? [p.random(20)]
+    : [];
+  const member = p.random(3) === 0;
+  const targets = member ? [Op.TypeStruct] : [Op.Variable, Op.Variable, Op.TypeStruct, Op.TypeArray, Op.Load];
+  const target = p.id((instruction) => targets.includes(opcodeOf(instruction)));
+  const start = member ? [Op.MemberDecorate, target, p.random(3)] : [Op.Decorate, target];
+  p.instructions.splice(p.instructions.findIndex(isType), 0, withCount([...start, decoration, ...parameters]));
+}
+
+const MUTATIONS = {
+  bit(p: Patient): void {
+    const words = p.random(50) === 0 ? p.header : p.instructions[p.place(() => true)];
+    words[p.random(words.length)] ^= 1 << p.random(32);
   },
-  anyId: (draft) => draft.swapId(any, any),
-  idOfSameOpcode: (draft) => draft.swapId(any, sameOpcode),
-  idOfSameType: (draft) => draft.swapId(any, (old, other) => typeOf(old) !== 0 && typeOf(old) === typeOf(other)),
-  branchTarget: (draft) => draft.swapId(isControl, sameOpcode),
-  wildId(draft, random) {
-    const { words, ids } = draft.edit((piece) => piece.ids.length > 0);
-    words[random.pick(ids)] = random.pick([0, draft.header[3], ...HUGE]);
+  word(p: Patient): void {
+    const words = p.instructions[p.place()];
+    words[p.random(words.length)] = p.random(2) ? p.random(64) : p.random(2 ** 32);
   },
-  resultType(draft) {
-    draft.edit(typeOf).words[1] = draft.idOf(
-      (piece) => opcodeOf(piece) >= Op.TypeVoid && opcodeOf(piece) <= Op.TypeFunction,
-    );
+  id: (p: Patient) =>
+    p.change(
+      ({ kind }) => kind === OperandKind.Id,
+      () => p.id(() => true),
+    ),
+  "like id": (p: Patient) =>
+    p.change(
+      ({ kind }) => kind === OperandKind.Id,
+      (id) => p.sibling(id),
+    ),
+  type: (p: Patient) =>
+    p.change(
+      ({ kind, instruction }) => kind === OperandKind.ResultType || (kind === OperandKind.Id && isType(instruction)),
+      (id) => (p.random(2) ? p.sibling(id) : p.id(isType)),
+    ),
+  literal: (p: Patient) =>
+    p.change(
+      ({ kind }) => kind === OperandKind.Integer || kind === OperandKind.TypedNumber,
+      (old) => p.pick([old + 1, old - 1, old * 2, old + 4, p.random(5)]) ?? 0,
+    ),
+  enumerant: (p: Patient) =>
+    p.change(
+      ({ kind }) => kind >= OperandKind.Value,
+      (old, { kind, table }) => (kind === OperandKind.Mask || !table ? old ^ (1 << p.random(15)) : p.enumerant(table)),
+    ),
+  opcode(p: Patient): void {
+    const instruction = p.instructions[p.place()];
+    const extended = opcodeOf(instruction) === Op.ExtInst;
+    if (extended) instruction[4] = 1 + p.random(81);
+    for (let tries = 0; !extended && tries < 20; tries++) {
+      const opcode = Math.max(0, opcodeOf(instruction) + p.random(25) - 12);
+      if (!coreInstructions().byValue(opcode) || resultPosition(opcode) !== resultPosition(opcodeOf(instruction)))
+        continue;
+      instruction[0] = (instruction[0] & 0xffff0000) | opcode;
+      return;
+    }
   },
-  nearbyOpcode(draft, random) {
-    draft.edit().words[0] += random.below(13) - 6;
+  length(p: Patient): void {
+    const instruction = p.instructions[p.place()];
+    if (instruction.length > 1 && p.random(2)) instruction.pop();
+    else instruction.push(p.random(2) ? p.random(4) : instruction[instruction.length - 1]);
+    withCount(instruction);
   },
-  anyOpcode(draft, random) {
-    const { words } = draft.edit(typeOf);
-    words[0] = (words[0] & ~0xffff) | random.below(LAST_CORE_OPCODE + 1);
+  decoration(p: Patient): void {
+    const way = p.random(4);
+    if (way === 0) p.instructions.splice(p.place(isDecoration), 1);
+    else if (way === 1)
+      p.change(
+        ({ instruction, index }) => isDecoration(instruction) && index === 1,
+        (id) => p.sibling(id),
+      );
+    else addDecoration(p);
   },
-  terminator(draft, random) {
-    const index = draft.find((piece) => isControl(piece) && opcodeOf(piece) >= Op.Branch);
-    const exit = { words: [0x10000 | random.pick([Op.Return, Op.Kill, Op.Unreachable])], ids: [], literals: [] };
-    draft.pieces[index] = random.below(2) ? exit : draft.pieces[draft.find(isControl)];
+  deleted: (p: Patient) => void p.instructions.splice(p.place(), 1),
+  moved: (p: Patient) => move(p, p.place(), p.random(2) ? 4 : 40),
+  duplicated(p: Patient): void {
+    const place = p.place();
+    const copy = [...p.instructions[place]];
+    if (resultOf(copy) !== 0 && p.random(8) !== 0) copy[resultPosition(opcodeOf(copy))] = p.header[3]++;
+    p.instructions.splice(place + 1 + (p.random(4) === 0 ? p.random(10) : 0), 0, copy);
   },
-  smallLiteral: (draft, random) => draft.setLiteral([random.below(82), random.pick(WILD)], any),
-  hugeLiteral: (draft) => draft.setLiteral(HUGE, any),
-  constant: (draft) => draft.setLiteral([...WILD, ...HUGE], (piece) => opcodeOf(piece) === Op.Constant),
-  operandCount(draft, random) {
-    const { words } = draft.edit((piece) => piece.words.length > 2);
-    if (random.below(2)) words.pop();
-    else words.push(random.pick([draft.idOf(any), random.pick(WILD)]));
-    words[0] = (words.length << 16) | (words[0] & 0xffff);
+  "control flow"(p: Patient): void {
+    const way = p.random(6);
+    const labels = new Set(p.instructions.filter((instruction) => opcodeOf(instruction) === Op.Label).map(resultOf));
+    const branch = (instruction: number[]): boolean => opcodeOf(instruction) === Op.Branch;
+    if (way === 0)
+      p.instructions.splice(
+        p.place((instruction) => [Op.SelectionMerge, Op.LoopMerge].includes(opcodeOf(instruction))),
+        1,
+      );
+    else if (way === 1) p.instructions[p.place(branch)] = withCount([p.random(2) ? Op.Unreachable : Op.Return]);
+    else {
+      const order = [...labels];
+      const near = (id: number): number => order[order.indexOf(id) + p.random(9) - 4] ?? p.sibling(id);
+      p.change(
+        ({ instruction, index, kind }) =>
+          isFlow(instruction) && kind === OperandKind.Id && labels.has(instruction[index]),
+        near,
+      );
+    }
   },
-  remove: (draft) => draft.pieces.splice(draft.find(), 1),
-  removeControl: (draft) => draft.pieces.splice(draft.find(isControl), 1),
-  duplicate(draft, random) {
-    const index = draft.find();
-    const copy = { ...draft.pieces[index], words: draft.pieces[index].words.slice() };
-    if (resultOf(copy) !== 0) copy.words[resultPosition(opcodeOf(copy))] = draft.header[3]++;
-    draft.pieces.splice(random.below(2) ? index : draft.find(), 0, copy);
-  },
-  move(draft, random) {
-    const index = draft.find();
-    const moved = draft.pieces.splice(index, 1 + random.below(3));
-    draft.pieces.splice(random.below(2) ? Math.max(0, index + random.below(9) - 4) : draft.find(), 0, ...moved);
-  },
-  stage(draft, random) {
-    draft.edit((piece) => opcodeOf(piece) === Op.EntryPoint).words[1] = random.pick([0, 4, 5]);
+  stage: (p: Patient) =>
+    p.change(
+      ({ table, kind }) => kind === OperandKind.Value && table?.name === "ExecutionModel",
+      () => p.pick([0, 1, 2, 3, 4, 5, 5313, 5314, 5315, 5316, 5317, 5318, 5364, 5365]) ?? 0,
+    ),
+  version(p: Patient): void {
+    p.header[1] = 0x10000 + (p.random(7) << 8);
   },
 };
-const KINDS = Object.keys(DAMAGE);
 
-export class Mutator {
-  readonly header: number[];
-  readonly pieces: Piece[] = [];
+export type MutationKind = keyof typeof MUTATIONS;
+export const MUTATION_KINDS = Object.keys(MUTATIONS) as MutationKind[];
 
-  constructor(bytes: Uint8Array) {
-    const words = wordsOf(bytes);
-    const definitions = indexDefinitions(words);
-    const reader = new OperandReader(words, (id) => definitions.get(id) ?? 0);
-    this.header = Array.from(words.subarray(0, HEADER_WORDS));
-    for (let at = HEADER_WORDS; at < words.length; at += words[at] >>> 16) {
-      const piece: Piece = { words: Array.from(words.subarray(at, at + (words[at] >>> 16))), ids: [], literals: [] };
-      for (reader.start(at); reader.next(); ) {
-        if (reader.kind === OperandKind.Result || reader.kind === OperandKind.String) continue;
-        (reader.kind <= OperandKind.Id ? piece.ids : piece.literals).push(reader.at - at);
-      }
-      this.pieces.push(piece);
-    }
-  }
+export function mutate(bytes: Uint8Array, kind: MutationKind, random: Random): Uint8Array {
+  const patient = new Patient(bytes, random);
+  MUTATIONS[kind](patient);
+  return patient.bytes();
+}
 
-  /** The same seed gives the same damage. */
-  mutate(seed: number): { bytes: Uint8Array; kinds: string[] } {
-    const random = new Random(seed);
-    const draft = new Draft(this, random);
-    const kinds = Array.from({ length: random.pick([1, 1, 1, 2, 2, 3]) }, () => random.pick(KINDS));
-    for (const kind of kinds) DAMAGE[kind](draft, random);
-    const words = draft.header;
-    for (const piece of draft.pieces) for (const word of piece.words) words.push(word);
-    const bytes = new Uint8Array(Uint32Array.from(words).buffer);
-    if (random.below(50) > 0) return { bytes, kinds };
-    return {
-      bytes: bytes.subarray(0, random.below(bytes.length) & random.pick([-1, -4])),
-      kinds: [...kinds, "truncate"],
-    };
-  }
+/** Sizes and ids that no compiler writes. spirv-val is not asked about these. */
+export function withWildWord(bytes: Uint8Array, word: number, random: Random): Uint8Array {
+  const patient = new Patient(bytes, random);
+  const wanted = patient.pick([
+    OperandKind.Id,
+    OperandKind.Integer,
+    OperandKind.Integer,
+    OperandKind.TypedNumber,
+    OperandKind.TypedNumber,
+  ]);
+  patient.change(
+    ({ kind }) => kind === wanted,
+    () => word,
+  );
+  return patient.bytes();
 }

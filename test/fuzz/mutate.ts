@@ -1,6 +1,20 @@
-// Seeded damage to bytes, text and JSON. mutate-spirv.ts has the damage that knows SPIR-V's grammar.
-import { HUGE, WILD } from "./mutate-spirv.ts";
-import type { Random } from "./random.ts";
+// Seeded damage to modules, bytes, text and JSON. mutate-spirv.ts has the damage that knows SPIR-V's grammar.
+import { ShaderError } from "../../src/base/errors.ts";
+import type { Random } from "../support/random.ts";
+import { MUTATION_KINDS, mutate, withWildWord } from "./mutate-spirv.ts";
+
+const WILD = [0, 1, 2, 3, 4, 5, 7, 8, 16, 31, 32, 33, 63, 64, 255, 256, 1023, 4095, 4096, 65535, 65536];
+const HUGE = [2 ** 18, 2 ** 20, 2 ** 24, 2 ** 28, 2 ** 30 - 1, 2 ** 30, 2 ** 31 - 1, 2 ** 31, 2 ** 32 - 4, 2 ** 32 - 1];
+
+/** Undefined if `work` refuses. */
+export function unlessRefused<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof ShaderError) return undefined;
+    throw error;
+  }
+}
 
 function repeatedly<T>(value: T, random: Random, change: (value: T) => T): T {
   let result = value;
@@ -8,7 +22,7 @@ function repeatedly<T>(value: T, random: Random, change: (value: T) => T): T {
   return result;
 }
 
-const wildWord = (random: Random): number => random.pick(random.pick([WILD, HUGE]));
+export const wildWord = (random: Random): number => random.pick(random.pick([WILD, HUGE]));
 
 /** Changes bytes where they lie. */
 export function overwrite(bytes: Uint8Array, random: Random): Uint8Array {
@@ -33,6 +47,20 @@ export function mutateBytes(original: Uint8Array, random: Random): Uint8Array {
   if (way === 1) return Buffer.concat([original.subarray(0, at), original.subarray(end)]);
   if (way === 2) return Buffer.concat([original.subarray(0, end), original.subarray(at)]);
   return overwrite(Uint8Array.from(original), random);
+}
+
+export function mutateModule(original: Uint8Array, random: Random): Uint8Array {
+  if (random.below(16) === 0) return mutateBytes(original, random);
+  const below = (bound: number): number => random.below(bound);
+  return repeatedly(original, random, (bytes) => {
+    const isWild = random.below(6) === 0;
+    // A module that no longer decodes stays as it is.
+    return (
+      unlessRefused(() =>
+        isWild ? withWildWord(bytes, wildWord(random), below) : mutate(bytes, random.pick(MUTATION_KINDS), below),
+      ) ?? bytes
+    );
+  });
 }
 
 const NUMBERS = ["-1", "-0", "0.5", "1e39", "1e999", "0x", "0x1p+200", "nan", "inf", "18446744073709551616", "010"];

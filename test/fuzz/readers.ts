@@ -14,12 +14,10 @@ import { ArchiveScanner } from "../../src/spirv/archive/scanner.ts";
 import { REFERENCE_FRAGMENT, REFERENCE_VERTEX } from "../amd/reference-shaders.ts";
 import { ARCHIVE_HEADER, archiveEntry, moduleEntry, modulePayload } from "../support/fossilize.ts";
 import { checkout } from "../support/oracles.ts";
+import type { Random } from "../support/random.ts";
 import { compileGlsl } from "../support/scripts.ts";
-import { MUTATION_KINDS, mutate } from "../validate/mutants.ts";
-import { mutateBytes, mutateJson, mutateText, overwrite } from "./mutate.ts";
-import { HUGE, Mutator, WILD } from "./mutate-spirv.ts";
-import type { Random } from "./random.ts";
-import { firstOf, GUARD_OPTIONS, pickJob, pickLibrary, pickModule, SCRIPTS, STATES, unlessRefused } from "./samples.ts";
+import { mutateBytes, mutateJson, mutateModule, mutateText, overwrite, unlessRefused, wildWord } from "./mutate.ts";
+import { firstOf, GUARD_OPTIONS, pickJob, pickLibrary, pickModule, SCRIPTS, STATES } from "./samples.ts";
 
 const { compile, guard, run, ENGINES, TARGETS } = library;
 
@@ -77,13 +75,6 @@ function moduleTrial(about: string, bytes: Uint8Array, random: Random): Trial {
   return { about, calls, files: () => ({ input: bytes }), commands: MODULE_COMMANDS };
 }
 
-function damageModule(bytes: Uint8Array, random: Random): Uint8Array {
-  const way = random.below(8);
-  if (way === 0) return mutateBytes(bytes, random);
-  if (way < 4) return mutate(bytes, random.pick(MUTATION_KINDS), (bound) => random.below(bound));
-  return new Mutator(bytes).mutate(random.below(2 ** 31)).bytes;
-}
-
 function jobTrial(about: string, job: library.Job, random: Random, readFile?: library.ReadFile): Trial {
   const isGuarded = random.below(3) === 0;
   const engines = ["cpu", random.pick(ENGINES.slice(1))] as const;
@@ -134,7 +125,7 @@ function pickFaults(random: Random): {
     const { name, bytes } = pickModule(random);
     const { code, ...map } = guard(bytes);
     if (map.sites.length === 0) return undefined;
-    const word = (): number => random.pick([0, 1, random.below(12), random.pick(WILD), random.pick(HUGE)]);
+    const word = (): number => random.pick([0, 1, random.below(12), wildWord(random), wildWord(random)]);
     const log = Uint32Array.from({ length: logBytes(map.siteCount) / 4 }, word);
     const hash = BigInt(`0x${map.hash}`);
     log[wordOf(LOG_HEADER.fields.version)] = LOG_VERSION;
@@ -155,11 +146,11 @@ const compiledGlsl = new Map<string, Uint8Array | undefined>();
 export const READERS: Record<string, (random: Random) => Trial> = {
   "SPIR-V binary"(random) {
     const { name, bytes } = pickModule(random);
-    return moduleTrial(name, damageModule(bytes, random), random);
+    return moduleTrial(name, mutateModule(bytes, random), random);
   },
   "SPIR-V in a job"(random) {
     const { name, module, job } = pickJob(random);
-    const damaged = damageModule(module, random);
+    const damaged = mutateModule(module, random);
     const swap = (bytes: unknown): unknown => (bytes === module ? damaged : bytes);
     const draws = job.draws?.map((draw) => ({ ...draw, vertex: swap(draw.vertex), fragment: swap(draw.fragment) }));
     return jobTrial(name, { ...job, shader: swap(job.shader), draws } as library.Job, random);

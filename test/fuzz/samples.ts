@@ -1,29 +1,21 @@
 // The sound inputs that the fuzzer damages. Each is read when it is first picked.
+
 import { createHash } from "node:crypto";
 import { readContainer } from "../../src/air/container.ts";
-import { type Job, ShaderError } from "../../src/index.ts";
+import type { Job } from "../../src/index.ts";
 import { sample, samplePaths } from "../air/metal/support.ts";
 import { type CorpusModule, corpusModules } from "../support/corpus.ts";
 import { ModuleFacts } from "../support/module-facts.ts";
+import type { Random } from "../support/random.ts";
 import { corpusScripts } from "../support/scripts.ts";
 import { seededJob } from "../support/seeded-job.ts";
 import { STAGES } from "../support/seeded-runs.ts";
-import type { Random } from "./random.ts";
+import { unlessRefused } from "./mutate.ts";
 
 export const SCRIPTS = corpusScripts();
 const MODULES = corpusModules();
 const RUNNABLE = MODULES.filter(({ valid, stages }) => valid && stages[0] in STAGES);
 const LIBRARIES = samplePaths();
-
-/** Undefined if `work` refuses. */
-export function unlessRefused<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof ShaderError) return undefined;
-    throw error;
-  }
-}
 
 export function firstOf<T>(attempt: () => T | undefined): T {
   for (;;) {

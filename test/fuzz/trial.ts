@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { compile, disassemble, guard, optimize, reflect, ShaderError, TARGETS, validate } from "../../src/index.ts";
 import { REFERENCE_FRAGMENT, REFERENCE_VERTEX } from "../amd/reference-shaders.ts";
-import { Random } from "./random.ts";
+import { Random } from "../support/random.ts";
 import { READERS, type Trial } from "./readers.ts";
 
 export const HANG_SECONDS = 30;

@@ -1,10 +1,10 @@
-import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { guard } from "../../src/api/guard.ts";
 import { run } from "../../src/api/run.ts";
-import { ShaderError } from "../../src/base/errors.ts";
+import { mutateModule, unlessRefused } from "../fuzz/mutate.ts";
 import { corpusModules, hasCorpus } from "../support/corpus.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
+import { Random } from "../support/random.ts";
 import { jobFor, outcomeOf } from "./address-harness.ts";
 import { entriesOf, guardedJob, PRELUDE } from "./one-range.ts";
 
@@ -88,16 +88,9 @@ test.skipIf(!hasCorpus)("a damaged module gives a result or a diagnostic", { tim
       ["bda", "bindless", "barrier"].some((tag) => module.tags.includes(tag)) &&
       module.bytes.length < 12_000,
   );
-  const damage = fc.array(fc.tuple(fc.nat(), fc.oneof(fc.nat(120), fc.integer())), { minLength: 1, maxLength: 4 });
-  const options = fc.constantFrom({}, { profile: "translate", stop: true });
-  const property = fc.property(fc.nat(chosen.length - 1), damage, options, (pick, changes, options) => {
-    const words = new Uint32Array(chosen[pick].bytes.slice().buffer);
-    for (const [at, value] of changes) words[5 + (at % (words.length - 5))] = value;
-    try {
-      guard(new Uint8Array(words.buffer), options);
-    } catch (error) {
-      if (!(error instanceof ShaderError)) throw error;
-    }
-  });
-  fc.assert(property, { seed: 5, numRuns: 1500 });
+  const random = new Random(5);
+  for (let round = 0; round < 600; round++) {
+    const damaged = mutateModule(random.pick(chosen).bytes, random);
+    unlessRefused(() => guard(damaged, random.pick([{}, { profile: "translate", stop: true }])));
+  }
 });

@@ -9,8 +9,8 @@ import { evaluate, evaluateWide } from "../../src/lane/evaluate.ts";
 import { FloatRule, LaneOp, Type } from "../../src/lane/ops.ts";
 import { significantBits } from "../../src/lane/range.ts";
 import { doubleBits, floatBits, joinWords, lowWord, toDouble, toFloat } from "../../src/semantics/bits.ts";
-import { Random } from "../fuzz/random.ts";
 import { doubles, floatWords, words } from "../semantics/values.ts";
+import { Random } from "../support/random.ts";
 
 const { Bool, Word, Pair } = Type;
 const code = new Code();

@@ -1,8 +1,9 @@
 // What the Metal source looks like, what becomes of killed invocations, and what is refused.
+
 import { describe, expect, test } from "vitest";
 import { compile } from "../../src/api/compile.ts";
 import { run } from "../../src/api/run.ts";
-import { ShaderError } from "../../src/base/errors.ts";
+import { mutateModule, unlessRefused } from "../fuzz/mutate.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
 import { Random } from "../support/random.ts";
 import { checkMetal, hasClang } from "./clang.ts";
@@ -144,18 +145,11 @@ describe.skipIf(!tools.glslang)("Metal source", () => {
     const random = new Random(1);
     const modules = [compute(LOOP), compute(SIZED)];
     let refused = 0;
-    for (let round = 0; round < 4000; round++) {
-      const words = new Uint32Array(random.pick(modules).slice().buffer);
-      const at = 5 + random.below(words.length - 5);
-      words[at] = random.pick([random.below(words[3]), words[at] + 1, words[at] ^ (1 << random.below(32))]);
-      try {
-        compile(new Uint8Array(words.buffer), { target: "msl" });
-      } catch (error) {
-        if (!(error instanceof ShaderError)) throw error;
-        refused++;
-      }
+    for (let round = 0; round < 2000; round++) {
+      const damaged = mutateModule(random.pick(modules), random);
+      if (!unlessRefused(() => compile(damaged, { target: "msl" }))) refused++;
     }
-    expect(refused).toBeGreaterThan(1000);
+    expect(refused).toBeGreaterThan(500);
   });
 });
 

@@ -2,9 +2,9 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { validate } from "../../src/api/validate.ts";
 import { Dominators } from "../../src/ir/graph-dominators.ts";
+import { MUTATION_KINDS } from "../fuzz/mutate-spirv.ts";
 import { corpusModules, hasCorpus } from "../support/corpus.ts";
 import { compareVerdicts, corpusMutants } from "./agreement.ts";
-import { MUTATION_KINDS } from "./mutants.ts";
 import { hasOracle } from "./oracle.ts";
 
 describe.skipIf(!hasCorpus || !hasOracle)("beside spirv-val", { timeout: 120_000 }, () => {

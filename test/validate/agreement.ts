@@ -1,7 +1,7 @@
 /** Our verdicts beside spirv-val's. */
 import { type ValidateOptions, validate } from "../../src/api/validate.ts";
+import { type MutationKind, mutate, seededRandom } from "../fuzz/mutate-spirv.ts";
 import { corpusModules } from "../support/corpus.ts";
-import { type MutationKind, mutate, seededRandom } from "./mutants.ts";
 import { oracleVerdicts } from "./oracle.ts";
 
 export interface Agreement {

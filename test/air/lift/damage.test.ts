@@ -2,19 +2,18 @@ import { describe, expect, test } from "vitest";
 import { readBitcode } from "../../../src/air/bitcode/read.ts";
 import { validate } from "../../../src/api/validate.ts";
 import { ShaderError } from "../../../src/base/errors.ts";
+import { overwrite } from "../../fuzz/mutate.ts";
 import { sharedFolder } from "../../support/oracles.ts";
 import { sampleModules } from "../bitcode/samples.ts";
 import { assembleLlvm, hasLlvm, liftKernel } from "./kernels.ts";
 import { graphKernel, integerKernel, memoryKernel, Random } from "./random-kernels.ts";
 
-/** Flips a few bits, `count` times. Whatever is not refused must be valid. */
+/** Changes a few bytes, `count` times. Whatever is not refused must be valid. */
 function expectRefusedOrValid(bitcode: Uint8Array, name: string, count: number) {
   const random = new Random(bitcode.length);
   const outcomes = new Set<string>();
   for (let i = 0; i < count; i++) {
-    const damaged = Uint8Array.from(bitcode);
-    for (let flips = 1 + random.below(2); flips > 0; flips--)
-      damaged[random.below(damaged.length)] ^= 1 << random.below(8);
+    const damaged = overwrite(Uint8Array.from(bitcode), random);
     let shader: Uint8Array;
     try {
       shader = liftKernel(readBitcode(damaged), { name, threads: 1 });
