@@ -13,6 +13,7 @@ export type Register = number;
 /** Reads as zero, and stands for an absent operand. It is as long as the longest operand. */
 export const ZERO: Register = 0;
 const ZERO_WORDS = 4;
+const NO_MOVES: readonly Register[] = [];
 
 export class Step {
   readonly op: LaneOp;
@@ -23,11 +24,11 @@ export class Step {
   readonly result: Register;
   readonly flushesDenormals: boolean;
   /** At least five, padded with ZERO. */
-  readonly operands: Register[] = [];
+  readonly operands: Register[];
   /** The words in each of them; 0 for an absent one. */
-  readonly operandWords: number[] = [];
+  readonly operandWords: number[];
   /** For a Loop, LoopBack, Jump or BranchIf: a target and a source register for each word of the phis on its edge. */
-  moves: Register[] = [];
+  moves: readonly Register[] = NO_MOVES;
   /** The index of the Loop that a LoopBack returns to. */
   loop = 0;
   /** The index of the next Label, where running goes on once no lane is active. */
@@ -40,6 +41,8 @@ export class Step {
     this.flags = code.flags(inst);
     this.origin = code.origin(inst);
     this.result = result;
+    this.operands = new Array(Math.max(code.operandCount(inst), 5));
+    this.operandWords = new Array(this.operands.length);
     this.flushesDenormals = flushes(floatMode, this.op);
   }
 }
@@ -118,10 +121,10 @@ export class Program {
     const step = new Step(this.shader, inst, this.registerOf(inst));
     const { op, flags } = step;
     let isInvariant = isArithmetic(op) || (op >= LaneOp.Handle && op <= LaneOp.BufferSize) || isConstantLoad(step);
-    for (let index = 0; index < Math.max(code.operandCount(inst), 5); index++) {
+    for (let index = 0; index < step.operands.length; index++) {
       const operand = index < code.operandCount(inst) ? code.operand(inst, index) : NONE;
-      step.operands.push(this.registerOf(operand));
-      step.operandWords.push(operand === NONE ? 0 : wordsOf(code.type(operand)));
+      step.operands[index] = this.registerOf(operand);
+      step.operandWords[index] = operand === NONE ? 0 : wordsOf(code.type(operand));
       isInvariant &&= code.opcode(operand) <= LaneOp.Undef || this.isInvariant[operand] === 1;
     }
     this.isInvariant[inst] = Number(isInvariant);

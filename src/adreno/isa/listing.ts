@@ -10,6 +10,8 @@ import { Trait, traitsOf } from "./table.ts";
 import { parseInstruction, printInstruction } from "./text.ts";
 
 const LONGEST_STATEMENT = 200;
+/** Until it is joined, a line is a tree of its pieces, which takes ten times the memory. */
+const LINES_PER_JOIN = 1024;
 
 const hex = (word: number): string => word.toString(16).padStart(8, "0");
 
@@ -27,19 +29,28 @@ function textLosesBits(inst: Instruction, text: string): boolean {
 export function listCode(words: Uint32Array, annotate: Annotate = PLAIN): string {
   const count = words.length >> 1;
   const isTarget = new Uint8Array(count);
+  // Branches are all of category 0, which the top three bits give.
+  for (let i = 0; i < count; i++) {
+    const inst = words[2 * i + 1] >>> 29 === 0 ? decode(words[2 * i], words[2 * i + 1]) : undefined;
+    if (inst && branchesWithin(inst, i, count)) isTarget[i + inst.imm] = 1;
+  }
+  let listing = "";
   const lines: string[] = [];
   for (let i = 0; i < count; i++) {
     const inst = decode(words[2 * i], words[2 * i + 1]);
     let text = inst ? printInstruction(inst) : "";
     if (!inst || textLosesBits(inst, text))
       text = `raw 0x${hex(words[2 * i + 1])}${hex(words[2 * i])} ; ${text || "no instruction"}`;
-    else if (traitsOf(inst.mnemonic) & Trait.Branch && (i + inst.imm) >>> 0 < count) {
-      isTarget[i + inst.imm] = 1;
-      text = text.replace(/#.*/, `#l${i + inst.imm}`);
-    }
-    lines.push(annotate(text, 8 * i));
+    else if (branchesWithin(inst, i, count)) text = text.replace(/#.*/, `#l${i + inst.imm}`);
+    if (isTarget[i]) lines.push(`l${i}:\n`);
+    lines.push(`${annotate(text, 8 * i)}\n`);
+    if (lines.length >= LINES_PER_JOIN) listing += lines.splice(0).join("");
   }
-  return lines.map((line, i) => (isTarget[i] ? `l${i}:\n${line}\n` : `${line}\n`)).join("");
+  return listing + lines.join("");
+}
+
+function branchesWithin(inst: Instruction, index: number, count: number): boolean {
+  return (traitsOf(inst.mnemonic) & Trait.Branch) !== 0 && (index + inst.imm) >>> 0 < count;
 }
 
 function listingError(text: string, cause: string, line: number): ShaderError {

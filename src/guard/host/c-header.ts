@@ -154,6 +154,7 @@ function siteRow({ id, line = 0, kind, file, variable, source }: SiteInfo): stri
 
 /** Octal escapes end by themselves, and `?` could start a trigraph. */
 function cString(text = ""): string {
+  if (/^[\w %=.]*$/.test(text)) return `"${text}"`;
   const escaped = Array.from(new TextEncoder().encode(text), (byte) => {
     const character = String.fromCharCode(byte);
     if ('"\\?'.includes(character)) return `\\${character}`;
