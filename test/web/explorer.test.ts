@@ -182,7 +182,11 @@ describe.skipIf(!tools.chromium)("the explorer", () => {
   });
 
   test("gives the library's code, and compares targets and options", async () => {
+    await open({ "sum.spv": assemble(PALETTE) });
     await open({ "sum.spv": assemble(SUM) });
+    await shown(".pane-source header", "prefix-sum.comp");
+    await settled(page);
+    expect(await page.getByRole("option", { name: "sum.spv" }).count()).toBe(1);
     expect(await page.getByLabel("Target").locator("option").allTextContents()).toEqual(TARGETS);
     const [first, second] = ["gfx600", "gfx1030"].map((target) => compile(assemble(SUM), { target }).stages[0]);
     expect(await saved("Save the compiled code")).toEqual(first.code);

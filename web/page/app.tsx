@@ -87,7 +87,7 @@ export function App({ catalog: { targets, engines } }: { catalog: Catalog }): VN
   const panes: VNode[] = [];
   if (entry) {
     const output = sides[0].call.answer?.output;
-    if (layout.source)
+    if (layout.source && shader.hasSource)
       panes.push(
         <SourcePane key="source" source={module?.source} output={output} notes={findings.source} stale={isBroken} />,
       );
@@ -113,11 +113,12 @@ export function App({ catalog: { targets, engines } }: { catalog: Catalog }): VN
         <NoJob onDraft={draft} />
       ),
   };
+  const isLoading = module ? sides[0].call.busy && !sides[0].call.answer : shader.call.busy && !shader.call.answer;
   const alarms = { Problems: findings.problems.length, Job: job.call.answer?.faults.length };
 
   return (
     <>
-      <TopBar workspace={workspace} layout={layout} onLayout={setLayout}>
+      <TopBar hasSource={shader.hasSource} workspace={workspace} layout={layout} onLayout={setLayout}>
         {point && points.length > 1 && (
           <Select
             label="Entry point"
@@ -159,7 +160,7 @@ export function App({ catalog: { targets, engines } }: { catalog: Catalog }): VN
             alarms={alarms}
             tools={tab === "Job" && jobEntry && <JobTools job={job} engines={engines} />}
           >
-            {views[tab]()}
+            {isLoading && tab !== "Job" ? <div class="message waiting">Working…</div> : views[tab]()}
           </Details>
         </main>
       </div>

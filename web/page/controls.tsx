@@ -29,11 +29,17 @@ export function Select<Value>({ label, value, options, nameOf = String, onPick }
 
 export function Toggle(props: {
   pressed: boolean;
+  disabled?: boolean;
   onToggle(pressed: boolean): void;
   children: ComponentChildren;
 }): VNode {
   return (
-    <button type="button" aria-pressed={props.pressed} onClick={() => props.onToggle(!props.pressed)}>
+    <button
+      type="button"
+      disabled={props.disabled}
+      aria-pressed={props.pressed && !props.disabled}
+      onClick={() => props.onToggle(!props.pressed)}
+    >
       {props.children}
     </button>
   );

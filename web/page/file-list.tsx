@@ -83,7 +83,9 @@ export function FileList({ workspace }: { workspace: Workspace }): VNode {
               <span class="name">{baseName(entry.path)}</span>
               {edits.has(entry) && <span class="tag">edited</span>}
               {entry.role === "job" && !edits.has(entry) && <span class="tag">job</span>}
-              <span class="place">{placeOf(entry)}</span>
+              <span class="place">
+                <bdi dir="ltr">{placeOf(entry)}</bdi>
+              </span>
             </div>
           ))}
         </div>

@@ -67,12 +67,13 @@ function ThemeToggle(): VNode {
 
 interface Props {
   workspace: Workspace;
+  hasSource: boolean;
   layout: Layout;
   onLayout(layout: Layout): void;
   children: ComponentChildren;
 }
 
-export function TopBar({ workspace, layout, onLayout, children }: Props): VNode {
+export function TopBar({ workspace, hasSource, layout, onLayout, children }: Props): VNode {
   return (
     <header class="top" data-region>
       <h1>
@@ -91,7 +92,12 @@ export function TopBar({ workspace, layout, onLayout, children }: Props): VNode 
       </span>
       <fieldset class="joined" aria-label="Show">
         {PARTS.map(([part, name]) => (
-          <Toggle key={part} pressed={layout[part]} onToggle={(shown) => onLayout({ ...layout, [part]: shown })}>
+          <Toggle
+            key={part}
+            disabled={part === "source" && !hasSource}
+            pressed={layout[part]}
+            onToggle={(shown) => onLayout({ ...layout, [part]: shown })}
+          >
             {name}
           </Toggle>
         ))}

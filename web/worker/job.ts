@@ -64,7 +64,7 @@ export function runJob({ path, text, contents, engine, guard }: JobRequest): Job
   }
 }
 
-/** The job's options can give a Metal function another module than the one that is shown, and then no line is named. */
+/** Edits and the job's options can make a Metal function's module another than is shown. Then no line is named. */
 function placeOf(
   { word, instruction, entryPoint }: FaultReport,
   shader: string | undefined,
@@ -73,12 +73,10 @@ function placeOf(
   const content = contents.get(shader ?? "");
   const bytes = content?.kind === "file" ? bytesOf(content) : undefined;
   if (!bytes || !isMetalLibrary(bytes)) return { shader, word };
-  const shown = decodeModule(translateOne(bytes, { entry: entryPoint }).code);
-  const place = locate(shown, word);
-  return {
-    shader: `${shader}/${entryPoint}`,
-    word: place.word === word && place.instruction === instruction ? word : 0,
-  };
+  const path = `${shader}/${entryPoint}`;
+  const place = locate(decodeModule(translateOne(bytes, { entry: entryPoint }).code), word);
+  const isShown = !contents.has(path) && place.word === word && place.instruction === instruction;
+  return { shader: path, word: isShown ? word : 0 };
 }
 
 /** None for a format that a PNG cannot show. */

@@ -34,7 +34,8 @@ export function list(files: Files): Listing {
     }
   }
   if (listing.items.length > 0) return listing;
-  const message = files.size === 1 ? refusals[0] : `None of the ${files.size} files is a shader or a job.`;
+  const message =
+    files.size > 1 ? `None of the ${files.size} files is a shader or a job.` : (refusals[0] ?? "The folder is empty.");
   throw new ShaderError({ code: NOT_SPIRV, message });
 }
 

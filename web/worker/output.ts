@@ -15,7 +15,7 @@ import {
   statistics,
 } from "../../src/index.ts";
 import { parseJsonObject } from "../../src/job/json.ts";
-import { decodeModule } from "../../src/spirv/module.ts";
+import { decodeModule, type Module } from "../../src/spirv/module.ts";
 import type { Compilation, Output, Pressure, Problem, Request, Settings, Subject } from "../protocol.ts";
 import { countLines, Derived, linesByWord, wordsByLine } from "./lines.ts";
 import { RULES, refusalOf } from "./problems.ts";
@@ -38,7 +38,7 @@ export function compileOutput({ subject, entry, settings }: Request<"compile">):
       sourceMap: true,
     };
     let binary = translated(subject, options);
-    const sharesIds = binary === subject.binary;
+    const sharesIds = binary === subject.binary || hasSameIds(shown, decodeModule(binary));
     const follow = (): Derived =>
       new Derived(subject, shown, binary === subject.binary ? shown : decodeModule(binary), sharesIds);
     derived = follow();
@@ -79,6 +79,10 @@ function translated({ binary, metal }: Subject, options: CompileOptions): Uint8A
   if (!metal) return binary;
   const [{ code }] = compile(metal.bytes, { ...options, target: "spirv" }).stages;
   return code.length === binary.length && code.every((byte, at) => byte === binary[at]) ? binary : code;
+}
+
+function hasSameIds({ definitions }: Module, other: Module): boolean {
+  return definitions.length === other.definitions.length && definitions.every((at, id) => at === other.definitions[id]);
 }
 
 function listStage(stage: CompiledStage): Listed {

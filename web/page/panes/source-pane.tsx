@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Output, SourceView } from "../../protocol.ts";
-import { Message } from "../controls.tsx";
 import { Editor } from "../editor/editor.tsx";
 import type { Meter } from "../editor/gutters.ts";
 import type { Note } from "../editor/notes.ts";
@@ -24,19 +23,10 @@ function costsOf({ numbers }: SourceView, { pressure, links, target }: Output): 
 
 export function SourcePane({ source, output, notes, stale }: Props): VNode {
   const meter = useMemo(() => source && output && costsOf(source, output), [source, output]);
-  if (!source?.text) {
+  if (!source) {
     return (
       <Pane name="source" title="Source">
-        {source ? (
-          <Message title="This module holds no source">
-            <p>
-              Build it with <code>glslang -g</code> or <code>dxc -Zi</code>. If it only names its source files, open
-              them with it.
-            </p>
-          </Message>
-        ) : (
-          <div class="message" />
-        )}
+        <div class="message" />
       </Pane>
     );
   }

@@ -25,8 +25,9 @@ function verdictOf({ module, problems, isBroken, call }: Shader): string {
   if (call.failure !== undefined) return call.failure;
   if (isBroken) return "Cannot be read";
   if (!module) return "";
+  const source = module.source.text ? "" : " · No source: glslang -g and dxc -Zi keep it";
   const verdict = problems.length === 0 ? "Valid" : count(problems.length, "problem");
-  return `${verdict} · ${count(module.subject.binary.length, "byte")}`;
+  return `${verdict} · ${count(module.subject.binary.length, "byte")}${source}`;
 }
 
 export function SpirvPane({ entry, shader, notes, workspace }: Props): VNode {

@@ -52,7 +52,7 @@ export function draftJob({ path, content }: Item, point: EntryPointReflection): 
   }
   const [constants] = point.pushConstants;
   if (constants?.size) job.pushConstants = { size: constants.size };
-  const text = `${JSON.stringify(job, undefined, 2)}\n`;
+  const text = `${JSON.stringify(job, undefined, 2).replace(/\[\n[^\]]*/, (list) => list.replace(/\s/g, ""))}\n`;
   return { path: `${shader}.json`, role: "job", content: { kind: "text", text }, shaders: [shader] };
 }
 

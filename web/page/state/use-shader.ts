@@ -17,6 +17,8 @@ export interface Shader {
   /** Whether `module` is that of `text`. */
   isCurrent: boolean;
   isBroken: boolean;
+  /** While a shader is being read, that of the one before, so that the panes do not jump. */
+  hasSource: boolean;
   problems: Problem[];
   call: CallState<Inspection>;
 }
@@ -41,8 +43,11 @@ export function useShader(entry: Entry | undefined, edit: string | undefined): S
 
   const lastRead = useRef<{ entry?: Entry; module?: ModuleView }>({});
   if (module || lastRead.current.entry !== entry) lastRead.current = { entry, module };
+  const hasSource = useRef(true);
+  if (!call.busy) hasSource.current = !!lastRead.current.module?.source.text;
 
   return {
+    hasSource: hasSource.current,
     text: edit ?? (entry?.content.kind === "text" ? entry.content.text : opened.answer?.text),
     module: lastRead.current.module,
     isCurrent: module !== undefined && !call.busy,

@@ -59,6 +59,12 @@ function shownFor(picked: Entry, before: Shown): Shown {
   return { picked, job: picked, shader: [before.shader, ...named].find((shader) => uses(picked, shader)) };
 }
 
+/** Files that are opened again, as after a build, take the place of their older selves. Edits are never lost by it. */
+function isReplaced(older: Group, newer: Group, edits: Workspace["edits"]): boolean {
+  if (older.isExample || older.files.size === 0 || [...edits.keys()].some(({ group }) => group === older)) return false;
+  return [...older.files.keys()].every((path) => newer.files.has(path));
+}
+
 function join(group: Group, item: Item): Entry {
   const entry = { ...item, id: ++lastId, group };
   group.entries.push(entry);
@@ -72,11 +78,15 @@ export function useWorkspace(): Workspace {
   const [opening, setOpening] = useState(0);
   const [refusal, setRefusal] = useState<string>();
   const latest = useRef(0);
+  const edited = useRef(edits);
+  edited.current = edits;
 
   const pick = (entry: Entry): void => setShown((before) => shownFor(entry, before));
   const include = (group: Group): void =>
     setGroups(({ list: before }) => {
-      const list = before.includes(group) ? before : [group, ...before];
+      const list = before.includes(group)
+        ? before
+        : [group, ...before.filter((older) => !isReplaced(older, group, edited.current))];
       return { list, entries: list.flatMap(({ entries }) => entries) };
     });
 
