@@ -233,7 +233,7 @@ export class LaneBuilder {
   }
 
   private arithmetic(op: LaneOp, type: Type, a: Value, b: Value, c: Value): Value {
-    const rule = op === LaneOp.FAdd || op === LaneOp.FMul ? this.floatRule : FloatRule.None;
+    const rule = op === LaneOp.FAdd || op === LaneOp.FMul || op === LaneOp.FMin ? this.floatRule : FloatRule.None;
     return expand(this, op, a, b, c) || this.pure(op, type, 0, rule, a, b, c);
   }
 

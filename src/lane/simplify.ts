@@ -214,8 +214,8 @@ function simplifyFloat(b: LaneBuilder, op: LaneOp, x: Value, y: Value, bits: num
     case LaneOp.FMax:
       if (bits !== 0) return NONE;
       if (code.opcode(x) === LaneOp.FSaturate) return x;
-      // The order matters for NaN alone.
-      return innerConstant(b, x, LaneOp.FMin) === ONE && isFree(b)
+      // The order matters for NaN alone, which only the minimum can meet.
+      return innerConstant(b, x, LaneOp.FMin) === ONE && code.flags(x) === FloatRule.None
         ? b.unary(LaneOp.FSaturate, code.operand(x, 0))
         : NONE;
     default:

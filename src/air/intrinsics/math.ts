@@ -60,17 +60,6 @@ function smoothstep(low: Num, high: Num, x: Num): Num {
   return t.mul(t).mul(t.mul(2).from(3));
 }
 
-/** A half's product is exact in 32 bits. Rounding the sum to odd there keeps the second rounding from adding error. */
-function fusedHalves(x: Num, y: Num, z: Num): Num {
-  const product = x.resize(32).mul(y.resize(32));
-  const addend = z.resize(32);
-  const sum = product.add(addend);
-  const part = sum.sub(product);
-  const error = product.sub(sum.sub(part)).add(addend.sub(part));
-  const towardZero = sum.bits().sub(exp.signBit(error).xor(exp.signBit(sum)).resize(32));
-  return sum.unless(error.abs().gt(0), towardZero.or(1).asFloat()).resize(16);
-}
-
 function nextAfter(x: Num, y: Num): Num {
   const bits = x.bits();
   const step = bits
@@ -168,13 +157,7 @@ function exactFunctions(): Family {
       (x, y) => x.div(y),
     ),
     nextafter: direct(2, nextAfter, nextAfter),
-    // No flag lets a fused operation that the source asked for be taken apart.
-    fma(site) {
-      const [x, y, z] = site.alike(3, TypeKind.Float);
-      return x.width === 16
-        ? site.lifter.exactly(() => fusedHalves(x, y, z))
-        : site.asWritten(() => x.glsl(Glsl.Fma, y, z));
-    },
+    fma: direct(3, (x, y, z) => x.llvm("fma", y, z)),
   };
 }
 
@@ -190,7 +173,7 @@ function approximateFunctions(): Family {
   // Metal holds the fast forms of these nearly as tight as the precise ones, which SPIR-V's are far from.
   const tight = (count: number, formula: Formula, forHalf: Glsl): Intrinsic => {
     const write = inFloat(count, formula, formula, standard(forHalf));
-    return (site) => (site.isFast ? site.asWritten(() => write(site)) : write(site));
+    return (site) => (site.isFast ? site.lifter.asWritten(() => write(site)) : write(site));
   };
   return {
     sin: ofRadians(Glsl.Sin, trig.sine),

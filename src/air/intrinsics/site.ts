@@ -1,7 +1,6 @@
 import { FastMath } from "../bitcode/module.ts";
 import { I1, sameType, type Type, TypeKind, typeName, VOID } from "../bitcode/types.ts";
 import type { EntryContext } from "../entry/context.ts";
-import type { Lifting } from "../lift/context.ts";
 import type { Call, Lifter } from "../lift/lifter.ts";
 import { isNative, type Value } from "../lift/values.ts";
 import type { Num } from "../num.ts";
@@ -38,15 +37,6 @@ export class Site {
 
   get mayApproximate(): boolean {
     return (this.call.fastMath & FastMath.Approximate) !== 0;
-  }
-
-  /** Keeps each rounding. Unlike `exactly`, it takes the call's word on infinities and NaNs, and so needs no extension. */
-  asWritten<Written>(write: () => Written): Written {
-    const lifter = this.lifter as Lifting;
-    return lifter.exactly(() => {
-      lifter.fastMath = this.call.fastMath & (FastMath.NoNaNs | FastMath.NoInfs | FastMath.NoSignedZeros);
-      return write();
-    });
   }
 
   unsupported(cause: string): never {

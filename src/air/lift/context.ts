@@ -206,8 +206,16 @@ export class Lifting implements Lifter {
   }
 
   exactly<Result>(write: () => Result): Result {
+    return this.allowing(FastMath.None, write);
+  }
+
+  asWritten<Result>(write: () => Result): Result {
+    return this.allowing(FastMath.NoNaNs | FastMath.NoInfs | FastMath.NoSignedZeros, write);
+  }
+
+  private allowing<Result>(most: FastMath, write: () => Result): Result {
     const { fastMath } = this;
-    this.fastMath = FastMath.None;
+    this.fastMath &= most;
     const result = write();
     this.fastMath = fastMath;
     return result;

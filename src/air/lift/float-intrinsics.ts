@@ -2,6 +2,7 @@
 import { Glsl, Op } from "../../spirv/enums.generated.ts";
 import { FastMath, Opcode } from "../bitcode/module.ts";
 import { FLOAT, I1, I32, shapedLike, type Type } from "../bitcode/types.ts";
+import { Num } from "../num.ts";
 import { asInteger, bitcast } from "./bits.ts";
 import { select } from "./composites.ts";
 import { floatConstant, integer } from "./constants.ts";
@@ -51,7 +52,11 @@ export function floatIntrinsic(name: string): Uniform | undefined {
     case "canonicalize":
       return (cx, a) => times(cx, a, 1);
     case "fma":
-      return (cx, a, b, c) => glsl(cx, Glsl.Fma, a, b, c);
+      // No flag lets a fused operation that the source asked for be taken apart.
+      return (cx, a, b, c) =>
+        a.type.scalar.bits === 16
+          ? cx.exactly(() => fusedHalves(cx, a, b, c))
+          : cx.asWritten(() => glsl(cx, Glsl.Fma, a, b, c));
     case "fmuladd":
       return (cx, a, b, c) => cx.apply(Op.FAdd, a.type, cx.apply(Op.FMul, a.type, a, b), c);
     case "minnum":
@@ -82,6 +87,17 @@ function times(cx: Lifting, value: Value, factor: number): Value {
 function elementary(cx: Lifting, instruction: Glsl, ...operands: Value[]): Value {
   if (operands[0].type.scalar.bits === 64) cx.fail("air/unsupported", "the function is not supported on doubles");
   return glsl(cx, instruction, ...operands);
+}
+
+/** A half's product is exact in 32 bits. Rounding the sum to odd there keeps the second rounding from adding error. */
+function fusedHalves(cx: Lifting, ...halves: Value[]): Value {
+  const [x, y, addend] = halves.map(({ type, id }) => new Num(cx, type, id).resize(32));
+  const product = x.mul(y);
+  const sum = product.add(addend);
+  const part = sum.sub(product);
+  const error = product.sub(sum.sub(part)).add(addend.sub(part));
+  const towardZero = sum.bits().sub(error.bits().xor(sum.bits()).shr(31));
+  return sum.unless(error.abs().gt(0), towardZero.or(1).asFloat()).resize(16).value;
 }
 
 function roundAway(cx: Lifting, value: Value): Value {

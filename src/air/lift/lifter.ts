@@ -17,8 +17,6 @@ export interface BufferBinding {
   name: string;
   /** A write is then refused. Any buffer that is never written is marked NonWritable. */
   readOnly: boolean;
-  /** Whether another binding may be the same memory. */
-  aliased?: boolean;
 }
 
 export interface Call {
@@ -61,6 +59,8 @@ export interface Lifter {
   glsl(instruction: Glsl, type: Type, ...operands: Id[]): Id;
   /** Writes code that needs each rounding, infinity and NaN kept, whatever the flags of the instruction at hand. */
   exactly<Result>(write: () => Result): Result;
+  /** Keeps each rounding, but takes the instruction's word on infinities and NaNs, and so needs no extension. */
+  asWritten<Result>(write: () => Result): Result;
   /** Writes what `llvm.NAME.*` means, such as `ctlz`, `minnum`, `round` or `uadd.sat`. */
   llvm(name: string, type: Type, ...args: Value[]): Value;
   /** A module-level variable, listed in the entry point's interface. */

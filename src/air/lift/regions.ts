@@ -108,8 +108,7 @@ export class RegionTable {
   finish(): void {
     const { editor } = this.cx;
     const buffers = this.all.filter(({ kind }) => kind === RegionKind.Buffer);
-    const anyIsWritten = buffers.some(({ isWritten }) => isWritten);
-    const isShared = anyIsWritten && this.hasBufferBarrier();
+    const isShared = buffers.some(({ isWritten }) => isWritten) && this.hasBufferBarrier();
     for (const region of buffers) {
       const { views, isWritten, binding } = region;
       if (views.size === 0) this.declareView(region, 4);
@@ -118,8 +117,7 @@ export class RegionTable {
         editor.decorate(view, Decoration.Binding, binding?.binding ?? 0);
         if (!isWritten) editor.decorate(view, Decoration.NonWritable);
         if (isWritten && isShared) editor.decorate(view, Decoration.Coherent);
-        if ((isWritten && views.size > 1) || (anyIsWritten && binding?.aliased))
-          editor.decorate(view, Decoration.Aliased);
+        if (isWritten && views.size > 1) editor.decorate(view, Decoration.Aliased);
       }
     }
   }
