@@ -50,9 +50,9 @@ export function measureCommand(
   return { run, seconds, megabytes: (kibibytes * 1024) / 1e6 };
 }
 
-export function printPeakMemory(): void {
+export function printPeakMemory(what: string, inputs: string, target: string): void {
   withTemporaryFolder((folder) => {
-    const options = ["compile", "--target", TARGET, "--json", corpusFolder, "-o", join(folder, "out")];
+    const options = ["compile", "--target", target, "--json", inputs, "-o", join(folder, "out")];
     const { run, seconds, megabytes } = measureCommand(folder, options);
     const lines = run.stdout.split("\n").flatMap((line) => (line ? [JSON.parse(line)] : []));
     if (lines.length === 0) throw new Error(`The command compiled nothing: ${run.stderr}`);
@@ -65,7 +65,7 @@ export function printPeakMemory(): void {
     ];
     printTable(
       ["One command", "inputs", "compiled", "exit status", "wall s", "peak MB"],
-      [["the whole corpus", ...figures.map(String)]],
+      [[what, ...figures.map(String)]],
     );
   });
 }

@@ -5,9 +5,10 @@ import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { CHIPS } from "../src/amd/isa/chip.ts";
 import { hasLlvm } from "../test/air/lift/kernels.ts";
+import { samplesFolder } from "../test/air/metal/support.ts";
 import { hasSpirvTools } from "../test/optimize/spirv-tools.ts";
 import { hasAco } from "../test/support/aco.ts";
-import { hasCorpus } from "../test/support/corpus.ts";
+import { corpusFolder, hasCorpus } from "../test/support/corpus.ts";
 import { findTool, tools } from "../test/support/oracles.ts";
 import { hasValidationLayer, hasVulkan } from "../test/support/vulkan.ts";
 import { hasTurnip } from "../test/turnip/driver.ts";
@@ -23,7 +24,7 @@ import { hasCrossLibrary, printMetalFolder, printMetalTimes } from "./metal/time
 import { printOptimizedSizes } from "./optimized-size.ts";
 import { acoPeer, type Peer, TURNIP } from "./peers.ts";
 import { corpusPipelines } from "./pipelines.ts";
-import { loadLibrary } from "./product.ts";
+import { loadLibrary, TARGET } from "./product.ts";
 import { printScaling } from "./scaling.ts";
 import { printDispatchRates, printScriptTimes } from "./scripts.ts";
 import { printToolFolder, printToolMemory } from "./tools/batches.ts";
@@ -67,7 +68,8 @@ const parts: Record<string, { print(): void | Promise<void>; needs: Record<strin
   a740: { print: () => printWarm(TURNIP), needs: { ...corpus, "Turnip, which npm run turnip unpacks": hasTurnip } },
   "air-reading": { print: () => printAirReading(rounds), needs: { ...corpus, "LLVM 22": hasLlvm } },
   cold: { print: printColdStart, needs: corpus },
-  memory: { print: printPeakMemory, needs: corpus },
+  memory: { print: () => printPeakMemory("the whole corpus", corpusFolder, TARGET), needs: corpus },
+  "air-memory": { print: () => printPeakMemory("the Metal samples, for a740", samplesFolder(), "a740"), needs: corpus },
   draw: { print: () => printDrawTimes(library), needs: { glslang: tools.glslang } },
   guarding: {
     print: () => printGuardingTimes(library, rounds),

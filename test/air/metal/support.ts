@@ -16,14 +16,16 @@ export const ENGINES: EngineName[] = EVERY_ENGINE.filter(
   (on) => takesAllChips || (on !== "gfx900" && on !== "gfx1030"),
 );
 
+export const samplesFolder = (): string => join(required(sharedFolder, "the samples"), "air");
+
 export function samplePaths(): string[] {
   if (!sharedFolder) return [];
-  const paths = readdirSync(join(sharedFolder, "air"), { recursive: true, encoding: "utf8" });
+  const paths = readdirSync(samplesFolder(), { recursive: true, encoding: "utf8" });
   return paths.filter((path) => /\.(metallib|air)$/.test(path)).sort();
 }
 
 export function sample(path: string): Uint8Array {
-  return new Uint8Array(readFileSync(join(required(sharedFolder, "the samples"), "air", path)));
+  return new Uint8Array(readFileSync(join(samplesFolder(), path)));
 }
 
 /** A parameter or a result's member as LLVM writes it, and its metadata with the `!` of each string left out. */
