@@ -68,7 +68,6 @@ export function compileStage(shader: LaneShader, context: StageContext): Compile
     maxFullRegister: (frame.words - 1) >> 2,
     maxHalfRegister: (frame.halves - 1) >> 2,
     branchStack: divergence.mostWaiting + +(selection.hasOwnBranches || guardsCopies),
-    doubleThreadsize: false,
     privateBytes: frame.privateBytes,
     spilled: assignment.spilled[FULL] + assignment.spilled[HALF],
     needFullQuad: needs.fullQuads,

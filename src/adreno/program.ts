@@ -48,6 +48,8 @@ export type BufferSlot = {
   slot: number;
   /** Whether the code still loads from it, so that the packer's copy is not enough. */
   loaded: boolean;
+  /** The least that the driver may bind. */
+  minimum_bytes: number;
 } & ({ kind: "buffer"; set: number; binding: number } | { kind: "push_constants" } | { kind: "constant_data" });
 
 /**
@@ -180,12 +182,22 @@ export interface InterfaceInput {
   set?: number;
   binding?: number;
   access?: string;
+  /** For a Metal buffer: 1 device, 2 constant or 3 threadgroup. Threadgroup memory has its own numbers for `index`. */
+  address_space?: number;
+  /** For a member of an argument buffer: its byte offset there. */
+  offset?: number;
+  /** Whether a function constant decides that it exists. */
+  optional?: boolean;
+  /** For an attribute or a varying of a Metal function: the `n` from which its slot in the other record is counted. */
+  location?: number;
 }
 
 export interface InterfaceOutput {
   slot: number;
   components: number;
   identity: string;
+  /** For a varying of a Metal function, as for an input. */
+  location?: number;
   target?: number;
   blend_index?: number;
 }

@@ -1,6 +1,7 @@
 // Joins a stage's code, constants and interface into its binary and `.ir3.json`.
 import type { LaneShader } from "../lane/shader.ts";
 import { alignUp } from "../semantics/integer.ts";
+import { WAVE_SIZE } from "./capabilities.ts";
 import { CONSTANT_FILE_BYTES } from "./constants/file.ts";
 import { MAX_BINDINGS } from "./constants/pack.ts";
 import { UPLOAD_GRANULE } from "./constants/promote.ts";
@@ -13,7 +14,6 @@ import type { Ir3Record } from "./program.ts";
 const GROUP_BYTES = 128;
 /** Four nops follow the code, since the chip fetches past its end. */
 const TRAILING_BYTES = 32;
-const WAVE_SIZE = 64;
 const MAX_BRANCH_STACK = 64;
 /** What is left to each stage when five must share the constant file. */
 const SAFE_VEC4 = 100;
@@ -52,8 +52,8 @@ export function finishBinary(
     max_full_register: compiled.maxFullRegister,
     max_half_register: compiled.maxHalfRegister,
     branch_stack: compiled.branchStack,
-    subgroup_size: compiled.doubleThreadsize ? 2 * WAVE_SIZE : WAVE_SIZE,
-    double_threadsize: compiled.doubleThreadsize,
+    subgroup_size: WAVE_SIZE,
+    double_threadsize: false,
     private_bytes_per_fiber: compiled.privateBytes,
     private_per_wave: false,
     main_instructions: codeBytes / 8,

@@ -175,7 +175,7 @@ function programOf(
     outputs: outputsOf(listing, shader, consumer),
     driver_parameters: parametersAt < 0 ? [] : (DRIVER_PARAMETERS[stage] ?? []),
     // Turnip binds nothing else to a slot.
-    buffer_slots: [0, 1, 2].map((slot) => ({ slot, loaded: true, kind: "constant_data" })),
+    buffer_slots: [0, 1, 2].map((slot) => ({ slot, loaded: true, minimum_bytes: 0, kind: "constant_data" })),
     descriptors,
     writes_memory: /\b(stib|stg|atomic)\./.test(listing),
     workgroup_size: shader.workgroupSize,

@@ -60,7 +60,8 @@ function fixedLoads({ code, order }: LaneShader, bindings: Bindings): FixedLoad[
     const bytes = bytesLoaded(code, load);
     if (!buffer || offset < 0 || offset % Math.min(bytes, 4) !== 0) continue;
     const end = 4 * Math.ceil((offset + bytes) / 4);
-    if (end <= buffer.minimumBytes || !buffer.isBounded) loads.push({ load, buffer, offset, begin: offset & ~3, end });
+    if (end <= buffer.record.minimum_bytes || !buffer.isBounded)
+      loads.push({ load, buffer, offset, begin: offset & ~3, end });
   }
   return loads.sort((a, b) => a.buffer.record.slot - b.buffer.record.slot || a.offset - b.offset);
 }
@@ -99,8 +100,8 @@ function keepBusiest(runs: readonly Run[], room: number): void {
 }
 
 function addRange(promotion: Promotion, { begin, end, loads }: Run): void {
-  const { buffer } = loads[0];
-  const binding = buffer.record.slot;
+  const { record } = loads[0].buffer;
+  const binding = record.slot;
   promotion.ranges.push({
     binding,
     source_begin: begin,
@@ -118,6 +119,6 @@ function addRange(promotion: Promotion, { begin, end, loads }: Run): void {
     }
     listed = Math.max(listed, load.end);
   }
-  buffer.minimumBytes = Math.max(buffer.minimumBytes, listed);
+  record.minimum_bytes = Math.max(record.minimum_bytes, listed);
   promotion.end += end - begin;
 }

@@ -94,7 +94,8 @@ export class Bindings {
   /** Once the code is selected. */
   slots(): BufferSlot[] {
     const slots = this.buffers.map(({ record }) => record);
-    if (this.readsTable) slots.push({ slot: CONSTANT_DATA_SLOT, loaded: true, kind: "constant_data" });
+    const minimum_bytes = 4 * this.shader.table.length;
+    if (this.readsTable) slots.push({ slot: CONSTANT_DATA_SLOT, loaded: true, minimum_bytes, kind: "constant_data" });
     return slots;
   }
 }

@@ -10,43 +10,58 @@ const CONSTANT_ADDRESS_SPACE = 2;
 /** A read-only buffer, or the push constants, at one of the packer's slots. */
 export interface SlottedBuffer {
   record: BufferSlot;
-  /** The least that the driver may bind. */
-  minimumBytes: number;
-  /** Whether the source fixes that size, so that promotion must not raise it. */
+  /** Whether the source fixes `minimum_bytes`, so that promotion must not raise it. */
   isBounded: boolean;
-  /** Whether `ldc` reaches all of it. If not, real loads go through its descriptor. */
+  /** The most that the source can read of it. Infinite for a pointer. */
+  maximumBytes: number;
+  /** Whether real loads use `ldc`. If not, they go through its descriptor. */
   isUniform: boolean;
 }
 
 /** For SPIR-V: the push constants, then the uniform buffers in order of set and binding. */
-export function uniformSlots(shader: ShaderInterface): SlottedBuffer[] {
-  const buffers: SlottedBuffer[] = [];
-  const add = (record: BufferSlot, minimumBytes: number): void =>
-    void buffers.push({ record, minimumBytes, isBounded: false, isUniform: true });
-  if (shader.pushConstantBytes > 0) add({ slot: 0, loaded: false, kind: "push_constants" }, shader.pushConstantBytes);
-  const blocks = shader.resources.filter(({ bytes }) => bytes !== undefined).sort((a, b) => placeOf(a) - placeOf(b));
-  blocks.forEach(({ set, binding, bytes = 0 }, i) => {
-    const last = buffers[buffers.length - 1];
-    if (last?.record.kind === "buffer" && placeOf(last.record) === placeOf(blocks[i])) {
-      last.minimumBytes = Math.max(last.minimumBytes, bytes);
-    } else if (buffers.length < MAX_BINDINGS) {
-      add({ slot: buffers.length, loaded: false, kind: "buffer", set, binding }, bytes);
+export function uniformSlots({ pushConstantBytes, resources }: ShaderInterface): SlottedBuffer[] {
+  const records: BufferSlot[] = [];
+  if (pushConstantBytes > 0)
+    records.push({ slot: 0, loaded: false, minimum_bytes: pushConstantBytes, kind: "push_constants" });
+  const blocks = resources.filter(({ bytes }) => bytes !== undefined).sort((a, b) => placeOf(a) - placeOf(b));
+  for (const block of blocks) {
+    const { set, binding, bytes = 0 } = block;
+    const last = records[records.length - 1];
+    if (last?.kind === "buffer" && placeOf(last) === placeOf(block)) {
+      last.minimum_bytes = Math.max(last.minimum_bytes, bytes);
+    } else if (records.length < MAX_BINDINGS) {
+      records.push({ slot: records.length, loaded: false, minimum_bytes: bytes, kind: "buffer", set, binding });
     }
-  });
-  return buffers;
+  }
+  return records.map((record) => ({ record, isBounded: false, maximumBytes: record.minimum_bytes, isUniform: true }));
 }
 
-/** For Metal: each read-only buffer keeps its own slot. */
+/** For Metal: each read-only buffer keeps its own slot. Optional arguments may share one, and any of them may be bound. */
 export function metalSlots({ inputs }: MetalFunction): SlottedBuffer[] {
+  const own = inputs.filter(
+    ({ kind, binding, offset, unused }) =>
+      kind === "air.buffer" && binding !== undefined && offset === undefined && !unused,
+  );
   const buffers: SlottedBuffer[] = [];
-  for (const { kind, access, index, set, binding, offset, count = 1, minimumBytes = 0, addressSpace } of inputs) {
-    const isOwnBuffer = kind === "air.buffer" && offset === undefined && count === 1;
-    if (!isOwnBuffer || set === undefined || binding === undefined || access !== "read" || index >= MAX_BINDINGS)
-      continue;
-    // Optional arguments may share a slot.
-    if (buffers.some(({ record }) => record.slot === index)) continue;
-    const record: BufferSlot = { slot: index, loaded: false, kind: "buffer", set, binding };
-    buffers.push({ record, minimumBytes, isBounded: true, isUniform: addressSpace === CONSTANT_ADDRESS_SPACE });
+  for (let slot = 0; slot < MAX_BINDINGS; slot++) {
+    const sharers = own.filter(({ index }) => index === slot);
+    if (sharers.length === 0 || sharers.some(({ access }) => access !== "read")) continue;
+    const [{ set = 0, binding = 0 }] = sharers;
+    const sizes = sharers.map(({ minimumBytes = 0 }) => minimumBytes);
+    const areReferences = sharers.every(({ boundSource }) => boundSource === "air.buffer_size");
+    buffers.push({
+      record: {
+        slot,
+        loaded: false,
+        minimum_bytes: sizes.reduce((a, b) => Math.min(a, b)),
+        kind: "buffer",
+        set,
+        binding,
+      },
+      isBounded: true,
+      maximumBytes: areReferences ? sizes.reduce((a, b) => Math.max(a, b)) : Number.POSITIVE_INFINITY,
+      isUniform: sharers.every(({ addressSpace }) => addressSpace === CONSTANT_ADDRESS_SPACE),
+    });
   }
-  return buffers.sort((a, b) => a.record.slot - b.record.slot);
+  return buffers;
 }

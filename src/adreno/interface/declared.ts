@@ -10,6 +10,19 @@ const STATIC_SPAN = "type-and-static-access-span";
 /** Of a uniform block's widest members. */
 const BLOCK_ALIGNMENT = 16;
 
+const SAME_IN_METAL = [
+  "identity",
+  "interpolation",
+  "sampling",
+  "location",
+  "name",
+  "set",
+  "binding",
+  "access",
+  "offset",
+  "optional",
+] as const;
+
 const SYSTEM_KINDS = new Map<number, string>([
   [SystemSlot.VertexId, "air.vertex_id"],
   [SystemSlot.InstanceId, "air.instance_id"],
@@ -55,9 +68,10 @@ function plainInput(argument: number, kind: string, index: number, components: n
 export function describeMetal(shader: ShaderInterface, metal: MetalFunction): InterfaceRecord {
   const outputs = metal.outputs
     .toSorted((a, b) => +(b.kind === "air.position") - +(a.kind === "air.position"))
-    .map(({ components, identity, target, blendIndex }, slot): InterfaceOutput => {
+    .map(({ components, identity, location, target, blendIndex }, slot): InterfaceOutput => {
       const output = { slot, components, identity };
-      return target === undefined ? output : { ...output, target, blend_index: blendIndex ?? 0 };
+      if (target !== undefined) return { ...output, target, blend_index: blendIndex ?? 0 };
+      return location === undefined ? output : { ...output, location };
     });
   return { ...recordOf(shader, metal.inputs.map(metalInput), outputs), samplers: metal.samplers };
 }
@@ -68,9 +82,8 @@ function metalInput(given: MetalInput): InterfaceInput {
   input.minimum_bytes = given.minimumBytes ?? 0;
   input.bound_source = given.boundSource ?? "";
   input.minimum_alignment = given.minimumAlignment ?? 0;
-  for (const key of ["identity", "interpolation", "sampling", "name", "set", "binding", "access"] as const) {
-    if (given[key] !== undefined) Object.assign(input, { [key]: given[key] });
-  }
+  for (const key of SAME_IN_METAL) if (given[key] !== undefined) Object.assign(input, { [key]: given[key] });
+  if (given.addressSpace !== undefined) input.address_space = given.addressSpace;
   return input;
 }
 
@@ -99,9 +112,9 @@ export function describeSpirv(
   return recordOf(shader, inputs, ir3.outputs.map(shader.stage === "vertex" ? varyingOutput : resultOutput));
 }
 
-function bufferInput({ record, minimumBytes }: SlottedBuffer): InterfaceInput {
+function bufferInput({ record }: SlottedBuffer): InterfaceInput {
   const input = plainInput(record.slot, "air.buffer", record.slot, 0);
-  input.minimum_bytes = minimumBytes;
+  input.minimum_bytes = record.minimum_bytes;
   input.bound_source = STATIC_SPAN;
   input.minimum_alignment = BLOCK_ALIGNMENT;
   input.access = "read";

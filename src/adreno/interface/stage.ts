@@ -27,7 +27,6 @@ export interface CompiledCode {
   maxFullRegister: number;
   maxHalfRegister: number;
   branchStack: number;
-  doubleThreadsize: boolean;
   /** For each invocation, spills included. */
   privateBytes: number;
   /** Words. */

@@ -60,6 +60,12 @@ function slotOf(s: Selection, handle: Value, user: Value): BindlessBinding {
   return slots[0];
 }
 
+/** A descriptor's index as category 6 takes it. */
+export function indexOperand(s: Selection, index: Operand): Operand {
+  const fixed = isNumber(index) ? s.program.bitsOf(index) >>> 0 : Number.POSITIVE_INFINITY;
+  return fixed <= MAX_FIXED_INDEX ? immediate(fixed) : s.register(index);
+}
+
 /** Emits an instruction of category 6 that goes through a descriptor. */
 export function emitThrough(
   s: Selection,
@@ -69,9 +75,7 @@ export function emitThrough(
   place = ABSENT,
   data = ABSENT,
 ): Step {
-  const { index } = descriptor;
-  const fixed = isNumber(index) ? s.program.bitsOf(index) >>> 0 : Number.POSITIVE_INFINITY;
-  const step = s.emit(mnemonic, dst, place, fixed <= MAX_FIXED_INDEX ? immediate(fixed) : s.register(index), data);
+  const step = s.emit(mnemonic, dst, place, indexOperand(s, descriptor.index), data);
   step.base = descriptor.slot.base;
   if (descriptor.isDivergent && step.src1 >= 0) step.options = Option.NonUniform;
   step.mode = 1;

@@ -2,15 +2,22 @@
 import { NONE, type Value } from "../../ir/code.ts";
 import { Access, AtomicOp, atomicOf, Barrier, Space, spaceOf } from "../../lane/ops.ts";
 import { ABSENT, type Operand, partOf } from "../../machine/program.ts";
-import { WAVE_SIZE } from "../capabilities.ts";
+import { UNIFORM_REACH, WAVE_SIZE } from "../capabilities.ts";
 import { Condition, Modifier, Option, Type } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
-import { immediate } from "../isa/operands.ts";
-import { HALF, MAX_MEMORY_OFFSET, State, type Step } from "../machine.ts";
-import { type Descriptor, descriptorOf, emitThrough, plus } from "./descriptors.ts";
+import { immediate, Reg } from "../isa/operands.ts";
+import { FULL, HALF, MAX_MEMORY_OFFSET, State, type Step } from "../machine.ts";
+import { type Descriptor, descriptorOf, emitThrough, indexOperand, plus } from "./descriptors.ts";
 import { inElements } from "./offsets.ts";
 import type { Selection } from "./selection.ts";
-import { bitsLoaded, selectPromoted, selectUniformLoad, wordsNeeded } from "./uniform-loads.ts";
+import {
+  bitsLoaded,
+  mayPassReach,
+  selectPromoted,
+  selectUniformLoad,
+  uniformWords,
+  wordsNeeded,
+} from "./uniform-loads.ts";
 
 const MAX_BUFFER_ELEMENTS = 127;
 
@@ -38,13 +45,18 @@ export function selectLoad(s: Selection, inst: Value): Operand {
   const { code } = s;
   const place = s.context.constants.promoted(inst);
   if (place >= 0) return selectPromoted(s, inst, place);
+  const isFar = mayPassReach(s, inst);
   const slot = s.context.bindings.slotFor(inst);
-  if (slot >= 0) return selectUniformLoad(s, inst, slot);
+  if (slot >= 0 && !isFar) return selectUniformLoad(s, inst, slot);
   const flags = code.flags(inst);
   const space = spaceOf(flags);
   const descriptor = space === Space.Buffer ? descriptorOf(s, code.operand(inst, 0)) : undefined;
-  if (descriptor && !descriptor.slot.type.startsWith("storage")) return selectUniformLoad(s, inst, descriptor);
+  const isStorage = descriptor?.slot.type.startsWith("storage");
+  if (isFar && !isStorage) s.refuse(inst, `reading past byte ${UNIFORM_REACH} of a uniform buffer or a constant table`);
+  if (descriptor && !isStorage) return selectUniformLoad(s, inst, descriptor);
   const bits = bitsLoaded(flags);
+  if (descriptor && slot >= 0 && bits === 32 && code.operand(inst, 1) !== NONE)
+    return selectNearOrFar(s, inst, slot, descriptor);
   const count = wordsNeeded(s, inst);
   const dst = bits < 32 ? s.program.newRun(HALF, 1) : s.newRun(count);
   const step = descriptor ? bufferAccess(s, inst, descriptor, dst, ABSENT) : addressedAccess(s, inst, dst, ABSENT);
@@ -54,6 +66,31 @@ export function selectLoad(s: Selection, inst: Value): Operand {
   else if (!(flags & Access.Constant)) step.reads = stateOf(space);
   if (bits === 8) return s.aluWith(M.and_b, dst, 0xff, Modifier.Half);
   return bits === 16 ? s.fromHalf(inst, dst) : dst;
+}
+
+/** A `constant` pointer may lead to a buffer of any size. Lanes that read beyond `ldc` load again, through its descriptor. */
+function selectNearOrFar(s: Selection, inst: Value, slot: number, descriptor: Descriptor): Operand {
+  const { code } = s;
+  const near = uniformWords(s, inst, slot);
+  // What the selection remembers must be made before the branch.
+  const element = s.register(plus(s, inElements(s, code.operand(inst, 1), 2), code.immediate(inst) >> 2));
+  const through = { ...descriptor, index: indexOperand(s, descriptor.index) };
+  const after = s.program.newLabel();
+  after.phis.push(...near.map(() => s.newPlacedRun(FULL, 1)));
+  s.compare(M.cmps_u, Condition.Le, element, s.number(UNIFORM_REACH / 4 - code.type(inst)), 0, Reg.P0);
+  s.edge(after, M.br, false, near);
+  const far = emitThrough(s, through, M.ldib_b, s.newRun(near.length), element);
+  far.type = Type.U32;
+  far.count = near.length;
+  s.edge(
+    after,
+    M.jump,
+    false,
+    near.map((_, n) => partOf(far.dst, n)),
+  );
+  s.label(after);
+  s.hasOwnBranches = true;
+  return s.scatter(inst, after.phis);
 }
 
 export function selectStore(s: Selection, inst: Value): Operand {

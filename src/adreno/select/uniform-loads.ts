@@ -1,8 +1,9 @@
 // Loads from the constant file, and `ldc` for the uniform data that is not there.
 import { NONE, type Value } from "../../ir/code.ts";
-import { Access } from "../../lane/ops.ts";
-import { zeroLowBits } from "../../lane/range.ts";
+import { Access, Space, spaceOf } from "../../lane/ops.ts";
+import { significantBits, zeroLowBits } from "../../lane/range.ts";
 import { type Operand, partOf } from "../../machine/program.ts";
+import { UNIFORM_REACH } from "../capabilities.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { constant, immediate } from "../isa/operands.ts";
 import { isNumber } from "../machine.ts";
@@ -39,7 +40,15 @@ export function selectPromoted(s: Selection, load: Value, place: number): Operan
   );
 }
 
-function loadVec4(s: Selection, buffer: UniformBuffer, vec4: Operand, first: number, count: number): Operand {
+function loadVec4(
+  s: Selection,
+  load: Value,
+  buffer: UniformBuffer,
+  given: Operand,
+  first: number,
+  count: number,
+): Operand {
+  const vec4 = mayPassReach(s, load) ? s.aluWith(M.min_u, given, UNIFORM_REACH / 16 - 1) : given;
   const isFixed = isNumber(vec4) && s.program.bitsOf(vec4) >>> 0 <= MAX_FIXED_VEC4;
   const place = isFixed ? vec4 : s.register(vec4);
   const dst = s.newRun(count);
@@ -52,8 +61,12 @@ function loadVec4(s: Selection, buffer: UniformBuffer, vec4: Operand, first: num
   return dst;
 }
 
-/** `ldc` reads within one vec4, at a place in it that the instruction fixes. */
 export function selectUniformLoad(s: Selection, load: Value, buffer: UniformBuffer): Operand {
+  return s.scatter(load, uniformWords(s, load, buffer));
+}
+
+/** `ldc` reads within one vec4, at a place in it that the instruction fixes. */
+export function uniformWords(s: Selection, load: Value, buffer: UniformBuffer): Operand[] {
   const { code } = s;
   const offset = code.operand(load, 1);
   const start = code.immediate(load);
@@ -61,21 +74,32 @@ export function selectUniformLoad(s: Selection, load: Value, buffer: UniformBuff
   const needed = wordsNeeded(s, load);
   const words: Operand[] = [];
   if (offset !== NONE && zeroLowBits(code, offset) < VEC4_SHIFT) {
-    for (let n = 0; n < needed; n++) words.push(pickWord(s, buffer, plus(s, s.operand(offset), start + 4 * n), bits));
-    return s.scatter(load, words);
+    for (let n = 0; n < needed; n++) words.push(pickWord(s, load, buffer, plus(s, s.operand(offset), start + 4 * n)));
+    return words;
   }
   const base = inElements(s, offset, VEC4_SHIFT);
   while (words.length < needed) {
     const word = (start >> 2) + words.length;
     const count = Math.min(needed - words.length, 4 - (word & 3));
-    const run = loadVec4(s, buffer, plus(s, base, word >> 2), word & 3, count);
+    const run = loadVec4(s, load, buffer, plus(s, base, word >> 2), word & 3, count);
     for (let n = 0; n < count; n++) words.push(partOf(run, n));
   }
-  return bits < 32 ? extractFixed(s, words[0], 8 * (start & 3), bits, false) : s.scatter(load, words);
+  return bits < 32 ? [extractFixed(s, words[0], 8 * (start & 3), bits, false)] : words;
 }
 
-function pickWord(s: Selection, buffer: UniformBuffer, address: Operand, bits: number): Operand {
-  const run = loadVec4(s, buffer, s.aluWith(M.shr_b, address, VEC4_SHIFT), 0, 4);
+/** Whether the load may read a byte of a slotted buffer or of the table that `ldc` cannot reach. */
+export function mayPassReach({ code, context, shader }: Selection, load: Value): boolean {
+  const isTable = spaceOf(code.flags(load)) === Space.Table;
+  const bytes = isTable ? 4 * shader.table.length : (context.bindings.bufferOf(load)?.maximumBytes ?? 0);
+  if (bytes <= UNIFORM_REACH) return false;
+  const offset = code.operand(load, 1);
+  const furthest = offset === NONE ? 0 : 2 ** significantBits(code, offset);
+  return furthest + code.immediate(load) + 4 * code.type(load) > UNIFORM_REACH;
+}
+
+function pickWord(s: Selection, load: Value, buffer: UniformBuffer, address: Operand): Operand {
+  const bits = bitsLoaded(s.code.flags(load));
+  const run = loadVec4(s, load, buffer, s.aluWith(M.shr_b, address, VEC4_SHIFT), 0, 4);
   const isOdd = s.aluWith(M.and_b, address, 4);
   const low = s.select(isOdd, partOf(run, 1), partOf(run, 0));
   const high = s.select(isOdd, partOf(run, 3), partOf(run, 2));

@@ -52,10 +52,7 @@ export class Driver {
 
   /** A buffer that is shorter than the shader's declaration reads as zero past its end. */
   private binding(slot: BufferSlot): ConstantBinding {
-    const declared = this.program.interface.inputs.find(
-      ({ kind, index }) => kind === "air.buffer" && index === slot.slot,
-    );
-    const minimum_bytes = declared?.minimum_bytes ?? 0;
+    const { minimum_bytes } = slot;
     const given = this.contents(slot);
     if (given.length >= minimum_bytes) return { data: given, minimum_bytes };
     const data = new Uint8Array(minimum_bytes);

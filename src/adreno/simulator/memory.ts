@@ -5,6 +5,7 @@ import { readBytes, writeBytes } from "../../job/texel.ts";
 import type { Texture } from "../../job/texture.ts";
 import { AtomicOp } from "../../lane/ops.ts";
 import { highWord, joinWords, lowWord } from "../../semantics/bits.ts";
+import { UNIFORM_REACH } from "../capabilities.ts";
 import { type Instruction, isHalfType, Option, Type } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { CONSTANT_WORDS, Reg } from "../isa/operands.ts";
@@ -129,7 +130,22 @@ function bufferSpace(unit?: number): Space {
 const elementSpace = bufferSpace();
 /** For 64-bit atomics. */
 const halfWordSpace = bufferSpace(2);
-const vec4Space = bufferSpace(16);
+const wholeVec4Space = bufferSpace(16);
+
+/** A uniform buffer's size is counted in vec4, so a last word that it fills only partly can be read. */
+const vec4Space: Space = (wave, inst, bytes) => {
+  const placeOf = wholeVec4Space(wave, inst, bytes);
+  return (lane) => {
+    const { data, offset, room } = placeOf(lane);
+    if (room <= 0) return place;
+    if (offset + bytes > UNIFORM_REACH && !wave.isHelper[lane])
+      wave.stop("descriptor", `reads byte ${offset} of a uniform buffer, of which ldc reaches ${UNIFORM_REACH}`);
+    if (room >= bytes) return place;
+    const padded = new Uint8Array(bytes);
+    padded.set(new Uint8Array(data.buffer, data.byteOffset + offset, room));
+    return place.at(new DataView(padded.buffer), 0);
+  };
+};
 
 /** Calls `use` with the texel of each lane whose descriptor is not null. A layer follows the image's own coordinates. */
 function imageAccess<Result>(
