@@ -40,8 +40,10 @@ function refusal(message: string, code: string, position: number, word?: number)
 export function readHexDump(text: string): Uint8Array | undefined {
   // Comments keep their line breaks, so that messages name the right line.
   const code = text.replace(COMMENT, (comment) => ` ${comment.replace(/.+/g, "")}`);
-  const open = code.indexOf("{");
-  const close = open < 0 ? code.length : code.indexOf("}", open);
+  const outer = code.indexOf("{");
+  const close = outer < 0 ? code.length : code.indexOf("}", outer);
+  // A namespace or a std::array puts more braces around the numbers.
+  const open = code.lastIndexOf("{", close < 0 ? code.length : close);
   const numbers = code.slice(open + 1, close < 0 ? code.length : close);
   const encoding = encodingOf(numbers, open >= 0);
   if (encoding === undefined) return undefined;

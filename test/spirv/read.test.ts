@@ -19,6 +19,7 @@ const FORMS = {
   "raw text": disassemble(binary, { rawIds: true }),
   "bare words": `// 1116.6.0 0x1 {\n${words.join(",\n")}\n`,
   "a C array": `#pragma once\n/* 12\n0x34 */ const uint32_t a1[${words.length}] = {\n${words.join("u, // 5\n")}};`,
+  "a std::array in a namespace": `namespace a {\nconstexpr std::array<uint32_t, 9> b = {{${words.join(",")}}};\n}`,
   "a decimal C array": `{${wordsIn(binary).join(",")},}`,
   "xxd's bytes": `unsigned char a_spv[] = {\n${hex(binary, 2, "0x").join(", ")}\n};\nunsigned int a_spv_len = 12;\n`,
   "a log's words": hex(wordsIn(binary), 8, "").join(" ").toUpperCase(),
