@@ -30,7 +30,22 @@ function spellings(scalar: NonNullable<DataType["scalar"]>, width: number): [nam
 function endOf(members: Member[]): number {
   let [start, end] = [0, 0];
   for (const { offset = 0, size = 0 } of members) if (offset >= start) [start, end] = [offset, offset + size];
+  // Specialization moves no offsets, so an array that it lengthens may reach past the members after it.
+  for (const member of members) {
+    const own = (member.offset ?? 0) + (member.size ?? 0);
+    if (own > end && own - paddingOf(member.type, member) > end) end = own;
+  }
   return end;
+}
+
+/** How many bytes at the end of a type's size hold nothing. */
+function paddingOf(type: DataType, qualifiers: Qualifiers): number {
+  const { width = 0, components = 1, columns = 1, stride = 0, element, members = [] } = type;
+  const { matrixStride = 0, flags } = qualifiers;
+  if (type.kind === "matrix") return matrixStride - (width / 8) * (flags?.includes("RowMajor") ? columns : components);
+  if (element !== undefined) return stride - (sizeOf(element, qualifiers) ?? 0) + paddingOf(element, qualifiers);
+  const last = members.at(-1);
+  return last === undefined ? 0 : paddingOf(last.type, last);
 }
 
 /** In bytes, if the type has a layout. `qualifiers` are those of the member that has the type. */

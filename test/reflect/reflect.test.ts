@@ -66,6 +66,19 @@ describe.skipIf(!tools.glslang)("a compute shader", () => {
     expect(refusalOf(() => reflect(module, { specialization: { 1: 0.5 } }))?.code).toBe("pipeline/specialization");
   });
 
+  test("counts a lengthened array that reaches past the members after it", () => {
+    const module = compileGlsl(
+      `#version 460
+      layout(constant_id = 0) const int N = 2; layout(binding = 0) buffer B { float a[N]; float b; };
+      void main() { b = a[1]; }`,
+      "comp",
+    );
+    const sizes = [1, 3, 4, 10].map(
+      (n) => reflect(module, { specialization: { 0: n } }).entryPoints[0].bindings[0].size,
+    );
+    expect(sizes).toEqual([12, 12, 16, 40]);
+  });
+
   test("gives data or a refusal whatever words are changed", () => {
     const words = wordsIn(compileGlsl(SOURCE, "comp"));
     const change = fc.tuple(fc.nat(words.length - 1), fc.oneof(fc.nat(words[3]), fc.integer()));
