@@ -10,6 +10,7 @@ export type EditFinder = (listing: Listing) => Edit[];
 /** What a module or a function cannot do without. */
 const SKELETON = new Set([
   Op.MemoryModel,
+  Op.EntryPoint,
   Op.Function,
   Op.FunctionParameter,
   Op.FunctionEnd,
@@ -53,29 +54,34 @@ function unused(isInFunction: boolean): EditFinder {
   });
 }
 
-/** An entry point goes with its execution modes. */
+function removeFunction(changes: Changes, { instructions, definitions }: Listing, id: number): void {
+  for (let i = instructions.indexOf(definitions.get(id) as Instruction); ; i++) {
+    changes.remove(instructions[i]);
+    if (instructions[i].opcode === Op.FunctionEnd) return;
+  }
+}
+
+/** An entry point goes with its function and its modes, unless another has them too. No code is left without one. */
 const entryPoints = finder(
-  (entry, { instructions }) =>
+  (entry, listing) =>
     entry.opcode === Op.EntryPoint &&
     ((changes) => {
+      const { instructions } = listing;
+      const id = entry.words[2];
       changes.remove(entry);
+      if (instructions.some((each) => each !== entry && each.opcode === Op.EntryPoint && each.words[2] === id)) return;
+      removeFunction(changes, listing, id);
       for (const each of instructions) {
         const isMode = each.opcode === Op.ExecutionMode || each.opcode === Op.ExecutionModeId;
-        if (isMode && each.words[1] === entry.words[2]) changes.remove(each);
+        if (isMode && each.words[1] === id) changes.remove(each);
       }
     }),
 );
 
-const unusedFunctions: EditFinder = ({ instructions, used }) =>
-  instructions.flatMap(({ opcode, result }, first): Edit[] => {
-    if (opcode !== Op.Function || used.has(result)) return [];
-    return [
-      (changes) => {
-        for (let i = first; instructions[i - 1].opcode !== Op.FunctionEnd || i === first; i++)
-          changes.remove(instructions[i]);
-      },
-    ];
-  });
+const unusedFunctions = finder(
+  ({ opcode, result }, listing) =>
+    opcode === Op.Function && !listing.used.has(result) && ((changes) => removeFunction(changes, listing, result)),
+);
 
 /** A constant condition, which the clean-up turns into less control flow. */
 function branchesTo(opcode: Op.ConstantTrue | Op.ConstantFalse): EditFinder {

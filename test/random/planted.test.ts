@@ -25,8 +25,8 @@ test.each([
   {
     name: "the allocator forgets one of the values that live into a block",
     file: "src/machine/allocate.ts",
-    right: "of label.liveIn)",
-    wrong: "of [...label.liveIn].slice(1))",
+    right: "takeOnly(label.liveIn)",
+    wrong: "takeOnly(label.liveIn.slice(1))",
     engine: "gfx1100",
     symptom: /./,
   },

@@ -93,6 +93,8 @@ async function shrink(failure: Failure, output: string, filesRead: string[], isQ
   };
   const summary = (): string => `${fields.bytesBefore} bytes to ${fields.bytes} in ${fields.tries} tries`;
   const finish = (): void => {
+    // A persistent worker lives on, and may get a signal later.
+    beforeSignal(async () => {});
     failure.close();
     if (showsProgress) printError("\r\x1b[K");
     if (best === undefined) return;
