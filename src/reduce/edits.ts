@@ -1,5 +1,6 @@
 /** The ways to make a module smaller. None need keep its meaning, and the validator has the last word on each. */
-import { Decoration, Op } from "../spirv/enums.generated.ts";
+import { Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { delicateValues, Safe } from "./delicate.ts";
 import type { Changes, Instruction, Listing } from "./listing.ts";
 
 export type Edit = (changes: Changes) => void;
@@ -35,9 +36,12 @@ const DATA_TYPES = new Set([
   Op.TypeArray,
   Op.TypeStruct,
 ]);
+const INITIALIZED = new Set([StorageClass.Function, StorageClass.Private, StorageClass.Output]);
 const FLOAT_ONES: Record<number, number[]> = { 16: [0x3c00], 32: [0x3f800000], 64: [0, 0x3ff00000] };
 
-function finder(editOf: (instruction: Instruction, listing: Listing) => Edit | false | undefined): EditFinder {
+type EditOf = (instruction: Instruction, listing: Listing) => Edit | false | undefined;
+
+function finder(editOf: EditOf): EditFinder {
   return (listing) => listing.instructions.flatMap((instruction) => editOf(instruction, listing) || []);
 }
 
@@ -46,11 +50,27 @@ function preventsUndefined({ opcode, words }: Instruction): boolean {
   return opcode === Op.Decorate && words[2] === Decoration.NonUniform;
 }
 
+/** Without a store, a variable could be read before it is written, and engines would differ for that alone. */
+function initializeTarget(changes: Changes, { definitions }: Listing, store: Instruction): void {
+  let target = definitions.get(store.words[1]);
+  while (target?.opcode === Op.AccessChain || target?.opcode === Op.InBoundsAccessChain)
+    target = definitions.get(target.words[3]);
+  if (target?.opcode !== Op.Variable) return;
+  const [, type, id, storage, initializer] = target.words;
+  const pointee = definitions.get(type)?.words[3];
+  if (initializer === undefined && pointee !== undefined && INITIALIZED.has(storage))
+    changes.setOperands(target, [type, id, storage, changes.constant(Op.ConstantNull, pointee)]);
+}
+
 function unused(isInFunction: boolean): EditFinder {
-  return finder((instruction, { used }) => {
+  return finder((instruction, listing) => {
     const { opcode, result } = instruction;
-    if (instruction.isInFunction !== isInFunction || SKELETON.has(opcode) || used.has(result)) return false;
-    return !preventsUndefined(instruction) && ((changes) => changes.remove(instruction));
+    if (instruction.isInFunction !== isInFunction || SKELETON.has(opcode) || listing.used.has(result)) return false;
+    if (preventsUndefined(instruction)) return false;
+    return (changes) => {
+      changes.remove(instruction);
+      if (opcode === Op.Store || opcode === Op.CopyMemory) initializeTarget(changes, listing, instruction);
+    };
   });
 }
 
@@ -101,20 +121,28 @@ function switchesTo(way: number): EditFinder {
   });
 }
 
-function isComputed({ opcode, type, result, isInFunction }: Instruction, listing: Listing): boolean {
-  return isInFunction && type !== 0 && !SKELETON.has(opcode) && listing.used.has(result);
+/** Edits that give a used result's users something else. `constant` says which of the safe constants that is, if any. */
+function replacing(constant: Safe | 0, editOf: EditOf): EditFinder {
+  return (listing) => {
+    const delicate = delicateValues(listing);
+    return finder((instruction) => {
+      const { opcode, type, result, isInFunction } = instruction;
+      if (!isInFunction || type === 0 || SKELETON.has(opcode) || !listing.used.has(result)) return false;
+      const safe = delicate.get(result);
+      return (safe === undefined || (safe & constant) !== 0) && editOf(instruction, listing);
+    })(listing);
+  };
 }
 
-const zeros = finder((instruction, listing) => {
+const zeros = replacing(Safe.Zero, (instruction, listing) => {
   const { type } = instruction;
-  if (!isComputed(instruction, listing) || !DATA_TYPES.has(listing.opcodeOf(type) as Op)) return false;
+  if (!DATA_TYPES.has(listing.opcodeOf(type) as Op)) return false;
   return (changes) => changes.replace(instruction, changes.constant(Op.ConstantNull, type));
 });
 
 /** Where a zero would hide the fault, as a factor or a mask does. */
-const ones = finder((instruction, listing) => {
-  const type = isComputed(instruction, listing) && listing.definitions.get(instruction.type);
-  if (!type) return false;
+const ones = replacing(Safe.One, (instruction, listing) => {
+  const type = listing.definitions.get(instruction.type) as Instruction;
   if (type.opcode === Op.TypeBool)
     return (changes) => changes.replace(instruction, changes.constant(Op.ConstantTrue, type.result));
   const width = type.words[2];
@@ -125,8 +153,7 @@ const ones = finder((instruction, listing) => {
 
 /** Puts in a result's place its nth operand of the same type. */
 function operands(nth: number): EditFinder {
-  return finder((instruction, listing) => {
-    if (!isComputed(instruction, listing)) return false;
+  return replacing(0, (instruction, listing) => {
     const { words, uses, type } = instruction;
     const id = uses.map((use) => words[use]).filter((id) => listing.definitions.get(id)?.type === type)[nth];
     return id !== undefined && listing.opcodeOf(id) !== Op.Function && ((changes) => changes.replace(instruction, id));

@@ -77,7 +77,8 @@ export class Changes {
   private readonly operands = new Map<Instruction, number[]>();
   private readonly substitutes = new Map<number, number>();
   private readonly constants = new Map<string, number>();
-  private readonly declarations: number[][] = [];
+  /** By type. */
+  private readonly declarations = new Map<number, number[][]>();
   private bound: number;
 
   constructor(private readonly listing: Listing) {
@@ -100,11 +101,12 @@ export class Changes {
     this.substitutes.set(instruction.result, substitute);
   }
 
-  /** The id of a new constant, which goes after all other declarations. */
+  /** The id of a new constant, which goes right after its type. */
   constant(opcode: Op, type: number, ...literal: number[]): number {
     const key = `${opcode} ${type} ${literal}`;
     if (!this.constants.has(key)) {
-      this.declarations.push(encode(opcode, [type, this.bound, ...literal]));
+      const constant = encode(opcode, [type, this.bound, ...literal]);
+      this.declarations.set(type, [...(this.declarations.get(type) ?? []), constant]);
       this.constants.set(key, this.bound++);
     }
     return this.constants.get(key) as number;
@@ -113,9 +115,8 @@ export class Changes {
   apply(): Uint32Array {
     const { instructions, definitions, module } = this.listing;
     const isGone = (id: number): boolean => this.removed.has(definitions.get(id) as Instruction);
-    const globals = [[...module.words.subarray(0, HEADER_WORDS)]];
-    const functions: number[][] = [];
-    globals[0][3] = this.bound;
+    const output = [[...module.words.subarray(0, HEADER_WORDS)]];
+    output[0][3] = this.bound;
     for (const instruction of instructions) {
       const { opcode, words, uses } = instruction;
       if (this.removed.has(instruction) || (ANNOTATIONS.has(opcode) && isGone(words[1]))) continue;
@@ -123,9 +124,9 @@ export class Changes {
       if (opcode === Op.EntryPoint)
         operands = operands.filter((id, i) => i + 1 < (uses[1] ?? words.length) || !isGone(id));
       else if (this.substitutes.size > 0) for (const use of uses) operands[use - 1] = this.resolve(operands[use - 1]);
-      (instruction.isInFunction ? functions : globals).push(encode(opcode, operands));
+      output.push(encode(opcode, operands), ...(this.declarations.get(instruction.result) ?? []));
     }
-    return Uint32Array.from(globals.concat(this.declarations, functions).flat());
+    return Uint32Array.from(output.flat());
   }
 
   private resolve(id: number): number {

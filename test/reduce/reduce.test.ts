@@ -57,6 +57,28 @@ describe("reduce", () => {
     expect(text).not.toMatch(/other|OpName|OpIAdd|OpStore/);
   });
 
+  test("leaves no variable to be read before it is written", async () => {
+    const module = kernel({
+      locals: "%v = OpVariable %LocalPointer Function",
+      body: "%sum = OpIAdd %uint %x %u OpStore %v %sum %back = OpLoad %uint %v OpStore %out %back",
+    });
+    const text = disassemble(await reduce(module, has(/(%\w+) = OpVariable \S+ Function[\s\S]*OpLoad %uint \1\b/)));
+    expect(text).toMatch(/OpVariable \S+ Function %|OpStore/);
+  });
+
+  test("tries no divisor of zero, and no shift that has lost its mask", async () => {
+    const module = kernel({
+      body: `%odd = OpBitwiseOr %uint %x %c1 %quotient = OpUDiv %uint %u %odd %amount = OpBitwiseAnd %uint %u %c31
+        %shifted = OpShiftLeftLogical %uint %quotient %amount OpStore %out %shifted`,
+    });
+    const isUndefined =
+      /OpUDiv \S+ \S+ (%\w+)\b(?<=\1 = Op(ConstantNull|Load)[\s\S]*)|OpShiftLeftLogical \S+ \S+ (%\w+)\b(?<=\3 = OpLoad[\s\S]*)/;
+    const tried = [];
+    await reduce(module, (each) => tried.push(disassemble(each)) > 0 && has(/OpUDiv[\s\S]*OpShiftLeft/)(each));
+    expect(tried.length).toBeGreaterThan(5);
+    expect(tried.filter((text) => isUndefined.test(text))).toEqual([]);
+  });
+
   test("reports each better module, the input first, and takes a predicate that waits or spoils its argument", async () => {
     const { module } = randomProgram(3);
     const seen = [];
