@@ -73,7 +73,7 @@ export class Derived {
 
   /** @param words For each line, from 1, the word offset of the instruction that gave it, or 0. */
   linksOf(words: Int32Array): Links {
-    const origins = [...new Set(words)].sort((a, b) => a - b);
+    const origins = this.subject.sourceLines.size === 0 ? [] : [...new Set(words)].sort((a, b) => a - b);
     const places = new Map(locateAll(this.module, origins).map((place) => [place.word, place]));
     return {
       spirv: words.map((word) => this.spirvLineOf(word)),
