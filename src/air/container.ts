@@ -19,6 +19,8 @@ const TAG_BYTES: Record<string, number | undefined> = { TYPE: 1, HASH: 32, OFFT:
 export interface Member {
   name?: string;
   kind?: string;
+  /** Whether its record already shows that `bitcode` will refuse. */
+  isDamaged?: boolean;
   /** Checks the bounds and the hash, so that a fault in one member does not reach the others. */
   bitcode(): Uint8Array;
 }
@@ -46,6 +48,11 @@ class Span {
 
   part(at: number, length: number, what: string): Span {
     this.check(at, length, what);
+    return new Span(this.bytes.subarray(at, at + length), what);
+  }
+
+  /** As much of that part as there is. */
+  upTo(at: number, length: number, what: string): Span {
     return new Span(this.bytes.subarray(at, at + length), what);
   }
 
@@ -104,16 +111,27 @@ interface Sections {
 
 function readLibrary(whole: Span): Member[] {
   whole.check(0, HEADER_BYTES, "the library's header");
-  const file = whole.part(0, whole.u64(16, "the header"), "the library");
-  const section = (at: number, what: string, extra = 0): Span =>
-    file.part(file.u64(at, "the header"), file.u64(at + 8, "the header") + extra, what);
+  const stated = whole.u64(16, "the header");
+  // A file that was cut short still gives the functions that it holds whole.
+  const file = whole.upTo(0, stated, "the library");
+  const bounds = (at: number): [number, number] => [file.u64(at, "the header"), file.u64(at + 8, "the header")];
+  const [listAt, listBytes] = bounds(24);
   // The count is not part of the list's stated size.
-  const list = section(24, "the function list", 4);
+  const list = file.part(listAt, listBytes + 4, "the function list");
   const sections: Sections = {
-    publicMetadata: section(40, "the public metadata"),
-    privateMetadata: section(56, "the private metadata"),
-    bitcode: section(72, "the bitcode section"),
+    publicMetadata: file.part(...bounds(40), "the public metadata"),
+    privateMetadata: file.part(...bounds(56), "the private metadata"),
+    bitcode: file.upTo(...bounds(72), "the bitcode section"),
   };
+  const members = readMembers(list, sections);
+  if (members.every(({ isDamaged }) => !isDamaged)) {
+    whole.check(0, stated, "the library");
+    file.check(...bounds(72), "the bitcode section");
+  }
+  return members;
+}
+
+function readMembers(list: Span, sections: Sections): Member[] {
   const count = list.u32(0, "the function count");
   if (count > MAX_FUNCTIONS)
     throw new ShaderError({
@@ -135,6 +153,7 @@ function readLibrary(whole: Span): Member[] {
 function readMember(record: Span, fallbackName: string, sections: Sections, budget: { bytes: number }): Member {
   const tags = new Map<string, Span>();
   let bitcode: () => Uint8Array;
+  let isDamaged = false;
   try {
     readTags(record, tags);
     const module = locateModule(tags, sections);
@@ -146,6 +165,7 @@ function readMember(record: Span, fallbackName: string, sections: Sections, budg
       throw damaged("hash", "the SHA-256 hash of its bitcode is not the one that the library lists");
     };
   } catch (error) {
+    isDamaged = true;
     bitcode = () => {
       throw error;
     };
@@ -155,6 +175,7 @@ function readMember(record: Span, fallbackName: string, sections: Sections, budg
   return {
     name: name ? new TextDecoder().decode(name.subarray(0, -1)) : fallbackName,
     kind: type === undefined ? undefined : (KINDS[type] ?? `type ${type}`),
+    isDamaged,
     bitcode,
   };
 }

@@ -43,6 +43,19 @@ describe.skipIf(!sharedFolder)("the container", () => {
     expect(errors[0].error.message).toMatch(/^function "vertexShader": /);
   });
 
+  test("a file that was cut short names the function that it lacks, and is refused whole if it lacks none", () => {
+    const whole = Buffer.from(sample(LIBRARY));
+    const end = Number(whole.readBigUInt64LE(72) + whole.readBigUInt64LE(80));
+    const { stages, errors } = spirv(whole.subarray(0, end - 100));
+    expect(stages.map(({ entry }) => entry)).toEqual(["vertexShader"]);
+    expect(errors).toMatchObject([{ entry: "fragmentShader", error: { code: "air/bounds" } }]);
+    for (const size of [16, 80]) {
+      const longer = Buffer.from(whole);
+      longer.writeBigUInt64LE(BigInt(whole.length + 1), size);
+      expect(() => spirv(longer)).toThrow("lies outside");
+    }
+  });
+
   test("a name that the bitcode lacks is refused", () => {
     const { errors } = spirv(withTag("NAME", (bytes, at) => bytes.write("x", at)));
     expect(errors).toMatchObject([{ entry: "xertexShader", error: { code: "air/mismatch" } }]);
