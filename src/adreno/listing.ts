@@ -1,10 +1,10 @@
 import type { Annotate } from "../machine/annotate.ts";
-import { listCode } from "./isa/listing.ts";
+import { listCode, PADDING_LINE } from "./isa/listing.ts";
 import type { AdrenoProgram } from "./program.ts";
 
 const hex = (word: number): string => `0x${word.toString(16).padStart(8, "0")}`;
 
-/** The constant file's plan, then the instructions, then any constant data. Zeros pad it to the binary's length. */
+/** The constant file's plan, then the instructions, then any constant data. */
 export function adrenoListing({ code, ir3 }: AdrenoProgram, annotate?: Annotate): string {
   const { allocations, immediates, constant_data_offset, constant_data_bytes } = ir3;
   let text = "";
@@ -19,9 +19,10 @@ export function adrenoListing({ code, ir3 }: AdrenoProgram, annotate?: Annotate)
   }
   const words = new Uint32Array(new Uint8Array(code).buffer);
   text += listCode(words.subarray(0, ir3.code_dwords), annotate);
+  text += `${PADDING_LINE}\n`;
   if (constant_data_bytes === 0) return text;
-  text += "; padding, then constant data\n";
-  for (let low = ir3.code_dwords; 4 * low < constant_data_offset + constant_data_bytes; low += 2) {
+  text += "; constant data\n";
+  for (let low = constant_data_offset / 4; low < words.length; low += 2) {
     text += `raw ${hex(words[low + 1])}${hex(words[low]).slice(2)}\n`;
   }
   return text;

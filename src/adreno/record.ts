@@ -8,12 +8,9 @@ import { UPLOAD_GRANULE } from "./constants/promote.ts";
 import type { Layout } from "./interface/bindings.ts";
 import { VaryingSlot } from "./interface/slots.ts";
 import type { CompiledCode, StageContext } from "./interface/stage.ts";
+import { GROUP_BYTES, paddedBytes } from "./isa/padding.ts";
 import type { Ir3Record } from "./program.ts";
 
-/** A group of 16 instructions. */
-const GROUP_BYTES = 128;
-/** Four nops follow the code, since the chip fetches past its end. */
-const TRAILING_BYTES = 32;
 const MAX_BRANCH_STACK = 64;
 /** What is left to each stage when five must share the constant file. */
 const SAFE_VEC4 = 100;
@@ -27,7 +24,7 @@ export function finishBinary(
   const slots = bindings.slots();
   const table = slots.some(({ kind }) => kind === "constant_data") ? shader.table : [];
   const codeBytes = compiled.code.length;
-  const dataOffset = alignUp(codeBytes + TRAILING_BYTES, GROUP_BYTES);
+  const dataOffset = paddedBytes(codeBytes);
   const code = new Uint8Array(alignUp(dataOffset + 4 * table.length, GROUP_BYTES));
   code.set(compiled.code);
   const view = new DataView(code.buffer);

@@ -62,9 +62,7 @@ function modelOf({ constant_bytes, ubo_ranges, source_reads, immediates }, { bin
 function expectListing(stage) {
   const { code, ir3 } = stage;
   const text = listing(stage);
-  const assembled = new Uint8Array(code.length);
-  assembled.set(new Uint8Array(assembleListing(text).buffer));
-  expect(Buffer.from(assembled).equals(code)).toBe(true);
+  expect(Buffer.from(assembleListing(text).buffer).equals(code)).toBe(true);
   expect([ir3.binary_bytes, code.length % 128, ir3.allocations.length]).toEqual([code.length, 0, 13]);
   expect(ir3.constant_bytes).toBeLessThanOrEqual(8192);
   const allocations = [...text.matchAll(/^; (\w+) c(\d+)\.x \((\d+) vec4\)$/gm)].map(([, name, at, size]) => [

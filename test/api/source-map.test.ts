@@ -156,7 +156,6 @@ describe.each(MACHINES)("a map for %s", (target) => {
       target === "a740"
         ? texts.map((each) => assembleCode(each, { target }))
         : assembleListings(texts, chipOf(stages[0]));
-    const codeOf = ({ code, stats }) => (target === "a740" ? code.subarray(0, stats.codeBytes) : code);
-    expect(assembled).toEqual(stages.map(codeOf));
+    expect(assembled).toEqual(stages.map(({ code }) => code));
   });
 });

@@ -6,12 +6,16 @@ import { decode } from "./decode.ts";
 import { encode } from "./encode.ts";
 import { type Instruction, Modifier, Option } from "./instruction.ts";
 import { LITERAL } from "./operands.ts";
+import { paddedBytes } from "./padding.ts";
 import { Trait, traitsOf } from "./table.ts";
 import { parseInstruction, printInstruction } from "./text.ts";
 
 const LONGEST_STATEMENT = 200;
 /** Until it is joined, a line is a tree of its pieces, which takes ten times the memory. */
 const LINES_PER_JOIN = 1024;
+
+/** The line that stands for the zeros after the code. To other assemblers it is a comment. */
+export const PADDING_LINE = "; padding";
 
 const hex = (word: number): string => word.toString(16).padStart(8, "0");
 
@@ -58,14 +62,19 @@ function listingError(text: string, cause: string, line: number): ShaderError {
   return new ShaderError({ code: "adreno/listing", message: `"${shown}" ${cause}`, at: { line } });
 }
 
-/** The words of a listing. Comments after `;` and lines that start with `@` say nothing of them. */
+/** The words of a listing. Lines that start with `@`, and comments but for `PADDING_LINE`, say nothing of them. */
 export function assembleListing(listing: string): Uint32Array {
   const labels = new Map<string, number>();
   const statements: { text: string; line: number }[] = [];
+  let isPadded = false;
   listing.split("\n").forEach((whole, index) => {
     const text = whole.split(";", 1)[0].trim();
     const line = index + 1;
-    if (text.endsWith(":")) {
+    if (whole.trim() === PADDING_LINE && !isPadded) {
+      isPadded = true;
+      for (const end = paddedBytes(8 * statements.length) / 8; statements.length < end; )
+        statements.push({ text: "nop", line });
+    } else if (text.endsWith(":")) {
       if (labels.has(text.slice(0, -1))) throw listingError(text, "repeats a label", line);
       labels.set(text.slice(0, -1), statements.length);
     } else if (text && !text.startsWith("@")) statements.push({ text, line });
