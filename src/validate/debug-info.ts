@@ -134,6 +134,9 @@ function operandKinds(literals: boolean): Map<Debug, readonly Kind[]> {
   ]);
 }
 
+const LF = 0x0a;
+const CR = 0x0d;
+
 const tables: Map<Debug, readonly Kind[]>[] = [];
 
 /** Adds the lines of an OpString to the last source's. Lengths are in bytes. */
@@ -146,7 +149,8 @@ function addText(v: Validation, text: number): void {
     (v.lengthOf(text) - 2) * 4,
   );
   for (let i = 0; i < bytes.length && bytes[i] !== 0; i++) {
-    if (bytes[i] === 0x0a) lines.push(0);
+    if (bytes[i] === CR && bytes[i + 1] === LF) continue;
+    if (bytes[i] === LF || bytes[i] === CR) lines.push(0);
     else lines[lines.length - 1]++;
   }
 }
@@ -161,7 +165,8 @@ function checkPlace(v: Validation, index: number, literals: boolean): void {
   if (isRange)
     v.need(line > numberAt(1) || (line === numberAt(1) && column >= numberAt(3)), "the range ends before it starts");
   const lines = v.sourceLines.get(v.word(index));
-  if (lines === undefined) return;
+  // An empty text stands for one that was left out.
+  if (lines === undefined || (lines.length === 1 && lines[0] === 0)) return;
   if (isRange) v.need(numberAt(1) !== 0, "lines are counted from 1");
   const count = lines.length > 1 && lines[lines.length - 1] === 0 ? lines.length - 1 : lines.length;
   if (line > count) v.reject(`the source text ends at line ${count}, before line ${line}`);
@@ -185,7 +190,7 @@ export function checkDebugInfo(v: Validation, literals: boolean): void {
     const kind = kinds[Math.min(i, kinds.length - 1)];
     if (!kind.accepts(v, v.word(5 + i)))
       v.reject(
-        `operand ${i + 1} of ${extendedInstructionName(v.sets.get(v.word(3)) ?? "", instruction)},  ${v.name(v.word(5 + i))}, must be ${kind.what}`,
+        `operand ${i + 1} of ${extendedInstructionName(v.sets.get(v.word(3)) ?? "", instruction)}, ${v.name(v.word(5 + i))}, must be ${kind.what}`,
       );
   }
   if (instruction === Debug.DebugTypeVector || instruction === Debug.DebugTypeMatrix) {

@@ -191,6 +191,22 @@ describe("validate", () => {
     expect(validate(shader({ declarations: `${arrays}\n%null = OpConstantNull %a20000` }))).toEqual([]);
   });
 
+  test.each([
+    ["a\nb", 0],
+    ["a\r\nb", 0],
+    ["a\rb", 0],
+    ["", 0],
+    ["a\r\n", 1],
+  ])("finds line 2 in the source %j with %i errors", (text, errors) => {
+    const module = shader({
+      features: 'OpExtension "SPV_KHR_non_semantic_info" | %d = OpExtInstImport "NonSemantic.Shader.DebugInfo.100"',
+      debug: `%file = OpString "a" | %text = OpString "${text}"`,
+      declarations: "%two = OpConstant %uint 2 | %source = OpExtInst %void %d DebugSource %file %text",
+      body: "%line = OpExtInst %void %d DebugLine %source %two %two %one %one",
+    });
+    expect(validate(module)).toHaveLength(errors);
+  });
+
   test("stops listing at 10,000 errors", () => {
     const body = Array.from({ length: 10_500 }, (_, i) => `%x${i} = OpIAdd %float %one %one`).join("\n");
     const diagnostics = validate(shader({ body }));
