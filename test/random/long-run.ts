@@ -41,7 +41,12 @@ function range(text: string): [number, number] {
 
 function driver({ device, subgroupSize }: Flags): Engine {
   const options = { device, env: { ...process.env, [AS_WORKER]: "1" } };
-  const run: Engine["run"] = (jobs, guard) => runIsolated(process.argv[1], jobs, { ...options, guard });
+  const run: Engine["run"] = (jobs, guard) => {
+    const outcomes = runIsolated(process.argv[1], jobs, { ...options, guard });
+    const [first] = outcomes;
+    if (first instanceof Error && first.code.startsWith("vulkan/no-")) throw first;
+    return outcomes;
+  };
   return { name: "vulkan", takes: fitsDriver(subgroupSize), run };
 }
 
