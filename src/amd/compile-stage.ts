@@ -61,7 +61,7 @@ export function compileStage(
     reachesAddresses:
       hasFeature(chip, Feature.Addr64) && needs.accesses(Space.Global) && reachesAddresses(shader, divergence),
   });
-  assignVcc(machine, chip.maskWords);
+  assignVcc(machine, chip);
 
   // All waves of a workgroup must fit one compute unit at once.
   const waves = Math.ceil(

@@ -34,7 +34,6 @@ export enum Reserved {
 }
 
 export const MAX_BUFFER_OFFSET = 4095;
-export const MAX_SCALAR_OFFSET = 1020;
 /** What the 13 bits of the wave size, in KiB, can say. */
 export const MAX_SCRATCH_BYTES_PER_LANE = (8191 * 1024) / 64;
 /**

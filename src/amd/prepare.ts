@@ -9,19 +9,19 @@ import { type Cluster, clusterLoads, sinkToUses } from "../lane/schedule.ts";
 import type { LaneShader } from "../lane/shader.ts";
 import { type LoadLimits, widenLoads } from "../lane/widen-loads.ts";
 import type { Arguments } from "./interface/arguments.ts";
-import { type Chip, Feature, hasFeature } from "./isa/chip.ts";
+import { type Chip, Feature, Generation, hasFeature } from "./isa/chip.ts";
 import { spreadRule } from "./select/spread.ts";
 
 export function prepare(chip: Chip, shader: LaneShader, args: Arguments): Divergence {
   markConstantLoads(shader);
-  const divergence = new Divergence(shader, spreadRule(shader.code, chip.waveSize), firstControlWithoutHelpers(shader));
+  const divergence = new Divergence(shader, spreadRule(shader.code, chip), firstControlWithoutHelpers(shader));
   const isByValue = (load: Value): boolean => {
     const { code } = shader;
     const isFixedPush = spaceOf(code.flags(load)) === Space.Push && code.operand(load, 1) === NONE;
     return isFixedPush && args.find("pushConstantWord", code.immediate(load) >> 2) >= 0;
   };
   sinkToUses(shader);
-  widenLoads(shader, divergence, loadLimits(shader, divergence, isByValue));
+  widenLoads(shader, divergence, loadLimits(chip, shader, divergence, isByValue));
   clusterLoads(shader, vectorCluster(chip, shader, divergence));
   clusterLoads(shader, scalarCluster(shader, divergence, isByValue));
   return divergence;
@@ -36,16 +36,26 @@ export function reachesAddresses({ code, order }: LaneShader, divergence: Diverg
   });
 }
 
-function loadLimits(shader: LaneShader, divergence: Divergence, isByValue: (load: Value) => boolean): LoadLimits {
+function loadLimits(
+  chip: Chip,
+  shader: LaneShader,
+  divergence: Divergence,
+  isByValue: (load: Value) => boolean,
+): LoadLimits {
   const { code } = shader;
   return {
     widest(load) {
       const flags = code.flags(load);
       const space = spaceOf(flags);
       if (divergence.spreadOf(load) === Spread.Scalar) return isByValue(load) ? 1 : 16;
-      if (space === Space.Scratch || (space === Space.Vertex && flags >>> Access.DetailShift !== 0)) return 1;
+      if (
+        (space === Space.Scratch && chip.generation === Generation.Gfx6) ||
+        (space === Space.Vertex && flags >>> Access.DetailShift !== 0)
+      )
+        return 1;
       return space === Space.Shared ? 2 : 4;
     },
+    takesThree: (load) => chip.generation > Generation.Gfx6 && divergence.spreadOf(load) !== Spread.Scalar,
     readableEnd(load) {
       const space = spaceOf(code.flags(load));
       // Each word of a buffer load is checked against the buffer's size.

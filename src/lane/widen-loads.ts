@@ -7,6 +7,8 @@ import type { LaneShader } from "./shader.ts";
 export interface LoadLimits {
   /** A power of two, in words. 1 leaves the load alone. */
   widest(load: Value): number;
+  /** Whether it can be three words too. */
+  takesThree?(load: Value): boolean;
   /** The byte offset up to which unneeded words may be read beyond the last needed one. */
   readableEnd(load: Value): number;
 }
@@ -55,6 +57,7 @@ function sameAddress(code: Code, a: Value, b: Value): boolean {
 function widenGroup(code: Code, divergence: Divergence, limits: LoadLimits, loads: Value[]): void {
   const widest = limits.widest(loads[0]);
   const readableEnd = limits.readableEnd(loads[0]);
+  const takesThree = limits.takesThree?.(loads[0]) ?? false;
   if (!isAscending(code, loads)) loads.sort((a, b) => code.immediate(a) - code.immediate(b));
   const end = Math.max(readableEnd, code.immediate(loads[loads.length - 1]) + 4);
   for (let first = 0; first < loads.length; ) {
@@ -62,7 +65,11 @@ function widenGroup(code: Code, divergence: Divergence, limits: LoadLimits, load
     // The widest load that is more than half used, or exactly half if that saves an instruction.
     let words = 1;
     let count = 1;
-    for (let size = 2, covered = 1; size <= widest && start + 4 * size <= end; size *= 2) {
+    for (
+      let size = 2, covered = 1;
+      size <= widest && start + 4 * size <= end;
+      size += takesThree && size < 4 ? 1 : size
+    ) {
       while (first + covered < loads.length && code.immediate(loads[first + covered]) < start + 4 * size) covered++;
       if (covered > count && covered * 2 >= size) {
         words = size;

@@ -152,15 +152,20 @@ export function boolAsWord(s: Selection, value: Value, file: File): Operand {
   return choose(s, value, ONE, Reg.Zero, file === File.Scalar);
 }
 
+export function selectChoice(s: Selection, inst: Value): Operand {
+  return choose(s, s.code.operand(inst, 0), s.source(inst, 1), s.source(inst, 2), s.isScalar(inst));
+}
+
 /** With `isScalar`, the condition is uniform and neither value is in a VGPR. */
-export function choose(s: Selection, condition: Value, ifTrue: Operand, ifFalse: Operand, isScalar: boolean): Operand {
+function choose(s: Selection, condition: Value, ifTrue: Operand, ifFalse: Operand, isScalar: boolean): Operand {
   if (isScalar) {
     const whenSet = setScc(s, condition);
     return s.scalar(Mnemonic.s_cselect_b32, whenSet ? ifTrue : ifFalse, whenSet ? ifFalse : ifTrue);
   }
-  // The mask takes the constant bus, and the short form wants a VGPR for the lanes where it is set.
-  const yes = s.offBus(ifTrue);
-  const no = s.offBus(ifFalse);
+  // The mask takes one place on the constant bus, and the short form wants a VGPR for the lanes where it is set.
+  const hasRoom = s.chip.constantBus > 1;
+  const yes = hasRoom && !s.usesBus(ifFalse) ? ifTrue : s.offBus(ifTrue);
+  const no = hasRoom ? ifFalse : s.offBus(ifFalse);
   const bits = s.bitsOf(condition);
   if (bits !== undefined) return s.toVector(bits ? yes : no);
   const { mask, inverted } = maskOf(s, condition, !s.isVector(yes) && s.isVector(no));

@@ -5,9 +5,10 @@ import { DescriptorKind, LaneOp, Part } from "../../lane/ops.ts";
 import { isDynamic } from "../../machine/descriptor-layout.ts";
 import { ABSENT, File, type Operand, partOf, unitOf } from "../../machine/program.ts";
 import { COMBINED_SAMPLER_OFFSET, SAMPLE_MAP_OFFSET } from "../interface/descriptor-layout.ts";
+import { Generation } from "../isa/chip.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
-import { MAX_SCALAR_OFFSET, scalarLoadOf } from "../machine.ts";
+import { scalarLoadOf } from "../machine.ts";
 import type { PlacedBinding } from "../program.ts";
 import { emitEdge, fallInto } from "./edges.ts";
 import type { Selection } from "./selection.ts";
@@ -60,10 +61,11 @@ export function scalarLoad(
   offset: Operand,
   bytes: number,
 ): Operand {
-  const fits = offset === ABSENT && bytes >= 0 && bytes <= MAX_SCALAR_OFFSET;
+  const takesBoth = s.chip.generation > Generation.Gfx6;
+  const fits = (offset === ABSENT || takesBoth) && bytes >= 0 && bytes <= s.chip.maxScalarOffset;
   let total = offset;
   if (offset === ABSENT && !fits) total = s.toScalar(s.constant(bytes));
-  else if (offset !== ABSENT && bytes !== 0) total = s.scalar(M.s_add_i32, offset, s.constant(bytes));
+  else if (!fits && bytes !== 0) total = s.scalar(M.s_add_i32, offset, s.constant(bytes));
   const dst = s.newScalar(words);
   s.emit(scalarLoadOf(family, words), dst, base, total).imm = fits ? bytes : 0;
   return dst;

@@ -1,5 +1,5 @@
 import { ABSENT, File, isVirtual, type Operand, Pseudo, runAt, unitOf, wordsIn } from "../../machine/program.ts";
-import { type Chip, Generation } from "../isa/chip.ts";
+import { type Chip, Feature, Generation, hasFeature } from "../isa/chip.ts";
 import { Format } from "../isa/formats.ts";
 import type { Instruction } from "../isa/instruction.ts";
 import { onLaneMasks } from "../isa/lane-masks.ts";
@@ -34,6 +34,7 @@ function reversed(mnemonic: Mnemonic): number {
   }
   switch (mnemonic) {
     case Mnemonic.v_sub_f32:
+    case Mnemonic.v_sub_f16:
     case Mnemonic.v_sub_i32:
     case Mnemonic.v_sub_nc_u32:
     case Mnemonic.v_lshl_b32:
@@ -59,7 +60,10 @@ export class Emitter {
   readonly add: Mnemonic;
   readonly subtract: Mnemonic;
 
+  readonly takesLongLiterals: boolean;
+
   constructor(readonly chip: Chip) {
+    this.takesLongLiterals = hasFeature(chip, Feature.Vop3Literal);
     const isCarryless = hasInstruction(chip, Mnemonic.v_add_nc_u32);
     this.add = isCarryless ? Mnemonic.v_add_nc_u32 : Mnemonic.v_add_i32;
     this.subtract = isCarryless ? Mnemonic.v_sub_nc_u32 : Mnemonic.v_sub_i32;
@@ -133,17 +137,19 @@ export class Emitter {
     let b = second;
     let c = third;
     const isLong = modifiers !== 0 || formatOn(this.chip, mnemonic) === Format.VOP3;
-    // One scalar or literal at most. The first keeps its place, unless a later one has no copy to fall back on.
-    if (this.usesBus(c) && ((this.usesBus(a) && a !== c) || (this.usesBus(b) && b !== c))) c = this.toVector(c);
-    if (this.usesBus(a) && this.usesBus(b) && a !== b) {
+    const bus = mnemonic >= Mnemonic.v_lshlrev_b64 && mnemonic <= Mnemonic.v_ashrrev_i64 ? 1 : this.chip.constantBus;
+    // The first source keeps its place on the constant bus, unless a later one has no copy to fall back on.
+    if (c !== ABSENT && (!this.sharesBus(bus, a, c) || !this.sharesBus(bus, b, c) || this.busLoad(a, b, c) > 2))
+      c = this.toVector(c);
+    if (!this.sharesBus(bus, a, b)) {
       if (this.hasCopy(a) || (isLiteral(b) && !isLong && !this.hasCopy(b))) a = this.toVector(a);
       else b = this.toVector(b);
     }
-    if (isLong) {
+    if (isLong && !this.takesLongLiterals) {
       if (isLiteral(a)) a = this.toScalar(a);
       if (isLiteral(b)) b = this.toScalar(b);
       if (isLiteral(c)) c = this.toScalar(c);
-    } else if (b !== ABSENT && !this.isVector(b)) {
+    } else if (!isLong && b !== ABSENT && !this.isVector(b)) {
       const reverse = reversed(mnemonic);
       if (reverse >= 0 && (this.isVector(a) || (isLiteral(b) && !isLiteral(a)) || this.hasCopy(a))) {
         mnemonic = reverse;
@@ -153,7 +159,7 @@ export class Emitter {
       }
       // An inline constant may stand for a pair, and its copy is of one word.
       const isCopied = this.hasCopy(b) && sourceSize(mnemonic, 1) === 1;
-      if (isLiteral(a) || isLiteral(b) || isCopied) b = this.toVector(b);
+      if (((isLiteral(a) || isLiteral(b)) && !this.takesLongLiterals) || isCopied) b = this.toVector(b);
     }
     const traits = traitsOf(mnemonic);
     const words = formatOf(mnemonic) === Format.VOPC ? this.chip.maskWords : resultSize(mnemonic);
@@ -176,6 +182,21 @@ export class Emitter {
   usesBus(operand: Operand): boolean {
     if (isVirtual(operand)) return this.program.fileOf(operand) === File.Scalar;
     return operand !== ABSENT && !isInlineConstant(operand);
+  }
+
+  /** Whether a long vector instruction can take these sources as they are. */
+  fitsLongForm(a: Operand, b: Operand, c: Operand): boolean {
+    if (!this.takesLongLiterals) return this.busLoad(a, b, c) <= 1 && !isLiteral(Math.min(a, b, c));
+    return this.busLoad(a, b, c) <= 2 && this.sharesBus(2, a, b) && this.sharesBus(2, a, c) && this.sharesBus(2, b, c);
+  }
+
+  private busLoad(a: Operand, b: Operand, c: Operand): number {
+    return +this.usesBus(a) + +(b !== a && this.usesBus(b)) + +(c !== a && c !== b && this.usesBus(c));
+  }
+
+  /** Whether two sources fit a constant bus of this width. There is never room for two literals. */
+  private sharesBus(width: number, a: Operand, b: Operand): boolean {
+    return a === b || (width > 1 ? !isLiteral(a) || !isLiteral(b) : !this.usesBus(a) || !this.usesBus(b));
   }
 
   /** For an instruction whose constant bus is taken. */

@@ -1,20 +1,20 @@
 import { NONE, type Value } from "../../ir/code.ts";
-import { LaneOp, Type } from "../../lane/ops.ts";
+import { FloatRule, LaneOp, Type } from "../../lane/ops.ts";
 import { ABSENT, type Operand } from "../../machine/program.ts";
 import { SIGN_BIT } from "../../semantics/bits.ts";
 import { Generation } from "../isa/chip.ts";
-import { Modifier } from "../isa/instruction.ts";
+import { type Instruction, Modifier } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
 import { OperandType, Trait } from "../isa/row.ts";
 import { hasInstruction, isFloatSource, resultType, traitsOf, Unit, unitOf } from "../isa/table.ts";
 import { isLiteral } from "../machine.ts";
+import { selectCombined } from "./combine.ts";
 import { FloatSources } from "./float-sources.ts";
 import type { Selection } from "./selection.ts";
 
 /** The operations that are one instruction: the form for floats, then the one with a double on either side. */
 const DIRECT = new Map<LaneOp, [M, M?]>([
-  [LaneOp.FAdd, [M.v_add_f32, M.v_add_f64]],
   [LaneOp.FMul, [M.v_mul_f32, M.v_mul_f64]],
   [LaneOp.FFma, [M.v_fma_f32, M.v_fma_f64]],
   [LaneOp.FMin, [M.v_min_f32, M.v_min_f64]],
@@ -47,16 +47,29 @@ const DIRECT = new Map<LaneOp, [M, M?]>([
   [LaneOp.CubeMajor, [M.v_cubema_f32]],
 ]);
 
+const OUTPUT_SCALES = new Map<number, Modifier>([
+  [0x40000000, Modifier.Mul2],
+  [0x40800000, Modifier.Mul4],
+  [0x3f000000, Modifier.Div2],
+]);
+
 /**
  * Whether a product should wait for the addition that reads it. `v_mad_f32` rounds after each step, so it gives
- * what the two would, even where the source forbids contraction. It only cannot keep denormals.
+ * what the two would, even where the source forbids contraction. It only cannot keep denormals. The chips without it,
+ * and doubles, have only the fused form.
  */
 export function feedsMultiplyAdd(s: Selection, product: Value): boolean {
   const { code, uses } = s;
-  if (!hasInstruction(s.chip, M.v_mad_f32)) return false;
   let user = uses.soleUser(product);
   if (code.opcode(user) === LaneOp.FNeg) user = uses.soleUser(user);
-  return code.opcode(user) === LaneOp.FAdd && code.type(product) === Type.Word && !s.shader.floatMode.keepDenormals32;
+  if (code.opcode(user) !== LaneOp.FAdd) return false;
+  if (multiplyAddFor(s, product) === M.v_mad_f32) return !s.shader.floatMode.keepDenormals32;
+  return (code.flags(product) | code.flags(user)) === FloatRule.None;
+}
+
+function multiplyAddFor(s: Selection, product: Value): M {
+  if (s.code.type(product) === Type.Pair) return M.v_fma_f64;
+  return hasInstruction(s.chip, M.v_mad_f32) ? M.v_mad_f32 : M.v_fma_f32;
 }
 
 export function selectFloat(s: Selection, inst: Value, op: LaneOp): Operand {
@@ -65,7 +78,10 @@ export function selectFloat(s: Selection, inst: Value, op: LaneOp): Operand {
   const isWide = code.type(inst) === Type.Pair || code.type(x) === Type.Pair;
   if (op === LaneOp.FNeg || op === LaneOp.FAbs) return changeSign(s, inst, op === LaneOp.FAbs);
   if (op === LaneOp.FSaturate) return saturate(s, x, isWide);
-  if (op === LaneOp.FAdd && !isWide) return add(s, x, code.operand(inst, 1));
+  if (op === LaneOp.FAdd) return add(s, x, code.operand(inst, 1), isWide);
+  let combined = op === LaneOp.FMin || op === LaneOp.FMax ? selectCombined(s, inst) : ABSENT;
+  if (op === LaneOp.FMul && !isWide) combined = scaleResult(s, inst);
+  if (combined !== ABSENT) return combined;
   const conversion = code.type(inst) === Type.Pair ? M.v_cvt_f64_f32 : M.v_cvt_f32_f64;
   const mnemonic = (op === LaneOp.FConvert ? conversion : DIRECT.get(op)?.[+isWide]) as M;
   const sources = new FloatSources(s);
@@ -91,19 +107,37 @@ function changeSign(s: Selection, inst: Value, clears: boolean): Operand {
   return words.length === 1 ? words[0] : s.copy(s.program.fileOf(words[1]), words);
 }
 
+/** The instruction that has just made a value for its one reader, if it can take an output modifier. */
+function modifiableMaker(s: Selection, x: Value): Instruction | undefined {
+  const op = s.opcode(x);
+  if (s.uses.soleUser(x) === NONE || op < LaneOp.FAdd || op > LaneOp.FCosTurns) return undefined;
+  const maker = op === LaneOp.FNeg || op === LaneOp.FAbs ? undefined : s.recentMaker(s.operand(x));
+  if (!maker || unitOf(maker.mnemonic) !== Unit.VectorAlu || resultType(maker.mnemonic) !== OperandType.Float32)
+    return undefined;
+  const hasLongForm = !(traitsOf(maker.mnemonic) & Trait.ShortOnly) && (s.takesLongLiterals || !isLiteral(maker.src0));
+  return hasLongForm && !(maker.modifiers & Modifier.AnyExtension) ? maker : undefined;
+}
+
 function saturate(s: Selection, x: Value, isWide: boolean): Operand {
-  const isOwn = s.uses.soleUser(x) !== NONE && s.opcode(x) >= LaneOp.FAdd && s.opcode(x) <= LaneOp.FCosTurns;
+  const maker = isWide ? undefined : modifiableMaker(s, x);
+  if (maker) {
+    maker.modifiers |= Modifier.Clamp;
+    return maker.dst;
+  }
   const sources = new FloatSources(s);
   const source = sources.add(x);
-  // The instruction that made the value can clamp it, if it has a long form.
-  const maker = isOwn && sources.modifiers === 0 && s.opcode(x) !== LaneOp.FNeg ? s.recentMaker(source) : undefined;
-  if (maker && unitOf(maker.mnemonic) === Unit.VectorAlu && resultType(maker.mnemonic) === OperandType.Float32) {
-    if (!(traitsOf(maker.mnemonic) & Trait.ShortOnly) && !isLiteral(maker.src0)) {
-      maker.modifiers |= Modifier.Clamp;
-      return source;
-    }
-  }
   return s.vector(isWide ? M.v_add_f64 : M.v_add_f32, source, Reg.Zero, ABSENT, sources.modifiers | Modifier.Clamp);
+}
+
+/** A product with 2, 4 or 0.5 as an output modifier, or ABSENT. That loses denormals and the sign of zero. */
+function scaleResult(s: Selection, product: Value): Operand {
+  const scale = OUTPUT_SCALES.get(s.bitsOf(s.code.operand(product, 1)) ?? 0);
+  if (scale === undefined || s.code.flags(product) !== FloatRule.None || s.shader.floatMode.keepDenormals32)
+    return ABSENT;
+  const maker = modifiableMaker(s, s.code.operand(product, 0));
+  if (!maker || maker.modifiers & (Modifier.Div2 | Modifier.Clamp)) return ABSENT;
+  maker.modifiers |= scale;
+  return maker.dst;
 }
 
 /** The product that `term` is, or negates, if it still waits for its addition. */
@@ -112,7 +146,7 @@ function pendingProduct(s: Selection, term: Value): Value {
   return s.opcode(product) === LaneOp.FMul && s.isPending(product) ? product : NONE;
 }
 
-function add(s: Selection, x: Value, y: Value): Operand {
+function add(s: Selection, x: Value, y: Value, isWide: boolean): Operand {
   const first = pendingProduct(s, x);
   const second = pendingProduct(s, y);
   if (first > second) return multiplyAdd(s, first, first !== x, y);
@@ -120,6 +154,7 @@ function add(s: Selection, x: Value, y: Value): Operand {
   const sources = new FloatSources(s);
   const a = sources.add(x);
   const b = sources.add(y);
+  if (isWide) return s.vector(M.v_add_f64, a, b, ABSENT, sources.modifiers);
   if (sources.modifiers === Modifier.Neg1) return s.vector(M.v_sub_f32, a, b);
   if (sources.modifiers === Modifier.Neg0) return s.vector(M.v_sub_f32, b, a);
   return s.vector(M.v_add_f32, a, b, ABSENT, sources.modifiers);
@@ -134,7 +169,9 @@ function multiplyAdd(s: Selection, product: Value, negates: boolean, addend: Val
   const c = sources.add(addend);
   if (negates && factor !== undefined) b = s.constant(factor ^ SIGN_BIT);
   const { modifiers } = sources;
-  if (isLiteral(a) || (!isLiteral(b) && !isLiteral(c))) return s.vector(M.v_mad_f32, a, b, c, modifiers);
+  const mnemonic = multiplyAddFor(s, product);
+  if (mnemonic !== M.v_mad_f32 || isLiteral(a) || (!isLiteral(b) && !isLiteral(c)))
+    return s.vector(mnemonic, a, b, c, modifiers);
   if (modifiers === Modifier.Neg2) return s.vector(M.v_sub_f32, s.vector(M.v_mul_f32, a, b), c);
   if (modifiers !== 0) return s.vector(M.v_mad_f32, a, b, c, modifiers);
   // The two forms with a literal have no room for another scalar, and need a VGPR as their last source.

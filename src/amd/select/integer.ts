@@ -1,10 +1,9 @@
 import { NONE, type Value } from "../../ir/code.ts";
 import { LaneOp, Type } from "../../lane/ops.ts";
-import { significantBits } from "../../lane/range.ts";
 import { ABSENT, type Operand } from "../../machine/program.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
-import { isLiteral } from "../machine.ts";
+import { isNarrowProduct, selectCombined } from "./combine.ts";
 import type { Selection } from "./selection.ts";
 
 /** The scalar and the vector instruction for each operation, then the same for Pairs. */
@@ -12,8 +11,8 @@ const DIRECT = new Map<LaneOp, (M | undefined)[]>([
   [LaneOp.IAdd, [M.s_add_i32]],
   [LaneOp.ISub, [M.s_sub_i32]],
   [LaneOp.IMul, [M.s_mul_i32, M.v_mul_lo_u32]],
-  [LaneOp.UMulHigh, [undefined, M.v_mul_hi_u32]],
-  [LaneOp.SMulHigh, [undefined, M.v_mul_hi_i32]],
+  [LaneOp.UMulHigh, [M.s_mul_hi_u32, M.v_mul_hi_u32]],
+  [LaneOp.SMulHigh, [M.s_mul_hi_i32, M.v_mul_hi_i32]],
   [LaneOp.SMin, [M.s_min_i32, M.v_min_i32]],
   [LaneOp.SMax, [M.s_max_i32, M.v_max_i32]],
   [LaneOp.UMin, [M.s_min_u32, M.v_min_u32]],
@@ -43,11 +42,8 @@ export function selectInteger(s: Selection, inst: Value, op: LaneOp): Operand {
   const mnemonic = DIRECT.get(op)?.[(isScalar ? 0 : 1) + (isWide ? 2 : 0)] as M;
   const x = code.operand(inst, 0);
   const y = code.operandCount(inst) > 1 ? code.operand(inst, 1) : NONE;
-  if (op === LaneOp.IAdd && !isScalar) {
-    const product = pendingProduct(s, x) || pendingProduct(s, y);
-    if (product)
-      return s.vector(M.v_mad_u32_u24, s.source(product, 0), s.source(product, 1), s.operand(product === x ? y : x));
-  }
+  const combined = y === NONE ? ABSENT : selectCombined(s, inst);
+  if (combined !== ABSENT) return combined;
   const a = isWide ? s.pair(x) : s.operand(x);
   if (isScalar && (op === LaneOp.UExtract || op === LaneOp.SExtract)) {
     const count = code.immediate(code.operand(inst, 2)) & 31;
@@ -59,23 +55,6 @@ export function selectInteger(s: Selection, inst: Value, op: LaneOp): Operand {
   if (op === LaneOp.BitCount) return s.vector(mnemonic, a, Reg.Zero);
   if (op === LaneOp.IMul && isNarrowProduct(s, inst)) return s.vector(M.v_mul_u32_u24, a, b);
   return s.vector(mnemonic, a, b, code.operandCount(inst) > 2 ? s.source(inst, 2) : ABSENT);
-}
-
-/** Products of 24-bit numbers run four times as fast. */
-function isNarrowProduct({ code }: Selection, product: Value): boolean {
-  return significantBits(code, code.operand(product, 1)) <= 24 && significantBits(code, code.operand(product, 0)) <= 24;
-}
-
-/** Whether a product should wait for the addition that reads it. */
-export function feedsIntegerMultiplyAdd(s: Selection, product: Value): boolean {
-  const user = s.uses.soleUser(product);
-  if (s.code.opcode(user) !== LaneOp.IAdd || s.isScalar(product) || !isNarrowProduct(s, product)) return false;
-  const factor = s.bitsOf(s.code.operand(product, 1));
-  return factor === undefined || !isLiteral(s.constant(factor));
-}
-
-function pendingProduct(s: Selection, term: Value): Value {
-  return s.opcode(term) === LaneOp.IMul && s.isPending(term) ? term : NONE;
 }
 
 function addPairs(s: Selection, inst: Value, subtracts: boolean): Operand {

@@ -2,7 +2,7 @@
 
 import { NONE, type Value } from "../../ir/code.ts";
 import { Access, AtomicOp, atomicOf, Space, spaceOf, Type } from "../../lane/ops.ts";
-import { ABSENT, File, type Operand, partOf, wordsIn } from "../../machine/program.ts";
+import { ABSENT, File, isVirtual, type Operand, partOf, wordsIn } from "../../machine/program.ts";
 import { Feature, Generation, hasFeature } from "../isa/chip.ts";
 import { formatCode } from "../isa/data-formats.ts";
 import { type Instruction, Modifier } from "../isa/instruction.ts";
@@ -47,7 +47,7 @@ function addressOf(s: Selection, inst: Value, extraBytes = 0): BufferAddress {
   if (isFlat) {
     address.flat = space === Space.Global ? "global" : "scratch";
     address.soffset = ABSENT;
-    if (space === Space.Global) address.vaddr = excess === 0 ? s.vectorRun(base) : displaced(s, base, excess);
+    if (space === Space.Global) placeGlobal(s, address, base, excess);
     else if (dynamic === NONE && excess === 0) address.resource = Reserved.ScratchOffset;
     else address.vaddr = laneOffset(s, dynamic, excess);
     return address;
@@ -64,7 +64,17 @@ function addressOf(s: Selection, inst: Value, extraBytes = 0): BufferAddress {
     if (excess !== 0) address.soffset = s.toScalar(s.constant(excess));
     return address;
   }
-  // The scalar offset would escape the bounds check, so the whole offset goes through a VGPR.
+  // On GFX6 the scalar offset would escape the bounds check, so the whole offset goes through a VGPR.
+  if (
+    s.chip.generation > Generation.Gfx6 &&
+    dynamic !== NONE &&
+    excess === 0 &&
+    isVirtual(s.operand(dynamic)) &&
+    !s.isVector(s.operand(dynamic))
+  ) {
+    address.soffset = s.operand(dynamic);
+    return address;
+  }
   if (space === Space.Scratch) address.soffset = Reserved.ScratchOffset;
   if (dynamic === NONE && excess === 0) return address;
   address.modifiers |= Modifier.Offen;
@@ -75,6 +85,17 @@ function addressOf(s: Selection, inst: Value, extraBytes = 0): BufferAddress {
 function laneOffset(s: Selection, dynamic: Value, bytes: number): Operand {
   if (dynamic === NONE) return s.toVector(s.constant(bytes));
   return bytes === 0 ? s.vgpr(dynamic) : s.vector(s.add, s.constant(bytes), s.operand(dynamic));
+}
+
+/** A uniform device address stays in SGPRs, with any constant that the instruction has no room for in a VGPR. */
+function placeGlobal(s: Selection, address: BufferAddress, base: Value, excess: number): void {
+  const words = s.words(base);
+  if (excess >= 0 && !words.some((word) => s.isVector(word))) {
+    address.resource = s.join(File.Scalar, words);
+    address.vaddr = s.toVector(s.constant(excess));
+  } else {
+    address.vaddr = excess === 0 ? s.vectorRun(base) : displaced(s, base, excess);
+  }
 }
 
 /** A device address plus a constant, in VGPRs. */
@@ -154,7 +175,11 @@ export function selectLoad(s: Selection, inst: Value): Operand {
   const dst = s.newVector(words);
   emitBufferAccess(
     s,
-    flags & (Access.Byte | Access.Short) ? narrow : M.buffer_load_dword + (words >> 1),
+    flags & (Access.Byte | Access.Short)
+      ? narrow
+      : words === 3
+        ? M.buffer_load_dwordx3
+        : M.buffer_load_dword + (words >> 1),
     address,
     dst,
     ABSENT,
@@ -192,13 +217,15 @@ export function selectStore(s: Selection, inst: Value): void {
   const { code } = s;
   const flags = code.flags(inst);
   const value = code.operand(inst, 2);
-  // Scratch memory interleaves the lanes word by word, and there is no store of three words.
-  const widest = spaceOf(flags) === Space.Scratch ? 1 : code.type(value) === 3 ? 2 : 4;
+  // GFX6 reaches scratch memory word by word, and has no store of three words.
+  let widest = 4;
+  if (s.chip.generation === Generation.Gfx6)
+    widest = spaceOf(flags) === Space.Scratch ? 1 : code.type(value) === 3 ? 2 : 4;
   const words = code.type(value) > widest ? s.words(value) : undefined;
   for (let first = 0; first < code.type(value); first += widest) {
     const data = words ? s.join(File.Vector, words.slice(first, first + widest)) : s.vectorRun(value);
     const address = addressOf(s, inst, 4 * first);
-    let mnemonic = M.buffer_store_dword + (wordsIn(data) >> 1);
+    let mnemonic = wordsIn(data) === 3 ? M.buffer_store_dwordx3 : M.buffer_store_dword + (wordsIn(data) >> 1);
     if (flags & (Access.Byte | Access.Short)) {
       mnemonic = flags & Access.Byte ? M.buffer_store_byte : M.buffer_store_short;
       // The first-level cache of GFX6 can corrupt a store of part of a word.

@@ -6,14 +6,15 @@ import { ABSENT, type Operand, partOf } from "../../machine/program.ts";
 import { Generation } from "../isa/chip.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { type AmdMachineProgram, AmdPseudo } from "../machine.ts";
-import { choose, computeMask, isComparison } from "./conditions.ts";
+import { joinsReader } from "./combine.ts";
+import { computeMask, isComparison, selectChoice } from "./conditions.ts";
 import { ControlFlow } from "./control.ts";
 import { selectCrossLane } from "./cross-lane.ts";
 import { fromDescriptor, selectDescriptor, selectHandle } from "./descriptors.ts";
 import { selectExports } from "./exports.ts";
 import { feedsMultiplyAdd, selectFloat } from "./float.ts";
 import { selectImage } from "./images.ts";
-import { feedsIntegerMultiplyAdd, selectInteger } from "./integer.ts";
+import { selectInteger } from "./integer.ts";
 import { selectVarying } from "./interpolation.ts";
 import { selectAtomic, selectLoad, selectStore } from "./memory.ts";
 import { selectScan } from "./scans.ts";
@@ -62,9 +63,11 @@ function waitsForReader(s: Selection, inst: Value, op: LaneOp, escapes: boolean)
       return s.code.type(inst) === Type.Bool;
     case LaneOp.FMul:
       return !escapes && feedsMultiplyAdd(s, inst);
-    case LaneOp.IMul:
-      return !escapes && feedsIntegerMultiplyAdd(s, inst);
+    case LaneOp.FMin:
+    case LaneOp.FMax:
+      return !escapes && joinsReader(s, inst);
     default:
+      if (op >= LaneOp.IAdd && op <= LaneOp.Shl) return !escapes && joinsReader(s, inst);
       return isComparison(op) && (s.isScalar(inst) || s.uses.soleUser(inst) !== NONE);
   }
 }
@@ -78,8 +81,7 @@ function compute(s: Selection, inst: Value): Operand {
     return type === Type.Bool ? s.constant(-code.immediate(inst)) : s.constant(code.immediate(inst));
   if (type === Type.Bool && op < LaneOp.System) return computeMask(s, inst);
   if (op === LaneOp.Extract) return s.word(code.operand(inst, 0), code.immediate(inst));
-  if (op === LaneOp.Select)
-    return choose(s, code.operand(inst, 0), s.source(inst, 1), s.source(inst, 2), s.isScalar(inst));
+  if (op === LaneOp.Select) return selectChoice(s, inst);
   if (op >= LaneOp.IAdd && op < LaneOp.System)
     return op < LaneOp.FAdd ? selectInteger(s, inst, op) : selectFloat(s, inst, op);
   const isShared = op >= LaneOp.Load && op <= LaneOp.Atomic && spaceOf(code.flags(inst)) === Space.Shared;

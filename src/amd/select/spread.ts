@@ -12,25 +12,29 @@ import {
   spaceOf,
   Type,
 } from "../../lane/ops.ts";
+import type { Chip } from "../isa/chip.ts";
+import { Mnemonic } from "../isa/mnemonic.ts";
+import { hasInstruction } from "../isa/table.ts";
 
-export function spreadRule(code: Code, waveSize: number): SpreadRule {
-  const wholeReduction = ScanKind.Reduce | (waveSize << ScanKind.ClusterShift);
+export function spreadRule(code: Code, chip: Chip): SpreadRule {
+  const wholeReduction = ScanKind.Reduce | (chip.waveSize << ScanKind.ClusterShift);
   return (inst, operands) => {
     const op = code.opcode(inst);
     if (op === LaneOp.Ballot || op === LaneOp.ReadFirst || op === LaneOp.ReadLane) return Spread.Scalar;
     if (op === LaneOp.Scan) return code.flags(inst) === wholeReduction ? Spread.Scalar : Spread.Divergent;
     if (operands === Spread.Divergent) return operands;
-    const least = leastSpread(code, inst, op);
+    const least = leastSpread(chip, code, inst, op);
     // These fetch their uniform operands from a lane, if that is where they are.
     const readsFirstLane = op === LaneOp.Descriptor || op === LaneOp.Handle || op === LaneOp.Load;
     return readsFirstLane ? least : Math.max(least, operands);
   };
 }
 
-function leastSpread(code: Code, inst: Value, op: LaneOp): Spread {
+function leastSpread(chip: Chip, code: Code, inst: Value, op: LaneOp): Spread {
   switch (op) {
     case LaneOp.UMulHigh:
     case LaneOp.SMulHigh:
+      return hasInstruction(chip, Mnemonic.s_mul_hi_u32) ? Spread.Scalar : Spread.Uniform;
     case LaneOp.SelectBits:
       return Spread.Uniform;
     case LaneOp.UExtract:

@@ -1,5 +1,6 @@
 import { Scratch } from "../../base/scratch.ts";
 import { isVirtual, type Operand, Pseudo, unitOf, wordsIn } from "../../machine/program.ts";
+import { type Chip, Feature, hasFeature } from "../isa/chip.ts";
 import { Format } from "../isa/formats.ts";
 import type { Instruction } from "../isa/instruction.ts";
 import { Mnemonic } from "../isa/mnemonic.ts";
@@ -10,18 +11,19 @@ import { type AmdMachineProgram, isLiteral } from "../machine.ts";
 const lastUseSpace = new Scratch();
 const FOREVER = 0x7fffffff;
 
-/** A comparison with a literal has only the short form, which writes VCC whatever its result is. */
-export function comparesLiteral(inst: Instruction): boolean {
+/** Before GFX10, a comparison with a literal has only the short form, which writes VCC whatever its result is. */
+function comparesLiteral(chip: Chip, inst: Instruction): boolean {
+  if (hasFeature(chip, Feature.Vop3Literal)) return false;
   return inst.mnemonic >= 0 && formatOf(inst.mnemonic) === Format.VOPC && isLiteral(inst.src0);
 }
 
 /** Puts short-lived lane masks in VCC, where comparisons and selects have encodings of half the size. */
-export function assignVcc(program: AmdMachineProgram, maskWords: number): void {
+export function assignVcc(program: AmdMachineProgram, chip: Chip): void {
   const { instructions } = program;
   const lastUse = findLastUses(program);
   for (let i = 0; i < instructions.length; i++) {
     const { mnemonic, dst } = instructions[i];
-    if (mnemonic < 0 || !isVirtual(dst) || wordsIn(dst) !== maskWords) continue;
+    if (mnemonic < 0 || !isVirtual(dst) || wordsIn(dst) !== chip.maskWords) continue;
     const last = lastUse[unitOf(dst)];
     if (last === FOREVER || last < i) continue;
     if (
@@ -29,7 +31,7 @@ export function assignVcc(program: AmdMachineProgram, maskWords: number): void {
       (formatOf(mnemonic) > Format.SOP2 || instructions[last].mnemonic !== Mnemonic.v_cndmask_b32)
     )
       continue;
-    if (!staysIntact(program, i, last)) continue;
+    if (!staysIntact(chip, program, i, last)) continue;
     for (let n = i; n <= last; n++) replace(instructions[n], dst);
     // The last reader may itself put its result in VCC.
     i = last - 1;
@@ -59,7 +61,7 @@ function findLastUses({ instructions, copies, edges, runs, unitCount }: AmdMachi
 /** Masks that live longer than this keep ordinary registers, which also keeps the search linear. */
 const REACH = 48;
 
-function staysIntact({ instructions, edges }: AmdMachineProgram, first: number, last: number): boolean {
+function staysIntact(chip: Chip, { instructions, edges }: AmdMachineProgram, first: number, last: number): boolean {
   if (last - first > REACH) return false;
   const mask = instructions[first].dst;
   for (let i = first + 1; i <= last; i++) {
@@ -67,7 +69,7 @@ function staysIntact({ instructions, edges }: AmdMachineProgram, first: number, 
     const opcode: number = inst.mnemonic;
     if (inst.dst === mask || opcode === Pseudo.Label) return false;
     if (opcode === Pseudo.Edge && edges[inst.imm].wave) return false;
-    if (i < last && (inst.sdst === Reg.Vcc || comparesLiteral(inst))) return false;
+    if (i < last && (inst.sdst === Reg.Vcc || comparesLiteral(chip, inst))) return false;
   }
   return true;
 }
