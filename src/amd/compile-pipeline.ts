@@ -24,6 +24,7 @@ function lower(source: Source, options: AmdOptions, chip: Chip, machineInterface
     primitives,
     sourceMap,
     machineInterface,
+    optimizes: true,
   });
 }
 

@@ -8,6 +8,7 @@ import { firstControlWithoutHelpers } from "../lane/quads.ts";
 import { type Cluster, clusterLoads, sinkToUses } from "../lane/schedule.ts";
 import type { LaneShader } from "../lane/shader.ts";
 import { type LoadLimits, widenLoads } from "../lane/widen-loads.ts";
+import { widenStores } from "../lane/widen-stores.ts";
 import type { Arguments } from "./interface/arguments.ts";
 import { type Chip, Feature, Generation, hasFeature } from "./isa/chip.ts";
 import { spreadRule } from "./select/spread.ts";
@@ -20,6 +21,7 @@ export function prepare(chip: Chip, shader: LaneShader, args: Arguments): Diverg
     const isFixedPush = spaceOf(code.flags(load)) === Space.Push && code.operand(load, 1) === NONE;
     return isFixedPush && args.find("pushConstantWord", code.immediate(load) >> 2) >= 0;
   };
+  widenStores(shader, divergence, (store) => (spaceOf(shader.code.flags(store)) === Space.Shared ? 2 : 4));
   sinkToUses(shader);
   widenLoads(shader, divergence, loadLimits(chip, shader, divergence, isByValue));
   clusterLoads(shader, vectorCluster(chip, shader, divergence));

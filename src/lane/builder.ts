@@ -2,9 +2,10 @@ import { type Code, NONE, type Value } from "../ir/code.ts";
 import { DominatorTree } from "../ir/dominators.ts";
 import { ValueNumbering } from "../ir/numbering.ts";
 import { doubleBits, floatBits, highWord, joinWords, lowWord } from "../semantics/bits.ts";
+import { memoryOf } from "./accesses.ts";
 import { evaluate, evaluateWide } from "./evaluate.ts";
 import { expand } from "./expand.ts";
-import { Access, type AtomicOp, FloatRule, LaneOp, Space, type SystemValue, spaceOf, Type } from "./ops.ts";
+import { Access, type AtomicOp, FloatRule, LaneOp, type SystemValue, Type } from "./ops.ts";
 import type { Capabilities } from "./shader.ts";
 import { simplifyBinary, simplifySelect, simplifyUnary } from "./simplify.ts";
 
@@ -259,13 +260,6 @@ export class LaneBuilder {
   private typed(type: Type, bits: number): Value {
     return type === Type.Bool ? this.bool(bits !== 0) : this.constant(bits);
   }
-}
-
-/** Spaces that can alias share a number. */
-function memoryOf(access: number): number {
-  const space = spaceOf(access);
-  if (space === Space.Shared) return 1;
-  return space === Space.Scratch ? 2 : 0;
 }
 
 const COMMUTES = new Uint8Array(LaneOp.LoopBack);

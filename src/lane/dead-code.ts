@@ -147,6 +147,7 @@ function mergeBranchOverJump(code: Code, order: Value[], label: Value): boolean 
   if (code.immediate(branch) !== code.immediate(label)) return false;
   code.setImmediate(branch, code.immediate(jump));
   code.setFlags(branch, code.flags(jump) | (~code.flags(branch) & Branch.Negated));
+  code.setOpcode(jump, LaneOp.Nop);
   order.pop();
   return true;
 }

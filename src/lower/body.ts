@@ -1,7 +1,7 @@
 import type { Value } from "../ir/code.ts";
 import type { Label, OpenLoop } from "../lane/flow.ts";
 import { LaneOp } from "../lane/ops.ts";
-import { Op } from "../spirv/enums.generated.ts";
+import { LoopControl, Op } from "../spirv/enums.generated.ts";
 import type { Lowering, Operand } from "./context.ts";
 import { type Block, blockOf, type FunctionGraph, literalWords } from "./function-graph.ts";
 import type { Functions } from "./functions.ts";
@@ -36,6 +36,14 @@ interface BlockState {
   switches: OpenSwitch[];
 }
 
+/** A loop that is being lowered. */
+interface Loop {
+  header: Block;
+  /** Absent while its rounds are lowered one after another. */
+  open: OpenLoop | undefined;
+  roundsLeft: number;
+}
+
 /** In words. The inputs of a longer phi are indexed rather than searched. */
 const LONG_PHI = 35;
 
@@ -57,7 +65,9 @@ export function lowerCall(
   });
   const { standIn } = cx;
   if (cx.options.sourceMap && functions.losesLines()) cx.standIn ||= cx.at;
+  cx.unrolling.calls.push(cx.at);
   const result = new Body(cx, functions, graph).lower();
+  cx.unrolling.calls.pop();
   cx.standIn = standIn;
   functions.callStack.pop();
   return result;
@@ -88,21 +98,23 @@ class Body {
 
   lower(): Value[] | undefined {
     const { flow } = this.cx;
-    const loops: { header: Block; loop: OpenLoop }[] = [];
-    for (const block of this.graph.order) {
-      const state = this.states[block.index];
+    const { order } = this.graph;
+    const loops: Loop[] = [];
+    for (let index = 0; index < order.length; index++) {
+      const block = order[index];
+      const state = this.states[index];
       for (const open of state?.switches ?? []) this.testCase(open);
       if (state ? flow.bind(state.label) : flow.reachable) {
-        if (block.loopEnd >= 0) loops.push({ header: block, loop: this.beginLoop(block) });
+        if (block.loopEnd >= 0) loops.push(this.beginRound(block, this.cx.unrolling.roundsOf(block.start)));
         this.lowerBlock(block);
       }
-      while (loops.length > 0 && loops[loops.length - 1].header.loopEnd === block.index) {
-        const { header, loop } = loops[loops.length - 1];
-        const { latch, firstPhiSlot, phiSlots } = this.stateOf(header);
-        if (latch) flow.bind(latch);
-        flow.endLoop(loop);
-        flow.variables.release(firstPhiSlot, phiSlots);
-        loops.pop();
+      while (loops.length > 0 && loops[loops.length - 1].header.loopEnd === index) {
+        const loop = loops.pop() as Loop;
+        if (!this.endRound(loop)) continue;
+        index = loop.header.index;
+        this.states.fill(undefined, index + 1, loop.header.loopEnd + 1);
+        loops.push(this.beginRound(loop.header, loop.roundsLeft - 1));
+        this.lowerBlock(loop.header);
       }
     }
     for (let i = 0; i < this.locals.length; i += 2) flow.variables.release(this.locals[i], this.locals[i + 1]);
@@ -146,14 +158,31 @@ class Body {
     return state;
   }
 
-  private beginLoop(header: Block): OpenLoop {
+  /** With no rounds left to unroll, it begins a real loop. */
+  private beginRound(header: Block, roundsLeft: number): Loop {
     const { cx } = this;
     const state = this.stateOf(header);
     cx.seek(header.terminator);
+    state.latch = cx.flow.label();
+    if (roundsLeft > 0) return { header, open: undefined, roundsLeft };
     const slots = this.functions.slotsWrittenIn(this.graph, header);
     for (let i = 0; i < state.phiSlots; i++) slots.push(state.firstPhiSlot + i);
-    state.latch = cx.flow.label();
-    return cx.flow.beginLoop(slots);
+    return { header, open: cx.flow.beginLoop(slots), roundsLeft };
+  }
+
+  /** Returns whether the loop's blocks must be lowered once more. */
+  private endRound({ header, open }: Loop): boolean {
+    const { b, flow, unrolling } = this.cx;
+    const { latch, firstPhiSlot, phiSlots } = this.stateOf(header);
+    const repeats = flow.bind(latch as Label);
+    if (open) {
+      flow.endLoop(open);
+      if (!(header.loopControl & LoopControl.DontUnroll)) unrolling.consider(b, header.start, open.row);
+    } else if (repeats) {
+      return true;
+    }
+    flow.variables.release(firstPhiSlot, phiSlots);
+    return false;
   }
 
   private lowerBlock(block: Block): void {

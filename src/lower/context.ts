@@ -12,6 +12,7 @@ import type { Module } from "../spirv/module.ts";
 import type { Pointer, Variable } from "./pointer.ts";
 import { Refusals } from "./refusals.ts";
 import { Kind, MAX_VALUE_PARTS, readType, type ShaderType, sameShape } from "./types.ts";
+import type { Unrolling } from "./unrolling.ts";
 
 export interface LoweringOptions {
   capabilities: Capabilities;
@@ -24,6 +25,8 @@ export interface LoweringOptions {
   sizesBlocks?: boolean;
   /** Whether a function without source lines, such as a guard's, counts as part of a call that has one. */
   sourceMap?: boolean;
+  /** Whether to unroll short loops, and to drop the loads and stores that others make needless. */
+  optimizes?: boolean;
 }
 
 /** What an id stands for. */
@@ -97,6 +100,7 @@ export class Lowering extends Refusals {
     readonly shader: ShaderInterface,
     readonly options: LoweringOptions,
     readonly inMemory: Set<number>,
+    readonly unrolling: Unrolling,
     code: Code,
     private readonly lowerGlobal: (cx: Lowering, opcode: Op) => void,
   ) {

@@ -2,6 +2,7 @@
 // folded and numbered as it is made. The walk checks what it relies on, and nothing else.
 import { ShaderError } from "../base/errors.ts";
 import { Code } from "../ir/code.ts";
+import { removeNeedlessAccesses } from "../lane/accesses.ts";
 import { removeDeadCode } from "../lane/dead-code.ts";
 import { keepKilledLanesAsHelpers } from "../lane/quads.ts";
 import type { LaneShader, ShaderInterface } from "../lane/shader.ts";
@@ -17,6 +18,7 @@ import { takeBarycentricSlopes } from "./inputs.ts";
 import { applyExecutionModes } from "./modes.ts";
 import { emitOutputs } from "./outputs.ts";
 import { Trait } from "./types.ts";
+import { Unrolling } from "./unrolling.ts";
 import { initializeGlobals } from "./variables.ts";
 
 const STAGES = new Map<ExecutionModel, Stage>([
@@ -52,14 +54,27 @@ export function lowerEntryPoint(
   code = new Code(),
 ): LaneShader {
   const inMemory = new Set<number>();
+  let unrolling = new Unrolling(options.optimizes === true);
   for (;;) {
     const known = inMemory.size;
-    const cx = new Lowering(declarations, emptyInterface(declarations, entry), options, inMemory, code, lowerGlobal);
-    walk(cx, entry);
+    const shaderInterface = emptyInterface(declarations, entry);
+    const cx = new Lowering(declarations, shaderInterface, options, inMemory, unrolling, code, lowerGlobal);
+    try {
+      walk(cx, entry);
+    } catch (error) {
+      // Unrolling can pass a limit, or turn an index that is never used into a constant that is out of range.
+      if (!(error instanceof ShaderError) || !unrolling.hasPlan) throw error;
+      unrolling = new Unrolling(false);
+      continue;
+    }
+    if (unrolling.endPlanning()) {
+      inMemory.clear();
+      continue;
+    }
     if (inMemory.size > known) continue;
     const { labelCount } = cx.flow;
-    const order = removeDeadCode(code, labelCount);
-    const shader = Object.assign(cx.shader, { code, order, labelCount });
+    const shader = Object.assign(cx.shader, { code, order: removeDeadCode(code, labelCount), labelCount });
+    if (options.optimizes && removeNeedlessAccesses(shader)) shader.order = removeDeadCode(code, labelCount);
     if (shader.stage === "fragment") keepKilledLanesAsHelpers(shader);
     return shader;
   }

@@ -19,6 +19,8 @@ export interface Block {
   index: number;
   /** For a loop header, the index of the loop's last block; otherwise -1. */
   loopEnd: number;
+  /** The hints of its OpLoopMerge. */
+  loopControl: number;
 }
 
 /** A function's blocks in an order where branches go forward, except to the header of a contiguous loop. */
@@ -60,6 +62,7 @@ export function readFunction(cx: Lowering, id: number): FunctionGraph {
         callees: [],
         index: -1,
         loopEnd: -1,
+        loopControl: 0,
       };
       graph.blocks.set(label, block);
     } else if (opcode === Op.FunctionParameter) {
@@ -99,7 +102,10 @@ function note(cx: Lowering, block: Block, opcode: Op, at: number): boolean {
     case Op.SelectionMerge:
     case Op.LoopMerge:
       block.targets.push(words[at + 1]);
-      if (opcode === Op.LoopMerge) block.targets.push(words[at + 2]);
+      if (opcode === Op.LoopMerge) {
+        block.targets.push(words[at + 2]);
+        block.loopControl = words[at + 3];
+      }
       block.declared = block.targets.length;
       return false;
     case Op.Branch:

@@ -1,0 +1,49 @@
+// Which loops to unroll. The first lowering counts the trips of each; if any is worth it, lowering starts over and
+// walks the blocks of that loop once for each round, so that its counter folds and its arrays need no run-time index.
+import type { Value } from "../ir/code.ts";
+import type { LaneBuilder } from "../lane/builder.ts";
+import { countTrips, type Trips } from "../lane/trips.ts";
+
+/** In instructions: for one loop with those inside it, and for all the loops of a shader. */
+const MAX_LOOP_SIZE = 1024;
+const MAX_TOTAL_SIZE = 8192;
+
+export class Unrolling {
+  /** Word offsets of the calls being inlined. A function's loop may have other bounds at each call. */
+  readonly calls: number[] = [];
+  private readonly rounds = new Map<string, number>();
+  private readonly tripsByRow = new Map<Value, Trips>();
+  private size = 0;
+
+  constructor(private isPlanning: boolean) {}
+
+  get hasPlan(): boolean {
+    return this.rounds.size > 0;
+  }
+
+  /** Notes the loop that has just been closed. `header` is the word offset of its first block. */
+  consider(b: LaneBuilder, header: number, row: Value): void {
+    if (!this.isPlanning) return;
+    const trips = countTrips(b, row, this.tripsByRow, Math.min(MAX_LOOP_SIZE, MAX_TOTAL_SIZE - this.size));
+    if (!trips) return;
+    this.size += trips.size;
+    this.tripsByRow.set(row, trips);
+    this.rounds.set(this.keyOf(header), trips.rounds);
+  }
+
+  /** Returns whether a plan has just been made. */
+  endPlanning(): boolean {
+    const isNew = this.isPlanning && this.hasPlan;
+    this.isPlanning = false;
+    return isNew;
+  }
+
+  /** 0 for a loop that stays. */
+  roundsOf(header: number): number {
+    return this.isPlanning || !this.hasPlan ? 0 : (this.rounds.get(this.keyOf(header)) ?? 0);
+  }
+
+  private keyOf(header: number): string {
+    return `${this.calls.join()} ${header}`;
+  }
+}
