@@ -1,7 +1,8 @@
 // The Adreno 740 in Machine IR. Full registers are the Vector file. Half registers take the place of the Scalar one,
 // and are packed two to a word below the full ones, so that no register is ever read at another width than it was written.
+
+import type { Timing } from "../machine/dependences.ts";
 import { ABSENT, File, isVirtual, MachineProgram, type MachineTarget, type Operand } from "../machine/program.ts";
-import type { Timing } from "../machine/schedule.ts";
 import { alignUp } from "../semantics/integer.ts";
 import { Instruction, type Type } from "./isa/instruction.ts";
 import { Mnemonic } from "./isa/mnemonic.ts";

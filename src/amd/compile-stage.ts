@@ -21,6 +21,7 @@ import { AmdTarget, MAX_SCRATCH_BYTES_PER_LANE } from "./machine.ts";
 import type { AmdOptions } from "./options.ts";
 import { prepare, reachesAddresses } from "./prepare.ts";
 import type { AmdProgram, AmdStats } from "./program.ts";
+import { scheduleInstructions } from "./schedule/schedule.ts";
 import { selectInstructions } from "./select/select.ts";
 import { assignVcc } from "./select/vcc.ts";
 import { profileCode } from "./simulator/cycles.ts";
@@ -61,7 +62,6 @@ export function compileStage(
     reachesAddresses:
       hasFeature(chip, Feature.Addr64) && needs.accesses(Space.Global) && reachesAddresses(shader, divergence),
   });
-  assignVcc(machine, chip);
 
   // All waves of a workgroup must fit one compute unit at once.
   const waves = Math.ceil(
@@ -70,6 +70,8 @@ export function compileStage(
   const vgprLimit = Math.min(options.maxVgprs ?? VGPR_COUNT, vgprsForWaves(chip, Math.ceil(waves / chip.simdsPerUnit)));
   const sgprLimit = Math.min(chip.sgprs, (options.maxSgprs ?? Number.POSITIVE_INFINITY) - chip.extraSgprs);
   const target = new AmdTarget(chip, sgprLimit, vgprLimit - machine.waveVgprs, needs.accesses(Space.Scratch));
+  scheduleInstructions(chip, machine, target);
+  assignVcc(machine, chip);
   const trace = options.sourceMap ? new Trace(machine) : undefined;
   const assignment = assignRegisters(machine, target, trace);
   if (typeof assignment === "number") {

@@ -87,6 +87,7 @@ export class AmdMachineProgram extends MachineProgram<Instruction> {
 
 export class AmdTarget implements MachineTarget<Instruction> {
   readonly mostLive: readonly number[];
+  readonly vectorGranule: number;
 
   /** The limits are what the code may use in all, without VCC. */
   constructor(
@@ -95,6 +96,7 @@ export class AmdTarget implements MachineTarget<Instruction> {
     private readonly vgprLimit: number,
     private readonly hasScratchVariables: boolean,
   ) {
+    this.vectorGranule = chip.vgprGranule;
     this.mostLive = [(VGPR_COUNT / 2) * chip.waveSize, VGPR_COUNT + MAX_SCRATCH_BYTES_PER_LANE / 4];
   }
 

@@ -3,6 +3,7 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { markConstantLoads } from "../lane/constant-loads.ts";
 import { Divergence, Spread } from "../lane/divergence.ts";
+import { hoistLoads } from "../lane/hoist-loads.ts";
 import { Access, DescriptorKind, ImageAction, imageActionOf, LaneOp, Space, spaceOf } from "../lane/ops.ts";
 import { firstControlWithoutHelpers } from "../lane/quads.ts";
 import { type Cluster, clusterLoads, sinkToUses } from "../lane/schedule.ts";
@@ -13,6 +14,9 @@ import type { Arguments } from "./interface/arguments.ts";
 import { type Chip, Feature, Generation, hasFeature } from "./isa/chip.ts";
 import { spreadRule } from "./select/spread.ts";
 
+/** By generation: what a loop's invariant loads may hold. On GFX6 SGPRs soon cost waves. */
+const HOISTED_SGPRS = [12, 24, 32, 32];
+
 export function prepare(chip: Chip, shader: LaneShader, args: Arguments): Divergence {
   markConstantLoads(shader);
   const divergence = new Divergence(shader, spreadRule(shader.code, chip), firstControlWithoutHelpers(shader));
@@ -21,11 +25,13 @@ export function prepare(chip: Chip, shader: LaneShader, args: Arguments): Diverg
     const isFixedPush = spaceOf(code.flags(load)) === Space.Push && code.operand(load, 1) === NONE;
     return isFixedPush && args.find("pushConstantWord", code.immediate(load) >> 2) >= 0;
   };
+  const scalarLoads = scalarCluster(shader, divergence, isByValue);
+  hoistLoads(shader, divergence, scalarLoads.sizeOf, HOISTED_SGPRS[chip.generation]);
   widenStores(shader, divergence, (store) => (spaceOf(shader.code.flags(store)) === Space.Shared ? 2 : 4));
   sinkToUses(shader);
   widenLoads(shader, divergence, loadLimits(chip, shader, divergence, isByValue));
   clusterLoads(shader, vectorCluster(chip, shader, divergence));
-  clusterLoads(shader, scalarCluster(shader, divergence, isByValue));
+  clusterLoads(shader, scalarLoads);
   return divergence;
 }
 
@@ -77,7 +83,7 @@ function vectorCluster(chip: Chip, { code }: LaneShader, divergence: Divergence)
       if (op === LaneOp.Image) return imageActionOf(flags) <= ImageAction.Read ? 4 : 0;
       return divergence.spreadOf(inst) === Spread.Scalar || flags & Access.Coherent ? 0 : code.type(inst);
     },
-    registers: 16,
+    registers: 8,
     reach: 96,
   };
 }

@@ -1,6 +1,6 @@
 import type { Code, Value } from "../ir/code.ts";
 import { hasEffect } from "./dead-code.ts";
-import { Access, Barrier, LaneOp, Space, spaceOf } from "./ops.ts";
+import { Access, Barrier, ImageDim, imageDimOf, LaneOp, Space, spaceOf } from "./ops.ts";
 import type { LaneShader, Resource } from "./shader.ts";
 
 /** Whether the instruction writes a buffer, an image or a device address. */
@@ -8,6 +8,12 @@ export function writesDeviceMemory(code: Code, inst: Value): boolean {
   const op = code.opcode(inst);
   if (op === LaneOp.Image) return hasEffect(code, inst);
   return (op === LaneOp.Store || op === LaneOp.Atomic) && spaceOf(code.flags(inst)) <= Space.Global;
+}
+
+/** An image shares no texels with a buffer, unless it is a texel buffer. */
+function writesBuffers(code: Code, inst: Value): boolean {
+  if (code.opcode(inst) === LaneOp.Image && imageDimOf(code.flags(inst)) !== ImageDim.Buffer) return false;
+  return writesDeviceMemory(code, inst);
 }
 
 /** Marks as Constant the loads from memory that this shader leaves alone, so that they may move or use a scalar cache. */
@@ -22,8 +28,7 @@ export function markConstantLoads({ code, order, resources }: LaneShader): void 
       if (spaceOf(flags) <= Space.Global && !(flags & (Access.Constant | Access.Coherent))) loads.push(inst);
     } else if (op > LaneOp.Load) {
       // A barrier may publish what another shader wrote.
-      writes ||=
-        writesDeviceMemory(code, inst) || (op === LaneOp.Barrier && (code.immediate(inst) & Barrier.Device) !== 0);
+      writes ||= writesBuffers(code, inst) || (op === LaneOp.Barrier && (code.immediate(inst) & Barrier.Device) !== 0);
     }
   }
   if (loads.length === 0) return;

@@ -2,6 +2,7 @@
 // are shared; a later pass widens them again.
 import { NONE, type Value } from "../ir/code.ts";
 import { Access, LaneOp, Space, spaceOf } from "../lane/ops.ts";
+import { zeroLowBits } from "../lane/range.ts";
 import type { Lowering } from "./context.ts";
 import { boolToWord, wordToBool } from "./numbers.ts";
 import { baseOf, enterElement, enterMember, type Pointer, strideOf } from "./pointer.ts";
@@ -58,11 +59,11 @@ export function loadMemory(cx: Lowering, pointer: Pointer, given: number): Value
     const access = given & Access.Constant ? given : given | own;
     if (width === 32) return b.load(access, base, pointer.offset, offset);
     if (width === 1) return wordToBool(b, b.load(access, base, pointer.offset, offset));
-    if (!(access & Access.Constant) || pointer.offset !== NONE) {
+    if (!(access & Access.Constant) || (pointer.offset !== NONE && zeroLowBits(b.code, pointer.offset) < 2)) {
       return b.load(access | sizeFlag(width), base, pointer.offset, offset);
     }
     // The quick paths to constant data read whole words only.
-    const word = b.load(access, base, NONE, offset & ~3);
+    const word = b.load(access, base, pointer.offset, offset & ~3);
     return b.withConstant(LaneOp.And, b.withConstant(LaneOp.UShr, word, 8 * (offset & 3)), 2 ** width - 1);
   });
 }

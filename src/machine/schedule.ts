@@ -1,7 +1,8 @@
 // List scheduling before allocation, one stretch between branches at a time. It runs from the top, takes what can issue
 // without waiting, and among those what heads the longest chain. A window and a register budget keep it near the
 // given order, which makes it linear and keeps it from causing spills.
-import { grown, Scratch } from "../base/scratch.ts";
+import { Scratch } from "../base/scratch.ts";
+import { Arc, Dependences, Node, type Timing } from "./dependences.ts";
 import {
   isVirtual,
   type MachineInstruction,
@@ -12,51 +13,12 @@ import {
   wordsIn,
 } from "./program.ts";
 
-/** What the scheduler needs to know of a target. Pseudo-instructions never move, but may be consumers. */
-export interface Timing<Inst extends MachineInstruction> {
-  /** Whether nothing may move across the instruction. */
-  isBarrier(inst: Inst): boolean;
-  /** The delay slots that it fills. */
-  slots(inst: Inst): number;
-  /** The slots that must be filled between the two. `source` is the operand's number, or -1 for fixed state. */
-  delay(producer: Inst, consumer: Inst, source: number): number;
-  /** About how long a reader of the result is held up by the hardware itself. */
-  latency(inst: Inst): number;
-  /** A bit for each kind of fixed state, such as a memory or a flag register, below `FIXED_STATES`. */
-  reads(inst: Inst): number;
-  writes(inst: Inst): number;
-}
-
-const FIXED_STATES = 8;
 /** How far ahead of the oldest waiting instruction another may be taken. */
 const WINDOW = 96;
 /** Live words that the order may add to the given one's peak. */
 const EXTRA_WORDS = 8;
 
-enum Node {
-  /** Predecessors that are not placed yet, or -1 once the node is. */
-  Waiting,
-  Height,
-  /** When its sources are there, by the count of slots and by the clock. */
-  SlotReady,
-  TimeReady,
-  /** The head of its list of arcs. */
-  Arcs,
-  Size,
-}
-
-enum Arc {
-  Next,
-  To,
-  Delay,
-  Latency,
-  Size,
-}
-
-const nodeSpace = new Scratch();
-const producerSpace = new Scratch();
 const readSpace = new Scratch();
-let arcs: Int32Array = new Int32Array(1024 * Arc.Size);
 
 /**
  * Reorders the instructions. No unit may be written after it was read within one stretch.
@@ -72,43 +34,29 @@ export function schedule<Inst extends MachineInstruction>(
   new Scheduler(program, timing).run(free, most);
 }
 
-class Scheduler<Inst extends MachineInstruction> {
-  private readonly input: readonly Inst[];
+class Scheduler<Inst extends MachineInstruction> extends Dependences<Inst> {
   private readonly output: Inst[] = [];
-  private readonly nodes: Int32Array;
-  /** By unit: the position that last wrote it, and how many reads of it are still to come. */
-  private readonly producers: Int32Array;
+  /** By unit: how many reads of it are still to come. */
   private readonly readsLeft: Int32Array;
-  private readonly lastWriters: number[] = new Array(FIXED_STATES).fill(-1);
-  private readonly readers: number[][] = Array.from({ length: FIXED_STATES }, () => []);
   private readonly ready: number[] = [];
-  private arcsUsed = 0;
-  private first = 0;
   private live = 0;
   private budget = 0;
 
-  constructor(
-    private readonly program: MachineProgram<Inst>,
-    private readonly timing: Timing<Inst>,
-  ) {
-    this.input = program.instructions;
-    this.nodes = nodeSpace.take(this.input.length * Node.Size);
-    this.producers = producerSpace.take(program.unitCount, -1);
+  constructor(program: MachineProgram<Inst>, timing: Timing<Inst>) {
+    super(program, timing);
     this.readsLeft = readSpace.take(program.unitCount);
   }
 
   run(free: number, most: number): void {
     const { input, timing } = this;
     this.budget = Math.min(most, Math.max(free, this.countReads() + EXTRA_WORDS));
-    this.arcsUsed = Arc.Size;
     for (let i = 0; i < input.length; i++) {
       const inst = input[i];
       this.addNode(i);
       if (inst.mnemonic >= 0 && !timing.isBarrier(inst)) continue;
       if (i > this.first) this.arrange(i);
       this.emit(inst);
-      this.first = i + 1;
-      this.arcsUsed = Arc.Size;
+      this.startStretch(i + 1);
     }
     this.program.instructions = this.output;
   }
@@ -129,11 +77,6 @@ class Scheduler<Inst extends MachineInstruction> {
     return peak;
   }
 
-  private listedSources({ mnemonic, imm }: Inst): readonly Operand[] {
-    if (mnemonic === Pseudo.Copy) return this.program.copies[imm];
-    return mnemonic === Pseudo.Edge ? this.program.edges[imm].sources : [];
-  }
-
   /** Returns how many of the words had no read so far. */
   private noteReads(operand: Operand): number {
     let fresh = 0;
@@ -142,59 +85,8 @@ class Scheduler<Inst extends MachineInstruction> {
     return fresh;
   }
 
-  private addNode(i: number): void {
-    const { producers, timing } = this;
-    const inst = this.input[i];
-    const { dst } = inst;
-    this.dependOn(inst.src0, i, 0);
-    this.dependOn(inst.src1, i, 1);
-    this.dependOn(inst.src2, i, 2);
-    this.dependOn(inst.src3, i, 3);
-    for (let unit = unitOf(dst), n = isVirtual(dst) ? wordsIn(dst) : 0; n > 0; n--) producers[unit++] = i;
-    const writes = timing.writes(inst);
-    const reads = timing.reads(inst);
-    for (let state = 0, bits = reads | writes; bits !== 0; state++, bits >>= 1) {
-      if (!(bits & 1)) continue;
-      const writer = this.lastWriters[state];
-      const readers = this.readers[state];
-      if (writer >= this.first)
-        this.addArc(writer, i, (reads >> state) & 1 ? timing.delay(this.input[writer], inst, -1) : 0, 0);
-      if ((writes >> state) & 1) {
-        for (const reader of readers) if (reader >= this.first) this.addArc(reader, i, 0, 0);
-        readers.length = 0;
-        this.lastWriters[state] = i;
-      } else {
-        readers.push(i);
-      }
-    }
-  }
-
-  private dependOn(operand: Operand, to: number, source: number): void {
-    if (!isVirtual(operand)) return;
-    const { input, timing } = this;
-    for (let unit = unitOf(operand), n = wordsIn(operand), last = -1; n > 0; n--) {
-      const from = this.producers[unit++];
-      if (from < this.first || from === last) continue;
-      this.addArc(from, to, timing.delay(input[from], input[to], source), timing.latency(input[from]));
-      last = from;
-    }
-  }
-
-  private addArc(from: number, to: number, delay: number, latency: number): void {
-    const { nodes } = this;
-    const at = this.arcsUsed;
-    if (at === arcs.length) arcs = grown(arcs, 0);
-    arcs[at + Arc.Next] = nodes[from * Node.Size + Node.Arcs];
-    arcs[at + Arc.To] = to;
-    arcs[at + Arc.Delay] = delay;
-    arcs[at + Arc.Latency] = Math.max(delay, latency);
-    nodes[from * Node.Size + Node.Arcs] = at;
-    nodes[to * Node.Size + Node.Waiting]++;
-    this.arcsUsed += Arc.Size;
-  }
-
   private measureHeights(end: number): void {
-    const { nodes } = this;
+    const { nodes, arcs } = this;
     for (let i = end - 1; i >= this.first; i--) {
       let height = 0;
       for (let arc = nodes[i * Node.Size + Node.Arcs]; arc !== 0; arc = arcs[arc + Arc.Next])
@@ -205,7 +97,7 @@ class Scheduler<Inst extends MachineInstruction> {
 
   /** Emits the instructions from `first` up to `end`. */
   private arrange(end: number): void {
-    const { nodes, ready, input, timing } = this;
+    const { nodes, arcs, ready, input, timing } = this;
     this.measureHeights(end);
     let slot = 0;
     let time = 0;

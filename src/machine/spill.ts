@@ -227,6 +227,7 @@ class Rewriter<Inst extends MachineInstruction> {
     this.output.push(inst);
     if (updates) this.recent.clear();
     if (writesSlot) this.copy(whole, register);
+    if (writesSlot && !updates) this.recent.set(whole, { register, position: this.position });
   }
 
   private isVictim(operand: Operand): boolean {

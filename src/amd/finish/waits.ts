@@ -44,6 +44,9 @@ COUNTERS.set([Counter.Vm, Counter.Vs, Counter.Lgkm, Counter.Exp, Counter.Lgkm]);
 /** At least what any counter can hold. */
 const NO_WAIT = 63;
 
+/** How many of a loop's instructions are searched for readers of earlier loads. */
+const LOOP_REACH = 1024;
+
 /** Stands for all memory, which a fence reads. */
 const MEMORY = 512;
 const PLACES = MEMORY + 1;
@@ -106,6 +109,7 @@ class WaitInserter {
           this.flush();
           continue;
         }
+        if (isLabel(inst) && this.busy !== 0 && this.loopHeaders.has(inst.imm)) this.waitBeforeLoop(instructions, i);
         if (isLabel(inst)) this.enter(inst.imm, fallsThrough);
         else if (isBranch(inst)) this.leave(inst.imm);
         else this.issue(inst);
@@ -116,6 +120,17 @@ class WaitInserter {
       nextNumber = Math.max(...this.issued) + 1;
     }
     return this.output;
+  }
+
+  /** A load from before a loop needs only one wait, not one in each round. */
+  private waitBeforeLoop(instructions: readonly Instruction[], header: number): void {
+    const end = Math.min(instructions.length, header + LOOP_REACH);
+    for (let i = header + 1; i < end; i++) {
+      const inst = instructions[i];
+      if (isBranch(inst) && inst.imm === instructions[header].imm) break;
+      if (inst.mnemonic >= 0) for (let n = 0; n < 4; n++) this.access(inst.source(n), inst, n);
+    }
+    this.flush();
   }
 
   private issue(inst: Instruction): void {

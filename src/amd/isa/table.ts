@@ -24,8 +24,6 @@ export enum Unit {
   Export,
 }
 
-/** Rough cycles until a result can be used, by unit. They guide scheduling and nothing else. */
-const LATENCIES = [2, 1, 30, 4, 4, 20, 320, 16];
 /** Dwords, by operand type. */
 const SIZES = new Uint8Array([0, 1, 1, 1, 2, 2, 2, 2, 3, 4, 8, 16, 0, 1, 1, 1]);
 
@@ -168,11 +166,4 @@ export function isMix(mnemonic: Mnemonic): boolean {
 /** Whether the source takes the `neg` and `abs` modifiers. */
 export function isFloatSource(mnemonic: Mnemonic, index: number): boolean {
   return isFloat(sourceType(mnemonic, index));
-}
-
-export function latencyOf(mnemonic: Mnemonic): number {
-  const latency = LATENCIES[units[mnemonic]];
-  if (units[mnemonic] !== Unit.VectorAlu) return latency;
-  const isWide = resultType(mnemonic) === OperandType.Float64 || sourceSize(mnemonic, 0) === 2;
-  return latency * (traits[mnemonic] & Trait.QuarterRate ? 4 : 1) * (isWide ? 2 : 1);
 }

@@ -6,6 +6,8 @@ import { ABSENT, File, type Operand } from "../../machine/program.ts";
 import { Mnemonic } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
 import { FloatSources } from "./float-sources.ts";
+import { emitOnHalves, singleSource } from "./half.ts";
+import { halfSourceOf } from "./half-sources.ts";
 import type { Selection } from "./selection.ts";
 
 export interface Mask {
@@ -107,7 +109,14 @@ function compare(s: Selection, inst: Value, inverted: boolean): Operand {
   const isWide = code.type(x) === Type.Pair;
   if (op >= LaneOp.FEq) {
     // A fourth bit stands for unordered.
-    const mnemonic = (isWide ? Mnemonic.v_cmp_f_f64 : Mnemonic.v_cmp_f_f32) + (inverted ? 15 - condition : condition);
+    const outcomes = inverted ? 15 - condition : condition;
+    const a = s.hasWaitingHalves ? halfSourceOf(s, x) : undefined;
+    const b = a && halfSourceOf(s, y);
+    if (a && b) {
+      const modifiers = a.modifiers | (b.modifiers << 1);
+      return emitOnHalves(s, Mnemonic.v_cmp_f_f16 + outcomes, modifiers, singleSource(s, a), singleSource(s, b));
+    }
+    const mnemonic = (isWide ? Mnemonic.v_cmp_f_f64 : Mnemonic.v_cmp_f_f32) + outcomes;
     const sources = new FloatSources(s);
     return s.vector(mnemonic, sources.add(x), sources.add(y), ABSENT, sources.modifiers);
   }

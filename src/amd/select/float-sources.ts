@@ -11,6 +11,11 @@ export class FloatSources {
 
   constructor(private readonly s: Selection) {}
 
+  /** Notes the modifiers, as for source 0, of a source that the caller has found. */
+  skip(modifiers: number): void {
+    this.modifiers |= modifiers << this.index++;
+  }
+
   add(given: Value, negate = false): Operand {
     const { s } = this;
     let value = given;

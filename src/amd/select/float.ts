@@ -1,16 +1,17 @@
 import { NONE, type Value } from "../../ir/code.ts";
 import { FloatRule, LaneOp, Type } from "../../lane/ops.ts";
-import { ABSENT, type Operand } from "../../machine/program.ts";
+import { ABSENT, isVirtual, type Operand } from "../../machine/program.ts";
 import { SIGN_BIT } from "../../semantics/bits.ts";
-import { Generation } from "../isa/chip.ts";
-import { type Instruction, Modifier } from "../isa/instruction.ts";
+import { type Instruction, Modifier, OpSel } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
 import { OperandType, Trait } from "../isa/row.ts";
-import { hasInstruction, isFloatSource, resultType, traitsOf, Unit, unitOf } from "../isa/table.ts";
+import { hasInstruction, isFloatSource, isMix, resultType, traitsOf, Unit, unitOf } from "../isa/table.ts";
 import { isLiteral } from "../machine.ts";
 import { selectCombined } from "./combine.ts";
 import { FloatSources } from "./float-sources.ts";
+import { feedsHalfMultiplyAdd, makeHalf, selectHalfToFloat } from "./half.ts";
+import { emitSelecting, halfOf, halfSourceOf, wholeWord } from "./half-sources.ts";
 import type { Selection } from "./selection.ts";
 
 /** The operations that are one instruction: the form for floats, then the one with a double on either side. */
@@ -38,8 +39,6 @@ const DIRECT = new Map<LaneOp, [M, M?]>([
   [LaneOp.FLog2, [M.v_log_f32]],
   [LaneOp.FSinTurns, [M.v_sin_f32]],
   [LaneOp.FCosTurns, [M.v_cos_f32]],
-  [LaneOp.HalfToFloat, [M.v_cvt_f32_f16]],
-  [LaneOp.FloatToHalf, [M.v_cvt_f16_f32]],
   [LaneOp.PackHalves, [M.v_cvt_pkrtz_f16_f32]],
   [LaneOp.CubeFace, [M.v_cubeid_f32]],
   [LaneOp.CubeS, [M.v_cubesc_f32]],
@@ -82,19 +81,28 @@ export function selectFloat(s: Selection, inst: Value, op: LaneOp): Operand {
   let combined = op === LaneOp.FMin || op === LaneOp.FMax ? selectCombined(s, inst) : ABSENT;
   if (op === LaneOp.FMul && !isWide) combined = scaleResult(s, inst);
   if (combined !== ABSENT) return combined;
+  if (op === LaneOp.HalfToFloat) return selectHalfToFloat(s, x);
+  if (op === LaneOp.FloatToHalf) {
+    makeHalf(s, inst, NONE, () => direct(s, inst, M.v_cvt_f16_f32));
+    return wholeWord(s, halfOf(s, inst));
+  }
   const conversion = code.type(inst) === Type.Pair ? M.v_cvt_f64_f32 : M.v_cvt_f32_f64;
-  const mnemonic = (op === LaneOp.FConvert ? conversion : DIRECT.get(op)?.[+isWide]) as M;
+  return direct(s, inst, (op === LaneOp.FConvert ? conversion : DIRECT.get(op)?.[+isWide]) as M);
+}
+
+/** A FloatToHalf where it stands, before `next`. Its word is made only if something reads it whole. */
+export function selectHalf(s: Selection, inst: Value, next: Value): void {
+  if (!feedsHalfMultiplyAdd(s, inst)) makeHalf(s, inst, next, () => direct(s, inst, M.v_cvt_f16_f32));
+}
+
+function direct(s: Selection, inst: Value, mnemonic: M): Operand {
+  const { code } = s;
   const sources = new FloatSources(s);
   const source = (index: number): Operand => {
     if (index >= code.operandCount(inst)) return ABSENT;
-    // The sign of a half float is not where FNeg has it.
-    if (isFloatSource(mnemonic, index) && op !== LaneOp.HalfToFloat) return sources.add(code.operand(inst, index));
-    return op === LaneOp.HalfToFloat ? s.toVector(s.source(inst, index)) : s.source(inst, index);
+    return isFloatSource(mnemonic, index) ? sources.add(code.operand(inst, index)) : s.source(inst, index);
   };
-  const result = s.vector(mnemonic, source(0), source(1), source(2), sources.modifiers);
-  // From GFX10 a 16-bit result leaves the other half of its register as it was.
-  const keepsHighHalf = op === LaneOp.FloatToHalf && s.chip.generation >= Generation.Gfx10;
-  return keepsHighHalf ? s.vector(M.v_and_b32, s.constant(0xffff), result) : result;
+  return s.vector(mnemonic, source(0), source(1), source(2), sources.modifiers);
 }
 
 function changeSign(s: Selection, inst: Value, clears: boolean): Operand {
@@ -115,7 +123,7 @@ function modifiableMaker(s: Selection, x: Value): Instruction | undefined {
   if (!maker || unitOf(maker.mnemonic) !== Unit.VectorAlu || resultType(maker.mnemonic) !== OperandType.Float32)
     return undefined;
   const hasLongForm = !(traitsOf(maker.mnemonic) & Trait.ShortOnly) && (s.takesLongLiterals || !isLiteral(maker.src0));
-  return hasLongForm && !(maker.modifiers & Modifier.AnyExtension) ? maker : undefined;
+  return hasLongForm && !isMix(maker.mnemonic) && !(maker.modifiers & Modifier.AnyExtension) ? maker : undefined;
 }
 
 function saturate(s: Selection, x: Value, isWide: boolean): Operand {
@@ -160,8 +168,33 @@ function add(s: Selection, x: Value, y: Value, isWide: boolean): Operand {
   return s.vector(M.v_add_f32, a, b, ABSENT, sources.modifiers);
 }
 
+/** A fused multiply-add can read halves as they are. Returns ABSENT if none of its sources is one. */
+function mixedMultiplyAdd(s: Selection, values: Value[], negates: boolean): Operand {
+  const halves = values.map((value) => halfSourceOf(s, value));
+  if (!halves.some((half) => half?.word)) return ABSENT;
+  const sources = new FloatSources(s);
+  let mask = 0;
+  const operands = halves.map((half, n) => {
+    if (!half?.word) {
+      const float = sources.add(values[n]);
+      // An inline float might be read as a half here.
+      return isVirtual(float) || float === Reg.Zero ? float : s.toScalar(float);
+    }
+    const { operand, isHigh } = halfOf(s, half.word);
+    sources.skip(half.modifiers);
+    mask |= (OpSel.MixHalf0 | (isHigh ? OpSel.High0 : 0)) << n;
+    return isVirtual(operand) ? operand : s.toScalar(operand);
+  });
+  return emitSelecting(s, M.v_fma_mix_f32, operands, sources.modifiers ^ (negates ? Modifier.Neg0 : 0), mask);
+}
+
 function multiplyAdd(s: Selection, product: Value, negates: boolean, addend: Value): Operand {
   const { code } = s;
+  const mayMix = s.hasWaitingHalves && hasInstruction(s.chip, M.v_fma_mix_f32);
+  const mixed = mayMix
+    ? mixedMultiplyAdd(s, [code.operand(product, 0), code.operand(product, 1), addend], negates)
+    : ABSENT;
+  if (mixed !== ABSENT) return mixed;
   const factor = s.bitsOf(code.operand(product, 1));
   const sources = new FloatSources(s);
   const a = sources.add(code.operand(product, 0), negates && factor === undefined);

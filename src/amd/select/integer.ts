@@ -4,6 +4,7 @@ import { ABSENT, type Operand } from "../../machine/program.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
 import { isNarrowProduct, selectCombined } from "./combine.ts";
+import { selectPack } from "./half.ts";
 import type { Selection } from "./selection.ts";
 
 /** The scalar and the vector instruction for each operation, then the same for Pairs. */
@@ -42,7 +43,8 @@ export function selectInteger(s: Selection, inst: Value, op: LaneOp): Operand {
   const mnemonic = DIRECT.get(op)?.[(isScalar ? 0 : 1) + (isWide ? 2 : 0)] as M;
   const x = code.operand(inst, 0);
   const y = code.operandCount(inst) > 1 ? code.operand(inst, 1) : NONE;
-  const combined = y === NONE ? ABSENT : selectCombined(s, inst);
+  let combined = op === LaneOp.Or && s.halves.size > 0 ? selectPack(s, inst) : ABSENT;
+  if (combined === ABSENT && y !== NONE) combined = selectCombined(s, inst);
   if (combined !== ABSENT) return combined;
   const a = isWide ? s.pair(x) : s.operand(x);
   if (isScalar && (op === LaneOp.UExtract || op === LaneOp.SExtract)) {

@@ -10,6 +10,7 @@ import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
 import { MAX_BUFFER_OFFSET, Reserved } from "../machine.ts";
 import { scalarLoad, withDescriptors } from "./descriptors.ts";
+import { lowHalf } from "./half-sources.ts";
 import type { Selection } from "./selection.ts";
 
 /** The operands that say where a buffer instruction goes. */
@@ -213,6 +214,11 @@ function selectScalarLoad(s: Selection, inst: Value): Operand {
   );
 }
 
+function storedData(s: Selection, store: Value): Operand {
+  const value = s.code.operand(store, 2);
+  return s.code.flags(store) & Access.Short ? s.toVector(lowHalf(s, value)) : s.vectorRun(value);
+}
+
 export function selectStore(s: Selection, inst: Value): void {
   const { code } = s;
   const flags = code.flags(inst);
@@ -223,7 +229,7 @@ export function selectStore(s: Selection, inst: Value): void {
     widest = spaceOf(flags) === Space.Scratch ? 1 : code.type(value) === 3 ? 2 : 4;
   const words = code.type(value) > widest ? s.words(value) : undefined;
   for (let first = 0; first < code.type(value); first += widest) {
-    const data = words ? s.join(File.Vector, words.slice(first, first + widest)) : s.vectorRun(value);
+    const data = words ? s.join(File.Vector, words.slice(first, first + widest)) : storedData(s, inst);
     const address = addressOf(s, inst, 4 * first);
     let mnemonic = wordsIn(data) === 3 ? M.buffer_store_dwordx3 : M.buffer_store_dword + (wordsIn(data) >> 1);
     if (flags & (Access.Byte | Access.Short)) {

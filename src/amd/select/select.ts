@@ -12,7 +12,9 @@ import { ControlFlow } from "./control.ts";
 import { selectCrossLane } from "./cross-lane.ts";
 import { fromDescriptor, selectDescriptor, selectHandle } from "./descriptors.ts";
 import { selectExports } from "./exports.ts";
-import { feedsMultiplyAdd, selectFloat } from "./float.ts";
+import { feedsMultiplyAdd, selectFloat, selectHalf } from "./float.ts";
+import { isHalfOperation } from "./half.ts";
+import { picksHalf } from "./half-sources.ts";
 import { selectImage } from "./images.ts";
 import { selectInteger } from "./integer.ts";
 import { selectVarying } from "./interpolation.ts";
@@ -42,6 +44,7 @@ export function selectInstructions(input: SelectionInput): AmdMachineProgram {
     }
     const escapes = input.divergence.escapes(inst);
     if (op === LaneOp.Export) exports.push(inst);
+    else if (op === LaneOp.FloatToHalf) selectHalf(s, inst, order[i + 1] ?? NONE);
     else if (op !== LaneOp.Phi && !waitsForReader(s, inst, op, escapes)) s.define(inst, compute(s, inst));
     if (escapes) control.noteEscape(inst);
   }
@@ -51,6 +54,12 @@ export function selectInstructions(input: SelectionInput): AmdMachineProgram {
 }
 
 function waitsForReader(s: Selection, inst: Value, op: LaneOp, escapes: boolean): boolean {
+  if (s.computesHalves && !escapes && op < LaneOp.System) {
+    const user = s.code.opcode(s.uses.soleUser(inst));
+    s.hasWaitingHalves ||= op === LaneOp.HalfToFloat;
+    if (op === LaneOp.HalfToFloat || (user === LaneOp.HalfToFloat && picksHalf(s, inst))) return true;
+    if (user === LaneOp.FloatToHalf && isHalfOperation(s, inst)) return true;
+  }
   switch (op) {
     case LaneOp.Vec:
     case LaneOp.FNeg:

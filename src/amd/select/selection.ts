@@ -8,9 +8,10 @@ import { ABSENT, File, isVirtual, type MachineLabel, type Operand, partOf } from
 import type { Arguments } from "../interface/arguments.ts";
 import type { Needs } from "../interface/needs.ts";
 import type { Interpolant } from "../interface/varyings.ts";
-import type { Chip } from "../isa/chip.ts";
+import { type Chip, Feature, hasFeature } from "../isa/chip.ts";
 import { inlineConstant64, Reg } from "../isa/registers.ts";
 import { Emitter } from "./emitter.ts";
+import type { Half } from "./half-sources.ts";
 
 const operandSpace = new Scratch();
 const stretchSpace = new Scratch();
@@ -74,6 +75,12 @@ export class Selection extends Emitter {
   readonly scattered = new Map<Value, Operand[]>();
   /** Bools that are held as 0 or 1 in a register: phis, and those that leave a loop. */
   readonly boolWords = new Map<Value, Operand>();
+  /** By FloatToHalf: where its result is, once that is computed. */
+  readonly halves = new Map<Value, Half>();
+  /** Whether the chip has 16-bit arithmetic, and the shader the float mode under which that gives the same. */
+  readonly computesHalves: boolean;
+  /** Whether any conversion from a half has been left to its readers. */
+  hasWaitingHalves = false;
   private readonly operands: Int32Array;
   /** The stretch in which an operand that was made on demand is valid; 0 for any. */
   private readonly stretches: Int32Array;
@@ -86,6 +93,8 @@ export class Selection extends Emitter {
     this.shader = input.shader;
     this.code = input.shader.code;
     this.divergence = input.divergence;
+    const { flushDenormals64, towardZero32, towardZero64 } = input.shader.floatMode;
+    this.computesHalves = hasFeature(input.chip, Feature.Half) && !flushDenormals64 && !towardZero32 && !towardZero64;
     this.uses = new Uses(input.shader);
     this.operands = operandSpace.take(this.code.length, ABSENT);
     this.stretches = stretchSpace.take(this.code.length);

@@ -1,0 +1,126 @@
+// How long AMD instructions take, and what besides their virtual registers holds them in order.
+import type { Timing } from "../../machine/dependences.ts";
+import { ABSENT, File, isVirtual, type Operand, Pseudo } from "../../machine/program.ts";
+import { type Chip, Generation } from "../isa/chip.ts";
+import { Format } from "../isa/formats.ts";
+import { type Instruction, Modifier } from "../isa/instruction.ts";
+import { Mnemonic as M } from "../isa/mnemonic.ts";
+import { Reg } from "../isa/registers.ts";
+import { Trait } from "../isa/row.ts";
+import { formatOf, MNEMONIC_COUNT, sourceCount, traitsOf, Unit, unitOf } from "../isa/table.ts";
+import { type AmdMachineProgram, Reserved } from "../machine.ts";
+
+enum State {
+  Scc = 1,
+  /** Comparisons keep their order with the selects too, so that their masks can take turns in VCC. */
+  Vcc = 2,
+  Memory = 4,
+  Lds = 8,
+  Exports = 16,
+}
+
+/** In cycles. Anything this slow is worth starting early. */
+export const LOAD_LATENCY = 30;
+const LDS_LATENCY = 40;
+const MEMORY_LATENCY = 320;
+
+/** By mnemonic. */
+interface Tables {
+  issue: Uint8Array;
+  latency: Uint16Array;
+  reads: Uint8Array;
+  writes: Uint8Array;
+  barriers: Uint8Array;
+}
+
+const TABLES = new Map<Chip, Tables>();
+
+function latencyOn(chip: Chip, mnemonic: M): number {
+  const unit = unitOf(mnemonic);
+  if (unit === Unit.ScalarMemory) return LOAD_LATENCY;
+  if (unit === Unit.VectorMemory) return MEMORY_LATENCY;
+  if (unit === Unit.Lds || mnemonic === M.lds_param_load) return LDS_LATENCY;
+  // Before GFX10, four cycles of issue hide the ALU's latency.
+  if (chip.generation < Generation.Gfx10 || unit === Unit.ScalarAlu) return 0;
+  if (!(traitsOf(mnemonic) & Trait.Transcendental)) return 4;
+  // A nearer reader on GFX11 needs a wait of its own.
+  return chip.generation === Generation.Gfx11 ? 12 : 6;
+}
+
+function tablesOf(chip: Chip): Tables {
+  let tables = TABLES.get(chip);
+  if (tables) return tables;
+  const [issue, reads, writes, barriers] = [0, 1, 2, 3].map(() => new Uint8Array(MNEMONIC_COUNT));
+  tables = { issue, latency: new Uint16Array(MNEMONIC_COUNT), reads, writes, barriers };
+  TABLES.set(chip, tables);
+  const isRdna = chip.generation >= Generation.Gfx10;
+  for (let mnemonic = 0; mnemonic < MNEMONIC_COUNT; mnemonic++) {
+    const unit = unitOf(mnemonic);
+    const traits = traitsOf(mnemonic);
+    const memory = unit === Unit.Lds ? State.Lds : unit === Unit.VectorMemory ? State.Memory : 0;
+    const pass = isRdna ? (unit < Unit.VectorAlu ? 1 : chip.waveSize / chip.simdLanes) : 4;
+    issue[mnemonic] = traits & Trait.QuarterRate ? 4 * pass : pass;
+    tables.latency[mnemonic] = latencyOn(chip, mnemonic);
+    reads[mnemonic] =
+      (traits & Trait.ReadsScc ? State.Scc : 0) | (mnemonic === M.v_cndmask_b32 ? State.Vcc : 0) | memory;
+    writes[mnemonic] =
+      (traits & Trait.WritesScc ? State.Scc : 0) |
+      (traits & Trait.Carries || formatOf(mnemonic) === Format.VOPC ? State.Vcc : 0) |
+      (traits & Trait.Stores || (traits & Trait.Loads && unit === Unit.Lds) ? memory : 0) |
+      (unit === Unit.Export ? State.Exports : 0);
+    const invalidates = unit === Unit.VectorMemory && sourceCount(mnemonic) === 0;
+    barriers[mnemonic] = +(
+      unit === Unit.Control ||
+      invalidates ||
+      (traits & (Trait.WritesExec | Trait.ReadsVcc)) !== 0
+    );
+  }
+  return tables;
+}
+
+function isWaveVgpr(operand: Operand): boolean {
+  return operand >= Reserved.FirstWaveVgpr && !isVirtual(operand);
+}
+
+export class AmdTiming implements Timing<Instruction> {
+  private readonly tables: Tables;
+
+  constructor(
+    chip: Chip,
+    private readonly program: AmdMachineProgram,
+  ) {
+    this.tables = tablesOf(chip);
+  }
+
+  isBarrier({ mnemonic, dst, src0 }: Instruction): boolean {
+    if (mnemonic < 0) return (mnemonic as number) !== Pseudo.Copy;
+    // Fixed registers and masks that are updated in place have readers that no arc leads from.
+    return (
+      this.tables.barriers[mnemonic] !== 0 || (dst !== ABSENT && (!isVirtual(dst) || dst === src0)) || isWaveVgpr(src0)
+    );
+  }
+
+  slots({ mnemonic }: Instruction): number {
+    return mnemonic < 0 ? 0 : this.tables.issue[mnemonic];
+  }
+
+  delay(): number {
+    return 0;
+  }
+
+  latency({ mnemonic }: Instruction): number {
+    return mnemonic < 0 ? 0 : this.tables.latency[mnemonic];
+  }
+
+  reads({ mnemonic, src2 }: Instruction): number {
+    return mnemonic < 0 ? 0 : this.tables.reads[mnemonic] | (src2 === Reg.Vcc ? State.Vcc : 0);
+  }
+
+  writes({ mnemonic, dst, modifiers }: Instruction): number {
+    // A copy between SGPRs may have to swap two.
+    if (mnemonic < 0) return this.program.fileOf(dst) === File.Scalar ? State.Scc : 0;
+    const { reads, writes } = this.tables;
+    // Coherent loads keep their order. Those of LDS carry no mark, so all of them do.
+    return writes[mnemonic] | (modifiers & Modifier.Glc ? reads[mnemonic] & State.Memory : 0);
+  }
+}
