@@ -1,6 +1,6 @@
 import { type Code, NONE, type Value } from "../ir/code.ts";
 import { type Divergence, Spread } from "./divergence.ts";
-import { Access, LaneOp, Space, spaceOf } from "./ops.ts";
+import { Access, isControl, LaneOp, Space, spaceOf } from "./ops.ts";
 import type { LaneShader } from "./shader.ts";
 
 /**
@@ -24,11 +24,16 @@ export function hoistLoads(
   const replacements = new Map<Value, Value>();
   let loop = NONE;
   let room = 0;
+  /** The first row at which lanes may turn aside. What stands before it runs whenever the loop does. */
+  let firstBranch = NONE;
   for (const inst of order) {
     const op = code.opcode(inst);
     if (loop === NONE && op === LaneOp.Loop) {
       loop = inst;
       room = registers;
+      firstBranch = code.length;
+    } else if (isControl(op)) {
+      firstBranch = Math.min(firstBranch, inst);
     }
     if (loop === NONE) {
       result.push(inst);
@@ -36,7 +41,7 @@ export function hoistLoads(
     }
     if (op >= LaneOp.Handle && op <= LaneOp.Load) replaceOperands(code, inst, replacements);
     const isScalar = divergence.spreadOf(inst) === Spread.Scalar && !divergence.escapes(inst);
-    if (isScalar && isInvariant(code, inst, loop, hoisted)) {
+    if (isScalar && isInvariant(code, inst, loop, firstBranch, hoisted)) {
       const equal = hoisted.find((other) => code.equal(other, inst));
       if (equal !== undefined) {
         replacements.set(inst, equal);
@@ -65,7 +70,7 @@ function replaceOperands(code: Code, inst: Value, replacements: ReadonlyMap<Valu
   }
 }
 
-function isInvariant(code: Code, inst: Value, loop: Value, hoisted: readonly Value[]): boolean {
+function isInvariant(code: Code, inst: Value, loop: Value, firstBranch: Value, hoisted: readonly Value[]): boolean {
   const op = code.opcode(inst);
   if (op !== LaneOp.Handle && op !== LaneOp.Descriptor && op !== LaneOp.Load) return false;
   const first = code.operand(inst, 0);
@@ -75,10 +80,10 @@ function isInvariant(code: Code, inst: Value, loop: Value, hoisted: readonly Val
   const flags = code.flags(inst);
   const offset = code.operand(inst, 1);
   if (!(flags & Access.Constant)) return false;
-  // A descriptor that nothing has used so far may be one that the application never wrote.
-  return spaceOf(flags) === Space.Push
-    ? offset === NONE
-    : spaceOf(flags) === Space.Buffer && first < loop && offset < loop;
+  if (spaceOf(flags) === Space.Push) return offset === NONE;
+  // A descriptor that only some branch uses may be one that the application never wrote.
+  const isSurelyUsed = first < loop || (first < firstBranch && hoisted.includes(first));
+  return spaceOf(flags) === Space.Buffer && isSurelyUsed && offset < loop;
 }
 
 function isFirstElement(code: Code, handle: Value): boolean {

@@ -1,6 +1,6 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { LaneOp, Space, spaceOf, Type } from "../lane/ops.ts";
-import { significantBits } from "../lane/range.ts";
+import { significantBits, zeroLowBits } from "../lane/range.ts";
 import { HEADER_WORDS } from "../spirv/binary.ts";
 import { Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { type Lowering, NO_PARTS, type Operand } from "./context.ts";
@@ -121,7 +121,10 @@ function advance(cx: Lowering, pointer: Pointer, index: Value, stride: number, m
 function isSmallSum({ b }: Lowering, index: Value, wraps: boolean): boolean {
   const { code } = b;
   if (code.opcode(index) !== LaneOp.IAdd || b.isWide(index) || !b.isConstant(code.operand(index, 1))) return false;
-  return wraps || significantBits(code, index) < 32;
+  // A constant that only fills clear low bits carries nothing, so the rest is negative only where the sum is.
+  const fillsClearBits =
+    significantBits(code, code.operand(index, 1)) <= Math.min(16, zeroLowBits(code, code.operand(index, 0)));
+  return wraps || fillsClearBits || significantBits(code, index) < 32;
 }
 
 function scaleAddress({ b }: Lowering, index: Value, stride: number): Value {

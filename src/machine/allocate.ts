@@ -27,6 +27,8 @@ export interface Allocation {
 const NO_REGISTER = -1;
 /** Hardware hands out vector registers in groups, so the rest of a group is free to use. */
 const GRANULE = 4;
+/** Instructions for which a wide result is taken to be under way. */
+const LOAD_SHADOW = 16;
 /** Room for holes in a file of spill slots, which has no limit of its own. */
 const SLOT_SLACK = 64;
 
@@ -108,7 +110,12 @@ class Allocator<Inst extends MachineInstruction> {
         if (!this.assign(dst, register)) return this.program.fileOf(dst);
       }
       for (let n = deathEnd[i + 1]; freesResult && n < deathEnd[i]; n++) {
-        if (definedAt[deaths[n]] === i) this.release(deaths[n]);
+        const unit = deaths[n];
+        if (definedAt[unit] !== i) continue;
+        this.release(unit);
+        // A load writes its unread words late, and whatever took their registers would have to wait for it.
+        if (inst.mnemonic >= 0 && wordsIn(dst) > 1)
+          this.hold(this.program.files[unit], this.registers[unit], i + LOAD_SHADOW);
       }
     }
     return { registers: this.registers, counts: this.counts };

@@ -136,7 +136,7 @@ export class Emitter {
     let a = first;
     let b = second;
     let c = third;
-    const isLong = modifiers !== 0 || formatOn(this.chip, mnemonic) === Format.VOP3;
+    const isLong = modifiers !== 0 || formatOn(this.chip, mnemonic) >= Format.VOP3;
     const bus = mnemonic >= Mnemonic.v_lshlrev_b64 && mnemonic <= Mnemonic.v_ashrrev_i64 ? 1 : this.chip.constantBus;
     // The first source keeps its place on the constant bus, unless a later one has no copy to fall back on.
     if (c !== ABSENT && (!this.sharesBus(bus, a, c) || !this.sharesBus(bus, b, c) || this.busLoad(a, b, c) > 2))

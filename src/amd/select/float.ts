@@ -102,7 +102,15 @@ function direct(s: Selection, inst: Value, mnemonic: M): Operand {
     if (index >= code.operandCount(inst)) return ABSENT;
     return isFloatSource(mnemonic, index) ? sources.add(code.operand(inst, index)) : s.source(inst, index);
   };
-  return s.vector(mnemonic, source(0), source(1), source(2), sources.modifiers);
+  const first = mnemonic === M.v_mul_f32 ? firstFactor(s, inst) : 0;
+  return s.vector(mnemonic, source(first), source(1 - first), source(2), sources.modifiers);
+}
+
+/** Of two scalar factors the second may need a copy in a VGPR, so that should be the one that is done with sooner. */
+function firstFactor(s: Selection, product: Value): number {
+  const x = s.code.operand(product, 0);
+  const y = s.code.operand(product, 1);
+  return +(s.isScalar(x) && s.isScalar(y) && s.bitsOf(y) === undefined && s.uses.endsSooner(x, y));
 }
 
 function changeSign(s: Selection, inst: Value, clears: boolean): Operand {
@@ -196,9 +204,10 @@ function multiplyAdd(s: Selection, product: Value, negates: boolean, addend: Val
     : ABSENT;
   if (mixed !== ABSENT) return mixed;
   const factor = s.bitsOf(code.operand(product, 1));
+  const first = firstFactor(s, product);
   const sources = new FloatSources(s);
-  const a = sources.add(code.operand(product, 0), negates && factor === undefined);
-  let b = sources.add(code.operand(product, 1));
+  const a = sources.add(code.operand(product, first), negates && factor === undefined);
+  let b = sources.add(code.operand(product, 1 - first));
   const c = sources.add(addend);
   if (negates && factor !== undefined) b = s.constant(factor ^ SIGN_BIT);
   const { modifiers } = sources;
