@@ -118,7 +118,9 @@ export const SHAPES: Record<string, Shape> = {
   },
   "nested loops": {
     most: 250,
-    make: (n) => ({ body: inward(n, openLoop, (i) => `OpStore %out %round${i}\n${closeLoop(i, "%x")}`) }),
+    make: (n) => ({
+      body: `%rounds = OpLoad %uint %out\n${inward(n, openLoop, (i) => `OpStore %out %round${i}\n${closeLoop(i, "%rounds")}`)}`,
+    }),
   },
   "phis at a join": {
     most: 30000,

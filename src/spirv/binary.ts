@@ -26,10 +26,7 @@ export function byteOrderOf(bytes: Uint8Array): ByteOrder | undefined {
 export function wordsOf(bytes: Uint8Array): Uint32Array {
   const order = byteOrderOf(bytes);
   if (order === undefined) throw damaged("not-spirv", "this does not start as a SPIR-V binary does", 0);
-  if (bytes.length > MAX_MODULE_BYTES) {
-    const message = `the module has ${bytes.length} bytes, and the limit is ${MAX_MODULE_BYTES}`;
-    throw new ShaderError({ code: "spirv/too-large", message });
-  }
+  checkModuleSize(bytes.length);
   const count = bytes.length >>> 2;
   if (count < HEADER_WORDS) throw damaged("truncated", "the module is cut short in its header", count);
   if (bytes.length & 3) {
@@ -49,6 +46,12 @@ export function wordsOf(bytes: Uint8Array): Uint32Array {
   }
   if (count > MAX_INSTRUCTIONS) checkInstructionCount(words);
   return words;
+}
+
+export function checkModuleSize(bytes: number): void {
+  if (bytes <= MAX_MODULE_BYTES) return;
+  const message = `the module has ${bytes} bytes, and the limit is ${MAX_MODULE_BYTES}`;
+  throw new ShaderError({ code: "spirv/too-large", message });
 }
 
 function checkInstructionCount(words: Uint32Array): void {

@@ -1,6 +1,6 @@
 /** Binaries written out as numbers: C arrays, `glslang -x`, `glslc -mfmt`, `xxd -i`, and words pasted from a log. */
 import { ShaderError } from "../base/errors.ts";
-import { byteOrderOf, bytesOf, MAGIC, SWAPPED_MAGIC } from "./binary.ts";
+import { byteOrderOf, checkModuleSize, MAGIC, SWAPPED_MAGIC } from "./binary.ts";
 
 /** C comments and preprocessor lines. */
 const COMMENT = /\/\/.*|\/\*[\s\S]*?(?:\*\/|$(?![\s\S]))|^[ \t]*#.*/gm;
@@ -36,6 +36,17 @@ function refusal(message: string, code: string, position: number, word?: number)
   return new ShaderError({ code: "input/hex-dump", message, at: { word, line } });
 }
 
+/** Many times quicker than reading them, so that a dump past the limit is refused at once. */
+function countNumbers(numbers: string): number {
+  let count = 0;
+  for (let at = 0, wasDigit = false; at < numbers.length; at++) {
+    const isDigit = numbers.charCodeAt(at) > 0x2c && numbers.charCodeAt(at) < 0x80;
+    if (isDigit && !wasDigit) count++;
+    wasDigit = isDigit;
+  }
+  return count;
+}
+
 /** The binary that the text spells, or undefined if its numbers do not start as SPIR-V does. */
 export function readHexDump(text: string): Uint8Array | undefined {
   // Comments keep their line breaks, so that messages name the right line.
@@ -49,8 +60,9 @@ export function readHexDump(text: string): Uint8Array | undefined {
   if (encoding === undefined) return undefined;
 
   const isBytes = encoding.unit === "byte";
-  // A number and its separator take two characters at least.
-  const values = new (isBytes ? Uint8Array : Uint32Array)((numbers.length + 1) >>> 1);
+  const length = countNumbers(numbers);
+  checkModuleSize(isBytes ? length : 4 * length);
+  const values = new (isBytes ? Uint8Array : Uint32Array)(length);
   let count = 0;
   const wordsSoFar = (): number => (isBytes ? count >>> 2 : count);
   for (const match of numbers.matchAll(/[^\s,]+/g)) {
@@ -65,5 +77,5 @@ export function readHexDump(text: string): Uint8Array | undefined {
   if (close < 0) throw refusal("the array is cut short: it has no closing brace", code, code.length, wordsSoFar());
   const second = code.indexOf("{", close);
   if (second >= 0) throw refusal("the file holds more than one array, and can hold only one module", code, second);
-  return values instanceof Uint8Array ? values.slice(0, count) : bytesOf(values.subarray(0, count));
+  return new Uint8Array(values.buffer, 0, count * values.BYTES_PER_ELEMENT);
 }

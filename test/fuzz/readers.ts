@@ -106,7 +106,8 @@ function keptShort(job: library.Job): library.Job {
   const lists = [job.groups, job.draws, Object.values(job.images ?? {})].filter(Array.isArray);
   for (const holder of [job.groups, ...lists.flat()]) {
     for (const key of [0, 1, 2, "count", "instances", "width", "height"])
-      if (holder?.[key] > 256 && holder[key] <= JOB_LIMITS.vertices) holder[key] = 256;
+      if (typeof holder?.[key] === "number" && holder[key] > 256 && holder[key] <= JOB_LIMITS.vertices)
+        holder[key] = 256;
   }
   return job;
 }

@@ -96,6 +96,15 @@ test("JSON that is too deep or has too many values is not parsed", () => {
   expect(parse(`[${"{},".repeat(4_000_000)}0]`)).toBe("limit/json");
 });
 
+test("a hex dump of too many words is refused", () => {
+  expect(codeOf(() => reflect(new TextEncoder().encode(`07230203${" 0".repeat(2 ** 24)}`)))).toBe("spirv/too-large");
+});
+
+test("too many accesses to guard are refused", () => {
+  const body = `%v = OpLoad %uint %out\nOpStore %out %v\n${"OpStore %out %x\n".repeat(2 ** 17)}`;
+  expect(codeOf(() => guard(kernel({ body })))).toBe("limit/sites");
+});
+
 test("a script that is too long is refused", () => {
   expect(codeOf(() => runScript(`#!amber${"\n".repeat(2 ** 23)}`))).toBe("limit/script");
 });

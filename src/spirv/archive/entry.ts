@@ -1,6 +1,8 @@
 /** One shader module of a Fossilize archive: from its stored bytes to SPIR-V. */
+
 import { type Diagnostic, ShaderError } from "../../base/errors.ts";
-import { MAX_ENTRY_BYTES, MAX_MODULE_BYTES } from "../../base/limits.ts";
+import { MAX_ENTRY_BYTES } from "../../base/limits.ts";
+import { checkModuleSize } from "../binary.ts";
 
 export enum EntryFormat {
   Raw = 1,
@@ -134,10 +136,7 @@ export function unpackModule(entry: ArchiveEntry, inflate: Inflate): Uint8Array 
   const jsonEnd = nul < 0 ? payload.length : nul;
   const { varintOffset, varintSize, codeSize, code } = recordOf(payload.subarray(0, jsonEnd), entry.name);
   if (!isCount(codeSize) || codeSize % 4 !== 0) throw damaged("its codeSize is not a whole number of words");
-  if (codeSize > MAX_MODULE_BYTES) {
-    const message = `the module has ${codeSize} bytes, and the limit is ${MAX_MODULE_BYTES}`;
-    throw new ShaderError({ code: "spirv/too-large", message });
-  }
+  checkModuleSize(codeSize);
   if (varintOffset === undefined && varintSize === undefined) return decodeBase64(code, codeSize);
   const varints = payload.subarray(jsonEnd + 1);
   if (!isCount(varintOffset) || !isCount(varintSize) || varintOffset + varintSize > varints.length) {
