@@ -2,7 +2,8 @@
 // the loop, so no further iteration is needed.
 //
 // Exact liveness lists the live units at each label, which is quadratic where many values live across many branches.
-// Once the lists outgrow the program, each unit counts as live from its definition to its last use, with no holes.
+// Once a list is too long for there to be one at every label and edge, each unit counts as live from its
+// definition to its last use, with no holes.
 import { InternalError } from "../base/errors.ts";
 import { Scratch } from "../base/scratch.ts";
 import {
@@ -19,9 +20,9 @@ import {
   wordsIn,
 } from "./program.ts";
 
-/** The lists may hold this many units in all, and more for each instruction. Real shaders stay far below. */
-const RECORDED_FREELY = 1 << 17;
-const RECORDED_PER_INSTRUCTION = 32;
+/** The lists may hold this many units in all, and more for each instruction. The corpus needs less than half. */
+const RECORDED_FREELY = 1 << 16;
+const RECORDED_PER_INSTRUCTION = 256;
 
 const definitionSpace = new Scratch();
 const memberSpace = new Scratch();
@@ -47,7 +48,8 @@ export class Liveness<Inst extends MachineInstruction> {
   private size = 0;
   private readonly counts = [0, 0, 0, 0];
   private position = 0;
-  private recordsLeft: number;
+  private readonly longestList: number;
+  private hasLongList = false;
   /** With intervals: the headers of the loops around the position, the outermost first. */
   private readonly headers: MachineLabel[] = [];
 
@@ -63,10 +65,11 @@ export class Liveness<Inst extends MachineInstruction> {
     this.members = memberSpace.take(unitCount);
     this.places = placeSpace.take(unitCount);
     this.deathEnd = deathSpace.take(instructions.length + 1);
-    this.recordsLeft = RECORDED_FREELY + RECORDED_PER_INSTRUCTION * instructions.length;
+    const lists = program.labels.length + program.edges.length + 1;
+    this.longestList = (RECORDED_FREELY + RECORDED_PER_INSTRUCTION * instructions.length) / lists;
     if (!this.analyze()) {
       program.hasIntervals = true;
-      this.recordsLeft = 0;
+      this.hasLongList = false;
       this.goals.fill(0, 0, unitCount);
       this.peak.fill(0);
       this.analyze();
@@ -84,7 +87,7 @@ export class Liveness<Inst extends MachineInstruction> {
   private analyze(): boolean {
     if (this.findDefinitions()) this.walk();
     this.walk();
-    return this.recordsLeft >= 0;
+    return !this.hasLongList;
   }
 
   /** Returns whether there is a loop. */
@@ -122,7 +125,7 @@ export class Liveness<Inst extends MachineInstruction> {
       this.pressure.fill(0);
     }
     this.clear();
-    for (let i = instructions.length - 1; i >= 0 && this.recordsLeft >= 0; i--) {
+    for (let i = instructions.length - 1; i >= 0 && !this.hasLongList; i--) {
       const inst = instructions[i];
       const { mnemonic, dst } = inst;
       this.position = i;
@@ -268,7 +271,7 @@ export class Liveness<Inst extends MachineInstruction> {
   }
 
   private snapshot(): number[] {
-    this.recordsLeft -= this.size;
+    this.hasLongList ||= this.size > this.longestList;
     const units: number[] = new Array(this.size);
     for (let n = 0; n < units.length; n++) units[n] = this.members[n];
     return units;
