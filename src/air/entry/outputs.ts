@@ -11,6 +11,7 @@ import type { EntryContext, NumberKind } from "./context.ts";
 import { interfaceKind, toOuter } from "./interface-types.ts";
 import { badMetadata, type Declaration } from "./metadata.ts";
 import { MAX_COLORS } from "./stage-inputs.ts";
+import { VaryingLocations } from "./varying-locations.ts";
 
 const MAX_CLIP_DISTANCES = 8;
 
@@ -60,7 +61,7 @@ export function writeOutputs(cx: EntryContext, declarations: readonly Declaratio
 }
 
 class Outputs {
-  private varyings = 0;
+  private readonly varyings = new VaryingLocations();
   private readonly clipDistances: Id[] = [];
   /** By what each is for. Optional outputs that exclude one another may share one. */
   private readonly variables = new Map<string, { variable: Id; type: Id; value?: Num }>();
@@ -78,7 +79,8 @@ class Outputs {
     const builtIn = BUILT_INS.get(key);
     if (builtIn) this.builtIn(declaration, builtIn, value);
     else if (key === "vertex air.clip_distance") this.clipDistance(declaration, output, value);
-    else if (key === "vertex air.vertex_output") this.located(declaration, output, value, this.varyings++, 0);
+    else if (key === "vertex air.vertex_output")
+      this.located(declaration, output, value, this.varyings.add(declaration.identity), 0);
     else if (key === "fragment air.render_target") this.color(declaration, output, value);
     else
       cx.lifter.fail(

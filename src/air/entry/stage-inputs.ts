@@ -9,6 +9,7 @@ import { slotOf, staticInteger } from "./constants.ts";
 import { type EntryContext, FirstBinding, type NumberKind } from "./context.ts";
 import { fromOuter, interfaceKind } from "./interface-types.ts";
 import { badMetadata, type Declaration } from "./metadata.ts";
+import { VaryingLocations } from "./varying-locations.ts";
 
 export const MAX_COLORS = 8;
 const MAX_ATTRIBUTES = 32;
@@ -22,7 +23,7 @@ export class Interpolant {
 }
 
 export class StageInputs {
-  private varyings = 0;
+  private readonly varyings = new VaryingLocations();
   private readonly byLocation = new Map<number, { variable: Id; type: Id }>();
 
   constructor(private readonly cx: EntryContext) {}
@@ -53,7 +54,7 @@ export class StageInputs {
     const lanes = isInterpolant ? Number(/(?:float|half)([234])/.exec(declaration.typeName)?.[1] ?? 1) : given.lanes;
     const type = !isInterpolant ? given : lanes === 1 ? FLOAT : vectorType(FLOAT, lanes);
     const kind = interfaceKind(cx, declaration, type);
-    input.index = this.varyings++;
+    input.index = this.varyings.count;
     input.components = lanes;
     input.identity = declaration.identity ?? badMetadata(`${declaration.label} has no identity`);
     input.interpolation = kind === "float" ? (declaration.oneOf(["flat", "no_perspective"]) ?? "perspective") : "flat";
@@ -73,9 +74,10 @@ export class StageInputs {
   }
 
   /** None where the vertex function lacks a varying that need not exist. */
-  private linkedLocation({ index, identity, name, unused, optional, components }: MetalInput): number | undefined {
+  private linkedLocation({ identity, name, unused, optional, components }: MetalInput): number | undefined {
     const { options, lifter } = this.cx;
-    if (!options.vertex) return index;
+    const own = this.varyings.add(identity);
+    if (!options.vertex) return own;
     const output = options.vertex.outputs.find((candidate) => candidate.identity === identity);
     if (output ? output.components >= components : unused || optional) return output?.location;
     const problem = output ? `writes only ${output.components} of its ${components} components` : "does not write it";

@@ -220,6 +220,26 @@ describe.skipIf(lacksTools)("vertex and fragment functions", () => {
     ]);
   });
 
+  test.each([0, 1])("of two optional varyings with one identity, number %d exists", (chosen) => {
+    const optional = ([llvm, metadata]: Declared, n: number): Declared => [
+      llvm,
+      `"air.function_constant", !{ptr addrspace(2) @has${n}}, ${metadata}`,
+    ];
+    const either = ["float 10.0", "float 11.0"].map((llvm, n) => optional(varying(llvm, "v", "float"), n));
+    const fragment: Shader = {
+      stage: "fragment",
+      inputs: [input("float %v", "v", "float")],
+      body: "",
+      outputs: [color("float %v")],
+    };
+    const library = air(
+      [{ ...VERTEX, outputs: [builtIn("<4 x float> %p", "position"), ...either] }, fragment],
+      [0, 1].map((n) => `@has${n} = internal addrspace(2) global i8 ${+(n === chosen)}`).join("\n"),
+    );
+    const draw = { vertex: library, fragment: library };
+    expect(row(fragment, draw)).toEqual(new Array(4).fill(10 + chosen));
+  });
+
   test("a varying that the vertex function lacks does not link", () => {
     const library = air([
       VERTEX,
