@@ -29,6 +29,6 @@ export const ADRENO_CAPABILITIES: Capabilities = {
   scans: true,
   clusters: false,
   swizzleReach: WAVE_SIZE,
-  shuffles: false,
+  shuffles: true,
   perVertexInputs: false,
 };

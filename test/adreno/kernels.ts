@@ -24,6 +24,23 @@ export const ADRENO_KERNELS = {
       return [(i - lane + 5) ** 2, (i ^ 9) ** 2, lane < 2 ? 0 : (i - 2) ** 2, (i - lane + ((lane * 7) % 32)) ** 2];
     },
   },
+  "shuffles among some of the lanes": {
+    extensions: ["KHR_shader_subgroup_shuffle", "KHR_shader_subgroup_shuffle_relative"],
+    body: `uint v = i * i, lane = gl_SubgroupInvocationID; r = uvec4(0);
+      if (i % 2 == 0) for (uint k = 0; k < 2 + zero; k++) {
+        uint down = subgroupShuffleDown(v + k, lane % 4 * 3);
+        r += uvec4(subgroupShuffleXor(v, 2 + 2 * k), lane % 16 < 8 ? down : 0, subgroupShuffle(v, lane & ~6), subgroupShuffle(v, lane ^ 30));
+      }`,
+    expected: (i) =>
+      i % 2 === 0
+        ? [
+            (i ^ 2) ** 2 + (i ^ 4) ** 2,
+            i % 16 < 8 ? 2 * (i + (i % 4) * 3) ** 2 + 1 : 0,
+            2 * (i & ~6) ** 2,
+            2 * (i ^ 30) ** 2,
+          ]
+        : [0, 0, 0, 0],
+  },
   "bitwise atomics in local memory": {
     declare: "shared uint anded, ored, xored, last;",
     body: `if (i == 0) { anded = ~0u; ored = 0; xored = 0; last = 7; } barrier();

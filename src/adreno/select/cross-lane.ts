@@ -1,11 +1,12 @@
 // Operations across lanes. What one lane tells the others goes through a shared register.
-import type { Value } from "../../ir/code.ts";
+import { NONE, type Value } from "../../ir/code.ts";
 import { LaneOp } from "../../lane/ops.ts";
 import { ABSENT, type Operand } from "../../machine/program.ts";
+import { WAVE_SIZE } from "../capabilities.ts";
 import { Condition, Shuffle, Type } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { immediate, Reg } from "../isa/operands.ts";
-import { State } from "../machine.ts";
+import { FULL, State } from "../machine.ts";
 import { setPredicate } from "./conditions.ts";
 import { countBits } from "./integer.ts";
 import type { Selection } from "./selection.ts";
@@ -14,6 +15,14 @@ import type { Selection } from "./selection.ts";
 const EXCHANGE = Reg.FirstShared + 4;
 /** In `Selection.remembered`, where no value has it. */
 const LANE_ID_KEY = 0;
+
+const LAST_LANE = WAVE_SIZE - 1;
+/** By the operation that makes a source lane from the lane's own number and a distance. */
+const SHUFFLES = new Map([
+  [LaneOp.IAdd, Shuffle.RotateDown],
+  [LaneOp.ISub, Shuffle.RotateUp],
+  [LaneOp.Xor, Shuffle.Xor],
+]);
 
 /** Patterns of QuadSwizzle. */
 const IDENTITY = 0b11100100;
@@ -39,13 +48,49 @@ export function selectCrossLane(s: Selection, inst: Value, op: LaneOp): Operand 
       return countBelow(s, s.code.operand(inst, 0));
     case LaneOp.QuadSwizzle:
       return swizzleQuad(s, s.register(s.source(inst, 0)), s.code.immediate(inst));
-    default: {
-      const step = s.emitAfter(M.shfl, s.register(s.source(inst, 0)), immediate(s.code.immediate(inst)));
-      step.mode = Shuffle.Xor;
-      step.reads = State.Helpers;
-      return step.dst;
-    }
+    case LaneOp.Shuffle:
+      return shuffle(s, s.register(s.source(inst, 0)), s.code.operand(inst, 1));
+    default:
+      return moveBy(s, Shuffle.Xor, s.register(s.source(inst, 0)), immediate(s.code.immediate(inst)));
   }
+}
+
+/** `distance` must be the same in all lanes. */
+function moveBy(s: Selection, mode: Shuffle, value: Operand, distance: Operand): Operand {
+  const step = s.emitAfter(M.shfl, value, distance);
+  step.mode = mode;
+  step.reads = State.Helpers;
+  return step.dst;
+}
+
+function isLaneId(s: Selection, value: Value): boolean {
+  if (s.code.opcode(value) !== LaneOp.CountBelow) return false;
+  return s.words(s.code.operand(value, 0)).every((word) => word === immediate(-1));
+}
+
+function shuffle(s: Selection, value: Operand, source: Value): Operand {
+  const { code } = s;
+  const mode = SHUFFLES.get(code.opcode(source));
+  if (mode !== undefined) {
+    const [x, y] = [code.operand(source, 0), code.operand(source, 1)];
+    const distance = isLaneId(s, x) ? y : mode !== Shuffle.RotateUp && isLaneId(s, y) ? x : NONE;
+    const fixed = s.bitsOf(distance);
+    if (fixed !== undefined) return moveBy(s, mode, value, immediate(fixed & LAST_LANE));
+    if (distance !== NONE && !s.isDivergent(distance)) return moveBy(s, mode, value, s.register(s.operand(distance)));
+  }
+  // Only active lanes can be read, so all of them stay to try every distance.
+  const wanted = s.aluWith(M.and_b, s.alu(M.sub_u, s.operand(source), laneId(s)), LAST_LANE);
+  const loop = s.program.newLabel();
+  const [found, distance] = [s.newPlacedRun(FULL, 1), s.newPlacedRun(FULL, 1)];
+  loop.phis.push(found, distance);
+  s.edge(loop, M.jump, false, [value, immediate(LAST_LANE)]);
+  s.label(loop);
+  const moved = moveBy(s, Shuffle.RotateDown, value, distance);
+  const result = s.select(s.compare(M.cmps_u, Condition.Eq, wanted, distance), moved, found);
+  const next = s.aluWith(M.add_u, distance, -1);
+  s.compare(M.cmps_u, Condition.Ne, next, immediate(0), 0, Reg.P0);
+  s.edge(loop, M.br, false, [result, next]);
+  return result;
 }
 
 function laneId(s: Selection): Operand {

@@ -78,6 +78,13 @@ class Group {
     const within = place.and(modulo.sub(1));
     const moved = isUp ? within.sub(delta) : within.add(delta);
     const isInside = moved.lt(modulo);
+    if (!fills && !this.isQuad) {
+      const opcode = isUp ? Op.GroupNonUniformShuffleUp : Op.GroupNonUniformShuffleDown;
+      return data.unless(
+        isInside,
+        this.op(Capability.GroupNonUniformShuffleRelative, opcode, data.type, data.id, delta.id),
+      );
+    }
     const source = place.sub(within).add(moved.and(modulo.sub(1)));
     if (!fills) return this.read(data, place.unless(isInside, source));
     return this.read(filling, source).unless(isInside, this.read(data, source));
