@@ -133,6 +133,20 @@ describe.skipIf(!tools.glslang)("promotion", () => {
     });
   });
 
+  test("asks for no byte past a block that ends within a word", () => {
+    const shader = compileGlsl(
+      `#version 450
+      #extension GL_EXT_shader_16bit_storage : require
+      layout(binding = 1) uniform Table { uint word; uint16_t last; };
+      layout(binding = 0) buffer Result { uint sum; };
+      void main() { sum = word + uint(last); }`,
+      "comp",
+    );
+    const buffers = { sum: { set: 0, binding: 0, size: 4 }, table: { set: 0, binding: 1, u8: [1, 0, 0, 0, 2, 1] } };
+    expect(run({ shader, buffers }, { on: "a740" }).buffers.sum.u32).toEqual([259]);
+    expect(compile(shader, { target: "a740" }).stages[0].interface.inputs[0].minimum_bytes).toBe(6);
+  });
+
   test("leaves a run-time offset as a load", () => {
     expect(recordOf([1], "table[sum].y")).toMatchObject({ source_reads: [{ offset: 16 }], remaining_ubo_slots: 1 });
   });

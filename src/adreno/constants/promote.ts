@@ -60,8 +60,8 @@ function fixedLoads({ code, order }: LaneShader, bindings: Bindings): FixedLoad[
     const bytes = bytesLoaded(code, load);
     if (!buffer || offset < 0 || offset % Math.min(bytes, 4) !== 0) continue;
     const end = 4 * Math.ceil((offset + bytes) / 4);
-    if (end <= buffer.record.minimum_bytes || !buffer.isBounded)
-      loads.push({ load, buffer, offset, begin: offset & ~3, end });
+    // The packer copies whole words, and need not be given more than the minimum.
+    if (end <= buffer.record.minimum_bytes) loads.push({ load, buffer, offset, begin: offset & ~3, end });
   }
   return loads.sort((a, b) => a.buffer.record.slot - b.buffer.record.slot || a.offset - b.offset);
 }
@@ -100,8 +100,7 @@ function keepBusiest(runs: readonly Run[], room: number): void {
 }
 
 function addRange(promotion: Promotion, { begin, end, loads }: Run): void {
-  const { record } = loads[0].buffer;
-  const binding = record.slot;
+  const binding = loads[0].buffer.record.slot;
   promotion.ranges.push({
     binding,
     source_begin: begin,
@@ -119,6 +118,5 @@ function addRange(promotion: Promotion, { begin, end, loads }: Run): void {
     }
     listed = Math.max(listed, load.end);
   }
-  record.minimum_bytes = Math.max(record.minimum_bytes, listed);
   promotion.end += end - begin;
 }

@@ -10,8 +10,6 @@ const CONSTANT_ADDRESS_SPACE = 2;
 /** A read-only buffer, or the push constants, at one of the packer's slots. */
 export interface SlottedBuffer {
   record: BufferSlot;
-  /** Whether the source fixes `minimum_bytes`, so that promotion must not raise it. */
-  isBounded: boolean;
   /** The most that the source can read of it. Infinite for a pointer. */
   maximumBytes: number;
   /** Whether real loads use `ldc`. If not, they go through its descriptor. */
@@ -33,7 +31,7 @@ export function uniformSlots({ pushConstantBytes, resources }: ShaderInterface):
       records.push({ slot: records.length, loaded: false, minimum_bytes: bytes, kind: "buffer", set, binding });
     }
   }
-  return records.map((record) => ({ record, isBounded: false, maximumBytes: record.minimum_bytes, isUniform: true }));
+  return records.map((record) => ({ record, maximumBytes: record.minimum_bytes, isUniform: true }));
 }
 
 /** For Metal: each read-only buffer keeps its own slot. Optional arguments may share one, and any of them may be bound. */
@@ -58,7 +56,6 @@ export function metalSlots({ inputs }: MetalFunction): SlottedBuffer[] {
         set,
         binding,
       },
-      isBounded: true,
       maximumBytes: areReferences ? sizes.reduce((a, b) => Math.max(a, b)) : Number.POSITIVE_INFINITY,
       isUniform: sharers.every(({ addressSpace }) => addressSpace === CONSTANT_ADDRESS_SPACE),
     });

@@ -37,13 +37,10 @@ describe.skipIf(lacksTools)("SIMD-groups and quad-groups", () => {
     const groupOf = (lane: number) => VALUES.slice(lane - (lane % size)).slice(0, size);
     test.each(MODELS)("%s", (name, more, model) => {
       const rows = VALUES.map((value) => (more.includes("i32") ? [value, value + 1000, 3] : [value, 3]));
-      const results = apply({
-        signature: `i32 @air.${kind}_${name}.s.i32(i32${more})`,
-        rows,
-        workgroupSize: WIDTH,
-        on: "gfx600",
-      });
-      expect(results.flat()).toEqual(VALUES.map((_, lane) => BigInt(model(groupOf(lane), lane % size) >>> 0)));
+      const expected = VALUES.map((_, lane) => BigInt(model(groupOf(lane), lane % size) >>> 0));
+      const signature = `i32 @air.${kind}_${name}.s.i32(i32${more})`;
+      for (const on of ["gfx600", "a740"] as const)
+        expect(apply({ signature, rows, workgroupSize: WIDTH, on }).flat()).toEqual(expected);
     });
 
     test.each<[string, string, (votes: boolean[], place: number) => bigint]>([
