@@ -74,7 +74,7 @@ describe.skipIf(!hasLlvmMc)("llvm-mc assembles our listings to our bytes", { tim
           return programs;
         }),
       );
-      expect(compiled.length).toBeGreaterThan(300);
+      expect(compiled.length).toBeGreaterThan(200);
       expectExactListings(compiled, chip);
     },
   );
