@@ -10,9 +10,26 @@ const failOnSkips: Reporter = {
   },
 };
 
+/** These replace a module, so they need modules of their own. */
+const MOCKING = ["test/machine/registers.test.ts"];
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
+    projects: [
+      // Loading the library anew for each file, and warming it up, would take longer than most files' tests.
+      {
+        extends: true,
+        test: {
+          name: "shared",
+          include: ["test/**/*.test.ts"],
+          exclude: MOCKING,
+          isolate: false,
+          globalSetup: "test/support/run-folder.ts",
+        },
+      },
+      { extends: true, test: { name: "isolated", include: MOCKING } },
+    ],
+    setupFiles: "test/support/each-file.ts",
     // These only catch hangs. No test is timed.
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -1,20 +1,19 @@
-import { execFileSync, spawnSync } from "node:child_process";
-import { mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { air, lacksTools, sample } from "../air/metal/support.ts";
-import { checkout, sharedFolder } from "../support/oracles.ts";
+import { DIST, runCommand } from "../support/command.ts";
+import { sharedFolder } from "../support/oracles.ts";
 
 describe.skipIf(!sharedFolder)("the command on Metal libraries", () => {
   let folder: string;
   const at = (name) => join(folder, name);
-  const cli = (line) =>
-    spawnSync(process.execPath, ["dist/cli/main.cjs", ...line.split(" ")], { cwd: folder, encoding: "utf8" });
+  const cli = (line) => runCommand(folder, line);
 
   beforeAll(() => {
     folder = mkdtempSync(join(tmpdir(), "shaderwright-"));
-    execFileSync(process.execPath, [join(checkout, "scripts/build.mjs"), at("dist")]);
     const library = Buffer.from(sample("MetalShaderTools/MyLibrary.metallib"));
     writeFileSync(at("lib.metallib"), library);
     library[library.indexOf("HASH") + 6]++;
@@ -65,9 +64,10 @@ describe.skipIf(!sharedFolder)("the command on Metal libraries", () => {
 
   test("compiles SPIR-V without loading the front end", () => {
     expect(cli("compile --target spirv add.metallib -o plain.spv").status).toBe(0);
-    renameSync(at("dist/cli/metal.cjs"), at("aside"));
-    const { status } = cli("compile --target gfx600 plain.spv -o plain.bin");
-    renameSync(at("aside"), at("dist/cli/metal.cjs"));
+    cpSync(join(DIST, "cli"), at("cli"), { recursive: true });
+    rmSync(at("cli/metal.cjs"));
+    const words = "cli/main.cjs compile --target gfx600 plain.spv -o plain.bin".split(" ");
+    const { status } = spawnSync(process.execPath, words, { cwd: folder });
     expect(status).toBe(0);
   });
 });

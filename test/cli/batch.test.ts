@@ -1,4 +1,4 @@
-import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import {
   existsSync,
@@ -18,8 +18,8 @@ import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { assemble, disassemble, reflect } from "../../src/index.ts";
 import { DOUBLER, triangle } from "../spirv/samples.ts";
+import { COMMAND } from "../support/command.ts";
 import { ARCHIVE_HEADER, hashName, moduleEntry } from "../support/fossilize.ts";
-import { checkout } from "../support/oracles.ts";
 
 const [compute, pair] = [assemble(DOUBLER), assemble(triangle("vs", "fs"))];
 const archive = Buffer.concat([
@@ -30,7 +30,6 @@ const archive = Buffer.concat([
 ]);
 
 let root: string;
-let main: string;
 
 function write(name, content) {
   mkdirSync(dirname(join(root, name)), { recursive: true });
@@ -39,7 +38,7 @@ function write(name, content) {
 
 function cli(line, { input, before = [] } = {}) {
   const options = { cwd: root, input, encoding: "utf8", maxBuffer: 1 << 26 };
-  const { status, stdout, stderr } = spawnSync(process.execPath, [...before, main, ...line.split(" ")], options);
+  const { status, stdout, stderr } = spawnSync(process.execPath, [...before, COMMAND, ...line.split(" ")], options);
   return { status, stdout, stderr };
 }
 
@@ -58,8 +57,6 @@ function inWorkers(code) {
 
 beforeAll(() => {
   root = mkdtempSync(join(tmpdir(), "shaderwright é [x] #%20 "));
-  main = join(root, "dist/cli/main.cjs");
-  execFileSync(process.execPath, [join(checkout, "scripts/build.mjs"), join(root, "dist")]);
   for (let n = 0; n < 40; n++) write(`in/dossier ${n % 3} é/s${n}.spv`, n % 7 === 0 ? pair : compute);
   write("in/dossier 0 é/s3.spvasm", DOUBLER);
   write("in/dossier 0 é/S3.spv", pair);
@@ -109,7 +106,7 @@ describe("a batch", { timeout: 60_000 }, () => {
 
   test("leaves no part of a file when the disk takes no more", () => {
     const script = 'trap "" XFSZ; ulimit -f 1; "$0" "$1" compile --target gfx600 in -o full --threads 2';
-    const { status, stderr } = spawnSync("bash", ["-c", script, process.execPath, main], {
+    const { status, stderr } = spawnSync("bash", ["-c", script, process.execPath, COMMAND], {
       cwd: root,
       encoding: "utf8",
     });
@@ -119,7 +116,7 @@ describe("a batch", { timeout: 60_000 }, () => {
   });
 
   test("ends by the signal at Ctrl-C, with whole files and no temporary ones", async () => {
-    const child = spawn(process.execPath, [main, "dis", "-", "-o", "stopped", "--threads", "2"], { cwd: root });
+    const child = spawn(process.execPath, [COMMAND, "dis", "-", "-o", "stopped", "--threads", "2"], { cwd: root });
     child.stdin.on("error", () => undefined);
     child.stdin.write(
       Buffer.concat([ARCHIVE_HEADER, ...Array.from({ length: 2000 }, (_, n) => moduleEntry(n, compute))]),

@@ -1,27 +1,24 @@
 // The command inside other programs: as a persistent worker, and under CMake.
-import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { COMMAND, runCommand } from "../support/command.ts";
 import { checkout, findTool } from "../support/oracles.ts";
 
 const SHADER = "examples/prefix-sum/prefix-sum.comp.spvasm";
 let folder: string;
-let main: string;
 
 beforeAll(() => {
   folder = mkdtempSync(join(tmpdir(), "shaderwright é "));
-  main = join(folder, "dist/cli/main.cjs");
-  execFileSync(process.execPath, [join(checkout, "scripts/build.mjs"), join(folder, "dist")]);
   cpSync(join(checkout, "examples"), join(folder, "examples"), { recursive: true });
 });
 afterAll(() => rmSync(folder, { recursive: true }));
 
-const cli = (args, options) =>
-  spawnSync(process.execPath, [main, ...args], { cwd: folder, encoding: "utf8", ...options });
+const cli = (args, options) => runCommand(folder, args, options);
 const request = (line, more) => JSON.stringify({ arguments: line.split(" "), ...more });
 const contentsOf = (name) =>
   Object.fromEntries(
@@ -58,7 +55,7 @@ test("a worker's outputs are those of single commands, from any folder and whate
       join(folder, "flags"),
       `${command} ${join("..", "examples", inside)} -o ../cold${i}/`.replaceAll(" ", "\r\n"),
     );
-    expect(cli([`--flagfile=${join(folder, "flags")}`], { cwd: join(folder, "dist") }).status).toBe(0);
+    expect(cli([`--flagfile=${join(folder, "flags")}`], { cwd: join(folder, "examples") }).status).toBe(0);
     expect(contentsOf(`warm${i}`)).toEqual(contentsOf(`cold${i}`));
   });
 });
@@ -86,7 +83,7 @@ test("requests may be indented or run together, and follow the arguments that th
 });
 
 test("a worker answers at once, and makes a folder again that was removed", async () => {
-  const worker = spawn(process.execPath, [main, "--persistent_worker"], { cwd: folder });
+  const worker = spawn(process.execPath, [COMMAND, "--persistent_worker"], { cwd: folder });
   const lines = createInterface(worker.stdout);
   for (let round = 0; round < 2; round++) {
     rmSync(join(folder, "again"), { recursive: true, force: true });
@@ -102,7 +99,7 @@ const cmake = findTool("cmake");
 
 test.skipIf(!cmake)("the CMake example builds once", () => {
   const run = (...args) => execFileSync(cmake, args, { cwd: folder, encoding: "utf8", stdio: "pipe" });
-  run("-S", "examples/cmake", "-B", "build", `-DSHADERWRIGHT=${main}`);
+  run("-S", "examples/cmake", "-B", "build", `-DSHADERWRIGHT=${COMMAND}`);
   expect(run("--build", "build")).toContain("Compiling the shaders of rdna3");
   expect(Object.keys(contentsOf("build/rdna3"))).toContain("fragment.bin");
   expect(Object.keys(contentsOf("build/metal"))).toContain("cube.vert.metal");

@@ -1,4 +1,4 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -6,20 +6,17 @@ import { decode } from "fast-png";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { assemble, compile, disassemble, listing } from "../../src/index.ts";
 import { DOUBLER, triangle } from "../spirv/samples.ts";
-import { checkout } from "../support/oracles.ts";
+import { COMMAND } from "../support/command.ts";
 
 const binary = assemble(DOUBLER);
 const [program] = compile(binary, { target: "gfx600" }).stages;
 const COMPILE = "compile --target gfx600";
 
 let root: string;
-let main: string;
 let folder: string;
 
 beforeAll(() => {
   root = mkdtempSync(join(tmpdir(), "shaderwright-"));
-  main = join(root, "dist/cli/main.cjs");
-  execFileSync(process.execPath, [join(checkout, "scripts/build.mjs"), join(root, "dist")]);
 });
 afterAll(() => rmSync(root, { recursive: true, force: true }));
 beforeEach(() => {
@@ -45,7 +42,7 @@ const jsonLines = (text) =>
     .map((line) => JSON.parse(line));
 
 function cli(line, input) {
-  const options = [main, ...line.split(" ").filter(Boolean)];
+  const options = [COMMAND, ...line.split(" ").filter(Boolean)];
   const { status, stdout, stderr } = spawnSync(process.execPath, options, { cwd: folder, input });
   return { status, bytes: new Uint8Array(stdout), stdout: stdout.toString(), stderr: stderr.toString() };
 }
@@ -174,7 +171,7 @@ describe("outputs", () => {
         "x.out": "old",
       });
       const script = `trap "" XFSZ; ulimit -f 0; "$0" "$1" ${command} -o x.out`;
-      const { status, stderr } = spawnSync("bash", ["-c", script, process.execPath, main], {
+      const { status, stderr } = spawnSync("bash", ["-c", script, process.execPath, COMMAND], {
         cwd: folder,
         encoding: "utf8",
       });
@@ -192,7 +189,7 @@ describe("outputs", () => {
   test("stop quietly when the reader goes away", () => {
     write({ "long.spvasm": "OpNop\n".repeat(50_000) });
     const script = 'set -o pipefail; "$0" "$1" dis long.spvasm | head -n 1';
-    const result = spawnSync("bash", ["-c", script, process.execPath, main], { cwd: folder, encoding: "utf8" });
+    const result = spawnSync("bash", ["-c", script, process.execPath, COMMAND], { cwd: folder, encoding: "utf8" });
     expect(result).toMatchObject({ status: 0, stdout: "; SPIR-V\n", stderr: "" });
   });
 });

@@ -1,11 +1,10 @@
-import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { buildRangeIndex, buildRangeTable, compile, guard, run } from "../../src/index.ts";
 import { glsl, lacksTools } from "../guard/engines.ts";
-import { checkout } from "../support/oracles.ts";
+import { DIST, runCommand } from "../support/command.ts";
 
 const WALK = `layout(buffer_reference) buffer Nodes { uint at[]; };
 layout(binding = 0) buffer Io { Nodes nodes; uint index; uint value; };
@@ -18,8 +17,7 @@ describe.skipIf(lacksTools)("the guard's commands", () => {
   const readJson = (name) => JSON.parse(readFileSync(join(folder, name), "utf8"));
   const write = (name, data) =>
     writeFileSync(join(folder, name), ArrayBuffer.isView(data) ? data : JSON.stringify(data));
-  const cli = (line) =>
-    spawnSync(process.execPath, ["dist/cli/main.cjs", ...line.split(" ")], { cwd: folder, encoding: "utf8" });
+  const cli = (line) => runCommand(folder, line);
   const jobAt = (index) => ({
     shader: "walk.spv",
     buffers: { io: { set: 0, binding: 0, u32: [0, 0, index, 9] }, nodes: { u32: [10, 20, 30, 40] } },
@@ -28,7 +26,6 @@ describe.skipIf(lacksTools)("the guard's commands", () => {
 
   beforeAll(() => {
     folder = mkdtempSync(join(tmpdir(), "shaderwright-"));
-    execFileSync(process.execPath, [join(checkout, "scripts/build.mjs"), join(folder, "dist")]);
     write("walk.spv", glsl(WALK));
     write("a.vert.spv", glsl(`${STAGE.replace("SET", "0")} void main() { gl_Position = a[gl_VertexIndex]; }`, "vert"));
     write(
@@ -116,7 +113,7 @@ describe.skipIf(lacksTools)("the guard's commands", () => {
   });
 
   test("a plain compile loads none of the guards", () => {
-    const bundle = (name) => readFileSync(join(folder, `dist/cli/${name}.cjs`), "utf8");
+    const bundle = (name) => readFileSync(join(DIST, `cli/${name}.cjs`), "utf8");
     expect(["main", "compile", "compile-guarded"].map((name) => bundle(name).includes("probeDescriptor"))).toEqual([
       false,
       false,

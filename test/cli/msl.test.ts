@@ -1,11 +1,11 @@
-import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { assemble, compile } from "../../src/index.ts";
 import { checkMetal, hasClang } from "../msl/clang.ts";
-import { checkout, compileGlsl, tools } from "../support/oracles.ts";
+import { DIST, runCommand } from "../support/command.ts";
+import { compileGlsl, tools } from "../support/oracles.ts";
 
 const sized = (size, names = ["main"]) =>
   assemble(`OpCapability Shader
@@ -24,18 +24,12 @@ describe("compile --target msl", () => {
   const text = (name) => readFileSync(join(folder, name), "utf8");
   const json = (name) => JSON.parse(text(name));
   const write = (name, data) => writeFileSync(join(folder, name), data);
-  const cli = (line) =>
-    spawnSync(process.execPath, ["dist/cli/main.cjs", "compile", ...line.split(" ")], {
-      cwd: folder,
-      encoding: "utf8",
-      maxBuffer: 1 << 26,
-    });
+  const cli = (line) => runCommand(folder, `compile ${line}`);
 
   beforeAll(() => {
     folder = mkdtempSync(join(tmpdir(), "shaderwright-"));
-    execFileSync(process.execPath, [join(checkout, "scripts/build.mjs"), join(folder, "dist")]);
     write("a.spv", sized(8));
-  }, 60_000);
+  });
   afterAll(() => rmSync(folder, { recursive: true }));
 
   test("writes the source and its side file, with flags over the state", () => {
@@ -55,8 +49,8 @@ describe("compile --target msl", () => {
   ])("calls --target %s wrong usage", (flags) => expect(cli(`a.spv --target ${flags}`).status).toBe(2));
 
   test("keeps the target out of the other targets' bundle", () => {
-    expect(text("dist/cli/compile-msl.cjs")).toContain("metal_stdlib");
-    expect(text("dist/cli/compile.cjs")).not.toMatch(/metal_stdlib|worker_threads/);
+    expect(readFileSync(join(DIST, "cli/compile-msl.cjs"), "utf8")).toContain("metal_stdlib");
+    expect(readFileSync(join(DIST, "cli/compile.cjs"), "utf8")).not.toMatch(/metal_stdlib|worker_threads/);
   });
 
   test("goes through a large folder in order, past refusals, and replaces no output with another", () => {

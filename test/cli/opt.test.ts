@@ -1,11 +1,10 @@
-import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { disassemble, optimize } from "../../src/index.ts";
 import { kernel } from "../lower/kernel.ts";
-import { checkout } from "../support/oracles.ts";
+import { runCommand } from "../support/command.ts";
 
 const MODULE = kernel({
   annotations: 'OpName %main "main" OpDecorate %n SpecId 3',
@@ -33,12 +32,10 @@ describe("opt", () => {
   let folder: string;
   const write = (name, data) => writeFileSync(join(folder, name), data);
   const read = (name) => new Uint8Array(readFileSync(join(folder, name)));
-  const cli = (...args) =>
-    spawnSync(process.execPath, ["dist/cli/main.cjs", "opt", ...args], { cwd: folder, encoding: "utf8" });
+  const cli = (...args) => runCommand(folder, ["opt", ...args]);
 
   beforeAll(() => {
     folder = mkdtempSync(join(tmpdir(), "shaderwright-"));
-    execFileSync(process.execPath, [join(checkout, "scripts/build.mjs"), join(folder, "dist")]);
     mkdirSync(join(folder, "in"));
     write("in/good.spv", MODULE);
     write("in/bad.spv", kernel({ body: "%r = OpFAdd %uint %x %x" }));

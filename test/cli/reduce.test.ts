@@ -1,4 +1,4 @@
-import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { disassemble, validate } from "../../src/index.ts";
 import { kernel } from "../lower/kernel.ts";
-import { checkout } from "../support/oracles.ts";
+import { COMMAND, runCommand } from "../support/command.ts";
 
 const MODULE = kernel({
   annotations: 'OpName %main "needle"',
@@ -28,12 +28,11 @@ describe("reduce", () => {
   const textOf = (name) => disassemble(new Uint8Array(readFileSync(path(name))));
   const options = () =>
     ({ cwd: folder, encoding: "utf8", env: { ...process.env, TMPDIR: path("temporary") } }) as const;
-  const cli = (...args) => spawnSync(process.execPath, ["dist/cli/main.cjs", "reduce", ...args], options());
+  const cli = (...args) => runCommand(folder, ["reduce", ...args], options());
   const script = (text) => ["--", "sh", "-c", text, "sh"];
 
   beforeAll(() => {
     folder = mkdtempSync(join(tmpdir(), "shaderwright-"));
-    execFileSync(process.execPath, [join(checkout, "scripts/build.mjs"), path("dist")]);
     mkdirSync(path("temporary"));
     writeFileSync(path("in $(x).spv"), MODULE);
     writeFileSync(path("in.spv"), MODULE);
@@ -88,7 +87,7 @@ describe("reduce", () => {
     const command = script("echo >> tries; [ $(wc -l < tries) -lt 3 ] && exit 1; touch waiting; sleep 1000");
     const child = spawn(
       process.execPath,
-      ["dist/cli/main.cjs", "reduce", "in.spv", "-o", "d.spv", "--timeout", "999", ...command],
+      [COMMAND, "reduce", "in.spv", "-o", "d.spv", "--timeout", "999", ...command],
       options(),
     );
     await vi.waitUntil(() => existsSync(path("waiting")), 60_000);

@@ -1,4 +1,3 @@
-import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -9,7 +8,7 @@ import { CsvTable } from "../../src/cli/statistics/csv.ts";
 import { readCsv } from "../../src/cli/statistics/read-csv.ts";
 import { compile, sourceListing, statistics } from "../../src/index.ts";
 import { kernel } from "../lower/kernel.ts";
-import { checkout } from "../support/oracles.ts";
+import { runCommand } from "../support/command.ts";
 
 const rowOf = (input, stats = { cycles: 1234567, vgprs: 4 }) => ({ input, entry: input, stage: "compute", stats });
 const csvOf = (...rows) => {
@@ -80,12 +79,10 @@ describe("the command", () => {
   let folder: string;
   const write = (name, data) => writeFileSync(join(folder, name), data);
   const read = (name) => readFileSync(join(folder, name), "latin1");
-  const cli = (line) =>
-    spawnSync(process.execPath, ["dist/cli/main.cjs", ...line.split(" ")], { cwd: folder, encoding: "utf8" });
+  const cli = (line) => runCommand(folder, line);
 
   beforeAll(() => {
     folder = mkdtempSync(join(tmpdir(), "shaderwright-"));
-    execFileSync(process.execPath, [join(checkout, "scripts/build.mjs"), join(folder, "dist")]);
     mkdirSync(join(folder, "in"));
     for (const name of "abcdef") write(`in/${name}.spv`, chain(4));
     write("x.spv", chain(2));

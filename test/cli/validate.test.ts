@@ -1,20 +1,17 @@
-import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { DEFAULT_LIMITS, SWITCHES } from "../../src/validate/options.ts";
-import { checkout } from "../support/oracles.ts";
+import { runCommand } from "../support/command.ts";
 import { shader } from "../validate/shader.ts";
 
 describe("the validate command", () => {
   let folder: string;
-  const cli = (...words) =>
-    spawnSync(process.execPath, ["dist/cli/main.cjs", "validate", ...words], { cwd: folder, encoding: "utf8" });
+  const cli = (...words) => runCommand(folder, ["validate", ...words]);
 
   beforeAll(() => {
     folder = mkdtempSync(join(tmpdir(), "shaderwright-"));
-    execFileSync(process.execPath, [join(checkout, "scripts/build.mjs"), join(folder, "dist")]);
     writeFileSync(join(folder, "good.spv"), shader({}));
     writeFileSync(
       join(folder, "bad.spv"),

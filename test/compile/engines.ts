@@ -5,6 +5,7 @@ import { type Job, type RunResult, run, runOn } from "../../src/api/run.ts";
 import { adrenoSimulator, simulator } from "../../src/api/simulators.ts";
 import { lacksOnAdreno } from "../support/adreno-limits.ts";
 import { labelOf, laterChips, targetOf } from "../support/chips.ts";
+import { turns } from "../support/turns.ts";
 
 type Runs = [engine: string, result: RunResult][];
 
@@ -20,22 +21,22 @@ function runOnAdreno(job: Job, options?: AmdOptions): Runs {
   }
 }
 
-let turn = 0;
-
 /**
  * Runs a job on the interpreter, on a740, on gfx600 and on a later AMD chip in turn. A shader that shows the subgroup
  * size names it in `options.waveSize`. Only the chips with waves of 32 run one for that size.
  */
 export function runOnBoth(job: Job, { waveSize, ...options }: AmdOptions = {}): Runs {
-  const onChips = [...(waveSize === 32 ? [] : [GFX600]), ...laterChips(turn++, waveSize)].flatMap((chip): Runs => {
-    const usual = { ...options, ...targetOf(chip) };
-    return [
-      [labelOf(chip), runOn(simulator(usual), job)],
-      [
-        `${labelOf(chip)} with few registers`,
-        runOn(simulator({ ...usual, maxVgprs: MIN_VGPRS, maxSgprs: MIN_SGPRS }), job),
-      ],
-    ];
-  });
+  const onChips = [...(waveSize === 32 ? [] : [GFX600]), ...laterChips(turns.taken++, waveSize)].flatMap(
+    (chip): Runs => {
+      const usual = { ...options, ...targetOf(chip) };
+      return [
+        [labelOf(chip), runOn(simulator(usual), job)],
+        [
+          `${labelOf(chip)} with few registers`,
+          runOn(simulator({ ...usual, maxVgprs: MIN_VGPRS, maxSgprs: MIN_SGPRS }), job),
+        ],
+      ];
+    },
+  );
   return waveSize === 32 ? onChips : [["cpu", run(job)], ...onChips, ...runOnAdreno(job, options)];
 }

@@ -2,6 +2,7 @@
 
 import { CHIPS, type Chip, type ChipName, GFX600, type WaveSize } from "../../src/amd/isa/chip.ts";
 import { type RunOptions, run } from "../../src/api/run.ts";
+import { turns } from "./turns.ts";
 
 const LATER_CHIPS = CHIPS.filter((chip) => chip !== GFX600);
 export const takesAllChips: boolean = process.env.SHADERWRIGHT_CORPUS === "all";
@@ -35,8 +36,7 @@ const [CPU, ADRENO] = (["cpu", "a740"] as const).map((on) => engine(on, () => ({
 
 export const ALL_ENGINES: TestEngine[] = [CPU, ...CHIPS.map(engineOf), ADRENO];
 
-let runs = 0;
 /** One of these stands for all the chips after GFX6, and takes the next for each job. */
 export const ENGINES_IN_TURN: TestEngine[] = takesAllChips
   ? ALL_ENGINES
-  : [CPU, engineOf(GFX600), engine("a later AMD chip", () => optionsOf(laterChips(runs++)[0])), ADRENO];
+  : [CPU, engineOf(GFX600), engine("a later AMD chip", () => optionsOf(laterChips(turns.taken++)[0])), ADRENO];

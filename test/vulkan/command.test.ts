@@ -1,9 +1,10 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { decode } from "fast-png";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { runCommand } from "../support/command.ts";
 import { canBuildDrivers, checkout, tools } from "../support/oracles.ts";
 import { driverEnvironment, hasValidationLayer, hasVulkan, validationEnvironment } from "../support/vulkan.ts";
 
@@ -12,7 +13,6 @@ describe.skipIf(!hasVulkan || !tools.glslang)("on Vulkan", () => {
 
   beforeAll(() => {
     folder = mkdtempSync(join(tmpdir(), "shaderwright-"));
-    execFileSync(process.execPath, [join(checkout, "scripts/build.mjs"), join(folder, "dist")]);
     cpSync(join(checkout, "examples/guarded-walk"), folder, { recursive: true });
     exec(tools.glslang, "-V -g --target-env vulkan1.2 walk.comp -o plain.spv");
     const job = {
@@ -26,11 +26,10 @@ describe.skipIf(!hasVulkan || !tools.glslang)("on Vulkan", () => {
   afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
   // The command is built outside the checkout, so it finds koffi only by NODE_PATH.
-  function exec(program, line, more = {}) {
-    const env = { ...driverEnvironment(), NODE_PATH: join(checkout, "node_modules"), ...more };
-    return spawnSync(program, line.split(" "), { cwd: folder, env, encoding: "utf8" });
-  }
-  const cli = (line, more = {}) => exec(process.execPath, `dist/cli/main.cjs ${line}`, more);
+  const environment = (more) => ({ ...driverEnvironment(), NODE_PATH: join(checkout, "node_modules"), ...more });
+  const exec = (program, line, more = {}) =>
+    spawnSync(program, line.split(" "), { cwd: folder, env: environment(more), encoding: "utf8" });
+  const cli = (line, more = {}) => runCommand(folder, line, { env: environment(more) });
 
   test("run --guard suppresses and reports a bad read", () => {
     const { status, stdout } = cli("run --on vulkan --guard --json job.json");

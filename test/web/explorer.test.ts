@@ -1,4 +1,3 @@
-import { execFileSync, spawnSync } from "node:child_process";
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer, get } from "node:http";
 import { tmpdir } from "node:os";
@@ -8,6 +7,7 @@ import { decode } from "fast-png";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { assemble, compile, ENGINES, encodePng, listing, run, TARGETS } from "../../src/index.ts";
 import { sample, samplePaths } from "../air/metal/support.ts";
+import { COMMAND, DIST, runCommand } from "../support/command.ts";
 import { corpusFolder, hasCorpus } from "../support/corpus.ts";
 import { ARCHIVE_HEADER, hashName, moduleEntry } from "../support/fossilize.ts";
 import { checkout, tools } from "../support/oracles.ts";
@@ -19,22 +19,18 @@ const SUM = example("prefix-sum/prefix-sum.comp.spvasm");
 const PALETTE = example("faulty-palette/palette.comp.spvasm");
 
 let root: string;
-let command: string;
 let served: Awaited<ReturnType<typeof serve>>;
 
 beforeAll(async () => {
   root = mkdtempSync(join(tmpdir(), "shaderwright-"));
-  execFileSync(process.execPath, [join(checkout, "scripts/build.mjs"), join(root, "dist")]);
-  command = join(root, "dist/cli/main.cjs");
-  served = await serve(command);
+  served = await serve(COMMAND);
 });
 afterAll(() => {
   served?.stop();
   rmSync(root, { recursive: true, force: true });
 });
 
-const web = (...flags) =>
-  spawnSync(process.execPath, [command, "web", ...flags], { encoding: "utf8", timeout: 60_000 });
+const web = (...flags) => runCommand(root, ["web", ...flags], { timeout: 60_000 });
 
 describe("the web command", () => {
   const statusOf = (path, options = {}) =>
@@ -69,15 +65,15 @@ describe("the web command", () => {
     expect(readdirSync(join(root, "copy/of/it")).sort()).toEqual(SITE);
     const licences = readFileSync(join(root, "copy/of/it", SITE[0]), "utf8");
     for (const name of ["@codemirror/view", "preact", "fflate", "fast-png"]) expect(licences).toContain(`${name}\n`);
-    expect(web("-o", command).status).toBe(2);
+    expect(web("-o", COMMAND).status).toBe(2);
   });
 
   test.runIf(process.platform === "linux")("starts the browser, and goes on serving where there is none", async () => {
     const bin = join(root, "bin");
     mkdirSync(bin);
-    const alone = await serve(command, [], { PATH: bin });
+    const alone = await serve(COMMAND, [], { PATH: bin });
     writeFileSync(join(root, "xdg-open"), `#!/bin/sh\necho "$1" > "${bin}/opened"\n`, { mode: 0o755 });
-    const opened = await serve(command, [], { PATH: root });
+    const opened = await serve(COMMAND, [], { PATH: root });
     try {
       await expect.poll(() => readFileSync(join(bin, "opened"), "utf8"), { timeout: 60_000 }).toBe(`${opened.url}\n`);
       expect((await fetch(alone.url)).status).toBe(200);
@@ -344,7 +340,7 @@ describe.skipIf(!tools.chromium)("the explorer", () => {
   });
 
   test("works from a path on a plain host, and from a disk", async () => {
-    const site = join(root, "dist/web");
+    const site = join(DIST, "web");
     const host = createServer(({ url }, response) => {
       const name = url.replace("/any/path/", "");
       if (SITE.includes(name)) response.end(readFileSync(join(site, name)));
