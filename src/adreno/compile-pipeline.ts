@@ -1,7 +1,7 @@
 import { markConstantLoads } from "../lane/constant-loads.ts";
 import { entryPointError, type LaneShader } from "../lane/shader.ts";
-import { stageOf } from "../lower/entry-point.ts";
 import { lowerStage, type Source } from "../lower/source.ts";
+import { stageOf } from "../pipeline/stage.ts";
 import type { PipelineState } from "../pipeline/state.ts";
 import { ADRENO_CAPABILITIES } from "./capabilities.ts";
 import { compileStage } from "./compile-stage.ts";

@@ -1,7 +1,7 @@
 import { SystemValue } from "../lane/ops.ts";
 import type { LaneShader, MachineInterface } from "../lane/shader.ts";
-import { stageOf } from "../lower/entry-point.ts";
 import { lowerStage, type Source } from "../lower/source.ts";
+import { stageOf } from "../pipeline/stage.ts";
 import { capabilitiesOf } from "./capabilities.ts";
 import { compileStage } from "./compile-stage.ts";
 import { DescriptorLayout } from "./interface/descriptor-layout.ts";

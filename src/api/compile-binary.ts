@@ -1,7 +1,7 @@
 /** The targets whose code is bytes. */
 import { ShaderError } from "../base/errors.ts";
-import { stageOf } from "../lower/entry-point.ts";
 import type { Source } from "../lower/source.ts";
+import { stageOf } from "../pipeline/stage.ts";
 import { encodeModule } from "../spirv/module.ts";
 import type { CompileOptions } from "./compile-options.ts";
 import type { Machine, MachineCode } from "./machines/machine.ts";

@@ -20,8 +20,9 @@ import {
   pickEntry,
 } from "../job/load.ts";
 import { type LaneShader, REFERENCE_CAPABILITIES } from "../lane/shader.ts";
-import { lowerEntryPoint, stageOf } from "../lower/entry-point.ts";
+import { lowerEntryPoint } from "../lower/entry-point.ts";
 import type { Source } from "../lower/source.ts";
+import { stageOf } from "../pipeline/stage.ts";
 import type { Specialization } from "../pipeline/state.ts";
 import { Declarations } from "../spirv/declarations.ts";
 import { decodeModule } from "../spirv/module.ts";

@@ -1,9 +1,9 @@
 /** What every target shares: reading modules, choosing their entry points, and going on past one that is refused. */
 
 import { ShaderError } from "../base/errors.ts";
-import { stageOf } from "../lower/entry-point.ts";
 import type { Source } from "../lower/source.ts";
 import { inFunction, type MetalFunction } from "../pipeline/metal-function.ts";
+import { stageOf } from "../pipeline/stage.ts";
 import { Declarations, type EntryPoint } from "../spirv/declarations.ts";
 import { enumerantName } from "../spirv/grammar.ts";
 import { decodeModule } from "../spirv/module.ts";

@@ -16,7 +16,7 @@ import { imageSite } from "./image/guard.ts";
 import { IndexGuard } from "./index/guard.ts";
 import { isMatrixAccess } from "./index/matrix.ts";
 import { isDynamicComponent } from "./index/vector.ts";
-import { isAccessChain } from "./opcodes.ts";
+import { isAccessChain, isUntypedChain } from "./opcodes.ts";
 import { Carriers, findMoves, isTraced, type Move, type Use } from "./origin/carriers.ts";
 import { isLink, isLogicalPointerType } from "./origin/path.ts";
 import { Rebuilder } from "./origin/rebuild.ts";
@@ -188,7 +188,7 @@ class ResourceGuard implements Guard {
       return;
     } else if (isMatrixAccess(opcode)) {
       this.hasRisks = true;
-    } else if (isUntypedChain(opcode)) {
+    } else if (isUntypedChain(opcode) || opcode === Op.UntypedImageTexelPointerEXT) {
       if (!isLogicalPointerType(editor, editor.word(inst, 1))) return;
       const hint = 'Only the "address" kind of guard can be used with descriptor heaps and untyped pointers.';
       if (cx.wants("descriptor") || cx.wants("index") || cx.wants("image")) {
@@ -268,14 +268,4 @@ class ResourceGuard implements Guard {
     }
     return found;
   }
-}
-
-function isUntypedChain(opcode: Op): boolean {
-  return (
-    opcode === Op.UntypedAccessChainKHR ||
-    opcode === Op.UntypedInBoundsAccessChainKHR ||
-    opcode === Op.UntypedPtrAccessChainKHR ||
-    opcode === Op.UntypedInBoundsPtrAccessChainKHR ||
-    opcode === Op.UntypedImageTexelPointerEXT
-  );
 }

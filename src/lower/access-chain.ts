@@ -3,6 +3,7 @@ import { LaneOp, Space, spaceOf, Type } from "../lane/ops.ts";
 import { significantBits, zeroLowBits } from "../lane/range.ts";
 import { HEADER_WORDS } from "../spirv/binary.ts";
 import { Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import { type Lowering, NO_PARTS, type Operand } from "./context.ts";
 import { divideSigned, integerOp } from "./integers.ts";
 import { defineBits, defineBools, defineWords, numberAt, numberResult, signedOf, widen } from "./numbers.ts";
@@ -17,7 +18,6 @@ import {
   strideOf,
   Target,
 } from "./pointer.ts";
-import { Kind } from "./types.ts";
 
 /** The fixed offset from a device address stays below this, so that it always fits an instruction's 32 bits. */
 const MAX_FIXED_OFFSET = 2 ** 30;

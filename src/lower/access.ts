@@ -1,12 +1,13 @@
 import type { Value } from "../ir/code.ts";
 import { Access, LaneOp, Part, Space, spaceOf } from "../lane/ops.ts";
 import { MemoryAccess } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering } from "./context.ts";
 import { readInput } from "./inputs.ts";
 import { loadMemory, storeMemory } from "./memory.ts";
 import { handleOf, type Pointer, partsOf, pointerOf, Target } from "./pointer.ts";
 import { loadSlots, selectParts, storeSlots } from "./slots.ts";
-import { Kind, sameShape } from "./types.ts";
+import { sameShape } from "./types.ts";
 
 const SHARED_WITH_OTHERS =
   MemoryAccess.MakePointerAvailable | MemoryAccess.MakePointerVisible | MemoryAccess.NonPrivatePointer;

@@ -1,8 +1,10 @@
 // Core arithmetic, bit operations, comparisons and logic, component by component.
 import type { Value } from "../ir/code.ts";
 import type { LaneBuilder } from "../lane/builder.ts";
+import { COMPARISONS, Compare } from "../lane/comparisons.ts";
 import { LaneOp } from "../lane/ops.ts";
 import { Op } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering, Operand } from "./context.ts";
 import * as integers from "./integers.ts";
 import {
@@ -22,7 +24,7 @@ import {
   truncate,
   wordsAt,
 } from "./numbers.ts";
-import { Kind, sameShape } from "./types.ts";
+import { sameShape } from "./types.ts";
 
 /** Returns false if the opcode is not one of these. */
 export function lowerArithmetic(cx: Lowering, opcode: Op): boolean {
@@ -156,7 +158,7 @@ function lowerInteger(cx: Lowering, opcode: Op): boolean {
     case Op.ISubBorrow:
     case Op.UMulExtended:
     case Op.SMulExtended:
-      lowerExtended(cx, opcode);
+      lowerWithTwoResults(cx, opcode);
       return true;
     default:
       return false;
@@ -164,7 +166,7 @@ function lowerInteger(cx: Lowering, opcode: Op): boolean {
 }
 
 /** The operations whose result is a struct of the low half and the carry or high half. */
-function lowerExtended(cx: Lowering, opcode: Op): void {
+function lowerWithTwoResults(cx: Lowering, opcode: Op): void {
   const { b } = cx;
   const signed = opcode === Op.SMulExtended;
   const first = numberAt(cx, 3, Kind.Int);
@@ -185,39 +187,6 @@ function lowerExtended(cx: Lowering, opcode: Op): void {
   });
   cx.define(partsOfBits(b, [...lows, ...highs], width));
 }
-
-export enum Compare {
-  Swapped = 1 << 8,
-  Negated = 1 << 9,
-  OpMask = Swapped - 1,
-}
-
-/** An unordered comparison is the negation of the opposite ordered one. */
-export const COMPARISONS = new Map<Op, number>([
-  [Op.IEqual, LaneOp.IEq],
-  [Op.INotEqual, LaneOp.IEq | Compare.Negated],
-  [Op.ULessThan, LaneOp.ULt],
-  [Op.UGreaterThan, LaneOp.ULt | Compare.Swapped],
-  [Op.UGreaterThanEqual, LaneOp.ULt | Compare.Negated],
-  [Op.ULessThanEqual, LaneOp.ULt | Compare.Swapped | Compare.Negated],
-  [Op.SLessThan, LaneOp.SLt],
-  [Op.SGreaterThan, LaneOp.SLt | Compare.Swapped],
-  [Op.SGreaterThanEqual, LaneOp.SLt | Compare.Negated],
-  [Op.SLessThanEqual, LaneOp.SLt | Compare.Swapped | Compare.Negated],
-  [Op.FOrdEqual, LaneOp.FEq],
-  [Op.FUnordNotEqual, LaneOp.FEq | Compare.Negated],
-  [Op.FOrdNotEqual, LaneOp.FLessOrGreater],
-  [Op.LessOrGreater, LaneOp.FLessOrGreater],
-  [Op.FUnordEqual, LaneOp.FLessOrGreater | Compare.Negated],
-  [Op.FOrdLessThan, LaneOp.FLt],
-  [Op.FOrdGreaterThan, LaneOp.FLt | Compare.Swapped],
-  [Op.FUnordGreaterThanEqual, LaneOp.FLt | Compare.Negated],
-  [Op.FUnordLessThanEqual, LaneOp.FLt | Compare.Swapped | Compare.Negated],
-  [Op.FOrdLessThanEqual, LaneOp.FLe],
-  [Op.FOrdGreaterThanEqual, LaneOp.FLe | Compare.Swapped],
-  [Op.FUnordGreaterThan, LaneOp.FLe | Compare.Negated],
-  [Op.FUnordLessThan, LaneOp.FLe | Compare.Swapped | Compare.Negated],
-]);
 
 function lowerComparison(cx: Lowering, opcode: Op): boolean {
   const { b } = cx;

@@ -2,13 +2,14 @@ import { NONE, type Value } from "../ir/code.ts";
 import { Access, AtomicOp, Barrier, ImageAction, ImageFlag, LaneOp, Space, spaceOf, Type } from "../lane/ops.ts";
 import { ACQUIRES, RELEASES } from "../spirv/atomics.ts";
 import { MemorySemantics, Op, Scope } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering } from "./context.ts";
 import { emitImage, imageDescriptor, texelWords } from "./images.ts";
 import { integerLike, integerOp } from "./integers.ts";
 import { noteWrite } from "./memory.ts";
 import { bitsAt, defineBits } from "./numbers.ts";
 import { baseOf, type Pointer, pointerOf, Target } from "./pointer.ts";
-import { Kind, sameShape } from "./types.ts";
+import { sameShape } from "./types.ts";
 
 const INTEGER_ATOMICS = new Map<Op, AtomicOp>([
   [Op.AtomicExchange, AtomicOp.Exchange],

@@ -2,13 +2,14 @@ import type { Value } from "../ir/code.ts";
 import type { Label, OpenLoop } from "../lane/flow.ts";
 import { LaneOp } from "../lane/ops.ts";
 import { LoopControl, Op } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering, Operand } from "./context.ts";
 import { type Block, blockOf, type FunctionGraph, literalWords } from "./function-graph.ts";
 import type { Functions } from "./functions.ts";
 import { lowerInstruction } from "./instruction.ts";
 import { bitsOf, conditionAt, numberAt, truncate } from "./numbers.ts";
 import { partsOf } from "./pointer.ts";
-import { Kind, type ShaderType, sameShape } from "./types.ts";
+import { type ShaderType, sameShape } from "./types.ts";
 import { declareLocal } from "./variables.ts";
 
 /**
@@ -192,7 +193,7 @@ class Body {
       const opcode = cx.seek(at);
       cx.spend(1);
       if (opcode === Op.Variable) this.declare(block);
-      else if (opcode !== Op.FunctionCall) lowerInstruction(cx, this.functions.setNames, opcode);
+      else if (opcode !== Op.FunctionCall) lowerInstruction(cx, opcode);
       else if (!this.call(at)) return;
     }
     this.terminate(block, cx.seek(block.terminator));

@@ -2,10 +2,11 @@
 import type { Value } from "../ir/code.ts";
 import { LaneOp, Type } from "../lane/ops.ts";
 import { Op } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering, Operand } from "./context.ts";
 import { numberAt, wordsAt } from "./numbers.ts";
 import { partsOf } from "./pointer.ts";
-import { Kind, type ShaderType, sameShape } from "./types.ts";
+import { type ShaderType, sameShape } from "./types.ts";
 
 const UNDEFINED_COMPONENT = 0xffffffff;
 

@@ -3,10 +3,11 @@ import type { Value } from "../ir/code.ts";
 import { specializedBits } from "../pipeline/specialization.ts";
 import { highWord, lowWord } from "../semantics/bits.ts";
 import { Decoration, Op } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import { lowerConstruct } from "./composites.ts";
 import type { Lowering } from "./context.ts";
 import { numberResult, truncate } from "./numbers.ts";
-import { Kind, type ShaderType } from "./types.ts";
+import type { ShaderType } from "./types.ts";
 import { lowerValue } from "./values.ts";
 import { declareGlobal } from "./variables.ts";
 

@@ -4,14 +4,14 @@ import { FlowBuilder } from "../lane/flow.ts";
 import { FloatRule, Type } from "../lane/ops.ts";
 import type { Capabilities, MachineInterface, ShaderInterface } from "../lane/shader.ts";
 import type { Primitives, Specialization } from "../pipeline/state.ts";
+import { Cursor } from "../spirv/cursor.ts";
 import type { Declarations } from "../spirv/declarations.ts";
 import type { Op } from "../spirv/enums.generated.ts";
 import { opcodeName } from "../spirv/grammar.ts";
 import { nameOf } from "../spirv/locate.ts";
-import type { Module } from "../spirv/module.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Pointer, Variable } from "./pointer.ts";
-import { Refusals } from "./refusals.ts";
-import { Kind, MAX_VALUE_PARTS, readType, type ShaderType, sameShape } from "./types.ts";
+import { MAX_VALUE_PARTS, readType, type ShaderType, sameShape } from "./types.ts";
 import type { Unrolling } from "./unrolling.ts";
 
 export interface LoweringOptions {
@@ -56,16 +56,11 @@ const MISSING_HARDWARE: [RegExp, string][] = [
 export const NO_PARTS: readonly Value[] = [];
 
 /** The state of lowering one entry point, and checked access to the instruction at hand. */
-export class Lowering extends Refusals {
-  readonly module: Module;
-  readonly words: Uint32Array;
+export class Lowering extends Cursor {
   readonly b: LaneBuilder;
   readonly flow: FlowBuilder;
-  /** Word offsets of the current instruction and of the next. */
-  at = 0;
-  end = 0;
-  /** How far the operands lie beyond their usual place: 1 inside OpSpecConstantOp. */
-  operandShift = 0;
+  /** If not 0, the call that is the origin of all that is lowered. */
+  standIn = 0;
   /** For instructions with no float decorations of their own. */
   defaultFloatRule = FloatRule.None;
   halfMode = { towardZero: false, flushDenormals: false };
@@ -92,11 +87,9 @@ export class Lowering extends Refusals {
   /**
    * @param inMemory Variables that need scratch memory, because they are large and indexed at run time.
    * @param lowerGlobal Defines the constant or variable at `at`. They are lowered on first use.
-   */ /** If not 0, the call that is the origin of all that is lowered. */
-  standIn = 0;
-
+   */
   constructor(
-    readonly declarations: Declarations,
+    declarations: Declarations,
     readonly shader: ShaderInterface,
     readonly options: LoweringOptions,
     readonly inMemory: Set<number>,
@@ -104,9 +97,7 @@ export class Lowering extends Refusals {
     code: Code,
     private readonly lowerGlobal: (cx: Lowering, opcode: Op) => void,
   ) {
-    super();
-    this.module = declarations.module;
-    this.words = this.module.words;
+    super(declarations);
     this.b = new LaneBuilder(code, options.capabilities);
     this.flow = new FlowBuilder(this.b, (steps) => this.spend(steps));
     // Each of many entry points touches few ids, which sparse arrays hold at less cost.
@@ -115,21 +106,9 @@ export class Lowering extends Refusals {
     this.types = new Array(size);
   }
 
-  /** Makes the instruction at `at` the current one, and returns its opcode. */
-  seek(at: number): Op {
-    this.at = at;
+  override seek(at: number): Op {
     this.b.origin = this.standIn || at;
-    this.end = at + (this.words[at] >>> 16);
-    return this.words[at] & 0xffff;
-  }
-
-  hasWord(index: number): boolean {
-    return this.at + index + this.operandShift < this.end;
-  }
-
-  word(index: number): number {
-    if (!this.hasWord(index)) this.invalid("the instruction lacks an operand");
-    return this.words[this.at + index + this.operandShift];
+    return super.seek(at);
   }
 
   type(id: number): ShaderType {
@@ -142,10 +121,6 @@ export class Lowering extends Refusals {
 
   get resultType(): ShaderType {
     return this.type(this.words[this.at + 1]);
-  }
-
-  get resultId(): number {
-    return this.words[this.at + 2];
   }
 
   operand(id: number): Operand {

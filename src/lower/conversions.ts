@@ -3,6 +3,7 @@ import type { LaneBuilder } from "../lane/builder.ts";
 import { LaneOp, Type } from "../lane/ops.ts";
 import { SIGN_BIT } from "../semantics/bits.ts";
 import { Decoration, FPRoundingMode, Op } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering } from "./context.ts";
 import { absolute, applySign, countZeros, signMask } from "./integers.ts";
 import {
@@ -20,7 +21,7 @@ import {
   wordToBool,
 } from "./numbers.ts";
 import { partsOf } from "./pointer.ts";
-import { Kind, type ShaderType } from "./types.ts";
+import type { ShaderType } from "./types.ts";
 
 /** OpConvertFToU to OpBitcast. */
 export function lowerConversion(cx: Lowering, opcode: Op): void {

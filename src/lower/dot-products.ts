@@ -1,6 +1,7 @@
 import type { Value } from "../ir/code.ts";
 import { LaneOp } from "../lane/ops.ts";
 import { Op } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering } from "./context.ts";
 import { complement, integerLike, integerOp, signMask } from "./integers.ts";
 import {
@@ -14,7 +15,6 @@ import {
   truncate,
   widen,
 } from "./numbers.ts";
-import { Kind } from "./types.ts";
 
 /** The integer dot products, OpSDot to OpSUDotAccSat. */
 export function lowerIntegerDot(cx: Lowering, opcode: Op): void {

@@ -6,10 +6,10 @@ import { removeNeedlessAccesses } from "../lane/accesses.ts";
 import { removeDeadCode } from "../lane/dead-code.ts";
 import { keepKilledLanesAsHelpers } from "../lane/quads.ts";
 import type { LaneShader, ShaderInterface } from "../lane/shader.ts";
-import type { Stage } from "../pipeline/state.ts";
+import { supportedStageOf } from "../pipeline/stage.ts";
 import type { Declarations, EntryPoint } from "../spirv/declarations.ts";
-import { BuiltIn, Decoration, ExecutionModel, Op, StorageClass } from "../spirv/enums.generated.ts";
-import { enumerantName } from "../spirv/grammar.ts";
+import { Trait } from "../spirv/decorated.ts";
+import { BuiltIn, Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { lowerCall } from "./body.ts";
 import { lowerGlobal } from "./constants.ts";
 import { Lowering, type LoweringOptions } from "./context.ts";
@@ -17,34 +17,8 @@ import { Functions } from "./functions.ts";
 import { takeBarycentricSlopes } from "./inputs.ts";
 import { applyExecutionModes } from "./modes.ts";
 import { emitOutputs } from "./outputs.ts";
-import { Trait } from "./types.ts";
 import { Unrolling } from "./unrolling.ts";
 import { initializeGlobals } from "./variables.ts";
-
-const STAGES = new Map<ExecutionModel, Stage>([
-  [ExecutionModel.Vertex, "vertex"],
-  [ExecutionModel.Fragment, "fragment"],
-  [ExecutionModel.GLCompute, "compute"],
-]);
-
-/** Undefined for the stages that we do not compile. */
-export function stageOf(entry: EntryPoint): Stage | undefined {
-  return STAGES.get(entry.model);
-}
-
-/** Refuses the stages that no target compiles. */
-export function supportedStageOf(declarations: Declarations, entry: EntryPoint): Stage {
-  const stage = stageOf(entry);
-  if (!stage) {
-    const model = enumerantName("ExecutionModel", entry.model);
-    throw new ShaderError({
-      code: "unsupported/stage",
-      message: `${JSON.stringify(entry.name)} has the execution model ${model}; only vertex, fragment and compute shaders are supported`,
-      at: declarations.locate(entry.at),
-    });
-  }
-  return stage;
-}
 
 /** The result lives in `code`, which a caller may pass again once it is done with the shader. */
 export function lowerEntryPoint(

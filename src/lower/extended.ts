@@ -1,15 +1,15 @@
 import type { Value } from "../ir/code.ts";
 import { LaneOp } from "../lane/ops.ts";
-import { AmdTrinaryMinMax, Op } from "../spirv/enums.generated.ts";
+import { AmdTrinaryMinMax } from "../spirv/enums.generated.ts";
 import { extendedInstructionName } from "../spirv/grammar.ts";
 import { integersLikeResult, mapIntegers } from "./arithmetic.ts";
 import type { Lowering } from "./context.ts";
 import { lowerGlsl, mapFloats } from "./glsl.ts";
 import { integerOp } from "./integers.ts";
 
-/** Lowers an OpExtInst. `names` keeps the names of the imported sets. */
-export function lowerExtended(cx: Lowering, names: Map<number, string>): void {
-  const set = names.get(cx.word(3)) ?? readSetName(cx, names);
+/** Lowers an OpExtInst. */
+export function lowerExtended(cx: Lowering): void {
+  const set = cx.extendedSet();
   const instruction = cx.word(4);
   if (set === "GLSL.std.450") lowerGlsl(cx, instruction);
   else if (set.startsWith("NonSemantic.") || set === "DebugInfo" || set === "OpenCL.DebugInfo.100") return;
@@ -19,15 +19,6 @@ export function lowerExtended(cx: Lowering, names: Map<number, string>): void {
     const name = extendedInstructionName(set, instruction);
     cx.fail("unsupported/instruction", `${name} of the set ${JSON.stringify(set)} is not supported`);
   }
-}
-
-function readSetName(cx: Lowering, names: Map<number, string>): string {
-  const id = cx.word(3);
-  const at = cx.module.definitions[id] ?? 0;
-  if (at === 0 || (cx.words[at] & 0xffff) !== Op.ExtInstImport) cx.invalid(`${cx.name(id)} is not an instruction set`);
-  const name = cx.module.string(at + 2, at + (cx.words[at] >>> 16));
-  names.set(id, name);
-  return name;
 }
 
 /** The set lists float, unsigned and signed forms of the minimum, then of the maximum, then of the median. */

@@ -10,7 +10,6 @@ const MAX_CALL_DEPTH = 256;
 export class Functions {
   /** Ids of the functions being lowered, outermost first. */
   readonly callStack: number[] = [];
-  readonly setNames = new Map<number, string>();
   private readonly graphs = new Map<number, FunctionGraph>();
   private readonly phiInputs = new Map<number, Map<number, number>>();
   private readonly withLines = new Map<number, boolean>();

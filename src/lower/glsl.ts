@@ -4,6 +4,7 @@ import type { LaneBuilder } from "../lane/builder.ts";
 import { FloatRule, LaneOp, Type } from "../lane/ops.ts";
 import { SIGN_BIT } from "../semantics/bits.ts";
 import { Glsl } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import { store } from "./access.ts";
 import { integersLikeResult, mapIntegers } from "./arithmetic.ts";
 import type { Lowering } from "./context.ts";
@@ -26,7 +27,7 @@ import {
 } from "./numbers.ts";
 import { lowerPacking } from "./packing.ts";
 import { pointerOf } from "./pointer.ts";
-import { Kind, sameShape } from "./types.ts";
+import { sameShape } from "./types.ts";
 
 type FloatFunction = (b: LaneBuilder, x: Value, y: Value, z: Value) => Value;
 

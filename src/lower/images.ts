@@ -13,6 +13,7 @@ import {
   Type,
 } from "../lane/ops.ts";
 import { Dim, ImageOperands, Op } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import { type Lowering, NO_PARTS } from "./context.ts";
 import {
   axesOf,
@@ -37,7 +38,7 @@ import {
 } from "./numbers.ts";
 import { descriptorOf, handleOf, Pointer, pointerOf, Target } from "./pointer.ts";
 import { requireQuads } from "./subgroups.ts";
-import { type ImageTraits, Kind, type ShaderType } from "./types.ts";
+import type { ImageTraits, ShaderType } from "./types.ts";
 
 /** An image operand, and the flags that its type decides. */
 interface ImageOperand {

@@ -1,6 +1,9 @@
 import type { Value } from "../ir/code.ts";
 import { LaneOp, SystemValue, Type } from "../lane/ops.ts";
+import { SAMPLE_LOCATIONS } from "../pipeline/sample-locations.ts";
+import { Trait } from "../spirv/decorated.ts";
 import { BuiltIn, Glsl } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import { readBuiltIn, varyingSlotOf } from "./built-ins.ts";
 import type { Lowering } from "./context.ts";
 import type { InterfacePart } from "./interface.ts";
@@ -8,16 +11,7 @@ import { singlesAt, truncate, wordsAt } from "./numbers.ts";
 import { type Pointer, pointerOf, Target, type Variable } from "./pointer.ts";
 import { selectParts } from "./slots.ts";
 import { derivative, laneId } from "./subgroups.ts";
-import { Kind, sameShape, Trait } from "./types.ts";
-
-/** Vulkan's standard sample locations, by sample count: x then y for each sample, in hexadecimal sixteenths. */
-export const SAMPLE_LOCATIONS: Record<number, string> = {
-  1: "88",
-  2: "cc44",
-  4: "62e62aae",
-  8: "957bd9533d17bff1",
-  16: "99755ac736addbb36e81422c08f4ef10",
-};
+import { sameShape } from "./types.ts";
 
 const PER_VERTEX_INPUTS = "per-vertex fragment inputs and barycentric coordinates";
 

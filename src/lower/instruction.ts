@@ -24,7 +24,7 @@ export function floatRuleOf(mask: FPFastMathMode): FloatRule {
 }
 
 /** Lowers an instruction within a block, other than a call, a variable or the terminator. */
-export function lowerInstruction(cx: Lowering, setNames: Map<number, string>, opcode: Op): void {
+export function lowerInstruction(cx: Lowering, opcode: Op): void {
   switch (opcode) {
     case Op.Load:
       lowerLoad(cx);
@@ -48,7 +48,7 @@ export function lowerInstruction(cx: Lowering, setNames: Map<number, string>, op
       return;
   }
   cx.b.floatRule = cx.declarations.of(cx.resultId) ? decoratedFloatRule(cx) : cx.defaultFloatRule;
-  if (opcode === Op.ExtInst || opcode === Op.ExtInstWithForwardRefsKHR) lowerExtended(cx, setNames);
+  if (opcode === Op.ExtInst || opcode === Op.ExtInstWithForwardRefsKHR) lowerExtended(cx);
   else if (!lowerValue(cx, opcode) && !lowerImage(cx, opcode) && !lowerSubgroup(cx, opcode)) lowerRare(cx, opcode);
 }
 

@@ -1,8 +1,10 @@
 // Which location or built-in each part of an input or output variable is.
 import { Slot } from "../lane/ops.ts";
 import type { LocationType } from "../lane/shader.ts";
+import { type Decorated, decorationsOf, Trait } from "../spirv/decorated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering } from "./context.ts";
-import { type Decorated, decorationsOf, Kind, type ShaderType, Trait } from "./types.ts";
+import type { ShaderType } from "./types.ts";
 
 export interface InterfacePart {
   /** -1 for a location. */
@@ -19,7 +21,7 @@ export interface InterfacePart {
 export function describeInterface(cx: Lowering, type: ShaderType, isInput: boolean): InterfacePart[] {
   const { shader } = cx;
   const parts: InterfacePart[] = [];
-  const decorated = decorationsOf(cx, cx.resultId);
+  const decorated = decorationsOf(cx.declarations, cx.resultId);
   const noted = isInput ? shader.stage === "vertex" && shader.attributes : shader.stage === "fragment" && shader.colors;
   let location = decorated.location < 0 ? -1 : decorated.location + decorated.index;
   let builtInWord = 0;

@@ -3,9 +3,9 @@ import type { Value } from "../ir/code.ts";
 import type { LaneBuilder } from "../lane/builder.ts";
 import { FloatRule } from "../lane/ops.ts";
 import { Op } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering, Operand } from "./context.ts";
 import { defineFloats, floatsOf } from "./numbers.ts";
-import { Kind } from "./types.ts";
 
 /** OpVectorTimesScalar to OpDot. */
 export function lowerProduct(cx: Lowering, opcode: Op): void {

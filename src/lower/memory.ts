@@ -3,10 +3,10 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { Access, LaneOp, Space, spaceOf } from "../lane/ops.ts";
 import { zeroLowBits } from "../lane/range.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering } from "./context.ts";
 import { boolToWord, wordToBool } from "./numbers.ts";
 import { baseOf, enterElement, enterMember, type Pointer, strideOf } from "./pointer.ts";
-import { Kind } from "./types.ts";
 
 /** Where one part of a value lies. A width of 1 is a Bool, which takes a word. */
 interface Cell {

@@ -3,8 +3,9 @@
 import type { Value } from "../ir/code.ts";
 import type { LaneBuilder } from "../lane/builder.ts";
 import { LaneOp, Type } from "../lane/ops.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering, Operand } from "./context.ts";
-import { Kind, type ShaderType } from "./types.ts";
+import type { ShaderType } from "./types.ts";
 
 export function bitsOf(b: LaneBuilder, { type, parts }: Operand): readonly Value[] {
   if (type.width !== 64) return parts;

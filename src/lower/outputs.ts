@@ -1,9 +1,9 @@
 import type { Value } from "../ir/code.ts";
 import { LaneOp, Type } from "../lane/ops.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import { outputSlotOf } from "./built-ins.ts";
 import type { Lowering } from "./context.ts";
 import { signExtend } from "./numbers.ts";
-import { Kind } from "./types.ts";
 
 /** Emits the final value of each output word that the shader wrote. */
 export function emitOutputs(cx: Lowering): void {

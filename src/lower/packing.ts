@@ -1,10 +1,10 @@
 import type { Value } from "../ir/code.ts";
 import { LaneOp } from "../lane/ops.ts";
 import { Glsl } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering } from "./context.ts";
 import { repack } from "./conversions.ts";
 import { numberAt, numberResult, signExtend, singlesAt, truncate } from "./numbers.ts";
-import { Kind } from "./types.ts";
 
 /** Bits in each field of the normalized forms; negative where they are signed. */
 const FIELDS = new Map<Glsl, number>([

@@ -1,10 +1,12 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { Access, DescriptorKind, LaneOp, Part, Space, spaceOf, Type } from "../lane/ops.ts";
 import { SIGN_BIT } from "../semantics/bits.ts";
+import { type Decorated, Trait } from "../spirv/decorated.ts";
 import { StorageClass } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering, Operand } from "./context.ts";
 import type { InterfacePart } from "./interface.ts";
-import { type Decorated, Kind, type ShaderType, Trait } from "./types.ts";
+import type { ShaderType } from "./types.ts";
 
 /** A variable that lives in SSA values, or an input. */
 export interface Variable {

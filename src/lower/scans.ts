@@ -3,6 +3,7 @@ import type { Value } from "../ir/code.ts";
 import type { LaneBuilder } from "../lane/builder.ts";
 import { LaneOp, ScanKind, Type } from "../lane/ops.ts";
 import { GroupOperation, Op } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering } from "./context.ts";
 import { integerOp } from "./integers.ts";
 import {
@@ -16,7 +17,6 @@ import {
   wordToBool,
 } from "./numbers.ts";
 import { forEachLane, laneId, readLane } from "./subgroups.ts";
-import { Kind } from "./types.ts";
 
 /** In the order of the opcodes, from OpGroupNonUniformIAdd to OpGroupNonUniformLogicalXor. */
 const OPERATIONS = [

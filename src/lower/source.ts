@@ -1,9 +1,10 @@
 import { Code } from "../ir/code.ts";
 import type { LaneShader } from "../lane/shader.ts";
 import type { MetalFunction } from "../pipeline/metal-function.ts";
+import { stageOf } from "../pipeline/stage.ts";
 import type { Declarations, EntryPoint } from "../spirv/declarations.ts";
 import type { LoweringOptions } from "./context.ts";
-import { lowerEntryPoint, stageOf } from "./entry-point.ts";
+import { lowerEntryPoint } from "./entry-point.ts";
 
 /** An entry point and its module: what a back end compiles. */
 export interface Source {

@@ -3,6 +3,7 @@ import type { Value } from "../ir/code.ts";
 import type { LaneBuilder } from "../lane/builder.ts";
 import { LaneOp, Type } from "../lane/ops.ts";
 import { GroupOperation, Op, Scope } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering, Operand } from "./context.ts";
 import { countBits, countZeros, highestBit, integerOp } from "./integers.ts";
 import {
@@ -19,7 +20,6 @@ import {
   wordToBool,
 } from "./numbers.ts";
 import { lowerScan } from "./scans.ts";
-import { Kind } from "./types.ts";
 
 export function laneId(b: LaneBuilder): Value {
   return b.pure(LaneOp.CountBelow, Type.Word, 0, 0, b.wideConstant(-1n));

@@ -1,77 +1,8 @@
 import { alignUp } from "../semantics/integer.ts";
-import { WHOLE } from "../spirv/declarations.ts";
+import { Decorated, decorateMembers } from "../spirv/decorated.ts";
 import { Decoration, type Dim, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering } from "./context.ts";
-
-export enum Kind {
-  Void,
-  Bool,
-  Int,
-  Float,
-  Vector,
-  Matrix,
-  Array,
-  RuntimeArray,
-  Struct,
-  Pointer,
-  Image,
-  Sampler,
-  SampledImage,
-}
-
-/** What decorations say of a variable or a struct member, as bits. */
-export enum Trait {
-  RowMajor = 1,
-  NonWritable = 2,
-  Coherent = 4,
-  Volatile = 8,
-  Flat = 16,
-  NoPerspective = 32,
-  Centroid = 64,
-  Sample = 128,
-  PerVertex = 256,
-  /** Per primitive, or per vertex in the order of AMD's hardware. */
-  Unsupported = 512,
-}
-
-/** The decorations of a variable or a struct member. An absent number is -1. */
-export class Decorated {
-  traits = 0;
-  offset = -1;
-  matrixStride = -1;
-  location = -1;
-  component = 0;
-  index = 0;
-  builtIn = -1;
-  set = -1;
-  binding = -1;
-
-  apply(kind: Decoration, value: number): void {
-    this.traits |= TRAITS.get(kind) ?? 0;
-    if (kind === Decoration.Offset) this.offset = value;
-    else if (kind === Decoration.MatrixStride) this.matrixStride = value;
-    else if (kind === Decoration.Location) this.location = value;
-    else if (kind === Decoration.Component) this.component = value;
-    else if (kind === Decoration.Index) this.index = value;
-    else if (kind === Decoration.BuiltIn) this.builtIn = value;
-    else if (kind === Decoration.DescriptorSet) this.set = value;
-    else if (kind === Decoration.Binding) this.binding = value;
-  }
-}
-
-const TRAITS = new Map([
-  [Decoration.RowMajor, Trait.RowMajor],
-  [Decoration.NonWritable, Trait.NonWritable],
-  [Decoration.Coherent, Trait.Coherent],
-  [Decoration.Volatile, Trait.Volatile],
-  [Decoration.Flat, Trait.Flat],
-  [Decoration.NoPerspective, Trait.NoPerspective],
-  [Decoration.Centroid, Trait.Centroid],
-  [Decoration.Sample, Trait.Sample],
-  [Decoration.PerVertexKHR, Trait.PerVertex],
-  [Decoration.PerPrimitiveEXT, Trait.Unsupported],
-  [Decoration.ExplicitInterpAMD, Trait.Unsupported],
-]);
 
 export interface Member {
   type: ShaderType;
@@ -141,14 +72,6 @@ export function sameShape(a: ShaderType, b: ShaderType): boolean {
   if (a.kind !== b.kind) return false;
   if (a.kind === Kind.Struct) return a.parts === 0 || a.members.every((m, i) => sameShape(m.type, b.members[i].type));
   return a.kind >= Kind.Pointer || a.element === a || sameShape(a.element, b.element);
-}
-
-export function decorationsOf(cx: Lowering, id: number): Decorated {
-  const decorated = new Decorated();
-  for (let use = cx.declarations.of(id); use; use = use.next) {
-    if (use.member === WHOLE) decorated.apply(use.kind, cx.words[use.at] ?? 0);
-  }
-  return decorated;
 }
 
 /** Reads the type that the instruction at `cx.at` declares. Array lengths follow the specialization. */
@@ -277,9 +200,7 @@ function struct(cx: Lowering, id: number): ShaderType {
     type.packedAlignment = Math.max(type.packedAlignment, member.packedAlignment);
     type.depth = Math.max(type.depth, member.depth + 1);
   }
-  for (let use = cx.declarations.of(id); use; use = use.next) {
-    if (use.member !== WHOLE) members[use.member]?.decorated.apply(use.kind, cx.words[use.at] ?? 0);
-  }
+  decorateMembers(cx.declarations, id, members);
   type.packedBytes = alignUp(type.packedBytes, type.packedAlignment);
   type.members = members;
   type.length = members.length;

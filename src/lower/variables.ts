@@ -3,14 +3,16 @@ import { Access, Barrier, LaneOp, Space, Type } from "../lane/ops.ts";
 import type { Resource } from "../lane/shader.ts";
 import type { DescriptorType } from "../pipeline/state.ts";
 import { alignUp } from "../semantics/integer.ts";
+import { type Decorated, decorationsOf } from "../spirv/decorated.ts";
 import { Decoration, Dim, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { enumerantName } from "../spirv/grammar.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import { store } from "./access.ts";
 import { localIndex } from "./built-ins.ts";
 import { type Lowering, NO_PARTS } from "./context.ts";
 import { describeInterface, type InterfacePart } from "./interface.ts";
 import { enterElement, enterMember, memoryPointer, Pointer, partsOf, strideOf, Target } from "./pointer.ts";
-import { type Decorated, decorationsOf, Kind, MAX_VALUE_PARTS, type ShaderType } from "./types.ts";
+import { MAX_VALUE_PARTS, type ShaderType } from "./types.ts";
 
 const MAX_MEMORY_BYTES = 1 << 24;
 const BOUND_STORAGE = [StorageClass.Uniform, StorageClass.UniformConstant, StorageClass.StorageBuffer];
@@ -118,7 +120,7 @@ function declareShared(cx: Lowering, type: ShaderType): Pointer {
   const explicit = cx.declarations.has(type.id, Decoration.Block);
   const start = explicit ? 0 : alignUp(shader.sharedBytes, type.packedAlignment);
   const pointer = memoryPointer(type, Space.Shared, explicit, start);
-  pointer.inherit(decorationsOf(cx, cx.resultId));
+  pointer.inherit(decorationsOf(cx.declarations, cx.resultId));
   if (explicit) cx.sharedIsExplicit = true;
   const end = explicit ? extentOf(cx, pointer) : start + type.packedBytes;
   shader.sharedBytes = checkedSize(cx, Math.max(shader.sharedBytes, alignUp(end, 4)));
@@ -148,7 +150,7 @@ function extentOf(cx: Lowering, pointer: Pointer): number {
 }
 
 function declareResource(cx: Lowering, type: ShaderType, storage: StorageClass): Pointer {
-  const decorated: Decorated = decorationsOf(cx, cx.resultId);
+  const decorated: Decorated = decorationsOf(cx.declarations, cx.resultId);
   let leaf = type;
   let count = 1;
   for (; leaf.isArray; leaf = leaf.element) count *= leaf.length;

@@ -1,6 +1,7 @@
 // Conversions, operators and comparisons.
-import { Kind } from "../lower/types.ts";
+
 import { Decoration, FPFastMathMode, FPRoundingMode, Op } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Translation } from "./context.ts";
 import { defineAs, translateInteger } from "./integers.ts";
 import { libraryFunction } from "./library.ts";

@@ -1,6 +1,6 @@
-import { Kind } from "../lower/types.ts";
 import { ACQUIRES, isAtomic, isFloatAtomic, RELEASES } from "../spirv/atomics.ts";
 import { MemorySemantics, Op, Scope } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Translation } from "./context.ts";
 import { writeCondition } from "./memory.ts";
 import { addressable, contentType, dereference, pinned } from "./places.ts";

@@ -1,5 +1,6 @@
 // The host's half of safe image atomics. The shader keeps within the texture's size, and this proves that the words do too.
 import { ShaderError, show } from "../base/errors.ts";
+import { alignUp } from "../semantics/integer.ts";
 import type { MslAtomicImage, MslShape } from "./program.ts";
 
 /** What the host binds for one atomic image, or for one element of an array of them. */
@@ -44,7 +45,7 @@ export function checkAtomicBacking(image: MslAtomicImage, backing: AtomicBacking
     refuse("alignment", `has a row alignment of ${alignment}, which is not a power of two`);
   }
   const packedRow = 4 * whole("width", width, 1);
-  const row = shape === "buffer" ? packedRow : Math.ceil(packedRow / alignment) * alignment;
+  const row = shape === "buffer" ? packedRow : alignUp(packedRow, alignment);
   const faces = shape === "cube" || shape === "cubeArray" ? 6 : 1;
   const bytes = row * whole("height", height, 1) * whole("depth", depth, 1) * whole("layers", layers, 1) * faces;
   if (!Number.isSafeInteger(bytes)) refuse("overflow", "is so large that its size overflows");

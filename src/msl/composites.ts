@@ -1,5 +1,5 @@
-import { Kind } from "../lower/types.ts";
 import { Op } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Translation } from "./context.ts";
 import { Form, type Layout, layoutOfValue, PADDING } from "./layout.ts";
 import { COMPONENTS, contentType, converted, copyParts, read, scratchPlace, step, viewOf, write } from "./places.ts";

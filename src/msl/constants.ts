@@ -1,7 +1,8 @@
 // Module-level constants. Each is translated on first use.
-import { Kind } from "../lower/types.ts";
+
 import { highWord, joinWords, lowWord, toFloat, toHalf } from "../semantics/bits.ts";
 import { Decoration, Op } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import { translateArithmetic } from "./arithmetic.ts";
 import { constructed, translateComposite } from "./composites.ts";
 import type { Translation } from "./context.ts";

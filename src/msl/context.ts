@@ -1,12 +1,11 @@
-import { Refusals } from "../lower/refusals.ts";
-import { Kind } from "../lower/types.ts";
 import { ConstantValues } from "../pipeline/constant-values.ts";
 import type { Specialization } from "../pipeline/state.ts";
+import { Cursor } from "../spirv/cursor.ts";
 import type { Declarations } from "../spirv/declarations.ts";
-import { Op } from "../spirv/enums.generated.ts";
+import type { Op } from "../spirv/enums.generated.ts";
 import { opcodeName } from "../spirv/grammar.ts";
 import { nameOf } from "../spirv/locate.ts";
-import type { Module } from "../spirv/module.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import { constantNumber, type FunctionConstant, readGlobal } from "./constants.ts";
 import type { Layout } from "./layout.ts";
 import { type NameScope, Names } from "./names.ts";
@@ -73,17 +72,10 @@ const MAX_SOURCE_LENGTH = 1 << 25;
 const LONGEST_EXPRESSION = 160;
 
 /** The state of translating one entry point, and checked access to the instruction at hand. */
-export class Translation extends Refusals {
-  readonly module: Module;
-  readonly words: Uint32Array;
+export class Translation extends Cursor {
   readonly names = new Names();
   readonly survey: Survey;
   readonly uses: Uses;
-  /** Word offsets of the current instruction and of the next. */
-  at = 0;
-  end = 0;
-  /** How far the operands lie beyond their usual place: 1 inside OpSpecConstantOp. */
-  operandShift = 0;
   /** Whether a module-level instruction is being read, so that no statement can be emitted. */
   definitionDepth = 0;
   fn = new FunctionText();
@@ -108,13 +100,11 @@ export class Translation extends Refusals {
   private temporaries = 0;
 
   constructor(
-    readonly declarations: Declarations,
+    declarations: Declarations,
     readonly options: BodyOptions,
     readonly hooks: StageHooks,
   ) {
-    super();
-    this.module = declarations.module;
-    this.words = this.module.words;
+    super(declarations);
     this.constantValues = new ConstantValues(declarations, options.specialization, (code, message) =>
       this.fail(code, message),
     );
@@ -122,28 +112,6 @@ export class Translation extends Refusals {
     this.uses = new Uses(this.module);
     this.values = new Array(this.module.bound);
     this.types = new Array(this.module.bound);
-  }
-
-  /** Makes the instruction at `at` the current one, and returns its opcode. */
-  seek(at: number): Op {
-    this.at = at;
-    this.end = at + (this.words[at] >>> 16);
-    return this.words[at] & 0xffff;
-  }
-
-  hasWord(index: number): boolean {
-    return this.at + index + this.operandShift < this.end;
-  }
-
-  word(index: number): number {
-    if (!this.hasWord(index)) this.invalid("the instruction lacks an operand");
-    return this.words[this.at + index + this.operandShift];
-  }
-
-  /** The opcode that defines `id`, or OpNop. */
-  opcodeOf(id: number): Op {
-    const at = this.module.definitions[id];
-    return at ? this.words[at] & 0xffff : Op.Nop;
   }
 
   type(id: number): MslType {
@@ -161,10 +129,6 @@ export class Translation extends Refusals {
 
   get resultType(): MslType {
     return this.type(this.words[this.at + 1]);
-  }
-
-  get resultId(): number {
-    return this.words[this.at + 2];
   }
 
   value(id: number): Value {

@@ -1,6 +1,6 @@
-import { Kind } from "../lower/types.ts";
 import { AmdTrinaryMinMax, Glsl, Op } from "../spirv/enums.generated.ts";
 import { extendedInstructionName } from "../spirv/grammar.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Translation } from "./context.ts";
 import { defineInteger } from "./integers.ts";
 import { inverseFunction, libraryFunction } from "./library.ts";
@@ -18,9 +18,9 @@ distance cross normalize faceforward reflect refract - - - - - - fmin fmax`.spli
 
 const FIRST_OPERAND = 5;
 
-/** Translates an OpExtInst. `sets` keeps the names of the imported sets. */
-export function translateExtended(cx: Translation, sets: Map<number, string>): void {
-  const set = sets.get(cx.word(3)) ?? readSetName(cx, sets);
+/** Translates an OpExtInst. */
+export function translateExtended(cx: Translation): void {
+  const set = cx.extendedSet();
   const instruction = cx.word(4);
   if (set === "GLSL.std.450") {
     if (translateGlsl(cx, instruction)) return;
@@ -32,15 +32,6 @@ export function translateExtended(cx: Translation, sets: Map<number, string>): v
   }
   const name = extendedInstructionName(set, instruction);
   cx.fail("unsupported/instruction", `${name} of the set ${JSON.stringify(set)} is not supported for Metal`);
-}
-
-function readSetName(cx: Translation, sets: Map<number, string>): string {
-  const id = cx.word(3);
-  if (cx.opcodeOf(id) !== Op.ExtInstImport) cx.invalid(`${cx.name(id)} is not an instruction set`);
-  const at = cx.module.definitions[id];
-  const name = cx.module.string(at + 2, at + (cx.words[at] >>> 16));
-  sets.set(id, name);
-  return name;
 }
 
 function operands(cx: Translation): string {

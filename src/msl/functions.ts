@@ -1,6 +1,7 @@
 // A function is translated when it is first called, and again if its pointers or images come in other forms.
-import { Kind } from "../lower/types.ts";
+
 import { Op, StorageClass } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import { FunctionText, type Translation } from "./context.ts";
 import { Kills } from "./kills.ts";
 import { addressable, layoutAt } from "./places.ts";
@@ -25,8 +26,8 @@ export function translateEntry(cx: Translation, functionId: number): string {
 }
 
 export class Functions {
-  /** Names of the imported instruction sets, and the quoted file names of `#line`, by id. */
-  readonly strings = new Map<number, string>();
+  /** The quoted file names of `#line`, by id. */
+  readonly fileNames = new Map<number, string>();
   /** Braces that are open, in the function being written and in those that wait for it. */
   nesting = 0;
   private readonly structures = new Map<number, Structure>();

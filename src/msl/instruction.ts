@@ -40,13 +40,13 @@ export function translateInstruction(cx: Translation, functions: Functions, opco
       declareLocal(cx);
       return;
     case Op.ExtInst:
-      translateExtended(cx, functions.strings);
+      translateExtended(cx);
       return;
     case Op.FunctionCall:
       functions.call();
       return;
     case Op.Line:
-      if (cx.options.lineDirectives && !cx.fn.inLoopHead) writeLineDirective(cx, functions.strings);
+      if (cx.options.lineDirectives && !cx.fn.inLoopHead) writeLineDirective(cx, functions.fileNames);
       return;
     case Op.Nop:
     case Op.NoLine:

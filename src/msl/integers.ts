@@ -1,6 +1,7 @@
 // In SPIR-V the opcode says whether an integer is signed, and in Metal the type does. Conversions bridge the two.
-import { Kind } from "../lower/types.ts";
+
 import { Decoration, Op } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import { infix } from "./arithmetic.ts";
 import type { Translation } from "./context.ts";
 import { libraryFunction } from "./library.ts";

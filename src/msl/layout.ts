@@ -1,5 +1,8 @@
 // Finds Metal types whose bytes lie exactly where SPIR-V's Offset, ArrayStride and MatrixStride put them.
-import { Kind, Trait } from "../lower/types.ts";
+
+import { alignUp } from "../semantics/integer.ts";
+import { Trait } from "../spirv/decorated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Translation } from "./context.ts";
 import { MslType } from "./types.ts";
 
@@ -130,10 +133,6 @@ function lowestBit(value: number): number {
   return value % ANY_ALIGNMENT === 0 ? ANY_ALIGNMENT : value & -value;
 }
 
-function roundUp(value: number, alignment: number): number {
-  return Math.ceil(value / alignment) * alignment;
-}
-
 function sequence(layout: Layout, element: Layout, stride: number): Layout {
   layout.element = element;
   layout.stride = stride;
@@ -257,7 +256,7 @@ function structLayout(cx: Translation, type: MslType, name: string, maxAlignment
         const problem = layout.extent > room ? "overlaps the member after it" : "is not aligned for its scalars";
         cx.fail("unsupported/layout", `${type.name}.${member.name} at offset ${offset} ${problem}`);
       }
-      if (roundUp(end, layout.alignment) < offset) {
+      if (alignUp(end, layout.alignment) < offset) {
         text += `    char _pad${end}[${offset - end}];\n`;
         fields.push(PADDING);
         hasGaps = true;
@@ -272,7 +271,7 @@ function structLayout(cx: Translation, type: MslType, name: string, maxAlignment
     }
     fields.push(order[i]);
     layouts[order[i]] = layout;
-    const start = roundUp(end, layout.alignment);
+    const start = alignUp(end, layout.alignment);
     hasGaps ||= layout.hasGaps || start !== end;
     hasCasts ||= layout.hasCasts || layout.size > room;
     end = start + Math.min(layout.size, room);
@@ -281,7 +280,7 @@ function structLayout(cx: Translation, type: MslType, name: string, maxAlignment
   }
   cx.globals += `${text}};\n\n`;
   cx.typeNames.set(name, 0);
-  const layout = new Layout(type, Form.Struct, name, roundUp(end, alignment) || 1, alignment);
+  const layout = new Layout(type, Form.Struct, name, alignUp(end, alignment) || 1, alignment);
   layout.members = layouts;
   layout.fields = fields;
   layout.hasGaps = hasGaps || end !== layout.size;

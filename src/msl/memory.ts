@@ -1,5 +1,5 @@
-import { Kind } from "../lower/types.ts";
 import { Decoration, MemoryAccess, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Translation } from "./context.ts";
 import { layoutOfValue } from "./layout.ts";
 import { addressOf, contentType, dereference, layoutAt, pinned, rawAddress, read, step, write } from "./places.ts";

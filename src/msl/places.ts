@@ -1,6 +1,7 @@
 // Steps into, reads and writes lvalues of any layout.
-import { Kind, Trait } from "../lower/types.ts";
+import { Trait } from "../spirv/decorated.ts";
 import { StorageClass } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Translation } from "./context.ts";
 import { addressedLayout, Form, type Layout, layoutOfValue } from "./layout.ts";
 import type { MslType } from "./types.ts";

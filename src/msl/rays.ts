@@ -1,6 +1,7 @@
 // Ray queries, as Metal's intersection queries.
-import { Kind } from "../lower/types.ts";
+
 import { Op, RayFlags, RayQueryIntersection } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Translation } from "./context.ts";
 import { MslType } from "./types.ts";
 

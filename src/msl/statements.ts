@@ -1,6 +1,7 @@
 // Writes a function's structure tree as statements.
-import { Kind } from "../lower/types.ts";
+
 import { Op } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import { integerLiteral } from "./constants.ts";
 import type { Translation } from "./context.ts";
 import type { Functions } from "./functions.ts";

@@ -1,6 +1,7 @@
 // A subgroup is a SIMD-group, a quad where the device has no SIMD-group functions, or one invocation when emulated.
-import { Kind } from "../lower/types.ts";
+
 import { GroupOperation, Op, Scope } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import { zeroOf } from "./constants.ts";
 import type { Translation } from "./context.ts";
 import { COMPONENTS } from "./places.ts";

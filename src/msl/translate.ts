@@ -1,5 +1,5 @@
 /** Translates one entry point to a Metal source file. */
-import { supportedStageOf } from "../lower/entry-point.ts";
+import { supportedStageOf } from "../pipeline/stage.ts";
 import { HEADER_WORDS } from "../spirv/binary.ts";
 import type { Declarations, EntryPoint } from "../spirv/declarations.ts";
 import { BuiltIn, Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";

@@ -1,6 +1,6 @@
-import { Decorated, Kind } from "../lower/types.ts";
-import { WHOLE } from "../spirv/declarations.ts";
+import { Decorated, decorateMembers } from "../spirv/decorated.ts";
 import { Decoration, type Dim, type ImageFormat, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { Kind } from "../spirv/type-kind.ts";
 import type { Translation } from "./context.ts";
 import { type Layout, naturalLayout } from "./layout.ts";
 import { identifier, type NameScope, takeName } from "./names.ts";
@@ -70,14 +70,6 @@ export function vectorName(scalar: string, length: number): string {
 
 export function integerName(width: number, signed: boolean, length: number): string {
   return vectorName(signed ? INTEGER_NAMES[width] : `u${INTEGER_NAMES[width]}`, length);
-}
-
-export function decorationsOf(cx: Translation, id: number): Decorated {
-  const decorated = new Decorated();
-  for (let use = cx.declarations.of(id); use; use = use.next) {
-    if (use.member === WHOLE) decorated.apply(use.kind, cx.words[use.at] ?? 0);
-  }
-  return decorated;
 }
 
 /** Reads the type that the current instruction declares. A struct's declaration joins the output. */
@@ -218,9 +210,7 @@ function struct(cx: Translation, type: MslType): MslType {
     const name = takeName((given[i] && identifier(given[i])) || `_m${i}`, scope, cx.typeNames);
     members.push({ type: member, decorated: new Decorated(), name });
   }
-  for (let use = cx.declarations.of(type.id); use; use = use.next) {
-    if (use.member !== WHOLE) members[use.member]?.decorated.apply(use.kind, cx.words[use.at] ?? 0);
-  }
+  decorateMembers(cx.declarations, type.id, members);
   type.members = members;
   type.length = members.length;
   type.name = cx.globalName(type.id);

@@ -1,6 +1,7 @@
 /** The physical layout of a module: bytes, words, the header and literal strings. */
 import { ShaderError } from "../base/errors.ts";
 import { MAX_INSTRUCTIONS, MAX_MODULE_BYTES } from "../base/limits.ts";
+import { utf8 } from "../base/text.ts";
 import { opcodeName } from "./grammar.ts";
 import { OPCODE_LIMIT, SHAPE_PAIRS } from "./shapes.generated.ts";
 
@@ -133,11 +134,8 @@ export function stringAt(words: Uint32Array, at: number, end: number): string {
   return text;
 }
 
-let decoder: { decode(bytes: Uint8Array): string } | undefined;
-
 function decodeString(words: Uint32Array, at: number, end: number): string {
   const bytes = new Uint8Array(words.buffer, words.byteOffset + at * 4, (Math.min(end, words.length) - at) * 4);
   const terminator = bytes.indexOf(0);
-  decoder ??= new TextDecoder("utf-8", { ignoreBOM: true });
-  return decoder.decode(terminator < 0 ? bytes : bytes.subarray(0, terminator));
+  return utf8(terminator < 0 ? bytes : bytes.subarray(0, terminator));
 }

@@ -1,5 +1,6 @@
 /** The offsets and strides of buffers, under Vulkan's extended, base and scalar alignments. */
 import { Scratch } from "../base/scratch.ts";
+import { alignUp } from "../semantics/integer.ts";
 import { Capability, Decoration, StorageClass } from "../spirv/enums.generated.ts";
 import { partOf } from "./composites.ts";
 import type { Validation } from "./context.ts";
@@ -26,10 +27,6 @@ const INCOMPLETE = Holds.NoOffset | Holds.NoArrayStride | Holds.NoMatrixStride |
 const MAX_ARRAY_DEPTH = 255;
 
 const scratch = Array.from({ length: 4 }, () => new Scratch());
-
-function roundUp(value: number, step: number): number {
-  return Math.ceil(value / step) * step;
-}
 
 class Layouts {
   private readonly v: Validation;
@@ -103,7 +100,7 @@ class Layouts {
       alignment *= count > 2 ? 4 : Math.max(1, count);
     }
     return rule === Alignment.Extended && v.is[whole] & (Is.AnyArray | Is.Struct | Is.Matrix)
-      ? roundUp(alignment, 16)
+      ? alignUp(alignment, 16)
       : alignment;
   }
 
@@ -163,7 +160,7 @@ class Layouts {
         this.reject(i, `is a vector at offset ${offset} that straddles 16 bytes`);
       if (is & (Is.AnyArray | Is.Matrix | Is.Struct)) this.checkStrides(type, member, start + offset, i);
       free =
-        rule !== Alignment.Scalar && is & (Is.Array | Is.Struct) ? roundUp(offset + size, alignment) : offset + size;
+        rule !== Alignment.Scalar && is & (Is.Array | Is.Struct) ? alignUp(offset + size, alignment) : offset + size;
     }
   }
 

@@ -1,4 +1,6 @@
 // Owns Vulkan objects, and submits work that uses them.
+
+import { alignUp } from "../semantics/integer.ts";
 import {
   Access,
   type Commands,
@@ -54,7 +56,7 @@ export class Scope {
     const size = Number(needs.size) + GAP;
     const alignment = Math.max(Number(needs.alignment), Number(device.limits.bufferImageGranularity), ALIGNMENT);
     let block = this.blocks.get(memoryTypeIndex);
-    let offset = block ? Math.ceil(block.used / alignment) * alignment : 0;
+    let offset = block ? alignUp(block.used, alignment) : 0;
     if (!block || offset + size > block.size) {
       const pNext = device.library.chained("VkMemoryAllocateFlagsInfo", { flags: MemoryAllocate.DeviceAddress });
       const info = { pNext, allocationSize: Math.max(size, BLOCK_BYTES), memoryTypeIndex };

@@ -91,11 +91,6 @@ function statsOf(chip: Chip, stage: Record<string, number>): AmdStats {
   };
 }
 
-/** The statistics of each stage of each pipeline; undefined where RADV fails. Register counts are rounded up. */
-export function acoStats(pipelines: AcoPipeline[], chip: Chip = GFX600): (AmdStats[] | undefined)[] {
-  return mapReports(pipelines, [], chip, (report) => report.stages.map((stage) => statsOf(chip, stage)));
-}
-
 /** Milliseconds of CPU time by round, then by pipeline, with caches off. Every pipeline must compile. */
 export function acoTimes(pipelines: AcoPipeline[], rounds: number, chip: Chip = GFX600): number[][] {
   return withTemporaryFolder((folder) => drive<number[]>(folder, pipelines, ["-r", `${rounds}`], chip));

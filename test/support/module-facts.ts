@@ -1,6 +1,7 @@
 /** What a module declares, read for building jobs around it. It trusts the module to be valid. */
 import { type LaneShader, REFERENCE_CAPABILITIES } from "../../src/lane/shader.ts";
-import { lowerEntryPoint, stageOf } from "../../src/lower/entry-point.ts";
+import { lowerEntryPoint } from "../../src/lower/entry-point.ts";
+import { stageOf } from "../../src/pipeline/stage.ts";
 import type { DescriptorType, Stage } from "../../src/pipeline/state.ts";
 import { Declarations, type EntryPoint, WHOLE } from "../../src/spirv/declarations.ts";
 import { Decoration, Dim, Op, StorageClass } from "../../src/spirv/enums.generated.ts";

@@ -1,5 +1,6 @@
 /** LLVM's bitstream: nested blocks of records, each a code and a list of numbers. */
 import { ShaderError } from "../../base/errors.ts";
+import { utf8 } from "../../base/text.ts";
 
 /** What `next` gives in place of a record's code. */
 export enum Entry {
@@ -33,13 +34,6 @@ const MAX_ABBREVIATIONS = 1024;
 const MAX_RECORDS = 1 << 22;
 const MAX_FIELDS = 1 << 23;
 const CHAR6 = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
-
-let decoder: InstanceType<typeof TextDecoder> | undefined;
-
-export function utf8(bytes: Uint8Array): string {
-  decoder ??= new TextDecoder("utf-8", { ignoreBOM: true });
-  return decoder.decode(bytes);
-}
 
 export class Bitstream {
   /** Of the record at hand. */

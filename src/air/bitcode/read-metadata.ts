@@ -1,4 +1,5 @@
-import { Bitstream, Entry, utf8 } from "./bitstream.ts";
+import { utf8 } from "../../base/text.ts";
+import { Bitstream, Entry } from "./bitstream.ts";
 import { type Metadata, MetadataNode, type SourceLocation } from "./module.ts";
 import type { Tables } from "./tables.ts";
 import { TypeKind } from "./types.ts";

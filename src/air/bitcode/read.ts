@@ -1,7 +1,8 @@
 /** From the bytes of LLVM bitcode, bare or in Apple's wrapper, to a module. */
 import { ShaderError } from "../../base/errors.ts";
 import { MAX_MODULE_BYTES } from "../../base/limits.ts";
-import { Bitstream, Entry, utf8 } from "./bitstream.ts";
+import { utf8 } from "../../base/text.ts";
+import { Bitstream, Entry } from "./bitstream.ts";
 import {
   type Argument,
   type Attributes,

@@ -155,7 +155,6 @@ export const I8 = intType(8);
 export const I16 = intType(16);
 export const I32 = intType(32);
 export const I64 = intType(64);
-export const HALF = floatType(16);
 export const FLOAT = floatType(32);
 
 /** A larger type is for memory only, and equals nothing but itself. */

@@ -1,6 +1,6 @@
 // What a function asks of its stage: derivatives, discarding, interpolation, built-ins and function constants.
 
-import { SAMPLE_LOCATIONS } from "../../lower/inputs.ts";
+import { SAMPLE_LOCATIONS } from "../../pipeline/sample-locations.ts";
 import { Capability, Glsl, Op, Scope } from "../../spirv/enums.generated.ts";
 import { FLOAT, I1, I32, TypeKind } from "../bitcode/types.ts";
 import { builtInNamed } from "../entry/built-ins.ts";

@@ -37,10 +37,6 @@ export function wordsOfBuffer(buffer: Uint8Array | Uint32Array, what: string, le
   return new Uint32Array(buffer.buffer.slice(start, start + (buffer.byteLength & ~3)));
 }
 
-export function joinWords(low: number, high: number): bigint {
-  return (BigInt(high) << 32n) | BigInt(low);
-}
-
 export function hex(value: bigint | number): string {
   return `0x${value.toString(16)}`;
 }

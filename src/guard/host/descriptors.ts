@@ -1,4 +1,6 @@
 // Builds the descriptor guard's tables, and reads its compatible fault record.
+
+import { joinWords } from "../../semantics/bits.ts";
 import {
   BINDING_TABLE,
   BINDING_TABLE_ENTRY,
@@ -9,7 +11,7 @@ import {
   DESCRIPTOR_SLOT,
   directoryRow,
 } from "../descriptor/layout.ts";
-import { checkedList, checkedWord, hostError, joinWords, wordsOfBuffer } from "./check.ts";
+import { checkedList, checkedWord, hostError, wordsOfBuffer } from "./check.ts";
 
 export interface DescriptorSlot {
   /** Bits of `DESCRIPTOR_TYPES`. */

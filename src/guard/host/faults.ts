@@ -1,4 +1,6 @@
 // Reads the buffers in which a guarded shader records its faults.
+
+import { joinWords } from "../../semantics/bits.ts";
 import {
   FAULT_RECORD,
   FaultState,
@@ -14,7 +16,7 @@ import {
   wordOf,
 } from "../layout.ts";
 import type { SiteInfo, SiteMap } from "../site-map.ts";
-import { hostError, joinWords, wordsOfBuffer } from "./check.ts";
+import { hostError, wordsOfBuffer } from "./check.ts";
 
 export type DeviceBytes = Uint8Array | Uint32Array;
 

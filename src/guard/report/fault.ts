@@ -1,6 +1,7 @@
 // Turns what a log holds into plain data that says what went wrong, in the shader's own terms.
 
-import { hostError, joinWords } from "../host/check.ts";
+import { joinWords } from "../../semantics/bits.ts";
+import { hostError } from "../host/check.ts";
 import { checkSiteMap } from "../host/check-map.ts";
 import { type DeviceBytes, decodeFaultRecord, type LogEntry, readLog } from "../host/faults.ts";
 import { type AddressRange, type CheckedRange, checkRanges } from "../host/ranges.ts";

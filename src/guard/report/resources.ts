@@ -1,4 +1,6 @@
 // Tells what was wrong with an index, a descriptor or a texel.
+
+import { joinWords } from "../../semantics/bits.ts";
 import {
   BINDING_TABLE,
   DESCRIPTOR_FAULTS,
@@ -6,7 +8,7 @@ import {
   DESCRIPTOR_TYPES,
   DescriptorDetail,
 } from "../descriptor/layout.ts";
-import { hex, joinWords } from "../host/check.ts";
+import { hex } from "../host/check.ts";
 import type { LogEntry } from "../host/faults.ts";
 import { ImageDetail, ImageFault } from "../image/layout.ts";
 import { INDEX_APPLIED_ELSEWHERE, IndexDetail } from "../index/layout.ts";

@@ -1,6 +1,7 @@
 /** What the image instructions share: their image, coordinate, optional operands and result. */
-import { Kind } from "../../lower/types.ts";
+
 import { Dim, ImageOperands } from "../../spirv/enums.generated.ts";
+import { Kind } from "../../spirv/type-kind.ts";
 import type { Translation } from "../context.ts";
 import type { Entry } from "../interface/entry.ts";
 import { vectorName } from "../types.ts";

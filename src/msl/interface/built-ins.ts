@@ -1,6 +1,6 @@
-import { Kind } from "../../lower/types.ts";
 import { BuiltIn } from "../../spirv/enums.generated.ts";
 import { enumerantName } from "../../spirv/grammar.ts";
+import { Kind } from "../../spirv/type-kind.ts";
 import type { MslType } from "../types.ts";
 import type { Ambient } from "../value.ts";
 import type { Entry } from "./entry.ts";

@@ -1,12 +1,13 @@
 /** Descriptors and push constants, as the body sees them. Their slots are settled afterwards. */
-import { Kind, Trait } from "../../lower/types.ts";
+import { decorationsOf, Trait } from "../../spirv/decorated.ts";
 import { Decoration, Dim, ImageFormat, StorageClass } from "../../spirv/enums.generated.ts";
+import { Kind } from "../../spirv/type-kind.ts";
 import { ImageHandle, type Piece, type Role, SUFFIXES, type Texture } from "../images/handle.ts";
 import { layoutOfValue } from "../layout.ts";
 import type { MslBinding } from "../options.ts";
 import type { MslResource, MslShape } from "../program.ts";
 import { ACCELERATION_STRUCTURE } from "../rays.ts";
-import { decorationsOf, type MslImage, type MslType } from "../types.ts";
+import type { MslImage, MslType } from "../types.ts";
 import { type Ambient, handleOf, placeOf, type Value } from "../value.ts";
 import type { Entry } from "./entry.ts";
 import { Used } from "./usage.ts";
@@ -62,7 +63,7 @@ export function resourceVariable(entry: Entry, id: number, pointerType: MslType)
   const isArray = whole.isArray && !isPush;
   const type = isArray ? whole.element : whole;
   if (type.isArray) cx.fail("unsupported/descriptor-array", "an array of descriptors must have one dimension");
-  const { set, binding, traits } = decorationsOf(cx, id);
+  const { set, binding, traits } = decorationsOf(cx.declarations, id);
   if (!isPush && (set < 0 || binding < 0))
     cx.fail("invalid/binding", `${cx.name(id)} has no descriptor set or binding`);
   const row = options.table && !isPush ? rowsOf(entry, set).find((each) => each.binding === binding) : undefined;

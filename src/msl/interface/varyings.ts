@@ -1,9 +1,11 @@
 /** Stage inputs and outputs. Metal's are scalars and vectors, so any other is a local that is copied part by part. */
-import { type Decorated, Kind, Trait } from "../../lower/types.ts";
+
 import { findFormat, isIntegerFormat } from "../../pipeline/formats.ts";
+import { type Decorated, decorationsOf, Trait } from "../../spirv/decorated.ts";
 import { BuiltIn, Decoration, Glsl, StorageClass } from "../../spirv/enums.generated.ts";
+import { Kind } from "../../spirv/type-kind.ts";
 import type { Translation } from "../context.ts";
-import { decorationsOf, integerName, type MslType, vectorName } from "../types.ts";
+import { integerName, type MslType, vectorName } from "../types.ts";
 import { type Ambient, Binding, placeOf, type Value } from "../value.ts";
 import { attributeOf, builtInOutput, builtInValue, isPlainOutput, plainBuiltIn } from "./built-ins.ts";
 import type { Entry, StageStruct } from "./entry.ts";
@@ -46,7 +48,7 @@ export function stageVariable(entry: Entry, id: number, pointerType: MslType): V
   const type = cx.pointee(pointerType);
   const { layout } = type;
   if (!layout) return cx.invalid("an input or output cannot have this type");
-  const decorated = decorationsOf(cx, id);
+  const decorated = decorationsOf(cx.declarations, id);
   const isInput = pointerType.storage === StorageClass.Input;
   const isBlockOfBuiltIns = type.members.some((member) => member.decorated.builtIn >= 0);
   const name = cx.names.global(cx.survey.name(id), isBlockOfBuiltIns ? "spvBuiltIns" : `_${id}`);

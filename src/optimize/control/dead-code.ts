@@ -6,8 +6,8 @@ import type { Value } from "../../ir/code.ts";
 import { Op } from "../../spirv/enums.generated.ts";
 import { type Block, dropConstruct, type Func, isStub } from "../program/blocks.ts";
 import { DEBUG_SUBJECT, Freedom, freedomOf, isWeak, Memory, memoryOf, rootOf } from "../program/effects.ts";
+import { keepPredecessors, orderBlocks, setBranch } from "../program/order.ts";
 import type { Program } from "../program/program.ts";
-import { keepPredecessors, orderBlocks, setBranch } from "./order.ts";
 
 export function removeDeadCode(p: Program, fn: Func): void {
   const live = new Liveness(p, fn).find();

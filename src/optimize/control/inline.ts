@@ -7,10 +7,10 @@ import { FunctionControl, Op, ShaderDebugInfo } from "../../spirv/enums.generate
 import { Block, type Func, isStub, moveConstruct, moveExit } from "../program/blocks.ts";
 import { uintConstant } from "../program/constants.ts";
 import { erase, isFunctionDefinition, isWeak } from "../program/effects.ts";
+import { orderBlocks, setBranch } from "../program/order.ts";
 import { Flag, type Program, Trait } from "../program/program.ts";
 import { Copier, sizeOf } from "./copy.ts";
 import type { Growth } from "./growth.ts";
-import { orderBlocks, setBranch } from "./order.ts";
 import { isReturn, mergeReturns } from "./returns.ts";
 
 /** When size is the goal, a function with several callers is inlined up to this many instructions. */

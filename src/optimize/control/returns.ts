@@ -10,8 +10,8 @@ import { Op, StorageClass } from "../../spirv/enums.generated.ts";
 import { Block, constructEnd, type Func, moveConstruct, moveExit } from "../program/blocks.ts";
 import { boolConstant, uintConstant, undefinedValue } from "../program/constants.ts";
 import { erase, isFunctionDefinition, isWeak } from "../program/effects.ts";
+import { orderBlocks, setBranch } from "../program/order.ts";
 import { Flag, type Program, Trait } from "../program/program.ts";
-import { orderBlocks, setBranch } from "./order.ts";
 
 interface Exit {
   block: Block;

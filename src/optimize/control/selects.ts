@@ -4,8 +4,8 @@ import { Op, SelectionControl } from "../../spirv/enums.generated.ts";
 import { type Block, dropConstruct, type Func } from "../program/blocks.ts";
 import { isScalar, isVector, partCount, scalarType } from "../program/constants.ts";
 import { Freedom, freedomOf } from "../program/effects.ts";
+import { setBranch } from "../program/order.ts";
 import type { Program } from "../program/program.ts";
-import { setBranch } from "./order.ts";
 
 /** The most instructions of one arm that will run whichever arm is chosen. */
 const LONGEST_ARM = 3;

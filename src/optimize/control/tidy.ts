@@ -17,8 +17,8 @@ import {
 } from "../program/blocks.ts";
 import { isConstant, uintConstant } from "../program/constants.ts";
 import { isWeak } from "../program/effects.ts";
+import { keepPredecessors, orderBlocks, setBranch } from "../program/order.ts";
 import type { Program } from "../program/program.ts";
-import { keepPredecessors, orderBlocks, setBranch } from "./order.ts";
 import { convertToSelects } from "./selects.ts";
 
 /** Returns whether values changed in a way that another round may simplify. */

@@ -12,11 +12,11 @@ import {
 } from "../program/blocks.ts";
 import { isConstant } from "../program/constants.ts";
 import { Freedom, freedomOf } from "../program/effects.ts";
+import { orderBlocks, setBranch } from "../program/order.ts";
 import { Flag, type Program } from "../program/program.ts";
 import { foldOperation } from "../values/fold.ts";
 import { Copier, sizeOf } from "./copy.ts";
 import type { Growth } from "./growth.ts";
-import { orderBlocks, setBranch } from "./order.ts";
 
 const MOST_TRIPS = 1024;
 /** The most instructions that may decide whether a loop goes on. */

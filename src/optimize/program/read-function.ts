@@ -1,9 +1,9 @@
 import { NONE, type Value } from "../../ir/code.ts";
 import { Op, ShaderDebugInfo } from "../../spirv/enums.generated.ts";
-import { orderBlocks } from "../control/order.ts";
 import { Block, type Func } from "./blocks.ts";
 import { undefinedValue } from "./constants.ts";
 import type { Decoder } from "./decode.ts";
+import { orderBlocks } from "./order.ts";
 import { type Program, Trait } from "./program.ts";
 
 const OTHER_TERMINATORS: ReadonlySet<Op> = new Set([

@@ -3,9 +3,9 @@
  * It leaves alone whatever is undefined, or depends on how a device treats NaNs and denormals.
  */
 import { NONE, type Value } from "../../ir/code.ts";
+import { COMPARISONS, Compare } from "../../lane/comparisons.ts";
 import { evaluate, evaluateWide } from "../../lane/evaluate.ts";
 import { LaneOp, Type } from "../../lane/ops.ts";
-import { COMPARISONS, Compare } from "../../lower/arithmetic.ts";
 import { highWord, joinWords, lowWord, SIGN_BIT, toFloat } from "../../semantics/bits.ts";
 import { Glsl, Op } from "../../spirv/enums.generated.ts";
 import {

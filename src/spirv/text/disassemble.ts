@@ -1,5 +1,6 @@
 /** A module as text, laid out as spirv-dis does. */
 import { type Diagnostic, describe, ShaderError } from "../../base/errors.ts";
+import { utf8 } from "../../base/text.ts";
 import { bytesOf, HEADER_WORDS, wordsOf } from "../binary.ts";
 import { Op } from "../enums.generated.ts";
 import { decodeModule, type Module } from "../module.ts";
@@ -21,13 +22,6 @@ export interface Disassembly {
   /** Of a broken module: what comes before the damage, and then a comment that marks it. */
   text: string;
   damage?: Diagnostic;
-}
-
-let decoder: { decode(bytes: Uint8Array): string } | undefined;
-
-function decode(bytes: Uint8Array): string {
-  decoder ??= new TextDecoder();
-  return decoder.decode(bytes);
 }
 
 /** Damage has a place among the instructions. Any other refusal is thrown on. */
@@ -56,7 +50,7 @@ function disassembleUpTo(module: Module, end: number, options: DisassembleOption
       lineStart = out.length;
       printer.print(at, indent);
       if (annotator === undefined) continue;
-      text += annotator.annotate(at, decode(out.written()).slice(0, -1));
+      text += annotator.annotate(at, utf8(out.written()).slice(0, -1));
       checkTextLength(text.length);
       out.clear();
     }
@@ -65,7 +59,7 @@ function disassembleUpTo(module: Module, end: number, options: DisassembleOption
     out.length = lineStart;
   }
   if (printer.metOpaqueWords && !rawIds) return disassembleUpTo(module, end, { ...options, rawIds: true });
-  return { text: annotator ? text : decode(out.written()), damage };
+  return { text: annotator ? text : utf8(out.written()), damage };
 }
 
 /** The instructions before word `end` as a binary, with a function that they leave open closed. */

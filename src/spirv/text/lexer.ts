@@ -1,4 +1,5 @@
 import { ShaderError } from "../../base/errors.ts";
+import { utf8 } from "../../base/text.ts";
 import type { Row, Table } from "../grammar.ts";
 
 export enum Char {
@@ -35,7 +36,6 @@ interface Word {
 
 const vocabulary: (Word | undefined)[] = [];
 let borrowed: Uint8Array | undefined;
-let decoder: { decode(bytes: Uint8Array): string } | undefined;
 
 /** A cursor over the tokens of assembly text, as UTF-8. It holds positions, and makes a string only when asked. */
 export class Lexer {
@@ -99,8 +99,7 @@ export class Lexer {
 
   slice(start: number, end: number): string {
     if (this.ascii !== undefined) return this.ascii.slice(start, end);
-    decoder ??= new TextDecoder("utf-8", { ignoreBOM: true });
-    return decoder.decode(this.bytes.subarray(start, Math.min(end, this.length)));
+    return utf8(this.bytes.subarray(start, Math.min(end, this.length)));
   }
 
   token(): string {

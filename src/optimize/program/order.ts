@@ -5,9 +5,9 @@
  */
 import { NONE } from "../../ir/code.ts";
 import { Op } from "../../spirv/enums.generated.ts";
-import { type Block, constructEnd, dropConstruct, type Func, isStub } from "../program/blocks.ts";
-import { undefinedValue } from "../program/constants.ts";
-import type { Program } from "../program/program.ts";
+import { type Block, constructEnd, dropConstruct, type Func, isStub } from "./blocks.ts";
+import { undefinedValue } from "./constants.ts";
+import type { Program } from "./program.ts";
 
 export function orderBlocks(p: Program, fn: Func): void {
   const entry = fn.blocks[0];
