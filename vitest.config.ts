@@ -29,6 +29,8 @@ export default defineConfig({
       },
       { extends: true, test: { name: "isolated", include: MOCKING } },
     ],
+    // The default leaves a core free, which is half of a machine with two.
+    maxWorkers: "100%",
     setupFiles: "test/support/each-file.ts",
     // These only catch hangs. No test is timed.
     testTimeout: 120_000,
