@@ -83,13 +83,13 @@ describe("memory", () => {
 
   test("that a workgroup shares", () => {
     expect(pastLimit(8192, indexed("Workgroup"))).toMatchInlineSnapshot(
-      `"unsupported/hardware: the compute shader "main" needs 32772 bytes of shared memory, and GFX6 has 32768 (at OpEntryPoint, word N)"`,
+      `"unsupported/hardware: the compute shader "main" needs 32772 bytes of shared memory, and GFX6 has 32768; the first target that has enough is gfx900 (at OpEntryPoint, word N)"`,
     );
   });
 
   test("of one invocation", () => {
     expect(pastLimit(32764, indexed("Private"))).toMatchInlineSnapshot(
-      `"limit/scratch: the compute shader "main" needs 131060 bytes for each invocation, and GFX6 has 131056 (at OpEntryPoint, word N)"`,
+      `"limit/scratch: the compute shader "main" needs 131060 bytes for each invocation, and the hardware allows 131056 (at OpEntryPoint, word N)"`,
     );
   });
 
