@@ -104,7 +104,8 @@ function advance(cx: Lowering, pointer: Pointer, index: Value, stride: number, m
   if (fixed >= 0 && pointer.constant + fixed < MAX_FIXED_OFFSET) {
     pointer.constant += fixed;
   } else if (isSmallSum(cx, index, !isGlobal && b.can.wrapsOffsets)) {
-    advance(cx, pointer, b.code.operand(index, 0), stride, false);
+    const staysNegative = mayBeNegative && !b.can.wrapsOffsets && significantBits(b.code, index) === 32;
+    advance(cx, pointer, b.code.operand(index, 0), stride, staysNegative);
     advance(cx, pointer, b.code.operand(index, 1), stride, false);
   } else if (isGlobal) {
     pointer.base = b.binary(LaneOp.IAdd, pointer.base, scaleAddress(cx, index, stride));

@@ -5,7 +5,7 @@ import { listing } from "../../src/amd/isa/listing.ts";
 import { estimateCycles } from "../../src/amd/simulator/cycles.ts";
 import { compile, run } from "../../src/index.ts";
 import { floatBits, halfBits, toHalf } from "../../src/semantics/bits.ts";
-import { glslHeader, range } from "../compile/lane-table.ts";
+import { assembleSpirv, glslHeader, range } from "../compile/lane-table.ts";
 import { labelOf, targetOf } from "../support/chips.ts";
 import { assembleListings, hasLlvmMc } from "../support/llvm-mc.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
@@ -24,7 +24,7 @@ const sum = (count, term) => range(count).reduce((total, n) => total + term(n), 
 
 function build(body) {
   const shader = compileGlsl(
-    `${glslHeader(["EXT_control_flow_attributes"])}
+    `${glslHeader(["EXT_control_flow_attributes", "KHR_shader_subgroup_quad"])}
     layout(local_size_x = ${LANES}) in;
     layout(binding = 0) buffer Results { uint results[]; };
     layout(binding = 1) readonly buffer Inputs { uint inputs[]; };
@@ -73,6 +73,7 @@ const REWRITES = [
   ["r = BITS(z - x * y)", (v) => floatBits(v.z - v.x * v.y), GFX1030, /v_fma/],
   ["precise float f = x * 0.3 + z; r = BITS(f)", (v) => floatBits(Math.fround(v.x * Math.fround(0.3)) + v.z), GFX1030, /^(?![\s\S]*v_fma)/],
   ["r = BITS(min(x, y) * 4.0)", (v) => floatBits(Math.min(v.x, v.y) * 4), GFX600, /mul:4/],
+  ["r = BITS(subgroupQuadSwapHorizontal(x) - y)", (v) => floatBits(valuesOf(v.id ^ 1).x - v.y), GFX900, /v_add_f32_dpp/],
   ["r = a < b ? 1000u : c", (v) => (v.a < v.b ? 1000 : v.c), GFX1030, /v_cndmask.*0x3e8/],
   ["precise float16_t h = float16_t(x) * float16_t(y) - float16_t(z); r = float16BitsToUint16(h)", (v) => halfBits(half(half(v.x) * half(v.y)) - half(v.z)), GFX900, /v_mul_f16[\s\S]*v_sub_f16/],
   ["r = float16BitsToUint16(float16_t(a & 15u) * float16_t(b & 15u) + float16_t(c & 7u))", (v) => halfBits((v.a & 15) * (v.b & 15) + (v.c & 7)), GFX1030, /v_fmac?_f16/],
@@ -111,6 +112,52 @@ describe.skipIf(!tools.glslang)("a rewrite", () => {
       CHIPS[n],
     );
     expect(assembled.map((code) => [...code])).toEqual(ours.map((code) => [...code]));
+  });
+
+  test("sums up values as they are made, where keeping them all would spill", () => {
+    const terms = range(300).map((n) => `t${n}`);
+    const { codeOn, resultsOn } = build(
+      `${terms.map((t, n) => `uint ${t} = a ^ ${n + 1}u;`).join("")} r = ${terms.join("+")}`,
+    );
+    expect(resultsOn(GFX900)).toEqual(range(LANES).map((id) => sum(300, (n) => INPUTS[id] ^ (n + 1)) >>> 0));
+    expect(listing(GFX900, codeOn(GFX900))).not.toMatch(/scratch_|v\d\d/);
+  });
+
+  test("keeps a pointer's step whole where it can be negative", () => {
+    const shader = assembleSpirv(`OpCapability Shader
+      OpCapability VariablePointersStorageBuffer
+      OpMemoryModel Logical GLSL450
+      OpEntryPoint GLCompute %main "main" %data
+      OpExecutionMode %main LocalSize 1 1 1
+      OpDecorate %array ArrayStride 4
+      OpDecorate %toWord ArrayStride 4
+      OpDecorate %block Block
+      OpMemberDecorate %block 0 Offset 0
+      OpDecorate %data DescriptorSet 0
+      OpDecorate %data Binding 0
+      %void = OpTypeVoid
+      %function = OpTypeFunction %void
+      %int = OpTypeInt 32 1
+      %array = OpTypeRuntimeArray %int
+      %block = OpTypeStruct %array
+      %toBlock = OpTypePointer StorageBuffer %block
+      %toWord = OpTypePointer StorageBuffer %int
+      ${[0, 1, 2, 5].map((n) => `%c${n} = OpConstant %int ${n}`).join("\n")}
+      %data = OpVariable %toBlock StorageBuffer
+      %main = OpFunction %void None %function
+      %entry = OpLabel
+      %first = OpAccessChain %toWord %data %c0 %c0
+      %last = OpAccessChain %toWord %data %c0 %c5
+      %given = OpLoad %int %first
+      %fourfold = OpShiftLeftLogical %int %given %c2
+      %step = OpIAdd %int %fourfold %c1
+      %earlier = OpPtrAccessChain %toWord %last %step
+      %found = OpLoad %int %earlier
+      OpStore %first %found
+      OpReturn
+      OpFunctionEnd`);
+    const job = { shader, groups: [1], buffers: { data: { set: 0, binding: 0, i32: [-1, 11, 22, 33, 44, 55] } } };
+    for (const on of ["cpu", "gfx600", "gfx1030", "a740"]) expect(run(job, { on }).buffers.data.u32[0], on).toBe(22);
   });
 
   test("lets loads that are far apart wait together", () => {

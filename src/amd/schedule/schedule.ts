@@ -3,34 +3,43 @@
 // only as far as the budget allows at every place that the instruction passes. The budget is what costs no further
 // step of VGPRs, and no wave through SGPRs.
 import { Scratch } from "../../base/scratch.ts";
-import { Arc, Dependences, Node } from "../../machine/dependences.ts";
+import { Arc, Node } from "../../machine/dependences.ts";
 import { Liveness } from "../../machine/liveness.ts";
-import { File, isVirtual, type Operand, Pseudo, unitOf, wordsIn } from "../../machine/program.ts";
+import { File } from "../../machine/program.ts";
 import { alignUp } from "../../semantics/integer.ts";
 import { type Chip, wavesPerSimd } from "../isa/chip.ts";
 import type { Instruction } from "../isa/instruction.ts";
 import type { AmdMachineProgram, AmdTarget } from "../machine.ts";
-import { AmdTiming, LOAD_LATENCY } from "./timing.ts";
+import { Relief } from "./relief.ts";
+import { Reordering } from "./reordering.ts";
+import { AmdTiming, LOAD_LATENCY, LooseTiming } from "./timing.ts";
 
 /** How far ahead of the oldest waiting instruction another may be taken. */
 const WINDOW = 160;
 /** Registers left for the holes between wide values. Only a load is worth the last VGPR of a step. */
 const VGPR_HEADROOM = 1;
+/** Where the next step would cost a wave, not even a load is. */
+const WAVE_HEADROOM = 4;
 const SGPR_HEADROOM = 12;
+/** Above this many live VGPRs, freeing some comes before all else. */
+const CROWDED_VGPRS = 64;
 
 const blockedSpace = new Scratch();
-const lastReadSpace = new Scratch();
 
 export function scheduleInstructions(chip: Chip, program: AmdMachineProgram, target: AmdTarget): void {
   const pressure: number[] = [];
-  const liveness = new Liveness(program, target, pressure);
+  let liveness = new Liveness(program, target, pressure);
+  if (liveness.peak[File.Vector] > CROWDED_VGPRS && new Relief(program, new LooseTiming(chip, program), liveness).run())
+    liveness = new Liveness(program, target, pressure);
   const [sgprs, vgprs] = liveness.peak;
   const [sgprLimit, vgprLimit] = target.limits(0, 0);
   if (vgprs > vgprLimit || sgprs > sgprLimit) return;
   const waves = wavesPerSimd(chip, sgprs + chip.extraSgprs, vgprs + program.waveVgprs);
   const sgprsForWaves = Math.floor(chip.sgprsPerSimd / waves / chip.sgprGranule) * chip.sgprGranule - chip.extraSgprs;
   const forSgprs = Math.min(sgprLimit, sgprsForWaves) - SGPR_HEADROOM;
-  const forLoads = Math.min(vgprLimit, alignUp(vgprs + program.waveVgprs, chip.vgprGranule) - program.waveVgprs);
+  const step = alignUp(vgprs + program.waveVgprs, chip.vgprGranule);
+  const costsWave = wavesPerSimd(chip, sgprs + chip.extraSgprs, step + 1) < waves;
+  const forLoads = Math.max(vgprs, Math.min(vgprLimit, step - program.waveVgprs) - (costsWave ? WAVE_HEADROOM : 0));
   new Scheduler(chip, program, liveness, pressure, [
     Math.max(forSgprs, sgprs - 4),
     forLoads,
@@ -41,51 +50,26 @@ export function scheduleInstructions(chip: Chip, program: AmdMachineProgram, tar
 /** The most live words: SGPRs, VGPRs on behalf of a load, and VGPRs for other work. */
 type Budgets = readonly [number, number, number];
 
-class Scheduler extends Dependences<Instruction> {
-  private readonly output: Instruction[] = [];
+class Scheduler extends Reordering {
   /** In the given order. */
   private readonly ready: number[] = [];
   /** By position: it cannot rise until the instructions before this place are out. */
   private readonly blockedUntil: Int32Array;
-  /** By unit: the reads of it that are still to come in this stretch, twice, plus 1 if the last ends its life. */
-  private readonly reads: Int32Array;
-  /** By file: the words that the instruction at hand adds if it runs now. */
-  private readonly growth = [0, 0];
 
   constructor(
     chip: Chip,
     program: AmdMachineProgram,
-    private readonly liveness: Liveness<Instruction>,
+    liveness: Liveness<Instruction>,
     private readonly pressure: number[],
     private readonly budgets: Budgets,
   ) {
-    super(program, new AmdTiming(chip, program));
+    super(program, new AmdTiming(chip, program), liveness);
     this.blockedUntil = blockedSpace.take(this.input.length);
-    this.reads = lastReadSpace.take(program.unitCount);
-  }
-
-  run(): void {
-    const { input, timing, output } = this;
-    for (let i = 0; i < input.length; i++) {
-      if (!timing.isBarrier(input[i])) continue;
-      if (i - this.first > 2) this.arrange(i);
-      else for (let n = this.first; n < i; n++) output.push(input[n]);
-      output.push(input[i]);
-      this.startStretch(i + 1);
-    }
-    this.program.instructions = output;
   }
 
   /** A node's height is the load latency that it and what follows from it have to wait out. */
-  private prepare(end: number): void {
-    const { nodes, input, reads, timing } = this;
-    const { deaths, deathEnd } = this.liveness;
-    for (let i = this.first; i < end; i++) {
-      this.addNode(i);
-      this.countReads(input[i], 2);
-    }
-    for (let n = deathEnd[end]; n < deathEnd[this.first]; n++) reads[deaths[n]] |= 1;
-    const { arcs } = this;
+  private measureHeights(end: number): void {
+    const { nodes, arcs, input, timing } = this;
     for (let i = end - 1; i >= this.first; i--) {
       let height = 0;
       for (let arc = nodes[i * Node.Size + Node.Arcs]; arc !== 0; arc = arcs[arc + Arc.Next])
@@ -95,8 +79,8 @@ class Scheduler extends Dependences<Instruction> {
     }
   }
 
-  private arrange(end: number): void {
-    this.prepare(end);
+  protected arrange(end: number): void {
+    this.measureHeights(end);
     const { nodes, arcs, ready, input, timing } = this;
     let time = 0;
     for (let oldest = this.first, seen = oldest; oldest < end; ) {
@@ -112,9 +96,7 @@ class Scheduler extends Dependences<Instruction> {
       const start = Math.max(time, nodes[node + Node.TimeReady]);
       const done = start + timing.slots(input[i]);
       if (input[i].mnemonic >= 0) time = done;
-      nodes[node + Node.Waiting] = -1;
-      this.output.push(input[i]);
-      this.countReads(input[i], -2);
+      this.emit(i);
       for (let arc = nodes[node + Node.Arcs]; arc !== 0; arc = arcs[arc + Arc.Next]) {
         const to = arcs[arc + Arc.To];
         const next = to * Node.Size;
@@ -123,8 +105,6 @@ class Scheduler extends Dependences<Instruction> {
       }
       while (oldest < end && nodes[oldest * Node.Size + Node.Waiting] < 0) oldest++;
     }
-    const { deaths, deathEnd } = this.liveness;
-    for (let n = deathEnd[end]; n < deathEnd[this.first]; n++) this.reads[deaths[n]] = 0;
   }
 
   private makeReady(i: number): void {
@@ -174,39 +154,5 @@ class Scheduler extends Dependences<Instruction> {
     this.measureGrowth(this.input[i]);
     for (let file = 0; file < 2; file++)
       if (growth[file] !== 0) for (let place = oldest; place < i; place++) pressure[2 * place + file] += growth[file];
-  }
-
-  private measureGrowth(inst: Instruction): void {
-    const { growth, program } = this;
-    const { dst, src0, src1, src2 } = inst;
-    growth[File.Scalar] = growth[File.Vector] = 0;
-    if (isVirtual(dst) && this.input[this.liveness.definedAt[unitOf(dst)]] === inst)
-      growth[program.fileOf(dst)] = wordsIn(dst);
-    if ((inst.mnemonic as number) === Pseudo.Copy)
-      for (const source of program.copies[inst.imm]) this.noteDeaths(source, 1);
-    this.noteDeaths(src0, 1 + +(src1 === src0) + +(src2 === src0));
-    if (src1 !== src0) this.noteDeaths(src1, 1 + +(src2 === src1));
-    if (src2 !== src0 && src2 !== src1) this.noteDeaths(src2, 1);
-    this.noteDeaths(inst.src3, 1);
-  }
-
-  private noteDeaths(operand: Operand, reads: number): void {
-    if (!isVirtual(operand)) return;
-    for (let unit = unitOf(operand), n = wordsIn(operand); n > 0; n--, unit++)
-      if (this.reads[unit] === 2 * reads + 1) this.growth[this.program.files[unit]]--;
-  }
-
-  private countReads(inst: Instruction, step: number): void {
-    if ((inst.mnemonic as number) === Pseudo.Copy)
-      for (const source of this.program.copies[inst.imm]) this.count(source, step);
-    this.count(inst.src0, step);
-    this.count(inst.src1, step);
-    this.count(inst.src2, step);
-    this.count(inst.src3, step);
-  }
-
-  private count(operand: Operand, step: number): void {
-    if (!isVirtual(operand)) return;
-    for (let unit = unitOf(operand), n = wordsIn(operand); n > 0; n--) this.reads[unit++] += step;
   }
 }

@@ -124,3 +124,25 @@ export class AmdTiming implements Timing<Instruction> {
     return writes[mnemonic] | (modifiers & Modifier.Glc ? reads[mnemonic] & State.Memory : 0);
   }
 }
+
+/** Lets comparisons, selects and the sums whose carry nothing reads pass one another, at the cost of longer encodings. */
+export class LooseTiming extends AmdTiming {
+  /** Both halves of each 64-bit sum. Selection puts them side by side. */
+  private readonly carrying = new Set<Instruction>();
+
+  constructor(chip: Chip, program: AmdMachineProgram) {
+    super(chip, program);
+    program.instructions.forEach((inst, i, all) => {
+      if (inst.src2 === Reg.Vcc) this.carrying.add(all[i - 1]).add(inst);
+    });
+  }
+
+  /** What merely spoils VCC counts as its reader, which keeps it from between those halves. */
+  override reads(inst: Instruction): number {
+    return super.reads(inst) | (super.writes(inst) & State.Vcc);
+  }
+
+  override writes(inst: Instruction): number {
+    return this.carrying.has(inst) ? super.writes(inst) : super.writes(inst) & ~State.Vcc;
+  }
+}

@@ -2,8 +2,10 @@ import { NONE, type Value } from "../../ir/code.ts";
 import { FloatRule, LaneOp, Type } from "../../lane/ops.ts";
 import { ABSENT, isVirtual, type Operand } from "../../machine/program.ts";
 import { SIGN_BIT } from "../../semantics/bits.ts";
+import { Feature, hasFeature } from "../isa/chip.ts";
 import { type Instruction, Modifier, OpSel } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
+import { DppControl, dppImmediate } from "../isa/operand-controls.ts";
 import { Reg } from "../isa/registers.ts";
 import { OperandType, Trait } from "../isa/row.ts";
 import { hasInstruction, isFloatSource, isMix, resultType, traitsOf, Unit, unitOf } from "../isa/table.ts";
@@ -162,11 +164,32 @@ function pendingProduct(s: Selection, term: Value): Value {
   return s.opcode(product) === LaneOp.FMul && s.isPending(product) ? product : NONE;
 }
 
+/** Whether a swizzle should wait for a sum that can read the other lane itself. The helpers must still be on there. */
+export function feedsSum(s: Selection, swizzle: Value): boolean {
+  const sum = s.uses.soleUser(swizzle);
+  if (!hasFeature(s.chip, Feature.Dpp) || s.code.opcode(sum) !== LaneOp.FAdd) return false;
+  return s.entry.realLanes === ABSENT;
+}
+
+function addNeighbour(s: Selection, swizzle: Value, addend: Value): Operand {
+  const sources = new FloatSources(s);
+  sources.skip(0);
+  const other = s.toVector(sources.add(addend));
+  const source = s.vgpr(s.code.operand(swizzle, 0));
+  const dst = s.newVector();
+  const sum = s.emit(M.v_add_f32, dst, source, other);
+  sum.modifiers = sources.modifiers | Modifier.Dpp;
+  sum.imm = dppImmediate(DppControl.Quad + s.code.immediate(swizzle));
+  return dst;
+}
+
 function add(s: Selection, x: Value, y: Value, isWide: boolean): Operand {
   const first = pendingProduct(s, x);
   const second = pendingProduct(s, y);
   if (first > second) return multiplyAdd(s, first, first !== x, y);
   if (second !== NONE) return multiplyAdd(s, second, second !== y, x);
+  if (s.opcode(x) === LaneOp.QuadSwizzle && s.isPending(x)) return addNeighbour(s, x, y);
+  if (s.opcode(y) === LaneOp.QuadSwizzle && s.isPending(y)) return addNeighbour(s, y, x);
   const sources = new FloatSources(s);
   const a = sources.add(x);
   const b = sources.add(y);

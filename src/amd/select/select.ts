@@ -12,7 +12,7 @@ import { ControlFlow } from "./control.ts";
 import { selectCrossLane } from "./cross-lane.ts";
 import { fromDescriptor, selectDescriptor, selectHandle } from "./descriptors.ts";
 import { selectExports } from "./exports.ts";
-import { feedsMultiplyAdd, selectFloat, selectHalf } from "./float.ts";
+import { feedsMultiplyAdd, feedsSum, selectFloat, selectHalf } from "./float.ts";
 import { isHalfOperation } from "./half.ts";
 import { picksHalf } from "./half-sources.ts";
 import { selectImage } from "./images.ts";
@@ -72,6 +72,8 @@ function waitsForReader(s: Selection, inst: Value, op: LaneOp, escapes: boolean)
       return s.code.type(inst) === Type.Bool;
     case LaneOp.FMul:
       return !escapes && feedsMultiplyAdd(s, inst);
+    case LaneOp.QuadSwizzle:
+      return !escapes && feedsSum(s, inst);
     case LaneOp.FMin:
     case LaneOp.FMax:
       return !escapes && joinsReader(s, inst);

@@ -28,7 +28,9 @@ export function assignVcc(program: AmdMachineProgram, chip: Chip): void {
     if (last === FOREVER || last < i) continue;
     if (
       formatOf(mnemonic) !== Format.VOPC &&
-      (formatOf(mnemonic) > Format.SOP2 || instructions[last].mnemonic !== Mnemonic.v_cndmask_b32)
+      (formatOf(mnemonic) > Format.SOP2 ||
+        instructions[last].mnemonic !== Mnemonic.v_cndmask_b32 ||
+        instructions[last].src2 !== dst)
     )
       continue;
     if (!staysIntact(chip, program, i, last)) continue;
