@@ -6,6 +6,7 @@ import { constantIndex, isAccessChain, partType, pointeeOf, scalarConstant, stor
 import { type Program, Trait } from "./program/program.ts";
 
 const BLOCK_CLASSES: readonly number[] = [StorageClass.Uniform, StorageClass.StorageBuffer, StorageClass.PushConstant];
+const AGGREGATES: readonly number[] = [Op.TypeStruct, Op.TypeArray, Op.TypeRuntimeArray];
 
 export function removeDeadMembers(p: Program, functions: readonly Func[]): void {
   const { code } = p;
@@ -16,12 +17,25 @@ export function removeDeadMembers(p: Program, functions: readonly Func[]): void 
     if (row > 0) whole.add(code.type(row) || row);
   };
   const used = new Map<Value, Set<number>>();
+  const keep = (struct: Value, member: number): unknown =>
+    used.set(struct, (used.get(struct) ?? new Set<number>()).add(member));
   const uses: { row: Value; operand: number; struct: Value; member: number }[] = [];
   const use = (row: Value, operand: number, struct: Value, member: number): void => {
     if (member < 0 || member >= code.operandCount(struct))
       p.fail("invalid/index", "the struct has no such member", code.origin(row));
-    used.set(struct, (used.get(struct) ?? new Set<number>()).add(member));
+    keep(struct, member);
     uses.push({ row, operand, struct, member });
+  };
+  // NVIDIA's driver counts one element too few in an array whose elements start with a gap.
+  const measure = (row: Value, block: Value, member: number): void => {
+    use(row, 1, block, member);
+    let type = partType(p, block, member);
+    for (
+      ;
+      type > 0 && AGGREGATES.includes(code.opcode(type)) && code.operandCount(type) > 0;
+      type = partType(p, type, 0)
+    )
+      if (code.opcode(type) === Op.TypeStruct) keep(type, 0);
   };
   for (const row of p.globals) {
     const opcode = code.opcode(row);
@@ -34,7 +48,7 @@ export function removeDeadMembers(p: Program, functions: readonly Func[]): void 
     for (const row of [fn.id, ...fn.parameters, ...fn.variables]) keepWhole(row);
     for (const row of fn.blocks.flatMap(({ phis, body, terminator }) => [...phis, ...body, terminator])) {
       const opcode = code.opcode(row);
-      if (opcode === Op.ArrayLength) use(row, 1, pointeeOf(p, code.operand(row, 0)), ~code.operand(row, 1));
+      if (opcode === Op.ArrayLength) measure(row, pointeeOf(p, code.operand(row, 0)), ~code.operand(row, 1));
       else if (isAccessChain(opcode)) {
         let type = pointeeOf(p, code.operand(row, 0));
         for (let i = 1; i < code.operandCount(row) && type > 0; i++) {

@@ -67,10 +67,10 @@ export class Declarations {
     return this.parameter(id, kind) !== undefined;
   }
 
-  /** The first parameter of a decoration on the whole id. */
-  parameter(id: number, kind: Decoration): number | undefined {
+  /** The first parameter of a decoration on the whole id, or on one member. */
+  parameter(id: number, kind: Decoration, member: number = WHOLE): number | undefined {
     for (let use = this.decorations[id]; use; use = use.next) {
-      if (use.kind === kind && use.member === WHOLE) return this.module.words[use.at] ?? 0;
+      if (use.kind === kind && use.member === member) return this.module.words[use.at] ?? 0;
     }
     return undefined;
   }

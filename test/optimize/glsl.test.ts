@@ -163,6 +163,13 @@ describe.skipIf(!tools.glslang || !tools.spirvDis || !tools.spirvVal)("optimize"
     expect(optimizedText(module, { preserveInterface: true })).toMatch(/OpEntryPoint.*%unbound/);
   });
 
+  test("leaves no gap at the start of the elements of an array whose length is asked", () => {
+    const source = `struct A { uint a, b, c; }; struct E { A inner[2]; uint d, e; };
+      layout(binding = 7) buffer B { uint n; E all[]; }; void main() { n = all.length() + all[0].e + all[0].inner[1].c; }`;
+    const names = optimizedText(compute(source), { goal: "size" }).match(/(?<=OpMemberName %[AE] \d ")\w+/g);
+    expect(names).toEqual(["a", "c", "inner", "e"]);
+  });
+
   test("removes dead members when size is the goal, and the others keep their offsets", () => {
     const source = "layout(push_constant) uniform P { uint a, b, c; }; void main() { io[X] = b; }";
     expect(optimizedText(compute(source), { goal: "size" }).match(/OpMember\w+ %P .*/g)).toEqual([

@@ -10,6 +10,7 @@ import type { Cargo, Carriers, Use } from "../origin/carriers.ts";
 import { isBelow, isZero, saturatedWord, splitInteger } from "../origin/integers.ts";
 import {
   addSubscripts,
+  isArrayType,
   nameOfPart,
   type Path,
   pathsTo,
@@ -24,6 +25,7 @@ import type { Site } from "../site.ts";
 import { IndexBounds } from "./bounds.ts";
 import { compareIndex, signOf } from "./compare.ts";
 import { INDEX_APPLIED_ELSEWHERE } from "./layout.ts";
+import { viewToMeasure } from "./length.ts";
 import { isMatrixAccess, matrixFootprint } from "./matrix.ts";
 import { findRuns, Run } from "./runs.ts";
 import { componentSite } from "./vector.ts";
@@ -252,13 +254,23 @@ export class IndexGuard {
     const { editor } = b;
     if (count === 0) return this.carriers.read(b, this.spanCargo, path.root)[1];
     const { chain, word, index, container } = subscripts[count - 1];
+    const member = Number(editor.constantValue(index));
+    const outer = subscripts.slice(0, count - 1);
+    if (editor.opcodeOf(path.root) === Op.Variable && outer.every((each) => isArrayType(editor, each.container))) {
+      const descriptors = outer.map((each) => each.index);
+      const view = viewToMeasure(this.cx, b, path.root, descriptors, container, member);
+      if (view !== undefined) {
+        if (outer.length > 0 && this.rebuilder.isNonUniform(path)) this.rebuilder.markNonUniform(view);
+        return b.op(Op.ArrayLength, b.types.u32, view, 0);
+      }
+    }
     let block = editor.word(chain, 3);
     if (word > 4) {
       const type = b.types.pointer(storageOf(editor, block), container);
       block = b.op(editor.opcode(chain), type, ...editor.wordsFrom(chain, 3).slice(0, word - 3));
       if (this.rebuilder.isNonUniform(path)) this.rebuilder.markNonUniform(block);
     }
-    return b.op(Op.ArrayLength, b.types.u32, block, Number(editor.constantValue(index)));
+    return b.op(Op.ArrayLength, b.types.u32, block, member);
   }
 
   /** A length may be asked only of a buffer whose descriptor is good. Words that `measure` leaves out are zero. */
