@@ -145,6 +145,7 @@ OpStore %out %chosen`,
     make: (n) => ({ body: times(n, (i) => ifThen(i, "%x", `OpStore %out %c${i}`, "OpReturn")) }),
   },
   breaks: {
+    most: 30000,
     make: (n) => ({
       locals: localWords(1),
       body: `${openLoop(0)}

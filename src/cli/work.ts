@@ -23,6 +23,8 @@ export interface Chunk<Settings> {
 export function failureOf(error: unknown): Diagnostic {
   // Files' own errors are refusals by now, so a system error is one of standard output.
   if (error instanceof UsageError || systemCode(error) !== undefined) throw error;
+  if (error instanceof RangeError && error.message === "Array buffer allocation failed")
+    return { code: "limit/memory", message: "the system gave too little memory for this input" };
   return error instanceof ShaderError ? error.diagnostic : { code: INTERNAL, message: describeBug(error) };
 }
 

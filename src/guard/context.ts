@@ -1,4 +1,5 @@
 /** What the guards of one module share. */
+import { ShaderError } from "../base/errors.ts";
 import type { EntryPoint } from "../spirv/declarations.ts";
 import { type Builder, defineFunction, type Writer } from "../spirv/edit/builder.ts";
 import type { Editor, Id, Inst } from "../spirv/edit/editor.ts";
@@ -33,6 +34,10 @@ export interface BufferShape {
 }
 
 const SPIRV_1_3 = 0x10300;
+/** Each takes about 4 KB while the module is rewritten. */
+const MAX_SITES = 200_000;
+/** Functions, each counted for every entry point that may run it. */
+const MAX_REACHED = 1 << 21;
 
 export class GuardContext {
   readonly calls: CallGraph;
@@ -50,9 +55,14 @@ export class GuardContext {
     readonly options: GuardOptions,
   ) {
     this.calls = new CallGraph(editor);
+    let reached = 0;
     this.entries = editor.declarations.entryPoints.map((entry, index) => {
       const fn = this.calls.named(entry.at, 2);
-      return { ...entry, index, fn, reaches: this.calls.withCallees([fn]) };
+      const reaches = this.calls.withCallees([fn]);
+      reached += reaches.size;
+      if (reached > MAX_REACHED)
+        throw editor.error(entry.at, "limit/entry-points", "too many entry points reach too many functions");
+      return { ...entry, index, fn, reaches };
     });
     const model = editor.section(Section.Models).find((inst) => editor.opcode(inst) === Op.MemoryModel) ?? 0;
     this.hasDeviceAddresses = editor.word(model, 1) === AddressingModel.PhysicalStorageBuffer64;
@@ -65,6 +75,12 @@ export class GuardContext {
 
   entriesReaching(fn: Func): Entry[] {
     return this.entries.filter((entry) => entry.reaches.has(fn));
+  }
+
+  checkSiteCount(count: number): void {
+    if (count <= MAX_SITES) return;
+    const message = `the module has more than ${MAX_SITES} accesses to guard`;
+    throw new ShaderError({ code: "limit/sites", message, hint: "Pick fewer kinds or entry points." });
   }
 
   /** Refuses the module, since the instruction cannot be guarded. */

@@ -24,8 +24,6 @@ import { SITE_MAP_VERSION, type SiteMap } from "./site-map.ts";
 import { Stops } from "./stop.ts";
 
 const SPIRV_1_4 = 0x10400;
-/** Each takes about 5 KB while the module is rewritten. */
-const MAX_SITES = 1 << 17;
 
 /** Outermost first. A bounds check may serve several accesses, so no other check may come around it. */
 function guardsFor(cx: GuardContext, functions: readonly Func[], stops: Stops): Guard[] {
@@ -130,10 +128,7 @@ function findSites(cx: GuardContext, functions: readonly Func[], guards: readonl
   const found: NumberedSite[] = [];
   for (const fn of functions) {
     const sites = guards.flatMap((guard) => guard.find(fn)).filter((site) => cx.wants(site.kind));
-    if (found.length + sites.length > MAX_SITES) {
-      const message = `the module has more than ${MAX_SITES} accesses to guard`;
-      throw new ShaderError({ code: "limit/sites", message, hint: "Pick fewer kinds or entry points." });
-    }
+    cx.checkSiteCount(found.length + sites.length);
     sites.sort((p, q) => editor.origin(p.at) - editor.origin(q.at) || p.at - q.at);
     for (const site of sites) found.push({ id: found.length + 1, fn, site });
   }

@@ -79,7 +79,10 @@ class ResourceGuard implements Guard {
     const sites: Site[] = [];
     if (!this.hasRisks) return sites;
     for (const block of fn.blocks) {
-      for (let i = 1; i < block.code.length; i++) this.findAt(fn, block, block.code[i], sites);
+      for (let i = 1; i < block.code.length; i++) {
+        this.findAt(fn, block, block.code[i], sites);
+        this.cx.checkSiteCount(sites.length);
+      }
     }
     // A descriptor is checked before anything is asked of it, whichever operand it is.
     return sites.sort((p, q) => Number(q.kind === "descriptor") - Number(p.kind === "descriptor"));

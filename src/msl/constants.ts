@@ -109,6 +109,7 @@ function decimal(value: number): string {
 function declared(cx: Translation, name: string, text: string): Value {
   const type = cx.resultType;
   cx.globals += `constant ${type.name} ${name} = ${text};\n\n`;
+  cx.checkSize();
   return new Value(type, name, Binding.Name);
 }
 

@@ -242,7 +242,7 @@ export class Translation extends Cursor {
 
   /** Copies of nested structs and calls within calls can multiply, and must end in a refusal rather than a hang. */
   checkSize(): void {
-    if (this.fn.text.length + this.functions.length > MAX_SOURCE_LENGTH) {
+    if (this.fn.text.length + this.functions.length + this.globals.length > MAX_SOURCE_LENGTH) {
       this.fail("limit/code-size", "the Metal source grows too large");
     }
   }

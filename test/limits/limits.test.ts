@@ -101,7 +101,7 @@ test("a hex dump of too many words is refused", () => {
 });
 
 test("too many accesses to guard are refused", () => {
-  const body = `%v = OpLoad %uint %out\nOpStore %out %v\n${"OpStore %out %x\n".repeat(2 ** 17)}`;
+  const body = `%v = OpLoad %uint %out\nOpStore %out %v\n${"OpStore %out %x\n".repeat(200_000)}`;
   expect(codeOf(() => guard(kernel({ body })))).toBe("limit/sites");
 });
 
