@@ -2,7 +2,7 @@
 import type { DescriptorType, Stage } from "../pipeline/state.ts";
 
 /** Rises whenever the same input may give other text. It belongs in every shader cache key. */
-export const MSL_LOWERING_VERSION = 1;
+export const MSL_LOWERING_VERSION = 2;
 
 export type MslShape = "buffer" | "1d" | "1dArray" | "2d" | "2dArray" | "3d" | "cube" | "cubeArray";
 
