@@ -7,7 +7,7 @@ import { parseJsonObject } from "../../job/json.ts";
 import { isScript, parseScript } from "../../script/parse.ts";
 import { NOT_SPIRV } from "../../spirv/foreign.ts";
 import { decodeText } from "../../spirv/read.ts";
-import type { CommonOptions, Result, Task } from "../action.ts";
+import { type CommonOptions, OTHER_FILE, type Result, type Task } from "../action.ts";
 import { Batch } from "../batch.ts";
 import { batchCommand } from "../batch-command.ts";
 import { type Engine, type EngineFlags, engineOf, runJobOn, runScriptOn } from "../engines.ts";
@@ -56,7 +56,8 @@ function runOneOfSeveral(bytes: Uint8Array, engine: Engine, task: Task): Result 
   const { path } = task;
   const text = decodeText(bytes);
   if (!isScript(text) && !(/^\s*\{/.test(text) && /"(shader|draws)"\s*:/.test(text))) {
-    throw new ShaderError({ code: NOT_SPIRV, message: "this is neither a job nor a test script" });
+    const code = task.inFolder ? OTHER_FILE : NOT_SPIRV;
+    throw new ShaderError({ code, message: "this is neither a job nor a test script" });
   }
   const { data, printed, ...result } = perform(bytes, engine, task, []);
   return { ...result, printed: printed && `${oneLine(path)}:${isScript(text) ? " " : "\n"}${printed}` };
