@@ -13,6 +13,8 @@ export interface CodeOptions {
   waveSize?: WaveSize;
 }
 
+export const CODE_TARGETS = [...CHIP_NAMES, "a740"] as const;
+
 /** Far beyond any real shader. Its listing is some ten times as long. */
 const MAX_CODE_BYTES = 1 << 24;
 const ADRENO_INSTRUCTION_BYTES = 8;
@@ -26,9 +28,8 @@ function refuse(code: string, message: string, hint?: string): never {
 /** The AMD chip, or undefined for Adreno. */
 export function chipFor(options: CodeOptions): Chip | undefined {
   const { target, waveSize = 64 } = options ?? {};
-  const known = [...CHIP_NAMES, "a740"];
-  if (!known.includes(target))
-    refuse("options/target", `the target must be one of ${known.join(", ")}, not ${JSON.stringify(target)}`);
+  if (!CODE_TARGETS.includes(target))
+    refuse("options/target", `the target must be one of ${CODE_TARGETS.join(", ")}, not ${JSON.stringify(target)}`);
   if (waveSize !== 32 && waveSize !== 64) refuse("options/wave-size", "the wave size must be 32 or 64");
   if (target !== "a740") return chipOf({ target, waveSize });
   return waveSize === 64 ? undefined : refuse("options/wave-size", "a740 has no waves of 32 lanes");

@@ -1,6 +1,6 @@
 /** What `compile` does for every target. */
 
-import { type CompileOptions, checkCompileOptions } from "../api/compile-options.ts";
+import { type CompileOptions, checkCompileOptions, TARGETS } from "../api/compile-options.ts";
 import type { ShaderInput } from "../api/metal.ts";
 import type { Modules, Stages } from "../api/sources.ts";
 import { ShaderError } from "../base/errors.ts";
@@ -14,7 +14,7 @@ import { readFile, readInput } from "./inputs.ts";
 import { fileNamePart, type OutputFile } from "./outputs.ts";
 import { statisticsText } from "./statistics/text.ts";
 import { setUpTuning, type TuningFlags } from "./statistics/tuning.ts";
-import { UsageError } from "./terminal.ts";
+import { choiceOf, UsageError } from "./terminal.ts";
 import { type Perform, performChunk } from "./work.ts";
 
 export interface Named {
@@ -90,6 +90,7 @@ export function sourceMapFile(sourceMap: SourceMap): OutputFile {
 
 export function optionsOf(flags: CompileFlags): CompileOptions {
   const { target, entry, waveSize, maxVgprs, maxSgprs, maxRegisters, workgroupSize, threadgroupMemory } = flags;
+  choiceOf("--target", target, TARGETS);
   const given = Object.entries({
     target,
     entry,

@@ -20,7 +20,7 @@ import { executeScript, type ScriptResult } from "../script/run.ts";
 import type { Script } from "../script/script.ts";
 import { runIsolated, runScriptsIsolated } from "../vulkan/isolated.ts";
 import { type GuardFlags, guardOptionsOf } from "./guard-flags.ts";
-import { UsageError } from "./terminal.ts";
+import { choiceOf, UsageError } from "./terminal.ts";
 
 export interface EngineFlags extends GuardFlags {
   on: string;
@@ -42,9 +42,7 @@ const MOST_SECONDS = 86400;
 
 export function engineOf(flags: EngineFlags): Engine {
   const { device, timeout } = flags;
-  const on = [...ENGINES, "vulkan" as const].find((engine) => engine === flags.on);
-  if (on === undefined)
-    throw new UsageError(`--on takes ${ENGINES.join(", ")} or vulkan, not ${JSON.stringify(flags.on)}`);
+  const on = choiceOf("--on", flags.on, [...ENGINES, "vulkan"]);
   if (on !== "vulkan" && (device ?? timeout) !== undefined)
     throw new UsageError("--device and --timeout need --on vulkan");
   return {

@@ -12,7 +12,8 @@ import { defineRun } from "./definitions/run.ts";
 import { defineAsm, defineDis } from "./definitions/text.ts";
 import { defineValidate } from "./definitions/validate.ts";
 import { defineWeb } from "./definitions/web.ts";
-import { describeBug, Exit, print, printError, systemCode, warn } from "./terminal.ts";
+import { suggestionFor } from "./suggest.ts";
+import { describeBug, Exit, print, printError, systemCode, type UsageError, warn } from "./terminal.ts";
 
 const DEFINITIONS: Record<string, (program: Command) => void> = {
   compile: defineCompile,
@@ -34,6 +35,10 @@ const FLAG_FILE = "--flagfile=";
 const AFTER_HELP = `
 --flagfile=FILE stands for the arguments in FILE, one to a line.
 --persistent_worker keeps one warm process, which speaks Bazel's JSON worker protocol.
+
+Examples:
+  shaderwright run --guard job.json
+  shaderwright compile --help
 
 Exit status: 0 fine, 1 an input was refused, 2 wrong usage, 3 run saw faults, 70 a bug.`;
 
@@ -72,7 +77,8 @@ function programFor(name: string): Command {
 function statusOf(error: unknown): Exit {
   if (error instanceof CommanderError) return error.exitCode === 0 ? Exit.Fine : Exit.Usage;
   if (error instanceof Error && (error.name === "UsageError" || systemCode(error) !== undefined)) {
-    warn(`error: ${error.message}`);
+    const { mistyped } = error as UsageError;
+    warn(`error: ${error.message}${mistyped ? suggestionFor(mistyped) : ""}`);
     return error.name === "UsageError" ? Exit.Usage : Exit.Refused;
   }
   warn(describeBug(error));

@@ -13,6 +13,24 @@ export enum Exit {
 /** Wrong usage. Each command is bundled with its own copy of the class, so it is told by its name. */
 export class UsageError extends Error {
   override readonly name = "UsageError";
+
+  constructor(
+    message: string,
+    readonly mistyped?: Mistyped,
+  ) {
+    super(message);
+  }
+}
+
+/** A name that is none of its choices. The nearest is suggested. */
+export interface Mistyped {
+  given: string;
+  choices: readonly string[];
+}
+
+export function choiceOf<Choice extends string>(flag: string, given: string, choices: readonly Choice[]): Choice {
+  if (choices.includes(given as Choice)) return given as Choice;
+  throw new UsageError(`${flag} takes ${choices.join(", ")}, not ${JSON.stringify(given)}`, { given, choices });
 }
 
 export function systemCode(error: unknown): string | undefined {

@@ -1,10 +1,10 @@
 /** `asm --target`. */
-import { assembleCode } from "../../api/machine-code.ts";
+import { assembleCode, CODE_TARGETS } from "../../api/machine-code.ts";
 import { decodeText } from "../../spirv/read.ts";
 import type { CommonOptions } from "../action.ts";
 import { batchCommand } from "../batch-command.ts";
 import { checkFlags, skipUnlessNamed } from "../machine-code.ts";
-import { checkBinaryOutput } from "../terminal.ts";
+import { checkBinaryOutput, choiceOf } from "../terminal.ts";
 
 interface Target {
   target: "a740";
@@ -12,6 +12,7 @@ interface Target {
 
 export const { run, work } = batchCommand<CommonOptions & Target, Target>({
   settingsOf({ target }, mode) {
+    choiceOf("--target", target, CODE_TARGETS);
     checkFlags(() => assembleCode("", { target }));
     checkBinaryOutput("asm", mode);
     return { target };

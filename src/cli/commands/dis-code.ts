@@ -1,11 +1,13 @@
 /** `dis --target`. It is a bundle of its own, so that a plain `dis` loads no instruction table. */
-import { type CodeOptions, chipFor, disassembleCode } from "../../api/machine-code.ts";
+import { CODE_TARGETS, type CodeOptions, chipFor, disassembleCode } from "../../api/machine-code.ts";
 import { type CommonOptions, titled } from "../action.ts";
 import { batchCommand } from "../batch-command.ts";
 import { checkFlags, skipUnlessNamed } from "../machine-code.ts";
+import { choiceOf } from "../terminal.ts";
 
 export const { run, work } = batchCommand<CommonOptions & CodeOptions, CodeOptions>({
   settingsOf({ target, waveSize }) {
+    choiceOf("--target", target, CODE_TARGETS);
     checkFlags(() => chipFor({ target, waveSize }));
     return { target, waveSize };
   },

@@ -36,7 +36,10 @@ export function addCommand(program: Command, { name, summary, output, examples }
   if (output !== undefined) command.option("-o, --output <path>", output);
   return command
     .option("--json", "print one line of JSON for each input")
-    .addHelpText("after", `\nExamples:\n${examples.map((example) => `  shaderwright ${name} ${example}`).join("\n")}`);
+    .addHelpText(
+      "after",
+      `\nExamples:\n${examples.map((example) => `  shaderwright ${name} ${example}`.trimEnd()).join("\n")}`,
+    );
 }
 
 /** A command that takes any number of shaders. */

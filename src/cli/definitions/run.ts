@@ -8,11 +8,11 @@ export function defineRun(program: Command): void {
     summary: "run jobs, or AmberScript and VkRunner test scripts",
     inputs: "JSON jobs, test scripts, folders of them, or - for standard input",
     output: "a PNG file for the job's picture, or a folder for all images",
-    examples: ["job.json", "--on gfx600 draw.json -o picture.png", "--on a740 tests/"],
+    examples: ["--guard job.json", "--on gfx600 draw.json -o picture.png", "--on a740 tests/"],
   })
     .option(
       "--on <engine>",
-      "cpu for the interpreter, a machine target to compile and simulate, or vulkan for a real driver",
+      "cpu for the interpreter, gfx600, gfx900, gfx1030, gfx1100 or a740 to compile and simulate, or vulkan for a real driver",
       "cpu",
     )
     .option("--wave-size <lanes>", "64, the default, or 32 for gfx1030 and gfx1100", wholeNumber)
