@@ -1,9 +1,9 @@
 // What happens around the fragment shader: the depth test, blending and the writes to the targets.
-import { saturate } from "../semantics/float.ts";
+import { clamp, saturate } from "../semantics/float.ts";
 import type { BlendEquation, BlendFactor, ColorTarget, DepthTarget, DrawState, Viewport } from "./draw-state.ts";
 import { type DrawEngine, type FragmentResults, LANES, MAX_COLOR_TARGETS, type QuadBatch } from "./engine.ts";
 import { compare } from "./resources.ts";
-import { clamp, decodeTexel, encodeTexel } from "./texel.ts";
+import { decodeTexel, encodeTexel } from "./texel.ts";
 
 const LANE_VALUES = ["perspectiveI", "perspectiveJ", "linearI", "linearJ", "x", "y", "z", "w"] as const;
 

@@ -2,10 +2,10 @@
 // Barycentrics and depth come from the unclipped one in homogeneous coordinates, which stay valid where w <= 0,
 // so an engine never sees a vertex that its shader did not make.
 import { roundEven } from "../semantics/bits.ts";
+import { clamp } from "../semantics/float.ts";
 import { clipPrimitive } from "./clip.ts";
 import type { DrawState } from "./draw-state.ts";
 import { LANES, type QuadBatch, type ShadedVertex } from "./engine.ts";
-import { clamp } from "./texel.ts";
 
 const SUBPIXELS = 256;
 const MAX_POINT_SIZE = 256;

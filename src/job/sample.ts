@@ -2,10 +2,10 @@
 import { isIntegerFormat } from "../pipeline/formats.ts";
 import { floatBits, roundEven, toFloat } from "../semantics/bits.ts";
 import { cubeFace, cubeMajor, cubeS, cubeT } from "../semantics/cube.ts";
-import { saturate } from "../semantics/float.ts";
+import { clamp, saturate } from "../semantics/float.ts";
 import { cubeDirection, isCube } from "./lod.ts";
 import { compare, type ImageView, type Sampler, type Wrap } from "./resources.ts";
-import { clamp, oneBits } from "./texel.ts";
+import { oneBits } from "./texel.ts";
 import { minify, type Texture } from "./texture.ts";
 
 /** Where to sample. Fill one in and reuse it; fields that the image's type lacks are ignored. */

@@ -2,7 +2,7 @@
 // A 64-bit channel takes two words, the low one first, so such formats need room for up to eight.
 import { type Format, isIntegerFormat } from "../pipeline/formats.ts";
 import { floatBits, halfBits, roundEven, toFloat, toHalf } from "../semantics/bits.ts";
-import { binaryExponent, saturate } from "../semantics/float.ts";
+import { binaryExponent, clamp, saturate } from "../semantics/float.ts";
 
 const FLOAT_ONE = 0x3f800000;
 const SHARED_EXPONENT_BIAS = 24;
@@ -143,10 +143,6 @@ function encodeSharedExponent(texel: Int32Array): number {
   if (Math.round(largest * 2 ** (SHARED_EXPONENT_BIAS - exponent)) === 512) exponent++;
   const [red, green, blue] = channels.map((value) => Math.round(value * 2 ** (SHARED_EXPONENT_BIAS - exponent)));
   return red | (green << 9) | (blue << 18) | (exponent << SHARED_EXPONENT_SHIFT);
-}
-
-export function clamp(value: number, low: number, high: number): number {
-  return Math.min(Math.max(value, low), high);
 }
 
 function srgbToLinear(value: number): number {

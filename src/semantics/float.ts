@@ -91,3 +91,14 @@ function roundScaled(magnitude: bigint, scale: number): number {
   const roundsUp = twiceRest > unit || (twiceRest === unit && (kept & 1n) === 1n);
   return scaleByPowerOfTwo(Number(roundsUp ? kept + 1n : kept), scale + dropped);
 }
+
+export function clamp(value: number, low: number, high: number): number {
+  return Math.min(Math.max(value, low), high);
+}
+
+export const SMALLEST_NORMAL_32 = 2 ** -126;
+
+/** Gives a zero of the same sign for a magnitude under `smallest`. */
+export function flush(value: number, smallest: number): number {
+  return Math.abs(value) < smallest ? value * 0 : value;
+}

@@ -69,3 +69,15 @@ export function selectBits(mask: number, a: number, b: number): number {
 export function alignUp(value: number, alignment: number): number {
   return Math.ceil(value / alignment) * alignment;
 }
+
+export function signed16(a: number): number {
+  return (a << 16) >> 16;
+}
+
+export function signed24(a: number): number {
+  return (a << 8) >> 8;
+}
+
+export function unsigned24(a: number): number {
+  return a & 0xffffff;
+}

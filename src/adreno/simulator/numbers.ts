@@ -1,20 +1,14 @@
-// Between the bits in a register and the numbers that they stand for.
+// Between the bits in a register and the numbers that they stand for. The chip has no 32-bit denormals.
 import { floatBits, halfBits, roundEven, toFloat, toHalf } from "../../semantics/bits.ts";
+import { flush, SMALLEST_NORMAL_32 } from "../../semantics/float.ts";
 import { isHalfType, Rounding, Type } from "../isa/instruction.ts";
 
-const LEAST_NORMAL = 2 ** -126;
-
-/** The chip has no 32-bit denormals. */
-export function flush(value: number): number {
-  return Math.abs(value) < LEAST_NORMAL ? value * 0 : value;
-}
-
 export function floatIn(bits: number, isHalf: boolean): number {
-  return isHalf ? toHalf(bits) : flush(toFloat(bits));
+  return isHalf ? toHalf(bits) : flush(toFloat(bits), SMALLEST_NORMAL_32);
 }
 
 export function nearestFloat(value: number, isHalf: boolean): number {
-  return isHalf ? toHalf(halfBits(value)) : flush(Math.fround(value));
+  return isHalf ? toHalf(halfBits(value)) : flush(Math.fround(value), SMALLEST_NORMAL_32);
 }
 
 function roundedBits(value: number, isHalf: boolean, rounding: Rounding): number {

@@ -1,7 +1,7 @@
 // What categories 2 to 4 compute. Sources come as numbers: floats, or integers that are signed as the row says.
 import { roundEven } from "../../semantics/bits.ts";
 import { maxNumber, minNumber } from "../../semantics/float.ts";
-import { countBits, leadingZeros, reverseBits } from "../../semantics/integer.ts";
+import { countBits, leadingZeros, reverseBits, signed24, unsigned24 } from "../../semantics/integer.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { nearestFloat } from "./numbers.ts";
 
@@ -17,8 +17,6 @@ export const COMPARISONS: readonly Operation[] = [
   (a, b) => +(a !== b),
 ];
 
-const unsigned24 = (a: number): number => a & 0xffffff;
-const signed24 = (a: number): number => (a << 8) >> 8;
 const same: Operation = (a) => a;
 const add: Operation = (a, b) => a + b;
 const subtract: Operation = (a, b) => a - b;

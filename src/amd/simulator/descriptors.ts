@@ -13,9 +13,9 @@ import {
   Swizzle,
   type Wrap,
 } from "../../job/resources.ts";
-import { clamp } from "../../job/texel.ts";
 import { imageBytes, Texture } from "../../job/texture.ts";
 import { type Format, plainFormat } from "../../pipeline/formats.ts";
+import { clamp } from "../../semantics/float.ts";
 import { extractSigned, extractUnsigned } from "../../semantics/integer.ts";
 import { type Chip, Feature, Generation } from "../isa/chip.ts";
 import { DATA_FORMATS, dataFormatOf, formatCode, NUMBER_FORMATS, splitFormatCode } from "../isa/data-formats.ts";

@@ -1,6 +1,6 @@
 // The helpers of a correctly rounded division. They move operands away from the ends of the exponent range, and back.
 import { toFloat } from "../../semantics/bits.ts";
-import { binaryExponent, fusedMultiplyAdd32, fusedMultiplyAdd64 } from "../../semantics/float.ts";
+import { binaryExponent, fusedMultiplyAdd32, fusedMultiplyAdd64, SMALLEST_NORMAL_32 } from "../../semantics/float.ts";
 
 export interface DivisionRange {
   smallestNormal: number;
@@ -13,7 +13,7 @@ export interface DivisionRange {
 }
 
 export const SINGLE_DIVISION: DivisionRange = {
-  smallestNormal: 2 ** -126,
+  smallestNormal: SMALLEST_NORMAL_32,
   hugeGap: 96,
   tinyNumerator: 2 ** -103,
   scale: 2 ** 64,

@@ -3,6 +3,7 @@
 import { type DrawEnvironment, type Environment, resourcesAt } from "../../job/engine.ts";
 import { addressHigh, type Region } from "../../job/memory.ts";
 import type { Resource } from "../../job/resources.ts";
+import { isDynamic } from "../../machine/descriptor-layout.ts";
 import type { DescriptorType } from "../../pipeline/state.ts";
 import { type Chip, Feature } from "../isa/chip.ts";
 import { type AmdProgram, ATTRIBUTE_RING_OFFSET, type PlacedBinding, type ScalarArgument } from "../program.ts";
@@ -149,10 +150,6 @@ export class Driver {
         : Array(BUFFER_DESCRIPTOR_BYTES / 4).fill(0);
     });
   }
-}
-
-function isDynamic({ type }: PlacedBinding): boolean {
-  return type === "uniformBufferDynamic" || type === "storageBufferDynamic";
 }
 
 /** What the resource lacks stays a null descriptor, and so does every FMASK. */

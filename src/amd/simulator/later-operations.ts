@@ -1,16 +1,23 @@
 // What the vector instructions that GFX6 lacks compute in one lane. A 16-bit integer comes zero-extended. Those that
 // `clamp` can saturate give their exact result.
 
-import { clamp } from "../../job/texel.ts";
 import { halfBits, toHalf } from "../../semantics/bits.ts";
-import * as float from "../../semantics/float.ts";
-import { extractSigned, extractUnsigned, maxUnsigned, minUnsigned } from "../../semantics/integer.ts";
+import {
+  binaryExponent,
+  clamp,
+  flush,
+  maxNumber,
+  minNumber,
+  scaleByPowerOfTwo,
+  toInt32,
+  toUint32,
+} from "../../semantics/float.ts";
+import { extractSigned, extractUnsigned, maxUnsigned, minUnsigned, signed16 } from "../../semantics/integer.ts";
 import { type Chip, Generation } from "../isa/chip.ts";
 import { type Instruction, Modifier } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
-import { flush, type LaneOperation, legacyProduct, OPERATIONS, packHalves } from "./operations.ts";
+import { type LaneOperation, legacyProduct, OPERATIONS, packHalves } from "./operations.ts";
 
-const signed = (a: number): number => (a << 16) >> 16;
 const halfMultiplyAdd: LaneOperation = (a, b, c) => flush(toHalf(halfBits(a * b)), 2 ** -14) + c;
 const fma = OPERATIONS[M.v_fma_f32] as LaneOperation;
 const legacyFma: LaneOperation = (a, b, c) => (legacyProduct(a, b) === 0 ? 0 + c : fma(a, b, c, 0));
@@ -49,8 +56,8 @@ const LATER_OPERATIONS: Partial<Record<M, LaneOperation>> = {
   [M.v_fmaak_f32]: fma,
   [M.v_fma_legacy_f32]: legacyFma,
   [M.v_fmac_legacy_f32]: legacyFma,
-  [M.v_maxmin_f32]: (a, b, c) => float.minNumber(float.maxNumber(a, b), c),
-  [M.v_minmax_f32]: (a, b, c) => float.maxNumber(float.minNumber(a, b), c),
+  [M.v_maxmin_f32]: (a, b, c) => minNumber(maxNumber(a, b), c),
+  [M.v_minmax_f32]: (a, b, c) => maxNumber(minNumber(a, b), c),
   [M.v_maxmin_i32]: (a, b, c) => Math.min(Math.max(a, b), c),
   [M.v_minmax_i32]: (a, b, c) => Math.max(Math.min(a, b), c),
   [M.v_maxmin_u32]: (a, b, c) => minUnsigned(maxUnsigned(a, b), c),
@@ -77,22 +84,22 @@ const LATER_OPERATIONS: Partial<Record<M, LaneOperation>> = {
   [M.v_madmk_f16]: halfMultiplyAdd,
   [M.v_madak_f16]: halfMultiplyAdd,
   [M.v_fract_f16]: (a) => Math.min(a - Math.floor(a), 1 - 2 ** -11),
-  [M.v_ldexp_f16]: (a, b) => float.scaleByPowerOfTwo(a, signed(b)),
-  [M.v_frexp_exp_i16_f16]: float.binaryExponent,
+  [M.v_ldexp_f16]: (a, b) => scaleByPowerOfTwo(a, signed16(b)),
+  [M.v_frexp_exp_i16_f16]: binaryExponent,
   [M.v_cvt_f16_u16]: (a) => a,
-  [M.v_cvt_f16_i16]: signed,
-  [M.v_cvt_u16_f16]: (a) => Math.min(float.toUint32(a) >>> 0, 0xffff),
-  [M.v_cvt_i16_f16]: (a) => clamp(float.toInt32(a), -0x8000, 0x7fff),
+  [M.v_cvt_f16_i16]: signed16,
+  [M.v_cvt_u16_f16]: (a) => Math.min(toUint32(a) >>> 0, 0xffff),
+  [M.v_cvt_i16_f16]: (a) => clamp(toInt32(a), -0x8000, 0x7fff),
   [M.v_cvt_u32_u16]: (a) => a,
-  [M.v_cvt_i32_i16]: signed,
+  [M.v_cvt_i32_i16]: signed16,
   [M.v_pack_b32_f16]: (a, b) => packHalves(halfBits(a), halfBits(b)),
   [M.v_mov_b16]: (a) => a,
   [M.v_mul_lo_u16]: (a, b) => a * b,
   [M.v_lshlrev_b16]: (a, b) => b << (a & 15),
   [M.v_lshrrev_b16]: (a, b) => b >>> (a & 15),
-  [M.v_ashrrev_i16]: (a, b) => signed(b) >> (a & 15),
+  [M.v_ashrrev_i16]: (a, b) => signed16(b) >> (a & 15),
   [M.v_mad_u32_u16]: (a, b, c) => a * b + (c >>> 0),
-  [M.v_mad_i32_i16]: (a, b, c) => signed(a) * signed(b) + c,
+  [M.v_mad_i32_i16]: (a, b, c) => signed16(a) * signed16(b) + c,
   [M.v_dot2_f32_f16]: halfDot,
   [M.v_dot2c_f32_f16]: halfDot,
   [M.v_dot2_i32_i16]: dot(16, true, true, true),
@@ -116,6 +123,6 @@ export function operationOf(chip: Chip, { mnemonic, modifiers }: Instruction): L
       ? (a: number, b: number, c: number): number => a * b + c
       : (LATER_OPERATIONS[namesake] ?? OPERATIONS[namesake]);
   return operation && name.endsWith("_i16")
-    ? (a, b, c, lane) => operation(signed(a), signed(b), signed(c), lane)
+    ? (a, b, c, lane) => operation(signed16(a), signed16(b), signed16(c), lane)
     : operation;
 }

@@ -1,13 +1,13 @@
 // Vector operands to and from plain numbers. The arrays hold one number for each active lane, in order.
 import { LANES } from "../../job/engine.ts";
 import { halfBits, toHalf } from "../../semantics/bits.ts";
-import { saturate } from "../../semantics/float.ts";
+import { flush, SMALLEST_NORMAL_32, saturate } from "../../semantics/float.ts";
 import { Modifier, OMOD_SHIFT } from "../isa/instruction.ts";
 import { isVgpr } from "../isa/registers.ts";
 import { OperandType } from "../isa/row.ts";
 import { isFloat, resultType, sourceType } from "../isa/table.ts";
 import { Mode } from "./mode.ts";
-import { Denormals, flush, SMALLEST_NORMAL_32 } from "./operations.ts";
+import { Denormals } from "./operations.ts";
 import type { Step } from "./step.ts";
 import type { Wave } from "./wave.ts";
 

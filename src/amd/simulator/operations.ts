@@ -1,28 +1,48 @@
 // What the vector ALU computes in one lane. Operands and results are numbers of the types in the instruction's row:
 // an int32 for bits, and the value of a float of any width. vector.ts converts, flushes and rounds them.
 
-import { clamp } from "../../job/texel.ts";
 import { halfBits, roundEven, toFloat } from "../../semantics/bits.ts";
 import { cubeFace, cubeMajor, cubeS, cubeT } from "../../semantics/cube.ts";
-import * as float from "../../semantics/float.ts";
-import * as integer from "../../semantics/integer.ts";
+import {
+  binaryExponent,
+  clamp,
+  flush,
+  fraction32,
+  fusedMultiplyAdd32,
+  fusedMultiplyAdd64,
+  maxNumber,
+  minNumber,
+  SMALLEST_NORMAL_32,
+  saturate,
+  scaleByPowerOfTwo,
+  significand,
+  toInt32,
+  toUint32,
+} from "../../semantics/float.ts";
+import {
+  countBits,
+  extractSigned,
+  extractUnsigned,
+  leadingZeros,
+  maxUnsigned,
+  minUnsigned,
+  mulHighSigned,
+  mulHighUnsigned,
+  reverseBits,
+  selectBits,
+  signed24,
+  trailingZeros,
+  unsigned24,
+} from "../../semantics/integer.ts";
 import { type Chip, Generation } from "../isa/chip.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 
 export type LaneOperation = (a: number, b: number, c: number, lane: number) => number;
 
-export const SMALLEST_NORMAL_32 = 2 ** -126;
 const TURN = 2 * Math.PI;
 /** Sine and cosine act as if the angle were 0 beyond this many turns. */
 const MAX_TURNS = 256;
 
-/** Gives a zero of the same sign for a magnitude under `smallest`. */
-export function flush(value: number, smallest: number): number {
-  return Math.abs(value) < smallest ? value * 0 : value;
-}
-
-const signed24 = (a: number): number => (a << 8) >> 8;
-const unsigned24 = (a: number): number => a & 0xffffff;
 export const legacyProduct = (a: number, b: number): number => (a === 0 || b === 0 ? 0 : a * b);
 /** The product is rounded and flushed before the addition. */
 const multiplyAdd: LaneOperation = (a, b, c) => flush(Math.fround(a * b), SMALLEST_NORMAL_32) + c;
@@ -30,7 +50,7 @@ const legacyMultiplyAdd: LaneOperation = (a, b, c) => multiplyAdd(legacyProduct(
 const angle = (turns: number): number => turns * (Math.abs(turns) > MAX_TURNS ? 0 : TURN);
 export const packHalves = (low: number, high: number): number => (low & 0xffff) | (high << 16);
 const snorm16 = (a: number): number => roundEven(clamp(a, -1, 1) * 0x7fff);
-const unorm16 = (a: number): number => roundEven(float.saturate(a) * 0xffff);
+const unorm16 = (a: number): number => roundEven(saturate(a) * 0xffff);
 const funnel = (high: number, low: number, count: number): number =>
   count & 31 ? (high << -count) | (low >>> count) : low;
 
@@ -40,12 +60,12 @@ function median(min: Choice, max: Choice): LaneOperation {
   return (a, b, c) => max(min(a, b), min(max(a, b), c));
 }
 
-const floatMedian = median(float.minNumber, float.maxNumber);
+const floatMedian = median(minNumber, maxNumber);
 
 function sumOfDifferences(a: number, b: number, width: number): number {
   let sum = 0;
   for (let bit = 0; bit < 32; bit += width) {
-    sum += Math.abs(integer.extractUnsigned(a, bit, width) - integer.extractUnsigned(b, bit, width));
+    sum += Math.abs(extractUnsigned(a, bit, width) - extractUnsigned(b, bit, width));
   }
   return sum;
 }
@@ -79,21 +99,21 @@ export const OPERATIONS: Partial<Record<M, LaneOperation>> = {
   [M.v_madmk_f32]: multiplyAdd,
   [M.v_mad_legacy_f32]: legacyMultiplyAdd,
   [M.v_mac_legacy_f32]: legacyMultiplyAdd,
-  [M.v_fma_f32]: (a, b, c) => toFloat(float.fusedMultiplyAdd32(a, b, c)),
-  [M.v_fma_f64]: float.fusedMultiplyAdd64,
-  [M.v_min_f32]: float.minNumber,
-  [M.v_min_f64]: float.minNumber,
-  [M.v_max_f32]: float.maxNumber,
-  [M.v_max_f64]: float.maxNumber,
+  [M.v_fma_f32]: (a, b, c) => toFloat(fusedMultiplyAdd32(a, b, c)),
+  [M.v_fma_f64]: fusedMultiplyAdd64,
+  [M.v_min_f32]: minNumber,
+  [M.v_min_f64]: minNumber,
+  [M.v_max_f32]: maxNumber,
+  [M.v_max_f64]: maxNumber,
   // biome-ignore-start lint/complexity/useMathMinMax: a NaN gives the second operand
   [M.v_min_legacy_f32]: (a, b) => (a < b ? a : b),
   [M.v_max_legacy_f32]: (a, b) => (a > b ? a : b),
   // biome-ignore-end lint/complexity/useMathMinMax: as above
-  [M.v_min3_f32]: (a, b, c) => float.minNumber(float.minNumber(a, b), c),
-  [M.v_max3_f32]: (a, b, c) => float.maxNumber(float.maxNumber(a, b), c),
+  [M.v_min3_f32]: (a, b, c) => minNumber(minNumber(a, b), c),
+  [M.v_max3_f32]: (a, b, c) => maxNumber(maxNumber(a, b), c),
   [M.v_med3_f32]: (a, b, c) =>
-    Number.isNaN(Math.min(a, b, c)) ? float.minNumber(float.minNumber(a, b), c) : floatMedian(a, b, c, 0),
-  [M.v_fract_f32]: float.fraction32,
+    Number.isNaN(Math.min(a, b, c)) ? minNumber(minNumber(a, b), c) : floatMedian(a, b, c, 0),
+  [M.v_fract_f32]: fraction32,
   // GFX6 does not keep this one below 1.
   [M.v_fract_f64]: (a) => a - Math.floor(a),
   [M.v_trunc_f32]: Math.trunc,
@@ -111,12 +131,12 @@ export const OPERATIONS: Partial<Record<M, LaneOperation>> = {
   [M.v_sqrt_f64]: Math.sqrt,
   [M.v_sin_f32]: (a) => Math.sin(angle(a)),
   [M.v_cos_f32]: (a) => Math.cos(angle(a)),
-  [M.v_ldexp_f32]: float.scaleByPowerOfTwo,
-  [M.v_ldexp_f64]: float.scaleByPowerOfTwo,
-  [M.v_frexp_exp_i32_f32]: float.binaryExponent,
-  [M.v_frexp_exp_i32_f64]: float.binaryExponent,
-  [M.v_frexp_mant_f32]: float.significand,
-  [M.v_frexp_mant_f64]: float.significand,
+  [M.v_ldexp_f32]: scaleByPowerOfTwo,
+  [M.v_ldexp_f64]: scaleByPowerOfTwo,
+  [M.v_frexp_exp_i32_f32]: binaryExponent,
+  [M.v_frexp_exp_i32_f64]: binaryExponent,
+  [M.v_frexp_mant_f32]: significand,
+  [M.v_frexp_mant_f64]: significand,
   [M.v_div_fixup_f32]: fixDivision,
   [M.v_div_fixup_f64]: fixDivision,
   [M.v_cubeid_f32]: cubeFace,
@@ -132,12 +152,12 @@ export const OPERATIONS: Partial<Record<M, LaneOperation>> = {
   [M.v_cvt_f64_f32]: (a) => a,
   [M.v_cvt_f32_u32]: (a) => a >>> 0,
   [M.v_cvt_f64_u32]: (a) => a >>> 0,
-  [M.v_cvt_i32_f32]: float.toInt32,
-  [M.v_cvt_i32_f64]: float.toInt32,
-  [M.v_cvt_u32_f32]: float.toUint32,
-  [M.v_cvt_u32_f64]: float.toUint32,
-  [M.v_cvt_rpi_i32_f32]: (a) => float.toInt32(Math.floor(a + 0.5)),
-  [M.v_cvt_flr_i32_f32]: (a) => float.toInt32(Math.floor(a)),
+  [M.v_cvt_i32_f32]: toInt32,
+  [M.v_cvt_i32_f64]: toInt32,
+  [M.v_cvt_u32_f32]: toUint32,
+  [M.v_cvt_u32_f64]: toUint32,
+  [M.v_cvt_rpi_i32_f32]: (a) => toInt32(Math.floor(a + 0.5)),
+  [M.v_cvt_flr_i32_f32]: (a) => toInt32(Math.floor(a)),
   [M.v_cvt_off_f32_i4]: (a) => ((a << 28) >> 28) / 16,
   [M.v_cvt_f32_ubyte0]: (a) => a & 255,
   [M.v_cvt_f32_ubyte1]: (a) => (a >> 8) & 255,
@@ -148,7 +168,7 @@ export const OPERATIONS: Partial<Record<M, LaneOperation>> = {
   [M.v_cvt_pknorm_u16_f32]: (a, b) => packHalves(unorm16(a), unorm16(b)),
   [M.v_cvt_pk_u16_u32]: (a, b) => packHalves(Math.min(a >>> 0, 0xffff), Math.min(b >>> 0, 0xffff)),
   [M.v_cvt_pk_i16_i32]: (a, b) => packHalves(clamp(a, -0x8000, 0x7fff), clamp(b, -0x8000, 0x7fff)),
-  [M.v_cvt_pk_u8_f32]: (a, b, c) => integer.selectBits(255 << (8 * b), roundEven(clamp(a, 0, 255)) << (8 * b), c),
+  [M.v_cvt_pk_u8_f32]: (a, b, c) => selectBits(255 << (8 * b), roundEven(clamp(a, 0, 255)) << (8 * b), c),
 
   [M.v_and_b32]: (a, b) => a & b,
   [M.v_or_b32]: (a, b) => a | b,
@@ -163,34 +183,34 @@ export const OPERATIONS: Partial<Record<M, LaneOperation>> = {
   [M.v_alignbit_b32]: funnel,
   [M.v_alignbyte_b32]: (a, b, c) => funnel(a, b, 8 * (c & 3)),
   [M.v_bfm_b32]: (a, b) => ~(-1 << a) << b,
-  [M.v_bfe_u32]: integer.extractUnsigned,
-  [M.v_bfe_i32]: integer.extractSigned,
-  [M.v_bfi_b32]: integer.selectBits,
-  [M.v_bfrev_b32]: integer.reverseBits,
-  [M.v_ffbh_u32]: integer.leadingZeros,
-  [M.v_ffbh_i32]: (a) => integer.leadingZeros(a ^ (a >> 31)),
-  [M.v_ffbl_b32]: integer.trailingZeros,
-  [M.v_bcnt_u32_b32]: (a, b) => integer.countBits(a) + b,
-  [M.v_mbcnt_lo_u32_b32]: (a, b, _, lane) => integer.countBits(lane < 32 ? a & ~(-1 << lane) : a) + b,
-  [M.v_mbcnt_hi_u32_b32]: (a, b, _, lane) => integer.countBits(lane < 32 ? 0 : a & ~(-1 << lane)) + b,
+  [M.v_bfe_u32]: extractUnsigned,
+  [M.v_bfe_i32]: extractSigned,
+  [M.v_bfi_b32]: selectBits,
+  [M.v_bfrev_b32]: reverseBits,
+  [M.v_ffbh_u32]: leadingZeros,
+  [M.v_ffbh_i32]: (a) => leadingZeros(a ^ (a >> 31)),
+  [M.v_ffbl_b32]: trailingZeros,
+  [M.v_bcnt_u32_b32]: (a, b) => countBits(a) + b,
+  [M.v_mbcnt_lo_u32_b32]: (a, b, _, lane) => countBits(lane < 32 ? a & ~(-1 << lane) : a) + b,
+  [M.v_mbcnt_hi_u32_b32]: (a, b, _, lane) => countBits(lane < 32 ? 0 : a & ~(-1 << lane)) + b,
   [M.v_min_i32]: (a, b) => Math.min(a, b),
   [M.v_max_i32]: (a, b) => Math.max(a, b),
-  [M.v_min_u32]: integer.minUnsigned,
-  [M.v_max_u32]: integer.maxUnsigned,
+  [M.v_min_u32]: minUnsigned,
+  [M.v_max_u32]: maxUnsigned,
   [M.v_min3_i32]: (a, b, c) => Math.min(a, b, c),
   [M.v_max3_i32]: (a, b, c) => Math.max(a, b, c),
   [M.v_min3_u32]: (a, b, c) => Math.min(a >>> 0, b >>> 0, c >>> 0),
   [M.v_max3_u32]: (a, b, c) => Math.max(a >>> 0, b >>> 0, c >>> 0),
   [M.v_med3_i32]: median(Math.min, Math.max),
-  [M.v_med3_u32]: median(integer.minUnsigned, integer.maxUnsigned),
+  [M.v_med3_u32]: median(minUnsigned, maxUnsigned),
   [M.v_mul_lo_u32]: Math.imul,
   [M.v_mul_lo_i32]: Math.imul,
-  [M.v_mul_hi_u32]: integer.mulHighUnsigned,
-  [M.v_mul_hi_i32]: integer.mulHighSigned,
+  [M.v_mul_hi_u32]: mulHighUnsigned,
+  [M.v_mul_hi_i32]: mulHighSigned,
   [M.v_mul_i32_i24]: (a, b) => signed24(a) * signed24(b),
   [M.v_mul_u32_u24]: (a, b) => unsigned24(a) * unsigned24(b),
-  [M.v_mul_hi_i32_i24]: (a, b) => integer.mulHighSigned(signed24(a), signed24(b)),
-  [M.v_mul_hi_u32_u24]: (a, b) => integer.mulHighUnsigned(unsigned24(a), unsigned24(b)),
+  [M.v_mul_hi_i32_i24]: (a, b) => mulHighSigned(signed24(a), signed24(b)),
+  [M.v_mul_hi_u32_u24]: (a, b) => mulHighUnsigned(unsigned24(a), unsigned24(b)),
   [M.v_mad_i32_i24]: (a, b, c) => signed24(a) * signed24(b) + c,
   [M.v_mad_u32_u24]: (a, b, c) => unsigned24(a) * unsigned24(b) + (c >>> 0),
   [M.v_lerp_u8]: averageBytes,

@@ -2,7 +2,7 @@
 
 import { type FragmentResults, LANES, MAX_COLOR_TARGETS } from "../../job/engine.ts";
 import { floatBits, toFloat, toHalf } from "../../semantics/bits.ts";
-import { extractUnsigned } from "../../semantics/integer.ts";
+import { extractUnsigned, signed16 } from "../../semantics/integer.ts";
 import { Generation } from "../isa/chip.ts";
 import { ExportTarget, isDualSource } from "../isa/formats.ts";
 import { Instruction, Modifier } from "../isa/instruction.ts";
@@ -24,8 +24,6 @@ interface ExportFormat {
   /** For a packed format, the 32 bits that a 16-bit field stands for. */
   unpack?: (field: number) => number;
 }
-
-const signed16 = (field: number): number => (field << 16) >> 16;
 
 /** By their code in SPI_SHADER_COL_FORMAT and SPI_SHADER_Z_FORMAT. */
 const EXPORT_FORMATS: (ExportFormat | undefined)[] = [

@@ -1,8 +1,8 @@
 // The vector ALU's arithmetic and comparisons.
 
 import { LANES } from "../../job/engine.ts";
-import { clamp } from "../../job/texel.ts";
 import { highWord, joinWords, lowWord, SIGN_BIT } from "../../semantics/bits.ts";
+import { clamp } from "../../semantics/float.ts";
 import { type Chip, Generation } from "../isa/chip.ts";
 import { saturates } from "../isa/exact-text.ts";
 import { Format } from "../isa/formats.ts";
