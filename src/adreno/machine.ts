@@ -41,7 +41,7 @@ export enum Category {
 }
 
 /** Delay slots between an ALU instruction and a reader of its result. */
-export const ALU_DELAY = 2;
+const ALU_DELAY = 2;
 export const OTHER_DELAY = 5;
 
 export const MAX_PRIVATE_BYTES = 128 * 1024;

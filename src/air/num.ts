@@ -169,8 +169,8 @@ export class Num {
     return this.test(this.isFloat ? Op.FOrdLessThan : signed ? Op.SLessThan : Op.ULessThan, other);
   }
 
-  gt(other: Operand, signed = false): Num {
-    return this.like(other).lt(this, signed);
+  gt(other: Operand): Num {
+    return this.like(other).lt(this);
   }
 
   isNan(): Num {

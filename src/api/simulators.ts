@@ -1,9 +1,7 @@
 /** Runs a job's shaders by compiling them and simulating the bytes. */
 
-import type { AdrenoProgram } from "../adreno/program.ts";
 import * as adreno from "../adreno/simulator/engine.ts";
 import type { ChipName } from "../amd/isa/chip.ts";
-import type { AmdProgram } from "../amd/program.ts";
 import * as amd from "../amd/simulator/engine.ts";
 import {
   type ComputeEngine,
@@ -24,35 +22,28 @@ interface Simulator<Program> {
   simulateDraw(vertex: Program, fragment: Program, environment: DrawEnvironment): DrawEngine<unknown>;
 }
 
-/** May swap the compiled programs for others. */
-type Replace<Program> = (programs: Program[]) => Program[];
-
 /** Compiles with `options` on top of the job's state. */
-export function simulator(
-  options: MachineOptions & { target?: ChipName } = {},
-  replace?: Replace<AmdProgram>,
-): Backend {
-  return simulating(amdMachine(options.target ?? "gfx600"), amd, options, replace);
+export function simulator(options: MachineOptions & { target?: ChipName } = {}): Backend {
+  return simulating(amdMachine(options.target ?? "gfx600"), amd, options);
 }
 
-export function adrenoSimulator(options: MachineOptions = {}, replace?: Replace<AdrenoProgram>): Backend {
-  return simulating(ADRENO, adreno, options, replace);
+export function adrenoSimulator(options: MachineOptions = {}): Backend {
+  return simulating(ADRENO, adreno, options);
 }
 
 function simulating<Program extends MachineCode>(
   { compileAlone, compileLinked }: Machine<Program>,
   { simulateCompute, simulateDraw }: Simulator<Program>,
   options: MachineOptions,
-  replace: Replace<Program> = (programs) => programs,
 ): Backend {
   return {
     compute({ source, shader }, { environment, specialization }) {
       const descriptors = layoutOf([shader], environment);
-      const [program] = replace([compileAlone(source, { descriptors, specialization, ...options })]);
+      const program = compileAlone(source, { descriptors, specialization, ...options });
       return simulateCompute(program, environment);
     },
     draw(vertex, fragment, { environment, specialization, state }) {
-      const programs = compileLinked(vertex.source, fragment.source, {
+      const [vertexProgram, fragmentProgram] = compileLinked(vertex.source, fragment.source, {
         descriptors: layoutOf([vertex.shader, fragment.shader], environment),
         specialization,
         vertexInput: environment.vertexInput,
@@ -61,7 +52,6 @@ function simulating<Program extends MachineCode>(
         primitives: PRIMITIVES.find((kind) => state.topology.startsWith(kind.slice(0, -1))),
         ...options,
       });
-      const [vertexProgram, fragmentProgram] = replace(programs);
       return simulateDraw(vertexProgram, fragmentProgram, environment);
     },
   };

@@ -25,7 +25,7 @@ export function laneId(b: LaneBuilder): Value {
   return b.pure(LaneOp.CountBelow, Type.Word, 0, 0, b.wideConstant(-1n));
 }
 
-export function ballot(b: LaneBuilder, condition: Value): Value {
+function ballot(b: LaneBuilder, condition: Value): Value {
   return b.effect(LaneOp.Ballot, Type.Pair, 0, condition);
 }
 

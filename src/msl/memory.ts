@@ -122,7 +122,7 @@ export function store(cx: Translation, place: Value, value: Value): void {
 }
 
 /** A constant index as a number, and any other as text. */
-export function indexAt(cx: Translation, word: number): number | string {
+function indexAt(cx: Translation, word: number): number | string {
   const id = cx.word(word);
   const opcode = cx.opcodeOf(id);
   if (opcode === Op.Constant || opcode === Op.ConstantNull) return cx.constant(id);

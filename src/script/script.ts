@@ -126,7 +126,7 @@ export interface Script {
   commands: Command[];
 }
 
-export const DEFAULT_SIZE = 250;
+const DEFAULT_SIZE = 250;
 export const DEFAULT_COLOR_FORMAT = "b8g8r8a8_unorm";
 
 export function emptyPipeline(): Pipeline {

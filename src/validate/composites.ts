@@ -11,8 +11,8 @@ export function partOf(v: Validation, type: number, index: number): number {
   return v.field(type, v.is[type] & Is.Struct ? 2 + index : 2);
 }
 
-export function checkWide(v: Validation, type: number = v.word(1)): void {
-  v.need((v.holds[type] & Holds.Narrow) === 0, "the capabilities allow 8-bit and 16-bit types in storage only");
+export function checkWide(v: Validation): void {
+  v.need((v.holds[v.word(1)] & Holds.Narrow) === 0, "the capabilities allow 8-bit and 16-bit types in storage only");
 }
 
 /** One operand for each part. */

@@ -27,7 +27,7 @@ export interface FloatScalar extends Scalar<number> {
   round(value: number): number;
 }
 
-export function integer(bits: number, isSigned: boolean): Scalar<bigint> & { isSigned: boolean } {
+function integer(bits: number, isSigned: boolean): Scalar<bigint> & { isSigned: boolean } {
   const decode = (value: bigint): bigint => (isSigned ? BigInt.asIntN : BigInt.asUintN)(bits, value);
   const top = 1n << BigInt(bits - 1);
   const half = 1n << BigInt(bits / 2);

@@ -8,7 +8,7 @@ layout(buffer_reference, buffer_reference_align = 4) buffer Words { uint at[]; }
 layout(binding = 0) buffer Io { Words data; uint results[]; };
 `;
 
-export const RESULT_WORDS = 128;
+const RESULT_WORDS = 128;
 
 export function guardedJob(module: Uint8Array, data: number[], options: GuardOptions = {}): Job {
   const { code, bindings, logBytes } = guard(module, { kinds: ["address"], rangeIndex: false, ...options });

@@ -14,7 +14,7 @@ export interface MetalSource {
 }
 
 export const hasClang: boolean = tools.clang !== undefined;
-export const headerFolder: string = join(checkout, "test/msl/header");
+const headerFolder: string = join(checkout, "test/msl/header");
 
 const DIALECT = ["-x", "clcpp", "-cl-std=clc++2021", "-cl-no-stdinc", "-cl-single-precision-constant", "-fdeclspec"];
 const ERRORS = [
@@ -42,7 +42,7 @@ export function cachedBuild(source: string, flags: string[]): string {
   return output;
 }
 
-export function dialect(mslVersion = "2.3", more: string[] = []): string[] {
+function dialect(mslVersion = "2.3", more: string[] = []): string[] {
   return [...DIALECT, `-D__METAL_VERSION__=${mslVersion.replace(".", "")}0`, "-ffp-contract=off", "-O0", ...more];
 }
 

@@ -10,7 +10,7 @@ const prefix = join(checkout, ".oracles");
 export const hasOracle: boolean = tools.cc !== undefined && existsSync(join(prefix, "include/spirv-tools/libspirv.h"));
 
 /** The values of spv_target_env. */
-export const ENVIRONMENT_NUMBERS: Record<TargetEnv, number> = {
+const ENVIRONMENT_NUMBERS: Record<TargetEnv, number> = {
   "spv1.0": 0,
   "vulkan1.0": 1,
   "spv1.1": 2,

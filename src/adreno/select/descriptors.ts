@@ -11,7 +11,7 @@ import { scale } from "./integer.ts";
 import type { Selection } from "./selection.ts";
 
 /** The highest descriptor that an instruction can name without a register. */
-export const MAX_FIXED_INDEX = 255;
+const MAX_FIXED_INDEX = 255;
 
 export interface Descriptor {
   slot: BindlessBinding;

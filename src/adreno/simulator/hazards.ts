@@ -37,7 +37,7 @@ class Write {
   step: Step | undefined;
 }
 
-export function isAlu({ category }: Step): boolean {
+function isAlu({ category }: Step): boolean {
   return category >= 1 && category <= 3;
 }
 

@@ -59,7 +59,7 @@ export function isMemory({ kind }: Region): boolean {
   return kind !== RegionKind.Handle;
 }
 
-export function isWritable(region: Region): boolean {
+function isWritable(region: Region): boolean {
   return isMemory(region) && !region.binding?.readOnly;
 }
 

@@ -2,7 +2,7 @@ import { show } from "../../base/errors.ts";
 import { badOption, checkChoice, checkWhole } from "../options.ts";
 import { DESCRIPTOR_INTERFACE_VERSION } from "./layout.ts";
 
-export const DESCRIPTOR_LAYOUTS = ["per-binding", "heap"] as const;
+const DESCRIPTOR_LAYOUTS = ["per-binding", "heap"] as const;
 export type DescriptorLayout = (typeof DESCRIPTOR_LAYOUTS)[number];
 
 export interface DescriptorOptions {

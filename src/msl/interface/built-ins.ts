@@ -148,7 +148,7 @@ function instanceInDraw(entry: Entry): string {
 }
 
 /** With layered views, the host draws each instance once for every view. */
-export function viewLayer(entry: Entry): string {
+function viewLayer(entry: Entry): string {
   if (entry.stage !== "vertex") return attributeOf(entry, BuiltIn.Layer).name;
   return `${instanceInDraw(entry)} % ${entry.implicit("viewMask")}[1]`;
 }

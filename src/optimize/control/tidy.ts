@@ -93,7 +93,7 @@ function openSelection(p: Program, header: Block): boolean {
   return true;
 }
 
-export function isEmpty(p: Program, block: Block): boolean {
+function isEmpty(p: Program, block: Block): boolean {
   return block.phis.length === 0 && block.body.every((row) => isWeak(p, row));
 }
 

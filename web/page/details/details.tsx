@@ -2,7 +2,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { formatNumber } from "../controls.tsx";
 
-export const TABS = ["Problems", "Statistics", "Registers", "Reflection", "Job"] as const;
+const TABS = ["Problems", "Statistics", "Registers", "Reflection", "Job"] as const;
 export type Tab = (typeof TABS)[number];
 
 interface Props {
