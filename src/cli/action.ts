@@ -2,7 +2,7 @@
 import type { StatisticsRow } from "../api/compare.ts";
 import type { StageError } from "../api/sources.ts";
 import { type Diagnostic, describe, oneLine } from "../base/errors.ts";
-import type { Output } from "./outputs.ts";
+import type { Output } from "./write-files.ts";
 
 /** The code of a refusal that only skips a file of a folder. */
 export const OTHER_FILE = "input/other-file";

@@ -6,7 +6,7 @@ import type { Machine } from "../api/machines/machine.ts";
 import { disassemble } from "../api/text.ts";
 import { withSource } from "../machine/annotate.ts";
 import { type CompileFlags, type Compiler, jsonFile, optionsOf, sideFile, sourceMapFile } from "./compiling.ts";
-import type { OutputFile } from "./outputs.ts";
+import type { OutputFile } from "./write-files.ts";
 
 export function binaryCompiler(machineOf: (target: string) => Machine): Compiler<CompileFlags, BinaryStage> {
   const textOf = (stage: BinaryStage): string =>

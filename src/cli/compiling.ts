@@ -11,11 +11,12 @@ import { errorFields, type Mode, partErrors, type Result, type Task, titled } fr
 import { Batch, type WithPaths } from "./batch.ts";
 import type { BatchCommand } from "./batch-command.ts";
 import { readFile, readInput } from "./inputs.ts";
-import { fileNamePart, type OutputFile } from "./outputs.ts";
+import { fileNamePart } from "./outputs.ts";
 import { statisticsText } from "./statistics/text.ts";
 import { setUpTuning, type TuningFlags } from "./statistics/tuning.ts";
 import { choiceOf, UsageError } from "./terminal.ts";
 import { type Perform, performChunk } from "./work.ts";
+import type { OutputFile } from "./write-files.ts";
 
 export interface Named {
   entry: string;

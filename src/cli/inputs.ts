@@ -1,5 +1,5 @@
 /** Finds and reads the files that a command is given. */
-import { closeSync, type Dirent, fstatSync, openSync, readdirSync, readSync, type Stats, statSync } from "node:fs";
+import { closeSync, type Dirent, fstatSync, openSync, readdirSync, readSync } from "node:fs";
 import { basename, join, sep } from "node:path";
 import zlib from "node:zlib";
 import { type Diagnostic, ShaderError } from "../base/errors.ts";
@@ -8,9 +8,9 @@ import { type ArchiveEntry, type Inflate, unpackModule } from "../spirv/archive/
 import { byteOrderOf } from "../spirv/binary.ts";
 import { ARCHIVE_HEADER_BYTES, archiveRefusal, isArchive, NOT_SPIRV } from "../spirv/foreign.ts";
 import { checkInputSize, decodeText } from "../spirv/read.ts";
-import { blocking, isCaptured, systemCode, UsageError } from "./terminal.ts";
+import { fileError, identityOf, STANDARD_STREAM, statOf } from "./files.ts";
+import { blocking, isCaptured, UsageError } from "./terminal.ts";
 
-export const STANDARD_STREAM = "-";
 export const SHADER_EXTENSION = /\.(spv|spvasm|metallib|air)$/i;
 /** The first read of a file. It takes most shaders whole, and tells an archive before much of one is held. */
 const FIRST_READ_BYTES = 1 << 16;
@@ -44,32 +44,7 @@ export function stemOf(input: Input): string {
   return input.name.replace(SHADER_EXTENSION, "").replace(/(?<=^|[/\\])$/, "shader");
 }
 
-/** Turns a system error into a refusal, such as "no such file or directory". */
-export function fileError(error: unknown, code: string, prefix = ""): ShaderError {
-  if (systemCode(error) === undefined) throw error;
-  const reason = (error as Error).message.replace(/^\w+: ([^,]*),.*/s, "$1");
-  return new ShaderError({ code, message: prefix + reason });
-}
-
 export const unreadable = (error: unknown): ShaderError => fileError(error, "input/unreadable");
-
-/** Undefined for a path that cannot be reached. Opening it then tells why. */
-export function statOf(path: string | Buffer): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
-
-/** The same for every path and link to one file. */
-export function identityOf(stats: Stats): string {
-  return `${stats.dev}:${stats.ino}`;
-}
-
-export function isFolder(path: string): boolean {
-  return path !== STANDARD_STREAM && statOf(path)?.isDirectory() === true;
-}
 
 /** Each folder gives its files at any depth, sorted by name. The output folder is not searched, unless it is given. */
 export function findInputs(paths: readonly string[], outputFolder: string | undefined): Input[] {

@@ -2,8 +2,8 @@
 import { type Diagnostic, ShaderError } from "../base/errors.ts";
 import type { Mode, Result, Task } from "./action.ts";
 import { type Input, openInput, stemOf } from "./inputs.ts";
-import { stage } from "./outputs.ts";
 import { describeBug, systemCode, UsageError } from "./terminal.ts";
+import { stage } from "./write-files.ts";
 
 export const INTERNAL = "internal";
 

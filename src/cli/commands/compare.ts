@@ -1,7 +1,8 @@
 import { compareStatistics, type StatisticsRow } from "../../api/compare.ts";
 import { describe } from "../../base/errors.ts";
 import { errorFields } from "../action.ts";
-import { readFile, STANDARD_STREAM } from "../inputs.ts";
+import { STANDARD_STREAM } from "../files.ts";
+import { readFile } from "../inputs.ts";
 import { readCsv } from "../statistics/read-csv.ts";
 import { comparisonText } from "../statistics/text.ts";
 import { Exit, print, UsageError, warn } from "../terminal.ts";

@@ -8,7 +8,8 @@ import { parseJsonObject } from "../../job/json.ts";
 import { decodeText } from "../../spirv/read.ts";
 import type { CommonOptions } from "../action.ts";
 import { Batch } from "../batch.ts";
-import { isFolder, readFile, readInput } from "../inputs.ts";
+import { isFolder } from "../files.ts";
+import { readFile, readInput } from "../inputs.ts";
 import { type Exit, UsageError } from "../terminal.ts";
 
 export interface ReportFlags extends CommonOptions {

@@ -11,8 +11,9 @@ import { type CommonOptions, OTHER_FILE, type Result, type Task } from "../actio
 import { Batch } from "../batch.ts";
 import { batchCommand } from "../batch-command.ts";
 import { type Engine, type EngineFlags, engineOf, runJobOn, runScriptOn } from "../engines.ts";
+import { isFolder, statOf } from "../files.ts";
 import { compileWithGlslang } from "../glslang.ts";
-import { isFolder, readFile, readInput, statOf } from "../inputs.ts";
+import { readFile, readInput } from "../inputs.ts";
 import { describeResult, save, withoutPixels } from "../job-results.ts";
 import { print, printError, UsageError } from "../terminal.ts";
 

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { describe } from "../../base/errors.ts";
 import type { CommonOptions } from "../action.ts";
 import type { Batch } from "../batch.ts";
-import { STANDARD_STREAM } from "../inputs.ts";
+import { STANDARD_STREAM } from "../files.ts";
 import { Destination } from "../outputs.ts";
 import { Exit, UsageError, warn } from "../terminal.ts";
 import { failureOf } from "../work.ts";
