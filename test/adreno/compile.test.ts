@@ -9,11 +9,11 @@ import { ShaderError } from "../../src/base/errors.ts";
 import { floatBits } from "../../src/semantics/bits.ts";
 import { expectLanes, expectPixels, glslHeader, range, vertexShader } from "../compile/lane-table.ts";
 import { mutateModule } from "../fuzz/mutate.ts";
-import { corpusModules, hasCases, hasCorpus, trapCases } from "../support/corpus.ts";
+import { corpusModules, hasCases, hasCorpus, takesAll, trapCases } from "../support/corpus.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
 import { Random } from "../support/random.ts";
 
-const STRIDE = process.env.SHADERWRIGHT_CORPUS === "all" ? 1 : 3;
+const STRIDE = takesAll ? 1 : 3;
 
 function compileKernel(declarations, body, options = {}, size = 64) {
   const source = `${glslHeader()}layout(local_size_x = ${size}) in; ${declarations}

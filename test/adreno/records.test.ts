@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { assembleListing } from "../../src/adreno/isa/listing.ts";
 import { compile, constantLayoutOf, listing, PackStatus, run, ShaderError } from "../../src/index.ts";
 import { sample, samplePaths } from "../air/metal/support.ts";
-import { corpusModules, hasCorpus } from "../support/corpus.ts";
+import { corpusModules, hasCorpus, takesAll } from "../support/corpus.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
 import { OWN, packInC, packInTypeScript, UNTOUCHED } from "./packer/scenario.ts";
 
@@ -78,7 +78,7 @@ function expectListing(stage) {
 }
 
 describe.skipIf(!hasCorpus || !tools.clang)("listings agree with records, and both packers with a model", () => {
-  const stride = process.env.SHADERWRIGHT_CORPUS === "all" ? 1 : 7;
+  const stride = takesAll ? 1 : 7;
   test.each([
     ["every Metal sample", () => samplePaths().map(sample), 100],
     [

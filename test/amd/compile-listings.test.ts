@@ -5,8 +5,8 @@ import { CHIPS, GFX600 } from "../../src/amd/isa/chip.ts";
 import { compile, listing } from "../../src/api/compile.ts";
 import { attempt, compileAmd, FEWEST_REGISTERS } from "../api/modules.ts";
 import { kernel } from "../lower/kernel.ts";
-import { labelOf, takesAllChips, targetOf } from "../support/chips.ts";
-import { corpusModules, hasCorpus, trapCases } from "../support/corpus.ts";
+import { labelOf, targetOf } from "../support/chips.ts";
+import { corpusModules, hasCorpus, takesAll, trapCases } from "../support/corpus.ts";
 import { assembleListings, hasLlvmMc } from "../support/llvm-mc.ts";
 
 const named = (name, { stages = [] }) => stages.map((program) => ({ name, program }));
@@ -66,7 +66,7 @@ describe.skipIf(!hasLlvmMc)("llvm-mc assembles our listings to our bytes", { tim
           outcome.stages ? [{ name, bytes, count: outcome.stages.length }] : [],
         ),
         ...pairs.map(({ modules }) => ({ name: modules[0].name, bytes: modules.map(({ bytes }) => bytes), count: 2 })),
-      ].filter((_, i) => takesAllChips || i % 15 === turn);
+      ].filter((_, i) => takesAll || i % 15 === turn);
       const compiled = inputs.flatMap(({ name, bytes, count }) =>
         [{}, FEWEST_REGISTERS].flatMap((limits) => {
           const programs = named(name, compile(bytes, { ...targetOf(chip), ...limits }));

@@ -5,12 +5,11 @@ import { run } from "../../src/api/run.ts";
 import { ShaderError } from "../../src/base/errors.ts";
 import { Capability, Op } from "../../src/spirv/enums.generated.ts";
 import { difference } from "../support/compare-results.ts";
-import { corpusModules, hasCorpus } from "../support/corpus.ts";
+import { corpusModules, hasCorpus, takesAll } from "../support/corpus.ts";
 import { hasLavapipe, runOnLavapipe } from "../support/lavapipe.ts";
 import { tools } from "../support/oracles.ts";
 import { interpret, isListed, STAGES, UNDEFINED_ON_EITHER, UNDEFINED_ON_LAVAPIPE } from "../support/seeded-runs.ts";
 
-const takesAll = process.env.SHADERWRIGHT_CORPUS === "all";
 const SAMPLE_STRIDE = takesAll ? 1 : 7;
 /** The least share of the chosen shaders that each test must really compare. */
 const FLOOR = 0.8;

@@ -1,9 +1,9 @@
 // The corpus as Metal source. SHADERWRIGHT_CORPUS=all takes every module instead of a fixed sample.
 import { describe, expect, test } from "vitest";
-import { hasCorpus } from "../support/corpus.ts";
+import { hasCorpus, takesAll } from "../support/corpus.ts";
 import { tools } from "../support/oracles.ts";
 import { checkMetal, hasClang } from "./clang.ts";
-import { crossMsl, metalModules, takesAll, translate } from "./corpus.ts";
+import { crossMsl, metalModules, translate } from "./corpus.ts";
 
 describe.skipIf(!hasCorpus || !hasClang)("the corpus as Metal source", { timeout: 1_200_000 }, () => {
   const modules = metalModules();

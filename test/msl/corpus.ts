@@ -12,7 +12,6 @@ import { cacheFolder, required, tools } from "../support/oracles.ts";
 const STAGES = ["vert", "frag", "comp"];
 
 /** Tests take a fixed sample of the corpus unless this is set. */
-export const takesAll: boolean = process.env.SHADERWRIGHT_CORPUS === "all";
 
 /** The valid modules that hold only vertex, fragment and compute shaders. */
 export function metalModules(): CorpusModule[] {

@@ -1,9 +1,9 @@
 // Guarded modules as Metal source.
 import { describe, expect, test } from "vitest";
 import { compile, guard } from "../../src/index.ts";
-import { hasCorpus } from "../support/corpus.ts";
+import { hasCorpus, takesAll } from "../support/corpus.ts";
 import { checkMetal, hasClang } from "./clang.ts";
-import { metalModules, takesAll, translate } from "./corpus.ts";
+import { metalModules, translate } from "./corpus.ts";
 
 describe.skipIf(!hasCorpus || !hasClang)("the guarded corpus as Metal source", { timeout: 1_200_000 }, () => {
   test("translates wherever the plain module does, and compiles", async () => {

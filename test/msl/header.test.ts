@@ -1,9 +1,9 @@
 // Calibrates the model of Metal: it takes what SPIRV-Cross writes, and rejects what Metal would.
 import { beforeAll, describe, expect, test } from "vitest";
-import { hasCorpus } from "../support/corpus.ts";
+import { hasCorpus, takesAll } from "../support/corpus.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
 import { checkMetal, hasClang } from "./clang.ts";
-import { crossMsl, metalModules, takesAll } from "./corpus.ts";
+import { crossMsl, metalModules } from "./corpus.ts";
 
 /** Modules for which SPIRV-Cross 1.3.239 writes source that is not valid Metal, by the cause. */
 const INVALID_FROM_CROSS = {

@@ -2,10 +2,10 @@
 import { describe, expect, test } from "vitest";
 import { run } from "../../src/api/run.ts";
 import { range } from "../compile/lane-table.ts";
+import { takesAll } from "../support/corpus.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
 import { Random } from "../support/random.ts";
 import { hasClang } from "./clang.ts";
-import { takesAll } from "./corpus.ts";
 import { runAsMetal } from "./run.ts";
 
 const LEAVES =

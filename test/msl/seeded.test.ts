@@ -2,12 +2,12 @@
 import { describe, expect, test } from "vitest";
 import { ShaderError } from "../../src/base/errors.ts";
 import { difference } from "../support/compare-results.ts";
-import { hasCorpus } from "../support/corpus.ts";
+import { hasCorpus, takesAll } from "../support/corpus.ts";
 import { tools } from "../support/oracles.ts";
 import { interpret, isListed, STAGES, UNDEFINED_ON_EITHER, UNDEFINED_ON_LAVAPIPE } from "../support/seeded-runs.ts";
 import { INTEGER_BOUND } from "../support/seeded-values.ts";
 import { hasClang } from "./clang.ts";
-import { metalModules, takesAll } from "./corpus.ts";
+import { metalModules } from "./corpus.ts";
 import { NotModelled } from "./engines.ts";
 import { runAsMetal } from "./run.ts";
 

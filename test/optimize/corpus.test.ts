@@ -7,14 +7,14 @@ import { run } from "../../src/api/run.ts";
 import { ShaderError } from "../../src/base/errors.ts";
 import { PASSES } from "../../src/optimize/options.ts";
 import { difference } from "../support/compare-results.ts";
-import { corpusModules, hasCases, hasCorpus, trapCases } from "../support/corpus.ts";
+import { corpusModules, hasCases, hasCorpus, takesAll, trapCases } from "../support/corpus.ts";
 import { hasLavapipe, runOnLavapipe } from "../support/lavapipe.ts";
 import { interpret, STAGES } from "../support/seeded-runs.ts";
 import { hasSpirvTools, peerSizes, rejections } from "./spirv-tools.ts";
 
 const modules = corpusModules();
 const valid = modules.filter((module) => module.valid);
-const sample = (step) => valid.filter((_, i) => process.env.SHADERWRIGHT_CORPUS === "all" || i % step === 0);
+const sample = (step) => valid.filter((_, i) => takesAll || i % step === 0);
 const optimized = (chosen, options) => chosen.map(({ name, bytes }) => ({ name, bytes: optimize(bytes, options) }));
 
 /** What `work` gives, or nothing if it refuses. */

@@ -1,10 +1,10 @@
 import { spawnSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { reflect } from "../../src/index.ts";
-import { corpusModules, hasCorpus } from "../support/corpus.ts";
+import { corpusModules, hasCorpus, takesAll } from "../support/corpus.ts";
 import { tools } from "../support/oracles.ts";
 
-const STEP = process.env.SHADERWRIGHT_CORPUS === "all" ? 1 : 5;
+const STEP = takesAll ? 1 : 5;
 
 const LISTS = {
   ubos: ["uniformBuffer"],

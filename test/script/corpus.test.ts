@@ -4,7 +4,7 @@ import { ShaderError } from "../../src/index.ts";
 import { executeScript } from "../../src/script/run.ts";
 import { runScriptsIsolated } from "../../src/vulkan/isolated.ts";
 import { ENGINES_IN_TURN } from "../support/chips.ts";
-import { hasCorpus } from "../support/corpus.ts";
+import { hasCorpus, takesAll } from "../support/corpus.ts";
 import { tools } from "../support/oracles.ts";
 import { corpusScripts } from "../support/scripts.ts";
 import { bundleProgram, driverEnvironment, hasVulkan } from "../support/vulkan.ts";
@@ -15,7 +15,6 @@ const REASONS =
 /** The first takes subgroups to have at least 32 lanes, and lavapipe lacks the long vectors of the second. */
 const NOT_FOR_LAVAPIPE = /subgroupshuffle-index-uniform|long_vector_shuffle/;
 
-const isWhole = process.env.SHADERWRIGHT_CORPUS === "all";
 const engines = [...ENGINES_IN_TURN.map(({ name }) => name), "vulkan"];
 
 function attempt(action) {
@@ -40,7 +39,7 @@ function outcomesOn(on, scripts) {
 describe.skipIf(!hasCorpus || !tools.glslang || !hasVulkan)("the corpus's scripts", () => {
   test.each(engines)("give no wrong answer on %s", { timeout: 600_000 }, (on) => {
     const scripts = corpusScripts()
-      .filter((_, i) => isWhole || engines[i % engines.length] === on)
+      .filter((_, i) => takesAll || engines[i % engines.length] === on)
       .filter(({ name }) => on !== "vulkan" || !NOT_FOR_LAVAPIPE.test(name));
     const passed = { compute: 0, graphics: 0 };
     const wrong = [];
@@ -52,8 +51,8 @@ describe.skipIf(!hasCorpus || !tools.glslang || !hasVulkan)("the corpus's script
       else passed[tags.includes("pipeline-graphics") ? "graphics" : "compute"]++;
     });
     expect(wrong).toEqual([]);
-    if (isWhole) console.log(on, passed);
-    expect(passed.compute).toBeGreaterThanOrEqual(isWhole ? 180 : 140 / engines.length);
-    expect(passed.graphics).toBeGreaterThanOrEqual(isWhole ? 155 : 140 / engines.length);
+    if (takesAll) console.log(on, passed);
+    expect(passed.compute).toBeGreaterThanOrEqual(takesAll ? 180 : 140 / engines.length);
+    expect(passed.graphics).toBeGreaterThanOrEqual(takesAll ? 155 : 140 / engines.length);
   });
 });

@@ -37,6 +37,9 @@ const casesFolder = join(sharedFolder ?? "", "cases");
 export const hasCorpus: boolean = sharedFolder !== undefined && existsSync(join(corpusFolder, "manifest.tsv"));
 export const hasCases: boolean = sharedFolder !== undefined && existsSync(casesFolder);
 
+/** Whether suites take every shader and every chip, rather than a sample. */
+export const takesAll: boolean = process.env.SHADERWRIGHT_CORPUS === "all";
+
 const listOf = (field: string): string[] => (field === "-" || field === "" ? [] : field.split(","));
 
 function readModule(path: string, textVersion: string | undefined): Uint8Array {

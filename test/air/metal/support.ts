@@ -5,16 +5,14 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { compile, type EngineName, ENGINES as EVERY_ENGINE, type Job, run } from "../../../src/index.ts";
 import { floatBits, halfBits, toFloat, toHalf } from "../../../src/semantics/bits.ts";
-import { takesAllChips } from "../../support/chips.ts";
+import { takesAll } from "../../support/corpus.ts";
 import { findTool, required, sharedFolder, tools } from "../../support/oracles.ts";
 import { validationErrors } from "../../support/spirv-val.ts";
 
 const llvmAs = findTool("llvm-as-22");
 export const lacksTools = !llvmAs || !tools.spirvVal;
 /** The newest AMD chip stands for those between it and gfx600. */
-export const ENGINES: EngineName[] = EVERY_ENGINE.filter(
-  (on) => takesAllChips || (on !== "gfx900" && on !== "gfx1030"),
-);
+export const ENGINES: EngineName[] = EVERY_ENGINE.filter((on) => takesAll || (on !== "gfx900" && on !== "gfx1030"));
 
 export const samplesFolder = (): string => join(required(sharedFolder, "the samples"), "air");
 
