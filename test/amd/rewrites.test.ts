@@ -73,7 +73,7 @@ const REWRITES = [
   ["r = BITS(z - x * y)", (v) => floatBits(v.z - v.x * v.y), GFX1030, /v_fma/],
   ["precise float f = x * 0.3 + z; r = BITS(f)", (v) => floatBits(Math.fround(v.x * Math.fround(0.3)) + v.z), GFX1030, /^(?![\s\S]*v_fma)/],
   ["r = BITS(min(x, y) * 4.0)", (v) => floatBits(Math.min(v.x, v.y) * 4), GFX600, /mul:4/],
-  ["r = BITS(subgroupQuadSwapHorizontal(x) - y)", (v) => floatBits(valuesOf(v.id ^ 1).x - v.y), GFX900, /v_add_f32_dpp/],
+  ["r = BITS(subgroupQuadSwapHorizontal(x) - abs(y))", (v) => floatBits(valuesOf(v.id ^ 1).x - Math.abs(v.y)), GFX900, /v_add_f32_dpp/],
   ["r = a < b ? 1000u : c", (v) => (v.a < v.b ? 1000 : v.c), GFX1030, /v_cndmask.*0x3e8/],
   ["precise float16_t h = float16_t(x) * float16_t(y) - float16_t(z); r = float16BitsToUint16(h)", (v) => halfBits(half(half(v.x) * half(v.y)) - half(v.z)), GFX900, /v_mul_f16[\s\S]*v_sub_f16/],
   ["r = float16BitsToUint16(float16_t(a & 15u) * float16_t(b & 15u) + float16_t(c & 7u))", (v) => halfBits((v.a & 15) * (v.b & 15) + (v.c & 7)), GFX1030, /v_fmac?_f16/],
