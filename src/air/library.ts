@@ -5,7 +5,7 @@ import { readBitcode } from "./bitcode/read.ts";
 import { type Member, readContainer } from "./container.ts";
 import type { TranslationOptions } from "./entry/context.ts";
 import { type Entry, entriesOf } from "./entry/metadata.ts";
-import { type Translation, translateEntry } from "./entry/translate.ts";
+import { type Translation, translateEntry } from "./translate.ts";
 
 export type { Translation, TranslationOptions };
 

@@ -3,8 +3,8 @@ import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Output, Pressure } from "../../protocol.ts";
 import { formatNumber, Message } from "../controls.tsx";
-import type { Side } from "../panes/output-pane.tsx";
 import { lighting, Match, matchOf, usePinned } from "../state/lighting.ts";
+import type { Side } from "../state/side.ts";
 
 /** Longer code is drawn with the highest value of each column, so that no peak is lost. */
 const MAX_COLUMNS = 1000;

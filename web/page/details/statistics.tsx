@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { compareStatistics } from "../../../src/api/compare.ts";
 import { formatNumber, Message } from "../controls.tsx";
-import type { Side } from "../panes/output-pane.tsx";
+import type { Side } from "../state/side.ts";
 
 const ROWS_IN_TABLE = 8;
 const ACRONYMS: Record<string, string> = { sgprs: "SGPRs", vgprs: "VGPRs", lds: "LDS", alu: "ALU", simd: "SIMD" };

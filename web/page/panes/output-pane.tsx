@@ -2,21 +2,13 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { describe } from "../../../src/base/errors.ts";
 import type { Target } from "../../../src/index.ts";
-import type { Compilation, Output, Settings } from "../../protocol.ts";
+import type { Output } from "../../protocol.ts";
 import { formatNumber, Message, Select, Toggle, Unanswered } from "../controls.tsx";
 import { Editor } from "../editor/editor.tsx";
 import type { Meter } from "../editor/gutters.ts";
 import { save } from "../state/files.ts";
-import type { CallState } from "../state/use-call.ts";
+import type { Side } from "../state/side.ts";
 import { Pane } from "./pane.tsx";
-
-/** One of the two outputs that can be compared. */
-export interface Side {
-  name: "A" | "B";
-  settings: Settings;
-  onSettings(settings: Settings): void;
-  call: CallState<Compilation>;
-}
 
 interface Props {
   side: Side;

@@ -2,8 +2,8 @@
 import { useMemo } from "preact/hooks";
 import type { JobFault, JobOutcome, ModuleView, Problem } from "../../protocol.ts";
 import type { Note } from "../editor/notes.ts";
-import type { Side } from "../panes/output-pane.tsx";
 import type { Spot } from "./lighting.ts";
+import type { Side } from "./side.ts";
 import type { CallState } from "./use-call.ts";
 import type { Shader } from "./use-shader.ts";
 import type { Entry } from "./use-workspace.ts";

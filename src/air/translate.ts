@@ -1,20 +1,20 @@
 // An entry point: its parameters from SPIR-V's inputs and descriptors, its body, and its result into outputs.
-import { ShaderError } from "../../base/errors.ts";
-import type { MetalFunction, MetalInput } from "../../pipeline/metal-function.ts";
-import type { Stage } from "../../pipeline/state.ts";
-import { ExecutionMode, ExecutionModel, Op } from "../../spirv/enums.generated.ts";
-import { intrinsic } from "../intrinsics/intrinsic.ts";
-import { liftEntryPoint } from "../lift/lift.ts";
-import type { Call, Lifter } from "../lift/lifter.ts";
-import type { Value } from "../lift/values.ts";
-import { Buffers } from "./buffers.ts";
-import { builtInInput, declareWorkgroupSize } from "./built-ins.ts";
-import { declareFunctionConstants } from "./constants.ts";
-import { EntryContext, type TranslationOptions } from "./context.ts";
-import { type Declaration, type Entry, hasAttribute, inputsOf, outputsOf } from "./metadata.ts";
-import { writeOutputs } from "./outputs.ts";
-import { opaqueArgument } from "./resources.ts";
-import { StageInputs } from "./stage-inputs.ts";
+import { ShaderError } from "../base/errors.ts";
+import type { MetalFunction, MetalInput } from "../pipeline/metal-function.ts";
+import type { Stage } from "../pipeline/state.ts";
+import { ExecutionMode, ExecutionModel, Op } from "../spirv/enums.generated.ts";
+import { Buffers } from "./entry/buffers.ts";
+import { builtInInput, declareWorkgroupSize } from "./entry/built-ins.ts";
+import { declareFunctionConstants } from "./entry/constants.ts";
+import { EntryContext, type TranslationOptions } from "./entry/context.ts";
+import { type Declaration, type Entry, hasAttribute, inputsOf, outputsOf } from "./entry/metadata.ts";
+import { writeOutputs } from "./entry/outputs.ts";
+import { opaqueArgument } from "./entry/resources.ts";
+import { StageInputs } from "./entry/stage-inputs.ts";
+import { intrinsic } from "./intrinsics/intrinsic.ts";
+import { liftEntryPoint } from "./lift/lift.ts";
+import type { Call, Lifter } from "./lift/lifter.ts";
+import type { Value } from "./lift/values.ts";
 
 export interface Translation {
   code: Uint8Array;
