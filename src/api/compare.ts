@@ -1,11 +1,15 @@
 /** What changed between the statistics of two batches. */
+import type { AdrenoStats } from "../adreno/program.ts";
+import type { AmdStats } from "../amd/program.ts";
+
+type Numbers = Readonly<Record<string, number>>;
 
 export interface StatisticsRow {
   /** With the next two, it names the shader. */
   input: string;
   entry: string;
   stage: string;
-  stats: Readonly<Record<string, number>>;
+  stats: Numbers | AmdStats | AdrenoStats;
 }
 
 export type ShaderName = Omit<StatisticsRow, "stats">;
@@ -74,7 +78,7 @@ export function compareStatistics(before: readonly StatisticsRow[], after: reado
     const changes: StatisticChange[] = [];
     for (const [statistic, value] of Object.entries(now.stats)) {
       if (!Object.hasOwn(old.stats, statistic)) continue;
-      const change = { statistic, before: old.stats[statistic], after: value };
+      const change = { statistic, before: (old.stats as Numbers)[statistic], after: value };
       const total = totals.get(statistic) ?? { statistic, before: 0, after: 0, rose: 0, fell: 0 };
       totals.set(statistic, total);
       total.before += change.before;

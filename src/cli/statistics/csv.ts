@@ -27,7 +27,7 @@ export class CsvTable {
 
   add({ input, entry, stage, stats }: StatisticsRow): void {
     this.statistics ??= Object.keys(stats);
-    const numbers = this.statistics.map((name) => stats[name]);
+    const numbers = this.statistics.map((name) => (stats as Record<string, number>)[name]);
     this.lines.push([CSV_VERSION, textCell(input), textCell(entry), stage, this.target, ...numbers].join(","));
   }
 
