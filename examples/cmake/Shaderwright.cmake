@@ -2,7 +2,19 @@
 #
 # Adds the target NAME, which compiles the shaders into the folder NAME of the build tree. They go through one command,
 # since Node takes longer to start than a shader does to compile.
-find_program(SHADERWRIGHT shaderwright HINTS "${CMAKE_SOURCE_DIR}/node_modules/.bin" REQUIRED)
+
+# As Node does, looks in this project's node_modules, and then in those of the folders above it.
+function(shaderwright_find)
+  set(folder "${CMAKE_CURRENT_SOURCE_DIR}")
+  set(below "")
+  while(NOT folder STREQUAL below)
+    list(APPEND hints "${folder}/node_modules/.bin")
+    set(below "${folder}")
+    get_filename_component(folder "${folder}" DIRECTORY)
+  endwhile()
+  find_program(SHADERWRIGHT shaderwright HINTS ${hints} REQUIRED)
+endfunction()
+shaderwright_find()
 
 function(shaderwright_compile name)
   cmake_parse_arguments(PARSE_ARGV 1 given "" TARGET "SHADERS;FLAGS")

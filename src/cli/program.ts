@@ -13,7 +13,7 @@ import { defineAsm, defineDis } from "./definitions/text.ts";
 import { defineValidate } from "./definitions/validate.ts";
 import { defineWeb } from "./definitions/web.ts";
 import { suggestionFor } from "./suggest.ts";
-import { describeBug, Exit, print, printError, systemCode, type UsageError, warn } from "./terminal.ts";
+import { describeBug, Exit, print, printError, systemCode, UsageError, warn } from "./terminal.ts";
 
 const DEFINITIONS: Record<string, (program: Command) => void> = {
   compile: defineCompile,
@@ -46,6 +46,7 @@ export async function execute(given: readonly string[]): Promise<Exit> {
   try {
     const args = given.flatMap((arg) => (arg.startsWith(FLAG_FILE) ? linesOf(arg.slice(FLAG_FILE.length)) : arg));
     process.exitCode = Exit.Fine;
+    checkCommand(args[0]);
     await programFor(args[0]).parseAsync(args, { from: "user" });
     return Number(process.exitCode);
   } catch (error) {
@@ -57,7 +58,13 @@ function linesOf(path: string): string[] {
   return new TextDecoder().decode(readFileSync(path)).split(/\r?\n/).filter(Boolean);
 }
 
-/** The other commands are needed only for help and suggestions. */
+function checkCommand(given: string | undefined): void {
+  const choices = [...Object.keys(DEFINITIONS), "help"];
+  if (given === undefined || given.startsWith("-") || choices.includes(given)) return;
+  throw new UsageError(`unknown command '${given}'`, { given, choices });
+}
+
+/** The other commands are needed only for help. */
 function programFor(name: string): Command {
   const program = new Command("shaderwright")
     .description("Checks, optimizes, guards, compiles and runs SPIR-V and Metal libraries.")

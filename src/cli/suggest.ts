@@ -1,9 +1,15 @@
-/** The nearest choice to a mistyped target or engine. */
+/** The nearest choice to a mistyped command, target or engine. */
 import { Command } from "commander";
 import type { Mistyped } from "./terminal.ts";
 
 /** What users call things, where no spelling comes near our name. */
 const OTHER_NAMES = new Map([
+  ["optimize", "opt"],
+  ["optimise", "opt"],
+  ["assemble", "asm"],
+  ["disassemble", "dis"],
+  ["val", "validate"],
+  ["explorer", "web"],
   ["metal", "msl"],
   ["adreno", "a740"],
   ["ir3", "a740"],

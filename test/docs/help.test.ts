@@ -21,6 +21,7 @@ test("each command's help has an example, and the command line's page names it a
 
 test.each([
   ["compil a.spv", "compile"],
+  ["optimize a.spv", "opt"],
   ["compile --target gfx600 --lnik a.spv", "--link"],
   ["compile --target gfx1O30 a.spv", "gfx1030"],
   ["compile --target Metal a.spv", "msl"],
