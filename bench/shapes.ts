@@ -93,7 +93,9 @@ export const SHAPES: Record<string, Shape> = {
   "divergent ifs": branches("%x"),
   "uniform ifs": branches("%u"),
   "loops in a row": {
-    make: (n) => ({ body: times(n, (i) => `${openLoop(i)}\nOpStore %out %round${i}\n${closeLoop(i, "%x")}`) }),
+    make: (n) => ({
+      body: `%rounds = OpLoad %uint %out\n${times(n, (i) => `${openLoop(i)}\nOpStore %out %round${i}\n${closeLoop(i, "%rounds")}`)}`,
+    }),
   },
   "nested ifs": {
     most: 500,
@@ -202,6 +204,7 @@ OpFunctionEnd`,
     }),
   },
   calls: {
+    most: 100_000,
     make: (n) => ({
       body: `%v0 = OpCopyObject %uint %x
 ${times(n, (i) => `%v${i + 1} = OpFunctionCall %uint %callee %v${i}`)}
