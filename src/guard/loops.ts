@@ -154,19 +154,22 @@ export class LoopCutter {
     b.store(this.iterations, b.select(pays, b.select(b.test(Op.ULessThan, after, budget), after, budget), before));
   }
 
-  /** Whether the invocation goes on with the loop. Without a fault, this costs one test. */
+  /**
+   * Whether the invocation goes on with the loop. The answer is the loop's own test and one more, and no phi: NVIDIA's
+   * driver makes some loops endless when a phi decides whether they are left.
+   */
   private spend(b: Builder, wouldGoOn: Id): Id {
     const { cx } = this;
     const site = b.load(cx.log.firstFault);
-    return b.valueIf(b.and(wouldGoOn, b.test(Op.INotEqual, site, b.word(0))), wouldGoOn, () =>
-      cx.call(b, "spendIteration", b.types.bool, [site], (b, site) => {
+    b.ifThen(b.and(wouldGoOn, b.test(Op.INotEqual, site, b.word(0))), () =>
+      cx.call(b, "spendIteration", 0, [site], (b, site) => {
         const before = b.load(this.iterations);
         const hasBudget = b.test(Op.ULessThan, before, b.word(this.budget));
         b.store(this.iterations, b.binary(Op.IAdd, b.select(hasBudget, before, b.word(this.budget)), b.word(1)));
         b.ifThen(b.test(Op.IEqual, before, b.word(this.budget)), () => cx.log.markLoopCut(b, site));
-        return hasBudget;
       }),
     );
+    return b.and(wouldGoOn, b.test(Op.ULessThanEqual, b.load(this.iterations), b.word(this.budget)));
   }
 
   private vote(b: Builder, wait: () => void): void {
