@@ -5,7 +5,7 @@ import type { Builder } from "../spirv/edit/builder.ts";
 import { Editor, type Id, type Inst } from "../spirv/edit/editor.ts";
 import { bodyStart, type Func } from "../spirv/edit/functions.ts";
 import { type Replacement, rewriteFunction } from "../spirv/edit/rewrite.ts";
-import { ExecutionMode, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { ExecutionMode, FunctionControl, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { coreInstructions, enumerantName } from "../spirv/grammar.ts";
 import type { Module } from "../spirv/module.ts";
 import { BoundsGuard } from "./address/bounds.ts";
@@ -154,8 +154,9 @@ function rewriteModule(
   const faulting = cx.calls.withCallers(byFunction.keys());
   const entries = cx.entries.filter((entry) => faulting.has(entry.fn));
   const early = entries.filter((entry) => canTestEarly(cx, entry));
-  const running = cx.options.loopBudget === false ? [] : [...cx.calls.withCallees(entries.map((entry) => entry.fn))];
-  const looping = running.filter((fn) => hasLoops(editor, fn));
+  const running = [...cx.calls.withCallees(entries.map((entry) => entry.fn))];
+  for (const fn of running) allowInlining(editor, fn);
+  const looping = cx.options.loopBudget === false ? [] : running.filter((fn) => hasLoops(editor, fn));
   cx.log.cutsLoops = looping.length > 0;
   for (const [fn, sites] of byFunction) {
     for (const guard of guards) guard.prepare?.(fn, sites);
@@ -173,6 +174,12 @@ function rewriteModule(
   if (editor.module.version < SPIRV_1_4) return;
   const unshared = cx.variables.filter((id) => editor.wordOf(id, 3) !== StorageClass.Workgroup);
   for (const entry of cx.entries) editor.addToInterface(entry.index, hasWorkgroup(entry) ? cx.variables : unshared);
+}
+
+/** With the guards' branches in or around a call that it does not inline, NVIDIA's driver may lose the device. */
+function allowInlining(editor: Editor, fn: Func): void {
+  const inst = editor.definition(fn.id);
+  editor.setWord(inst, 3, editor.word(inst, 3) & ~FunctionControl.DontInline);
 }
 
 function prepend(editor: Editor, fn: Func, write: (b: Builder) => void): void {
