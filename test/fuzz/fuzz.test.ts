@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { decodeFaults, guard, optimize } from "../../src/index.ts";
+import { decodeFaults, disassemble, guard, optimize } from "../../src/index.ts";
 import { kernel } from "../lower/kernel.ts";
 import { hasCorpus } from "../support/corpus.ts";
 import { tools } from "../support/oracles.ts";
@@ -40,6 +40,17 @@ describe("what the fuzzer has found", () => {
     expect(decode({ sites: [{ ...map.sites[0], facts: { axes: NO_TEXT } }] })).toThrow("each fact of site 1");
     expect(decode({}, [{ name: NO_TEXT, begin: 0, end: 4 }])).toThrow("the name of range 0");
     expect(decode({}, [{ begin: NO_TEXT, end: 4 }])).toThrow("not an object");
+  });
+
+  test("a component outside its vector, in a module that is not validated", () => {
+    const body = `%pair = OpCompositeConstruct %Pair %x %u
+      %squares = OpIMul %Pair %pair %pair
+      %mixed = OpVectorShuffle %Pair %squares %squares 0 3421807565
+      %product = OpIMul %Pair %mixed %squares
+      %word = OpCompositeExtract %uint %product 1
+      OpStore %out %word`;
+    const optimized = optimize(kernel({ globals: "%Pair = OpTypeVector %uint 2", body }), { skipValidation: true });
+    expect(disassemble(optimized)).toMatch(/OpVectorShuffle .* 0 3421807565/);
   });
 
   test("a branch into the middle of a construct, in a module that is not validated", () => {

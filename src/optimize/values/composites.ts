@@ -154,6 +154,7 @@ function sourceOf(p: Program, start: Value, component: number, isShallow: boolea
       const chosen = p.wordOf(code.operand(vector, index + 2));
       if (chosen === UNDEFINED_COMPONENT) return { scalar: NONE, vector: NONE, index: 0 };
       const first = partCount(p, code.type(code.operand(vector, 0)));
+      if (chosen >= first + partCount(p, code.type(code.operand(vector, 1)))) break;
       vector = code.operand(vector, chosen < first ? 0 : 1);
       index = chosen < first ? chosen : chosen - first;
     } else if (opcode === Op.CompositeConstruct) {
@@ -176,7 +177,8 @@ function scalarSource(p: Program, scalar: Value): Source {
   const { code } = p;
   const isExtract =
     code.opcode(scalar) === Op.CompositeExtract && code.operandCount(scalar) === 2 && isTransparent(p, scalar);
-  const isComponent = isExtract && isVector(p, code.type(code.operand(scalar, 0)));
+  const whole = isExtract ? code.type(code.operand(scalar, 0)) : NONE;
+  const isComponent = isExtract && isVector(p, whole) && ~code.operand(scalar, 1) < partCount(p, whole);
   return {
     scalar,
     vector: isComponent ? code.operand(scalar, 0) : NONE,
