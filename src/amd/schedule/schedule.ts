@@ -20,6 +20,8 @@ const WINDOW = 160;
 const VGPR_HEADROOM = 1;
 /** Where the next step would cost a wave, not even a load is. */
 const WAVE_HEADROOM = 4;
+/** A step of more VGPRs than this is too much to lose to one hole. */
+const DEAR_STEP = 16;
 const SGPR_HEADROOM = 12;
 /** Above this many live VGPRs, freeing some comes before all else. */
 const CROWDED_VGPRS = 64;
@@ -39,7 +41,8 @@ export function scheduleInstructions(chip: Chip, program: AmdMachineProgram, tar
   const forSgprs = Math.min(sgprLimit, sgprsForWaves) - SGPR_HEADROOM;
   const step = alignUp(vgprs + program.waveVgprs, chip.vgprGranule);
   const costsWave = wavesPerSimd(chip, sgprs + chip.extraSgprs, step + 1) < waves;
-  const forLoads = Math.max(vgprs, Math.min(vgprLimit, step - program.waveVgprs) - (costsWave ? WAVE_HEADROOM : 0));
+  const headroom = costsWave ? WAVE_HEADROOM : +(chip.vgprGranule > DEAR_STEP);
+  const forLoads = Math.max(vgprs, Math.min(vgprLimit, step - program.waveVgprs) - headroom);
   new Scheduler(chip, program, liveness, pressure, [
     Math.max(forSgprs, sgprs - 4),
     forLoads,
