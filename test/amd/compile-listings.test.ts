@@ -9,6 +9,9 @@ import { labelOf, targetOf } from "../support/chips.ts";
 import { corpusModules, hasCorpus, takesAll, trapCases } from "../support/corpus.ts";
 import { assembleListings, hasLlvmMc } from "../support/llvm-mc.ts";
 
+/** On GFX11 its twelve parameter loads, which cannot be spilled, would fill the fewest registers. */
+const CROWDED = "sascha-willems/glsl/texture/texture.frag.spv";
+
 const named = (name, { stages = [] }) => stages.map((program) => ({ name, program }));
 
 function expectExactListings(compiled, chip = GFX600) {
@@ -66,7 +69,7 @@ describe.skipIf(!hasLlvmMc)("llvm-mc assembles our listings to our bytes", { tim
           outcome.stages ? [{ name, bytes, count: outcome.stages.length }] : [],
         ),
         ...pairs.map(({ modules }) => ({ name: modules[0].name, bytes: modules.map(({ bytes }) => bytes), count: 2 })),
-      ].filter((_, i) => takesAll || i % 15 === turn);
+      ].filter(({ name }, i) => takesAll || i % 15 === turn || name === CROWDED);
       const compiled = inputs.flatMap(({ name, bytes, count }) =>
         [{}, FEWEST_REGISTERS].flatMap((limits) => {
           const programs = named(name, compile(bytes, { ...targetOf(chip), ...limits }));

@@ -42,7 +42,9 @@ export function scheduleInstructions(chip: Chip, program: AmdMachineProgram, tar
   const step = alignUp(vgprs + program.waveVgprs, chip.vgprGranule);
   const costsWave = wavesPerSimd(chip, sgprs + chip.extraSgprs, step + 1) < waves;
   const headroom = costsWave ? WAVE_HEADROOM : +(chip.vgprGranule > DEAR_STEP);
-  const forLoads = Math.max(vgprs, Math.min(vgprLimit, step - program.waveVgprs) - headroom);
+  // Allocation may yet have to spill near the limit, and it cannot spill a pinned result that was loaded early.
+  const ceiling = program.pinned.size > 0 ? vgprLimit - 2 * WAVE_HEADROOM : vgprLimit;
+  const forLoads = Math.min(ceiling, Math.max(vgprs, Math.min(vgprLimit, step - program.waveVgprs) - headroom));
   new Scheduler(chip, program, liveness, pressure, [
     Math.max(forSgprs, sgprs - 4),
     forLoads,
