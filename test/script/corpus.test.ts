@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { ShaderError } from "../../src/index.ts";
 import { executeScript } from "../../src/script/run.ts";
 import { runScriptsIsolated } from "../../src/vulkan/isolated.ts";
-import { ENGINES_IN_TURN } from "../support/chips.ts";
+import { ALL_ENGINES } from "../support/chips.ts";
 import { hasCorpus, takesAll } from "../support/corpus.ts";
 import { tools } from "../support/oracles.ts";
 import { corpusScripts } from "../support/scripts.ts";
@@ -15,7 +15,7 @@ const REASONS =
 /** The first takes subgroups to have at least 32 lanes, and lavapipe lacks the long vectors of the second. */
 const NOT_FOR_LAVAPIPE = /subgroupshuffle-index-uniform|long_vector_shuffle/;
 
-const engines = [...ENGINES_IN_TURN.map(({ name }) => name), "vulkan"];
+const engines = [...ALL_ENGINES.map(({ name }) => name), "vulkan"];
 
 function attempt(action) {
   try {
@@ -32,7 +32,7 @@ function outcomesOn(on, scripts) {
   const outcomes =
     on === "vulkan"
       ? runScriptsIsolated(bundleProgram("src/vulkan/worker.ts"), runnable, { env: driverEnvironment() })
-      : runnable.map((script) => attempt(() => executeScript(script, ENGINES_IN_TURN[engines.indexOf(on)].run)));
+      : runnable.map((script) => attempt(() => executeScript(script, ALL_ENGINES[engines.indexOf(on)].run)));
   return parsed.map((script) => (script instanceof ShaderError ? script : outcomes.shift()));
 }
 
