@@ -1,8 +1,6 @@
 import type { Annotate } from "../machine/annotate.ts";
-import { listCode, PADDING_LINE } from "./isa/listing.ts";
+import { hex, listCode, PADDING_LINE } from "./isa/listing.ts";
 import type { AdrenoProgram } from "./program.ts";
-
-const hex = (word: number): string => `0x${word.toString(16).padStart(8, "0")}`;
 
 /** The constant file's plan, then the instructions, then any constant data. */
 export function adrenoListing({ code, ir3 }: AdrenoProgram, annotate?: Annotate): string {
@@ -14,7 +12,7 @@ export function adrenoListing({ code, ir3 }: AdrenoProgram, annotate?: Annotate)
     const register = (immediates.destination_begin + 4 * first) / 16;
     text += `@const(c${register}.x) ${immediates.values
       .slice(first, first + 4)
-      .map(hex)
+      .map((word) => `0x${hex(word)}`)
       .join(", ")}\n`;
   }
   const words = new Uint32Array(new Uint8Array(code).buffer);
@@ -23,7 +21,7 @@ export function adrenoListing({ code, ir3 }: AdrenoProgram, annotate?: Annotate)
   if (constant_data_bytes === 0) return text;
   text += "; constant data\n";
   for (let low = constant_data_offset / 4; low < words.length; low += 2) {
-    text += `raw ${hex(words[low + 1])}${hex(words[low]).slice(2)}\n`;
+    text += `raw 0x${hex(words[low + 1])}${hex(words[low])}\n`;
   }
   return text;
 }

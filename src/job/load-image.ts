@@ -9,7 +9,7 @@ import type { Memory, Region } from "./memory.ts";
 import { type Picture, readPng } from "./png.ts";
 import { BORDERS, COMPARISONS, FILTERS, IDENTITY_SWIZZLE, IMAGE_TYPES, type Sampler, WRAPS } from "./resources.ts";
 import { SamplePoint, sample } from "./sample.ts";
-import { encodeTexel, storedValues } from "./texel.ts";
+import { encodeTexel, repeatFirst, storedValues } from "./texel.ts";
 import { type ImageShape, imageBytes, minify, Texture } from "./texture.ts";
 
 const SHAPE_KEYS = ["type", "format", "width", "height", "depth", "layers", "levels", "samples"] as const;
@@ -164,7 +164,7 @@ function storeClear(field: Field, format: Format, { view, bytes }: Region): void
     throw field.error("wrong-size", `has ${values.length} values, but ${format.name} needs ${least}`);
   }
   encodeTexel(format, view, 0, values);
-  for (let done = format.bytes; done < bytes.length; done *= 2) bytes.copyWithin(done, 0, done);
+  repeatFirst(bytes, format.bytes);
 }
 
 const SHRINKING_SAMPLER: Sampler = {

@@ -152,3 +152,8 @@ function srgbToLinear(value: number): number {
 function linearToSrgb(value: number): number {
   return value <= 0.0031308 ? value * 12.92 : 1.055 * value ** (1 / 2.4) - 0.055;
 }
+
+/** Fills `bytes` with copies of their first `size`. */
+export function repeatFirst(bytes: Uint8Array, size: number): void {
+  for (let done = size; done < bytes.length; done *= 2) bytes.copyWithin(done, 0, done);
+}

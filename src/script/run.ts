@@ -1,6 +1,6 @@
 import { ShaderError } from "../base/errors.ts";
 import type { Fault, ImageContents, Job, RunResult } from "../job/job.ts";
-import { encodeTexel } from "../job/texel.ts";
+import { encodeTexel, repeatFirst } from "../job/texel.ts";
 import { findFormat, isIntegerFormat } from "../pipeline/formats.ts";
 import { levelOffset } from "./buffers.ts";
 import { failureOf } from "./checks.ts";
@@ -104,5 +104,5 @@ function clear(buffer: ScriptBuffer, all: Uint8Array, level: number, color: read
   const texel = new Int32Array(8);
   (isIntegerFormat(format) ? texel : new Float32Array(texel.buffer)).set(color);
   encodeTexel(format, viewOf(bytes), 0, texel);
-  for (let done = buffer.type.stride; done < bytes.length; done *= 2) bytes.copyWithin(done, 0, done);
+  repeatFirst(bytes, buffer.type.stride);
 }

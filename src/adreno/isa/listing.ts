@@ -17,7 +17,7 @@ const LINES_PER_JOIN = 1024;
 /** The line that stands for the zeros after the code. To other assemblers it is a comment. */
 export const PADDING_LINE = "; padding";
 
-const hex = (word: number): string => word.toString(16).padStart(8, "0");
+export const hex = (word: number): string => word.toString(16).padStart(8, "0");
 
 /** Mesa's text drops the bits of a NaN and `(r)` on a literal, and does not show that zero is added. */
 function textLosesBits(inst: Instruction, text: string): boolean {

@@ -4,6 +4,7 @@ import type { JobSampler, ReadFile } from "../../job/job.ts";
 import { JOB_LIMITS } from "../../job/limits.ts";
 import { readPng } from "../../job/png.ts";
 import { BORDERS, COMPARISONS, FILTERS, WRAPS, type Wrap } from "../../job/resources.ts";
+import { repeatFirst } from "../../job/texel.ts";
 import { decodeText } from "../../spirv/read.ts";
 import { Buffers, levelOffset, readFormat } from "../buffers.ts";
 import type { ScriptBuffer } from "../script.ts";
@@ -113,7 +114,7 @@ export class AmberData {
       const value = statement.value();
       if (value === 0n || count === 0) return;
       writeValues(buffer.bytes, type, type.members.length, () => value);
-      for (let done = type.stride; done < buffer.bytes.length; done *= 2) buffer.bytes.copyWithin(done, 0, done);
+      repeatFirst(buffer.bytes, type.stride);
     } else if (statement.takes("SERIES_FROM")) {
       const [first, step] = [statement.value(), statement.keyword("INC_BY").value()];
       const isExact = typeof first === "bigint" && typeof step === "bigint";
