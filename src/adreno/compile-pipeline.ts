@@ -93,7 +93,7 @@ function finish(stage: Lowered, layout: Layout, constantBytes: number, options: 
       constantBytes: ir3.constant_bytes,
     },
     ir3,
-    interface: metal ? describeMetal(shader, metal) : describeSpirv(shader, ir3, context),
+    interface: metal ? describeMetal(shader, metal) : describeSpirv(shader, ir3, bindings, varyings),
     assumed,
     ...(compiled.sourceMap && { sourceMap: compiled.sourceMap }),
   };

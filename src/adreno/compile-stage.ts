@@ -14,13 +14,13 @@ import { assemble } from "./finish/assemble.ts";
 import { Expander } from "./finish/expand.ts";
 import { Frame } from "./finish/frame.ts";
 import { resolveHazards } from "./finish/hazards.ts";
-import type { CompiledCode, StageContext } from "./interface/stage.ts";
 import { isShared } from "./isa/operands.ts";
 import { ADRENO_TIMING, AdrenoTarget, FULL, HALF, MAX_PRIVATE_BYTES, SPILL_REGISTERS } from "./machine.ts";
 import { profileCode } from "./profile.ts";
 import { Needs } from "./select/needs.ts";
 import { type Selected, selectInstructions } from "./select/select.ts";
 import { openGatheredRuns, tidy } from "./select/tidy.ts";
+import type { CompiledCode, StageContext } from "./stage.ts";
 
 /** In vec4 registers: what each wave may take without keeping another from running. */
 const FREE_REGISTERS = 12;

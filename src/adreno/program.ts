@@ -4,6 +4,9 @@ import type { SourceMap } from "../machine/source-map.ts";
 import type { MetalSampler } from "../pipeline/metal-function.ts";
 import type { DescriptorType, Stage } from "../pipeline/state.ts";
 
+/** The buffer slots that the packer takes. */
+export const MAX_BINDINGS = 16;
+
 /** Bytes [source_begin, source_end) of a buffer slot go to `destination_begin` in the constant image. */
 export interface UploadRange {
   binding: number;

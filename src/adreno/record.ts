@@ -3,13 +3,12 @@ import type { LaneShader } from "../lane/shader.ts";
 import { alignUp } from "../semantics/integer.ts";
 import { WAVE_SIZE } from "./capabilities.ts";
 import { CONSTANT_FILE_BYTES } from "./constants/file.ts";
-import { MAX_BINDINGS } from "./constants/pack.ts";
 import { UPLOAD_GRANULE } from "./constants/promote.ts";
 import type { Layout } from "./interface/bindings.ts";
 import { VaryingSlot } from "./interface/slots.ts";
-import type { CompiledCode, StageContext } from "./interface/stage.ts";
 import { GROUP_BYTES, paddedBytes } from "./isa/padding.ts";
-import type { Ir3Record } from "./program.ts";
+import { type Ir3Record, MAX_BINDINGS } from "./program.ts";
+import type { CompiledCode, StageContext } from "./stage.ts";
 
 const MAX_BRANCH_STACK = 64;
 /** What is left to each stage when five must share the constant file. */

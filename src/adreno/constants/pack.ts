@@ -1,7 +1,6 @@
 // Fills a stage's constant image from the buffers that a draw binds. runtime/air_constants.c is the same in C.
-import type { Ir3Record, SourceRead, UploadRange } from "../program.ts";
+import { type Ir3Record, MAX_BINDINGS, type SourceRead, type UploadRange } from "../program.ts";
 
-export const MAX_BINDINGS = 16;
 export const MAX_RANGES = 32;
 export const MAX_READS = 4096;
 export const MAX_BYTES = 16384;

@@ -1,9 +1,9 @@
-// Turns allocated Machine IR into real instructions. Labels remain, and the immediate of a branch is its label's number.
+// Gives each instruction its registers, and each edge the fewest branches.
 
-import { type Location, resolveParallelCopy } from "../../machine/parallel-copy.ts";
-import { ABSENT, type Edge, followsLanes, isVirtual, type Operand, Pseudo, unitOf } from "../../machine/program.ts";
+import { Expansion } from "../../machine/expand.ts";
+import type { Mover } from "../../machine/parallel-copy.ts";
+import { ABSENT, type Edge, type File, followsLanes, Pseudo } from "../../machine/program.ts";
 import type { Assignment } from "../../machine/registers.ts";
-import type { Trace } from "../../machine/trace.ts";
 import { Modifier, Type } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/operands.ts";
@@ -16,39 +16,21 @@ export function isLabel(step: Step): boolean {
   return (step.mnemonic as number) === Pseudo.Label;
 }
 
-export class Expander {
-  readonly output: Step[] = [];
+export class Expander extends Expansion<Step, AdrenoMachineProgram> {
   /** By output: its first register. */
   readonly outputRegisters: number[] = [];
-  labelCount: number;
   private readonly moves: Moves;
 
-  constructor(
-    private readonly program: AdrenoMachineProgram,
-    private readonly assignment: Assignment,
-    private readonly frame: Frame,
-  ) {
-    this.labelCount = program.labels.length;
+  constructor(program: AdrenoMachineProgram, assignment: Assignment, frame: Frame) {
+    super(program, assignment, frame.starts);
     this.moves = new Moves(program, frame, this.output);
   }
 
-  run(trace?: Trace<Step>): void {
-    const { instructions, edges } = this.program;
-    for (let i = 0; i < instructions.length; i++) {
-      const step = instructions[i];
-      const opcode: number = step.mnemonic;
-      if (opcode >= 0) this.real(step);
-      else if (opcode === Pseudo.Copy) this.copy(step, i);
-      else if (opcode === Pseudo.Edge) this.edge(step, edges[step.imm]);
-      else if (opcode === Pseudo.Label) this.bind(step);
-      else if (opcode === AdrenoPseudo.Output) this.outputRegisters[step.imm] = this.locate(step.src0);
-      trace?.noteExpanded(this.output, i);
-    }
-  }
-
-  private locate(operand: Operand): Location {
-    if (!isVirtual(operand)) return operand;
-    return this.frame.starts[this.program.fileOf(operand)] + this.assignment.registers[unitOf(operand)];
+  protected expand(step: Step): void {
+    const opcode: number = step.mnemonic;
+    if (opcode >= 0) this.real(step);
+    else if (opcode === Pseudo.Label) this.bind(step);
+    else if (opcode === AdrenoPseudo.Output) this.outputRegisters[step.imm] = this.locate(step.src0);
   }
 
   private real(step: Step): void {
@@ -60,55 +42,27 @@ export class Expander {
     if (step.mnemonic !== M.mov || step.dst !== step.src0 || step.type !== step.resultType) this.output.push(step);
   }
 
-  private copy(step: Step, position: number): void {
-    const sources = this.program.copies[step.imm];
-    const first = this.locate(step.dst);
-    const to: Location[] = [];
-    const from: Location[] = [];
-    for (let n = 0; n < sources.length; n++) {
-      const source = this.locate(sources[n]);
-      if (source === ABSENT || source === first + n || !this.assignment.isRead(unitOf(step.dst) + n, position))
-        continue;
-      to.push(first + n);
-      from.push(source);
-    }
-    this.moves.type = followsLanes(this.program.fileOf(step.dst)) ? Type.U32 : Type.U16;
-    resolveParallelCopy(to, from, this.moves);
+  protected moverFor(file: File): Mover {
+    this.moves.type = followsLanes(file) ? Type.U32 : Type.U16;
+    return this.moves;
   }
 
-  private edge(step: Step, { lanes, sources, conditional, liveOn }: Edge): void {
+  /** Gives the label where the lanes that stay go on. */
+  protected guard(step: Step): number {
+    this.branch(M.br, step.modifiers ^ Modifier.Neg0, this.labelCount);
+    return this.labelCount++;
+  }
+
+  protected leave(step: Step, { lanes }: Edge, guard: number): void {
     if (!lanes) return;
-    const to: Location[] = [];
-    const from: Location[] = [];
-    for (let n = 0; n < sources.length; n++) {
-      const phi = this.locate(lanes.phis[n]);
-      const source = this.locate(sources[n]);
-      if (phi === source) continue;
-      to.push(phi);
-      from.push(source);
-    }
-    // Copies may run before a conditional branch, in its delay slots, if they spoil no value on the way on.
-    const over = conditional && to.length > 0 && (!liveOn || this.spoils(to, liveOn)) ? this.labelCount++ : -1;
-    if (over >= 0) this.branch(M.br, step.modifiers ^ Modifier.Neg0, over);
-    this.moves.type = Type.U32;
-    resolveParallelCopy(to, from, this.moves);
-    if (over < 0) {
+    if (guard === ABSENT) {
       this.branch(step.mode, step.modifiers, lanes.id);
       return;
     }
     this.branch(M.jump, 0, lanes.id);
     const label = newStep(Pseudo.Label);
-    label.imm = over;
+    label.imm = guard;
     this.output.push(label);
-  }
-
-  private spoils(to: readonly Location[], liveOn: readonly number[]): boolean {
-    const written = new Set(to);
-    const { files } = this.program;
-    const { starts } = this.frame;
-    return liveOn.some(
-      (unit) => followsLanes(files[unit]) && written.has(starts[files[unit]] + this.assignment.registers[unit]),
-    );
   }
 
   private branch(mnemonic: M, modifiers: number, label: number): void {

@@ -5,8 +5,7 @@ import { LaneOp, Space, spaceOf } from "../../lane/ops.ts";
 import type { LaneShader, ShaderInterface } from "../../lane/shader.ts";
 import { PipelineLayout, placeOf } from "../../machine/descriptor-layout.ts";
 import type { DescriptorBinding, DescriptorType, PipelineState } from "../../pipeline/state.ts";
-import { MAX_BINDINGS } from "../constants/pack.ts";
-import type { BindlessBinding, BufferSlot } from "../program.ts";
+import { type BindlessBinding, type BufferSlot, MAX_BINDINGS } from "../program.ts";
 import type { SlottedBuffer } from "./buffer-slots.ts";
 
 const BINDLESS_BASES = 8;

@@ -2,8 +2,7 @@
 import type { ShaderInterface } from "../../lane/shader.ts";
 import { placeOf } from "../../machine/descriptor-layout.ts";
 import type { MetalFunction } from "../../pipeline/metal-function.ts";
-import { MAX_BINDINGS } from "../constants/pack.ts";
-import type { BufferSlot } from "../program.ts";
+import { type BufferSlot, MAX_BINDINGS } from "../program.ts";
 
 const CONSTANT_ADDRESS_SPACE = 2;
 

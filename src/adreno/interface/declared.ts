@@ -2,9 +2,10 @@
 import type { ShaderInterface } from "../../lane/shader.ts";
 import type { MetalFunction, MetalInput } from "../../pipeline/metal-function.ts";
 import type { InterfaceInput, InterfaceOutput, InterfaceRecord, Ir3Input, Ir3Output, Ir3Record } from "../program.ts";
+import type { Bindings } from "./bindings.ts";
 import type { SlottedBuffer } from "./buffer-slots.ts";
 import { attributeLocation, ResultSlot, SystemSlot, VaryingSlot } from "./slots.ts";
-import type { StageContext } from "./stage.ts";
+import type { Varyings } from "./varyings.ts";
 
 const STATIC_SPAN = "type-and-static-access-span";
 /** Of a uniform block's widest members. */
@@ -90,7 +91,8 @@ function metalInput(given: MetalInput): InterfaceInput {
 export function describeSpirv(
   shader: ShaderInterface,
   ir3: Ir3Record,
-  { bindings, varyings }: StageContext,
+  bindings: Bindings,
+  varyings: Varyings,
 ): InterfaceRecord {
   const inputs = bindings.buffers.map(bufferInput);
   let declared = 0;

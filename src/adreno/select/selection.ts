@@ -6,9 +6,9 @@ import { LaneOp, Type as LaneType } from "../../lane/ops.ts";
 import type { LaneShader } from "../../lane/shader.ts";
 import { Uses } from "../../lane/uses.ts";
 import { ABSENT, type Operand, partOf } from "../../machine/program.ts";
-import type { StageContext } from "../interface/stage.ts";
 import { Type } from "../isa/instruction.ts";
 import { HALF, isNumber } from "../machine.ts";
+import type { StageContext } from "../stage.ts";
 import { Emitter } from "./emitter.ts";
 import { Inputs } from "./inputs.ts";
 

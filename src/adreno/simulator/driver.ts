@@ -3,8 +3,14 @@ import { type Environment, resourcesAt } from "../../job/engine.ts";
 import { type BufferView, IDENTITY_SWIZZLE, type ImageView, type Sampler } from "../../job/resources.ts";
 import { Texture } from "../../job/texture.ts";
 import { type Format, parseFormat } from "../../pipeline/formats.ts";
-import { type ConstantBinding, MAX_BINDINGS, PackStatus, packConstants } from "../constants/pack.ts";
-import type { AdrenoProgram, BindlessBinding, BufferSlot, DriverParameter } from "../program.ts";
+import { type ConstantBinding, PackStatus, packConstants } from "../constants/pack.ts";
+import {
+  type AdrenoProgram,
+  type BindlessBinding,
+  type BufferSlot,
+  type DriverParameter,
+  MAX_BINDINGS,
+} from "../program.ts";
 import { stopped } from "./step.ts";
 
 /** A null descriptor has none of these. */

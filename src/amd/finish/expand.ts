@@ -1,10 +1,9 @@
-// Turns allocated Machine IR into real instructions, each in its shortest form. Labels and fences remain, and the
-// immediate of a branch is still its label's number.
+// Gives each instruction its registers and its shortest form. Fences remain.
 
-import { type Location, resolveParallelCopy } from "../../machine/parallel-copy.ts";
-import { ABSENT, type Edge, isVirtual, type Operand, Pseudo, unitOf } from "../../machine/program.ts";
+import { Expansion } from "../../machine/expand.ts";
+import type { Location, Mover } from "../../machine/parallel-copy.ts";
+import { ABSENT, type Edge, type Operand, Pseudo } from "../../machine/program.ts";
 import type { Assignment } from "../../machine/registers.ts";
-import type { Trace } from "../../machine/trace.ts";
 import { type Chip, Feature, Generation } from "../isa/chip.ts";
 import { FLAT_SCRATCH_REGISTER, Format } from "../isa/formats.ts";
 import { type Instruction, Modifier, needsE64, writesOnlyExec } from "../isa/instruction.ts";
@@ -32,20 +31,18 @@ export function invertedBranch(branch: M): M {
   return M.s_cbranch_scc0 + ((branch - M.s_cbranch_scc0) ^ 1);
 }
 
-export class Expander {
-  readonly output: Instruction[] = [];
-  labelCount: number;
+export class Expander extends Expansion<Instruction, AmdMachineProgram> {
   hasFences = false;
   private readonly chip: Chip;
   private readonly moves: Moves;
 
   constructor(
-    private readonly program: AmdMachineProgram,
-    private readonly assignment: Assignment,
+    program: AmdMachineProgram,
+    assignment: Assignment,
     private readonly frame: Frame,
   ) {
+    super(program, assignment, FILE_STARTS);
     this.chip = frame.chip;
-    this.labelCount = program.labels.length;
     this.moves = new Moves(program, frame, this.output);
   }
 
@@ -73,19 +70,12 @@ export class Expander {
     else for (let n = 0; n < 2; n++) this.emit(M.s_setreg_b32, ABSENT, pair + n).imm = FLAT_SCRATCH_REGISTER + n;
   }
 
-  run(trace?: Trace<Instruction>): void {
-    const { instructions, edges } = this.program;
-    for (let i = 0; i < instructions.length; i++) {
-      const inst = instructions[i];
-      const opcode: number = inst.mnemonic;
-      if (opcode === AmdPseudo.Fence) this.hasFences = true;
-      if (opcode >= 0) this.real(inst);
-      else if (opcode === Pseudo.Copy) this.copy(inst, i);
-      else if (opcode === Pseudo.Edge) this.edge(inst, edges[inst.imm]);
-      else if (opcode === Pseudo.Label || opcode === AmdPseudo.Fence) this.output.push(inst);
-      else if (opcode === AmdPseudo.TableAddress) this.tableAddress(this.locate(inst.dst));
-      trace?.noteExpanded(this.output, i);
-    }
+  protected expand(inst: Instruction): void {
+    const opcode: number = inst.mnemonic;
+    if (opcode === AmdPseudo.Fence) this.hasFences = true;
+    if (opcode >= 0) this.real(inst);
+    else if (opcode === Pseudo.Label || opcode === AmdPseudo.Fence) this.output.push(inst);
+    else if (opcode === AmdPseudo.TableAddress) this.tableAddress(this.locate(inst.dst));
   }
 
   private emit(opcode: number, dst = ABSENT, a = ABSENT, b = ABSENT): Instruction {
@@ -98,9 +88,7 @@ export class Expander {
     this.emit(onLaneMasks(this.chip, wide), dst, a, b);
   }
 
-  private locate(operand: Operand): Location {
-    if (isVirtual(operand))
-      return FILE_STARTS[this.program.fileOf(operand)] + this.assignment.registers[unitOf(operand)];
+  protected override locateFixed(operand: Operand): Location {
     if (operand < Reserved.ScratchDescriptor) return operand;
     if (operand >= Reserved.FirstWaveVgpr) return this.frame.firstWaveVgpr + operand - Reserved.FirstWaveVgpr;
     return operand === Reserved.ScratchDescriptor ? this.frame.scratchDescriptor : this.frame.scratchOffset;
@@ -144,59 +132,39 @@ export class Expander {
     if (hasChoice && needsE64(chip, inst)) inst.modifiers |= Modifier.E64;
   }
 
-  private copy(inst: Instruction, position: number): void {
-    const sources = this.program.copies[inst.imm];
-    const first = this.locate(inst.dst);
-    const to: Location[] = [];
-    const from: Location[] = [];
-    for (let n = 0; n < sources.length; n++) {
-      const source = this.locate(sources[n]);
-      if (source === ABSENT || source === first + n || !this.assignment.isRead(unitOf(inst.dst) + n, position))
-        continue;
-      to.push(first + n);
-      from.push(source);
-    }
-    resolveParallelCopy(to, from, this.moves);
+  protected moverFor(): Mover {
+    return this.moves;
   }
 
-  private edge(inst: Instruction, { lanes, wave, sources, conditional, liveOn }: Edge): void {
-    const to: Location[] = [];
-    const from: Location[] = [];
-    for (let n = 0; n < sources.length && lanes; n++) {
-      const phi = this.locate(lanes.phis[n]);
-      const source = this.locate(sources[n]);
-      if (phi === source) continue;
-      to.push(phi);
-      from.push(source);
+  /** A swap of two SGPRs changes SCC. */
+  protected override changesCondition(to: readonly Location[], from: readonly Location[]): boolean {
+    const written = new Set(to);
+    return from.some((source) => isScalarRegister(source) && written.has(source));
+  }
+
+  /** Gives the label that a wave which stays goes to or, where only lanes leave, the register that keeps EXEC. */
+  protected guard(inst: Instruction, { wave }: Edge): number {
+    if (wave) {
+      this.emit(invertedBranch(inst.format)).imm = this.labelCount;
+      return this.labelCount++;
     }
-    // Copies may run before a conditional branch if they spoil neither a value on the way on nor SCC.
-    const isGuarded = conditional && to.length > 0 && (!liveOn || this.spoils(to, from, liveOn));
-    const over = isGuarded && wave ? this.labelCount++ : -1;
     const spare = this.locate(inst.src1);
-    if (over >= 0) this.emit(invertedBranch(inst.format)).imm = over;
-    else if (isGuarded) this.keepLeavingLanes(spare, this.locate(inst.src0), (inst.mask & EdgeFlag.MaskStays) !== 0);
-    resolveParallelCopy(to, from, this.moves);
+    this.emitOnMasks(M.s_and_saveexec_b64, spare, this.locate(inst.src0));
+    if (inst.mask & EdgeFlag.MaskStays) this.emitOnMasks(M.s_andn2_b64, Reg.Exec, spare, Reg.Exec);
+    return spare;
+  }
+
+  protected leave(inst: Instruction, { wave }: Edge, guard: number): void {
+    const isGuarded = guard !== ABSENT;
     if (!wave) {
-      if (isGuarded) this.emitOnMasks(M.s_mov_b64, Reg.Exec, spare);
+      if (isGuarded) this.emitOnMasks(M.s_mov_b64, Reg.Exec, guard);
       return;
     }
     if (inst.mask & EdgeFlag.ClearsExec) this.emitOnMasks(M.s_mov_b64, Reg.Exec, Reg.Zero);
-    const branch = this.emit(over >= 0 ? M.s_branch : inst.format);
+    const branch = this.emit(isGuarded ? M.s_branch : inst.format);
     branch.imm = wave.id;
     branch.mask = inst.mask & EdgeFlag.OptionalSkip;
-    if (over >= 0) this.emit(Pseudo.Label).imm = over;
-  }
-
-  private spoils(to: readonly Location[], from: readonly Location[], liveOn: readonly number[]): boolean {
-    const written = new Set(to);
-    const { files } = this.program;
-    if (from.some((source) => isScalarRegister(source) && written.has(source))) return true;
-    return liveOn.some((unit) => written.has(FILE_STARTS[files[unit]] + this.assignment.registers[unit]));
-  }
-
-  private keepLeavingLanes(spare: Location, mask: Location, maskStays: boolean): void {
-    this.emitOnMasks(M.s_and_saveexec_b64, spare, mask);
-    if (maskStays) this.emitOnMasks(M.s_andn2_b64, Reg.Exec, spare, Reg.Exec);
+    if (isGuarded) this.emit(Pseudo.Label).imm = guard;
   }
 
   private tableAddress(pair: Location): void {

@@ -1,9 +1,9 @@
 // The line between a stage's interface and its code.
-import type { SourceMap } from "../../machine/source-map.ts";
-import type { ConstantFile } from "../constants/file.ts";
-import type { Ir3Input, Ir3Output } from "../program.ts";
-import type { Bindings } from "./bindings.ts";
-import type { Varyings } from "./varyings.ts";
+import type { SourceMap } from "../machine/source-map.ts";
+import type { ConstantFile } from "./constants/file.ts";
+import type { Bindings } from "./interface/bindings.ts";
+import type { Varyings } from "./interface/varyings.ts";
+import type { Ir3Input, Ir3Output } from "./program.ts";
 
 /** Where the code finds what lies outside it. */
 export interface StageContext {
