@@ -6,8 +6,8 @@ import { enumerantName } from "../spirv/grammar.ts";
 import type { Lowering } from "./context.ts";
 import { complement } from "./integers.ts";
 import type { InterfacePart } from "./interface.ts";
+import { laneId } from "./lanes.ts";
 import { widen } from "./numbers.ts";
-import { laneId } from "./subgroups.ts";
 
 /** The built-ins that pass between stages or leave a fragment shader: their slot, and how many words they may have. */
 const SLOTS = new Map<BuiltIn, [Slot, number]>([

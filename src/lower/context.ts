@@ -8,7 +8,6 @@ import { Cursor } from "../spirv/cursor.ts";
 import type { Declarations } from "../spirv/declarations.ts";
 import type { Op } from "../spirv/enums.generated.ts";
 import { opcodeName } from "../spirv/grammar.ts";
-import { nameOf } from "../spirv/locate.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import type { Pointer, Variable } from "./pointer.ts";
 import { MAX_VALUE_PARTS, readType, type ShaderType, sameShape } from "./types.ts";
@@ -44,7 +43,6 @@ const MAX_STEPS = 1 << 23;
 const MAX_LANE_INSTRUCTIONS = 1 << 20;
 /** Types and constants that are defined in terms of one another. */
 const MAX_DEFINITION_DEPTH = 512;
-const LONGEST_NAME = 80;
 const FEW_ENTRY_POINTS = 16;
 
 const MISSING_HARDWARE: [RegExp, string][] = [
@@ -211,11 +209,6 @@ export class Lowering extends Cursor {
     }
   }
 
-  name(id: number): string {
-    const name = nameOf(this.module, id);
-    return name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME)}…` : name;
-  }
-
   lacksHardware(feature: string): never {
     const cause = this.b.can.explainLack?.(feature) ?? `the target has no hardware for ${feature}`;
     return this.fail("unsupported/hardware", cause);
@@ -232,22 +225,14 @@ export class Lowering extends Cursor {
   }
 
   private defineType(id: number): ShaderType {
-    const at = this.module.definitions[id] ?? 0;
-    if (at === 0 || at >= this.module.firstFunction || this.words[at + 1] !== id) {
-      this.invalid(`${this.name(id)} is not a type`);
-    }
-    this.atDefinition(at, (opcode) => {
+    this.atDefinition(this.typeDefinition(id), (opcode) => {
       this.types[id] = readType(this, opcode);
     });
     return this.type(id);
   }
 
   private defineGlobal(id: number): Operand {
-    const at = this.module.definitions[id] ?? 0;
-    if (at === 0 || at >= this.module.firstFunction) this.invalid(`${this.name(id)} is used but not defined before`);
-    if (this.words[at + 2] === id && this.words[at + 1] !== id) {
-      this.atDefinition(at, (opcode) => this.lowerGlobal(this, opcode));
-    }
+    this.atDefinition(this.globalDefinition(id), (opcode) => this.lowerGlobal(this, opcode));
     return this.operands[id] ?? this.invalid(`${this.name(id)} is not a value`);
   }
 

@@ -1,7 +1,7 @@
 import type { Value } from "../ir/code.ts";
 import { LaneOp } from "../lane/ops.ts";
 import { AmdTrinaryMinMax } from "../spirv/enums.generated.ts";
-import { extendedInstructionName } from "../spirv/grammar.ts";
+import { extendedInstructionName, isNonSemanticSet } from "../spirv/grammar.ts";
 import { integersLikeResult, mapIntegers } from "./arithmetic.ts";
 import type { Lowering } from "./context.ts";
 import { lowerGlsl, mapFloats } from "./glsl.ts";
@@ -12,7 +12,7 @@ export function lowerExtended(cx: Lowering): void {
   const set = cx.extendedSet();
   const instruction = cx.word(4);
   if (set === "GLSL.std.450") lowerGlsl(cx, instruction);
-  else if (set.startsWith("NonSemantic.") || set === "DebugInfo" || set === "OpenCL.DebugInfo.100") return;
+  else if (isNonSemanticSet(set)) return;
   else if (set === "SPV_AMD_shader_trinary_minmax" && instruction >= 1 && instruction <= AmdTrinaryMinMax.SMid3AMD) {
     lowerTrinary(cx, instruction - AmdTrinaryMinMax.FMin3AMD);
   } else {

@@ -1,23 +1,10 @@
-// The address operand of an Image, in the order that `ImageAction` lays down.
 import { NONE, type Value } from "../ir/code.ts";
 import type { LaneBuilder } from "../lane/builder.ts";
 import { ImageDim, ImageFlag, LaneOp } from "../lane/ops.ts";
 import { SIGN_BIT } from "../semantics/bits.ts";
-import { Dim, ImageOperands } from "../spirv/enums.generated.ts";
+import { Dim } from "../spirv/enums.generated.ts";
+import type { ImageTraits } from "../spirv/types.ts";
 import type { Lowering } from "./context.ts";
-import type { ImageTraits } from "./types.ts";
-
-/** The word index of each optional operand that an image instruction has, or 0. */
-export interface OptionalOperands {
-  mask: number;
-  bias: number;
-  lod: number;
-  gradients: number;
-  offset: number;
-  offsets: number;
-  sample: number;
-  minLod: number;
-}
 
 export interface SampleAddress {
   offset: readonly Value[] | undefined;
@@ -28,39 +15,6 @@ export interface SampleAddress {
   coordinates: readonly Value[];
   lod: Value;
   minLod: Value;
-}
-
-const KNOWN_OPERANDS = (ImageOperands.Nontemporal * 2 - 1) | ImageOperands.Offsets;
-
-/** Reads the mask at word `first`, if there is one, and finds what follows it. */
-export function optionalOperands(cx: Lowering, first: number): OptionalOperands {
-  const mask = cx.hasWord(first) ? cx.word(first) : 0;
-  if (mask & ~KNOWN_OPERANDS) cx.fail("unsupported/instruction", "an image operand is unknown");
-  let next = first + 1;
-  const take = (bit: number, words = 1): number => {
-    if (!(mask & bit)) return 0;
-    next += words;
-    return next - words;
-  };
-  const bias = take(ImageOperands.Bias);
-  const lod = take(ImageOperands.Lod);
-  const gradients = take(ImageOperands.Grad, 2);
-  const offset = take(ImageOperands.ConstOffset | ImageOperands.Offset);
-  const constantOffsets = take(ImageOperands.ConstOffsets);
-  const sample = take(ImageOperands.Sample);
-  const minLod = take(ImageOperands.MinLod);
-  take(ImageOperands.MakeTexelAvailable);
-  take(ImageOperands.MakeTexelVisible);
-  return {
-    mask,
-    bias,
-    lod,
-    gradients,
-    offset,
-    offsets: constantOffsets || take(ImageOperands.Offsets),
-    sample,
-    minLod,
-  };
 }
 
 export function dimOf(cx: Lowering, { dim }: ImageTraits): ImageDim {

@@ -13,12 +13,13 @@ import {
 } from "../lane/ops.ts";
 import { Dim } from "../spirv/enums.generated.ts";
 import { Kind } from "../spirv/type-kind.ts";
+import type { ImageTraits } from "../spirv/types.ts";
 import type { Lowering } from "./context.ts";
 import { dimOf } from "./image-address.ts";
 import { toHalf, truncate } from "./numbers.ts";
 import { descriptorOf } from "./pointer.ts";
-import { requireQuads } from "./subgroups.ts";
-import type { ImageTraits, ShaderType } from "./types.ts";
+import { requireQuads } from "./quads.ts";
+import type { ShaderType } from "./types.ts";
 
 /** An image operand, and the flags that its type decides. */
 export interface ImageOperand {

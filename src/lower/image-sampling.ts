@@ -1,16 +1,10 @@
 // Image instructions that go through a sampler.
 import { NONE, type Value } from "../ir/code.ts";
 import { DescriptorKind, ImageAction, ImageDim, ImageFlag, imageDimOf, LaneOp } from "../lane/ops.ts";
+import { type OptionalOperands, optionalOperands } from "../spirv/image-operands.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import { type Lowering, NO_PARTS } from "./context.ts";
-import {
-  axesOf,
-  type OptionalOperands,
-  optionalOperands,
-  packAddress,
-  projectCube,
-  type SampleAddress,
-} from "./image-address.ts";
+import { axesOf, packAddress, projectCube, type SampleAddress } from "./image-address.ts";
 import {
   defineTexel,
   emitImage,

@@ -1,9 +1,10 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { DescriptorKind, ImageAction, ImageDim, ImageFlag, LaneOp, Slot, SystemValue, Type } from "../lane/ops.ts";
 import { Dim, ImageOperands, Op } from "../spirv/enums.generated.ts";
+import { type OptionalOperands, optionalOperands } from "../spirv/image-operands.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import { type Lowering, NO_PARTS } from "./context.ts";
-import { axesOf, type OptionalOperands, optionalOperands } from "./image-address.ts";
+import { axesOf } from "./image-address.ts";
 import {
   defineTexel,
   describeImage,

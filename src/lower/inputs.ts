@@ -7,10 +7,11 @@ import { Kind } from "../spirv/type-kind.ts";
 import { readBuiltIn, varyingSlotOf } from "./built-ins.ts";
 import type { Lowering } from "./context.ts";
 import type { InterfacePart } from "./interface.ts";
+import { laneId } from "./lanes.ts";
 import { singlesAt, truncate, wordsAt } from "./numbers.ts";
 import { type Pointer, pointerOf, Target, type Variable } from "./pointer.ts";
+import { derivative } from "./quads.ts";
 import { selectParts } from "./slots.ts";
-import { derivative, laneId } from "./subgroups.ts";
 import { sameShape } from "./types.ts";
 
 const PER_VERTEX_INPUTS = "per-vertex fragment inputs and barycentric coordinates";

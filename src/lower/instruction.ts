@@ -8,7 +8,8 @@ import type { Lowering } from "./context.ts";
 import { lowerExtended } from "./extended.ts";
 import { lowerImage } from "./images.ts";
 import { defineBools } from "./numbers.ts";
-import { lowerDerivative, lowerSubgroup } from "./subgroups.ts";
+import { lowerDerivative } from "./quads.ts";
+import { lowerSubgroup } from "./subgroups.ts";
 import { lowerValue } from "./values.ts";
 
 const ALL_FREEDOMS =

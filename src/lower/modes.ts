@@ -1,11 +1,10 @@
 import { FloatRule } from "../lane/ops.ts";
 import type { EntryPoint } from "../spirv/declarations.ts";
-import { BuiltIn, Decoration, ExecutionMode, Op } from "../spirv/enums.generated.ts";
+import { ExecutionMode } from "../spirv/enums.generated.ts";
+import { checkWorkgroupSize, isHint } from "../spirv/execution-modes.ts";
 import { enumerantName } from "../spirv/grammar.ts";
 import type { Lowering } from "./context.ts";
 import { floatRuleOf } from "./instruction.ts";
-
-const MAX_INVOCATIONS = 1024;
 
 /** Applies the entry point's execution modes and finds its workgroup size. */
 export function applyExecutionModes(cx: Lowering, entry: EntryPoint): void {
@@ -61,27 +60,9 @@ function applyMode(cx: Lowering, mode: ExecutionMode): void {
       applyFloatControl(cx, mode, cx.word(3));
       return;
     default:
-      if (!HARMLESS.includes(mode) && !(mode >= FIRST_STENCIL_HINT && mode <= LAST_STENCIL_HINT)) refuse(cx, mode);
+      if (!isHint(mode) && mode !== ExecutionMode.QuadDerivativesKHR) refuse(cx, mode);
   }
 }
-
-const FIRST_STENCIL_HINT = ExecutionMode.StencilRefUnchangedFrontAMD;
-const LAST_STENCIL_HINT = ExecutionMode.StencilRefLessBackAMD;
-
-/** Modes that ask for what we do anyway, or that only permit something. */
-const HARMLESS = [
-  ExecutionMode.OriginUpperLeft,
-  ExecutionMode.DepthReplacing,
-  ExecutionMode.DepthGreater,
-  ExecutionMode.DepthLess,
-  ExecutionMode.DepthUnchanged,
-  ExecutionMode.StencilRefReplacingEXT,
-  ExecutionMode.EarlyAndLateFragmentTestsAMD,
-  ExecutionMode.RoundingModeRTE,
-  ExecutionMode.LocalSizeHint,
-  ExecutionMode.SubgroupUniformControlFlowKHR,
-  ExecutionMode.QuadDerivativesKHR,
-];
 
 function refuse(cx: Lowering, mode: ExecutionMode): never {
   const name = enumerantName("ExecutionMode", mode);
@@ -105,19 +86,14 @@ function applyFloatControl(cx: Lowering, mode: ExecutionMode, width: number): vo
 
 function findWorkgroupSize(cx: Lowering): void {
   const { shader, declarations, b } = cx;
-  // A constant that is decorated as the workgroup size overrides the execution mode.
-  for (const id of declarations.builtIns) {
-    if (declarations.parameter(id, Decoration.BuiltIn) !== BuiltIn.WorkgroupSize) continue;
-    if ((cx.words[cx.module.definitions[id]] & 0xffff) === Op.Variable) continue;
+  const id = declarations.workgroupSizeConstant();
+  if (id !== undefined) {
     const { parts } = cx.operand(id);
     if (parts.length !== 3) cx.wrongType(id);
     const [x, y, z] = parts.map((part) => b.code.immediate(part) >>> 0);
     shader.workgroupSize = [x, y, z];
   }
-  const [x, y, z] = shader.workgroupSize;
-  if (x * y * z === 0) cx.fail("invalid/workgroup-size", "the compute shader has no workgroup size, or one of zero");
-  if (x * y * z > MAX_INVOCATIONS) {
-    cx.fail("limit/workgroup-size", `a workgroup of ${x} x ${y} x ${z} has more than ${MAX_INVOCATIONS} invocations`);
-  }
+  checkWorkgroupSize(cx, shader.workgroupSize);
+  const [x, y] = shader.workgroupSize;
   if (cx.quadsAreSquare && (x % 2 !== 0 || y % 2 !== 0)) cx.invalid("derivative quads need an even width and height");
 }

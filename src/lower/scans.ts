@@ -6,6 +6,7 @@ import { GroupOperation, Op } from "../spirv/enums.generated.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering } from "./context.ts";
 import { integerOp } from "./integers.ts";
+import { forEachLane, laneId, readLane } from "./lanes.ts";
 import {
   bitsOf,
   boolToWord,
@@ -16,7 +17,6 @@ import {
   signedOf,
   wordToBool,
 } from "./numbers.ts";
-import { forEachLane, laneId, readLane } from "./subgroups.ts";
 
 /** In the order of the opcodes, from OpGroupNonUniformIAdd to OpGroupNonUniformLogicalXor. */
 const OPERATIONS = [

@@ -1,89 +1,23 @@
 // Operations across lanes: derivatives, votes, ballots, broadcasts, shuffles and scans.
+
 import type { Value } from "../ir/code.ts";
 import type { LaneBuilder } from "../lane/builder.ts";
 import { LaneOp, Type } from "../lane/ops.ts";
-import { GroupOperation, Op, Scope } from "../spirv/enums.generated.ts";
+import { GroupOperation, Op } from "../spirv/enums.generated.ts";
+import { subgroupOperation } from "../spirv/subgroups.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering, Operand } from "./context.ts";
-import { countBits, countZeros, highestBit, integerOp } from "./integers.ts";
-import {
-  bitsOf,
-  boolToWord,
-  conditionAt,
-  defineBools,
-  defineFloats,
-  defineWords,
-  floatsAt,
-  floatsOf,
-  numberResult,
-  wordsAt,
-  wordToBool,
-} from "./numbers.ts";
+import { countBits, countZeros, highestBit } from "./integers.ts";
+import { ballot, forEachLane, laneId, readLane } from "./lanes.ts";
+import { bitsOf, boolToWord, conditionAt, defineBools, defineWords, floatsOf, wordsAt, wordToBool } from "./numbers.ts";
+import { QUAD, swizzle } from "./quads.ts";
 import { lowerScan } from "./scans.ts";
-
-export function laneId(b: LaneBuilder): Value {
-  return b.pure(LaneOp.CountBelow, Type.Word, 0, 0, b.wideConstant(-1n));
-}
-
-function ballot(b: LaneBuilder, condition: Value): Value {
-  return b.effect(LaneOp.Ballot, Type.Pair, 0, condition);
-}
-
-/** `lanes` names the source of each lane of a quad. The block in the flags keeps it from being reused elsewhere. */
-function swizzle(b: LaneBuilder, value: Value, lanes: readonly number[]): Value {
-  if (b.isConstant(value)) return value;
-  const pattern = lanes[0] | (lanes[1] << 2) | (lanes[2] << 4) | (lanes[3] << 6);
-  return b.pure(LaneOp.QuadSwizzle, Type.Word, pattern, b.dominators.current, value);
-}
-
-const QUAD = [0, 1, 2, 3];
-
-export function derivative(b: LaneBuilder, value: Value, vertical: boolean, fine: boolean): Value {
-  const step = vertical ? 2 : 1;
-  const from = QUAD.map((lane) => (fine ? lane & ~step : 0));
-  const to = from.map((lane) => lane | step);
-  return b.fsub(swizzle(b, value, to), swizzle(b, value, from));
-}
-
-export function requireQuads(cx: Lowering): void {
-  if (!cx.hasQuads) cx.invalid("derivatives need a fragment shader, or a compute shader with a derivative group");
-}
-
-/** OpDPdx to OpFwidthCoarse: x, y and width; unqualified, fine, then coarse. */
-export function lowerDerivative(cx: Lowering, opcode: Op): void {
-  const { b } = cx;
-  requireQuads(cx);
-  const type = numberResult(cx, Kind.Float);
-  if (type.width === 64) cx.wrongResultType();
-  const axis = (opcode - Op.DPdx) % 3;
-  const fine = opcode >= Op.DPdxFine && opcode <= Op.FwidthFine;
-  const differentiate = (x: Value): Value =>
-    axis < 2
-      ? derivative(b, x, axis === 1, fine)
-      : b.fadd(b.fabs(derivative(b, x, false, fine)), b.fabs(derivative(b, x, true, fine)));
-  defineFloats(cx, floatsAt(cx, 3, type).map(differentiate));
-}
-
-/** The operations of SPV_KHR_shader_ballot and SPV_KHR_subgroup_vote, which have no scope operand. */
-const UNSCOPED = new Map<Op, Op>([
-  [Op.SubgroupBallotKHR, Op.GroupNonUniformBallot],
-  [Op.SubgroupFirstInvocationKHR, Op.GroupNonUniformBroadcastFirst],
-  [Op.SubgroupAllKHR, Op.GroupNonUniformAll],
-  [Op.SubgroupAnyKHR, Op.GroupNonUniformAny],
-  [Op.SubgroupAllEqualKHR, Op.GroupNonUniformAllEqual],
-  [Op.SubgroupReadInvocationKHR, Op.GroupNonUniformBroadcast],
-  [Op.GroupNonUniformQuadAllKHR, Op.GroupNonUniformQuadAllKHR],
-  [Op.GroupNonUniformQuadAnyKHR, Op.GroupNonUniformQuadAnyKHR],
-]);
 
 /** Returns false if the opcode is no subgroup operation. */
 export function lowerSubgroup(cx: Lowering, given: Op): boolean {
-  const unscoped = UNSCOPED.get(given);
-  const isCore = given >= Op.GroupNonUniformElect && given <= Op.GroupNonUniformQuadSwap;
-  if (unscoped === undefined && !isCore && given !== Op.GroupNonUniformRotateKHR) return false;
-  if (unscoped === undefined && cx.constantAt(3) !== Scope.Subgroup) cx.invalid("the scope must be Subgroup");
-  const opcode = unscoped ?? given;
-  const first = unscoped === undefined ? 4 : 3;
+  const operation = subgroupOperation(cx, given);
+  if (operation === undefined) return false;
+  const { opcode, first } = operation;
   if (opcode >= Op.GroupNonUniformIAdd && opcode <= Op.GroupNonUniformLogicalXor) lowerScan(cx, opcode);
   else if (!lowerVote(cx, opcode, first) && !lowerBallot(cx, opcode, first)) lowerMove(cx, opcode, first);
   return true;
@@ -143,10 +77,6 @@ function moveParts(b: LaneBuilder, { type, parts }: Operand, move: (words: Value
 
 function readFirst(b: LaneBuilder, words: readonly Value[]): Value[] {
   return words.map((word) => (b.isConstant(word) ? word : b.effect(LaneOp.ReadFirst, Type.Word, 0, word)));
-}
-
-export function readLane(b: LaneBuilder, word: Value, lane: Value): Value {
-  return b.isConstant(word) ? word : b.withOperands(b.row(LaneOp.ReadLane, Type.Word), [word, lane]);
 }
 
 function equalsFirst(cx: Lowering, operand: Operand): Value {
@@ -253,26 +183,6 @@ function move(cx: Lowering, opcode: Op, words: readonly Value[], given: Value): 
       return shuffle(cx, words, b.ternary(LaneOp.SelectBits, b.constant(size - 1), rotated, laneId(b)));
     }
   }
-}
-
-/** Runs `step` once for each active lane, lowest first, with all of them active. Returns the carried values. */
-export function forEachLane(
-  cx: Lowering,
-  initial: readonly Value[],
-  step: (carried: Value[], lane: Value) => Value[],
-): Value[] {
-  const { b } = cx;
-  const active = ballot(b, b.bool(true));
-  const result = cx.flow.repeat([b.extract(active, 0), b.extract(active, 1), ...initial], ([low, high, ...carried]) => {
-    const waiting = b.pair(low, high);
-    const next = step(carried, countZeros(b, LaneOp.TrailingZeros, waiting));
-    const rest = integerOp(b, LaneOp.And, waiting, b.binary(LaneOp.IAdd, waiting, b.wideConstant(-1n)));
-    return {
-      done: b.binary(LaneOp.IEq, rest, b.wideConstant(0n)),
-      next: [b.extract(rest, 0), b.extract(rest, 1), ...next],
-    };
-  });
-  return result.slice(2);
 }
 
 function shuffle(cx: Lowering, words: readonly Value[], source: Value): Value[] {

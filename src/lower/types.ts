@@ -1,7 +1,8 @@
 import { alignUp } from "../semantics/integer.ts";
 import { Decorated, decorateMembers } from "../spirv/decorated.ts";
-import { Decoration, type Dim, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { Kind } from "../spirv/type-kind.ts";
+import { DeclaredType } from "../spirv/types.ts";
 import type { Lowering } from "./context.ts";
 
 export interface Member {
@@ -12,56 +13,20 @@ export interface Member {
   packedOffset: number;
 }
 
-export interface ImageTraits {
-  dim: Dim;
-  arrayed: boolean;
-  multisampled: boolean;
-  storage: boolean;
-}
-
 const NO_MEMBERS: readonly Member[] = [];
 const MAX_TYPE_DEPTH = 256;
 /** Parts in one value, such as a whole array that is loaded or stored. */
 export const MAX_VALUE_PARTS = 1 << 16;
 
 /** A value of a type is a flat list of parts: Bools and Words. A 64-bit scalar is two parts, low word first. */
-export class ShaderType {
-  /** Bits in a scalar, or in each scalar of a vector or matrix; 1 for Bool. */
-  width = 0;
-  signed = false;
-  /** Of a vector, matrix or array; the sampled type of an image. */
-  element: ShaderType = this;
-  /** Of a scalar, vector or matrix. */
-  scalar: ShaderType = this;
-  /** Components, columns or elements; 1 for a scalar. */
-  length = 1;
+export class ShaderType extends DeclaredType {
   parts = 0;
   members = NO_MEMBERS;
-  /** ArrayStride, or -1. */
-  stride = -1;
   packedBytes = 0;
   packedAlignment = 4;
   depth = 0;
   /** Whether it is or holds a runtime array. */
   unsized = false;
-  /** Of a pointer. The pointee is looked up on use, since it may hold this very pointer type. */
-  storage = StorageClass.Function;
-  pointeeId = 0;
-  image: ImageTraits | undefined = undefined;
-
-  constructor(
-    readonly id: number,
-    readonly kind: Kind,
-  ) {}
-
-  /** A scalar or a vector. */
-  get isNumeric(): boolean {
-    return this.kind >= Kind.Bool && this.kind <= Kind.Vector;
-  }
-
-  get isArray(): boolean {
-    return this.kind === Kind.Array || this.kind === Kind.RuntimeArray;
-  }
 }
 
 /** Whether values of the two types have the same parts with the same widths. */
@@ -111,23 +76,10 @@ function describe(cx: Lowering, opcode: Op, id: number): ShaderType {
     }
     case Op.TypeSampler:
       return opaque(id, Kind.Sampler, 1);
-    case Op.TypeImage: {
-      const type = opaque(id, Kind.Image, 1);
-      type.element = cx.typeAt(2);
-      type.image = {
-        dim: cx.word(3),
-        arrayed: cx.word(5) !== 0,
-        multisampled: cx.word(6) !== 0,
-        storage: cx.word(7) === 2,
-      };
-      return type;
-    }
+    case Op.TypeImage:
     case Op.TypeSampledImage: {
-      const type = opaque(id, Kind.SampledImage, 2);
-      const image = cx.typeAt(2);
-      if (image.kind !== Kind.Image) cx.invalid("a sampled image needs an image type");
-      type.element = image.element;
-      type.image = image.image;
+      const type = opcode === Op.TypeImage ? opaque(id, Kind.Image, 1) : opaque(id, Kind.SampledImage, 2);
+      type.readImage(cx, cx.typeAt(2));
       return type;
     }
     default:
@@ -167,18 +119,11 @@ function sequence(cx: Lowering, id: number, kind: Kind, length: number): ShaderT
   if (type.isArray) {
     if (element.kind === Kind.Void || (kind === Kind.Array && length === 0)) cx.invalid("the array has no elements");
     type.stride = cx.declarations.parameter(id, Decoration.ArrayStride) ?? -1;
+    type.element = element;
+    type.length = length;
   } else {
-    const isColumn = element.kind === Kind.Vector && element.scalar.kind === Kind.Float;
-    if (kind === Kind.Matrix ? !isColumn : !element.isNumeric || element.length > 1) {
-      cx.invalid(kind === Kind.Matrix ? "a column must be a vector of floats" : "a component must be a scalar");
-    }
-    if (length < 2 || length > 4) cx.fail("unsupported/type", `the length must be 2, 3 or 4, not ${length}`);
-    type.scalar = element.scalar;
-    type.width = element.width;
-    type.signed = element.signed;
+    type.readVectorOrMatrix(cx, element);
   }
-  type.element = element;
-  type.length = length;
   type.unsized = element.unsized || kind === Kind.RuntimeArray;
   type.parts = length && element.parts * length;
   type.packedBytes = length && element.packedBytes * length;

@@ -1,10 +1,11 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { Access, Barrier, LaneOp, Space, Type } from "../lane/ops.ts";
 import type { Resource } from "../lane/shader.ts";
+import { imageDescriptorType } from "../pipeline/image-descriptor.ts";
 import type { DescriptorType } from "../pipeline/state.ts";
 import { alignUp } from "../semantics/integer.ts";
 import { type Decorated, decorationsOf } from "../spirv/decorated.ts";
-import { Decoration, Dim, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { enumerantName } from "../spirv/grammar.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import { store } from "./access.ts";
@@ -193,10 +194,7 @@ function descriptorTypeOf(cx: Lowering, type: ShaderType, storage: StorageClass)
     const message = `${cx.name(cx.resultId)} is a uniform outside a block, which is OpenGL's way and not Vulkan's`;
     cx.fail("unsupported/storage", message, "Put it in a uniform block.");
   }
-  if (type.image.dim === Dim.SubpassData) return "inputAttachment";
-  if (type.image.dim === Dim.Buffer) return type.image.storage ? "storageTexelBuffer" : "uniformTexelBuffer";
-  if (type.kind === Kind.SampledImage) return "combinedImageSampler";
-  return type.image.storage ? "storageImage" : "sampledImage";
+  return imageDescriptorType(type.image, type.kind === Kind.SampledImage);
 }
 
 /** Runs the initializers that take instructions, and declares the outputs that have one. */

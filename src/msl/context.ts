@@ -4,7 +4,6 @@ import { Cursor } from "../spirv/cursor.ts";
 import type { Declarations } from "../spirv/declarations.ts";
 import type { Op } from "../spirv/enums.generated.ts";
 import { opcodeName } from "../spirv/grammar.ts";
-import { nameOf } from "../spirv/locate.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import { constantNumber, type FunctionConstant, readGlobal } from "./constants.ts";
 import type { Layout } from "./layout.ts";
@@ -275,11 +274,6 @@ export class Translation extends Cursor {
     return this.survey.memberNames(structId);
   }
 
-  /** How a message names an id. */
-  name(id: number): string {
-    return nameOf(this.module, id).slice(0, 80);
-  }
-
   lacks(feature: string): never {
     return this.fail("unsupported/metal", `Metal has no ${feature}`);
   }
@@ -308,10 +302,7 @@ export class Translation extends Cursor {
   }
 
   private defineType(id: number): MslType {
-    const definition = this.module.definitions[id] ?? 0;
-    if (definition === 0 || definition >= this.module.firstFunction || this.words[definition + 1] !== id) {
-      this.invalid(`${this.name(id)} is not a type`);
-    }
+    const definition = this.typeDefinition(id);
     const { at, operandShift } = this;
     const type = readType(this, this.enterDefinition(definition));
     this.leaveDefinition(at, operandShift);
@@ -320,13 +311,7 @@ export class Translation extends Cursor {
   }
 
   private defineGlobal(id: number): Value {
-    const definition = this.module.definitions[id] ?? 0;
-    if (definition === 0 || definition >= this.module.firstFunction) {
-      this.invalid(`${this.name(id)} is used but not defined before`);
-    }
-    if (this.words[definition + 2] !== id || this.words[definition + 1] === id) {
-      this.invalid(`${this.name(id)} is not a value`);
-    }
+    const definition = this.globalDefinition(id);
     const { at, operandShift } = this;
     const value = readGlobal(this, this.enterDefinition(definition));
     this.leaveDefinition(at, operandShift);

@@ -1,5 +1,5 @@
 import { AmdTrinaryMinMax, Glsl, Op } from "../spirv/enums.generated.ts";
-import { extendedInstructionName } from "../spirv/grammar.ts";
+import { extendedInstructionName, isNonSemanticSet } from "../spirv/grammar.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import type { Translation } from "./context.ts";
 import { defineInteger } from "./integers.ts";
@@ -24,7 +24,7 @@ export function translateExtended(cx: Translation): void {
   const instruction = cx.word(4);
   if (set === "GLSL.std.450") {
     if (translateGlsl(cx, instruction)) return;
-  } else if (set.startsWith("NonSemantic.") || set === "DebugInfo" || set === "OpenCL.DebugInfo.100") {
+  } else if (isNonSemanticSet(set)) {
     return;
   } else if (set === "SPV_AMD_shader_trinary_minmax" && instruction >= 1 && instruction <= AmdTrinaryMinMax.SMid3AMD) {
     translateTrinary(cx, instruction - AmdTrinaryMinMax.FMin3AMD);

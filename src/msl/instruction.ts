@@ -102,8 +102,7 @@ function writeLineDirective(cx: Translation, files: Map<number, string>): void {
   const id = cx.word(1);
   let file = files.get(id);
   if (file === undefined) {
-    const at = cx.module.definitions[id];
-    const name = cx.opcodeOf(id) === Op.String ? cx.module.string(at + 2, at + (cx.words[at] >>> 16)) : "";
+    const name = cx.module.textOf(id, Op.String) ?? "";
     // A question mark could start a trigraph.
     file = name && ` "${name.replace(/[\p{Cc}\u2028\u2029]/gu, " ").replace(/["\\?]/g, "\\$&")}"`;
     files.set(id, file);

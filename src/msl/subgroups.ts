@@ -1,6 +1,7 @@
 // A subgroup is a SIMD-group, a quad where the device has no SIMD-group functions, or one invocation when emulated.
 
-import { GroupOperation, Op, Scope } from "../spirv/enums.generated.ts";
+import { GroupOperation, Op } from "../spirv/enums.generated.ts";
+import { subgroupOperation } from "../spirv/subgroups.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import { zeroOf } from "./constants.ts";
 import type { Translation } from "./context.ts";
@@ -12,26 +13,12 @@ import type { Value } from "./value.ts";
 const REDUCTIONS = "sum sum product product min min min max max max and or xor and or xor".split(" ");
 const OPERATORS: Record<string, string> = { sum: "+", product: "*", and: "&", or: "|", xor: "^" };
 
-/** Forms from before SPIR-V 1.3, which have no scope operand. */
-const OLD_FORMS = new Map([
-  [Op.SubgroupBallotKHR, Op.GroupNonUniformBallot],
-  [Op.SubgroupFirstInvocationKHR, Op.GroupNonUniformBroadcastFirst],
-  [Op.SubgroupAllKHR, Op.GroupNonUniformAll],
-  [Op.SubgroupAnyKHR, Op.GroupNonUniformAny],
-  [Op.SubgroupAllEqualKHR, Op.GroupNonUniformAllEqual],
-  [Op.SubgroupReadInvocationKHR, Op.GroupNonUniformShuffle],
-]);
-
 export function translateSubgroup(cx: Translation, opcode: Op): boolean {
-  const modern = OLD_FORMS.get(opcode);
-  const isQuadVote = opcode === Op.GroupNonUniformQuadAllKHR || opcode === Op.GroupNonUniformQuadAnyKHR;
-  const isCore = opcode >= Op.GroupNonUniformElect && opcode <= Op.GroupNonUniformQuadSwap;
-  if (modern === undefined && !isQuadVote && !isCore && opcode !== Op.GroupNonUniformRotateKHR) return false;
-  const hasScope = modern === undefined && !isQuadVote;
-  if (hasScope && cx.constantAt(3) !== Scope.Subgroup) cx.invalid("the scope must be Subgroup");
+  const operation = subgroupOperation(cx, opcode);
+  if (operation === undefined) return false;
   if (cx.hooks.stage === "vertex" && !cx.options.emulateSubgroups) cx.lacks("subgroup operations in vertex shaders");
   // Each is evaluated where it stands, since its result depends on which invocations are active there.
-  cx.defineNow(new Subgroup(cx).expression(modern ?? opcode, hasScope ? 4 : 3));
+  cx.defineNow(new Subgroup(cx).expression(operation.opcode, operation.first));
   return true;
 }
 

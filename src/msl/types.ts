@@ -1,6 +1,7 @@
 import { Decorated, decorateMembers } from "../spirv/decorated.ts";
-import { Decoration, type Dim, type ImageFormat, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { Kind } from "../spirv/type-kind.ts";
+import { DeclaredType } from "../spirv/types.ts";
 import type { Translation } from "./context.ts";
 import { type Layout, naturalLayout } from "./layout.ts";
 import { identifier, type NameScope, takeName } from "./names.ts";
@@ -12,56 +13,19 @@ export interface MslMember {
   name: string;
 }
 
-export interface MslImage {
-  dim: Dim;
-  /** 0 no, 1 yes, 2 unknown. */
-  depth: number;
-  arrayed: boolean;
-  multisampled: boolean;
-  storage: boolean;
-  format: ImageFormat;
-}
-
 const NO_MEMBERS: readonly MslMember[] = [];
 const INTEGER_NAMES: Record<number, string> = { 8: "char", 16: "short", 32: "int", 64: "long" };
 
-export class MslType {
+export class MslType extends DeclaredType {
   /** How Metal spells a value of it. Empty for handles and most pointers; one into a buffer is a `ulong`. */
   name = "";
-  /** Bits in each scalar; 1 for Bool. */
-  width = 0;
-  signed = false;
-  /** Of a vector, matrix or array; the sampled type of an image; the image type of a sampled image. */
-  element: MslType = this;
-  scalar: MslType = this;
-  /** Components, columns or elements; 1 for a scalar and 0 for a runtime array. */
-  length = 1;
   /** Of an array: its length in the source, which may name a constant. */
   lengthText = "";
   members = NO_MEMBERS;
-  /** ArrayStride, or -1. */
-  stride = -1;
   /** An image, a sampler, both, or an array of them. */
   opaque = false;
-  storage = StorageClass.Function;
-  pointeeId = 0;
-  image: MslImage | undefined = undefined;
   /** How a variable of it is stored. Set for every type with a name. */
   layout: Layout | undefined = undefined;
-
-  constructor(
-    readonly id: number,
-    readonly kind: Kind,
-  ) {}
-
-  /** A scalar or a vector. */
-  get isNumeric(): boolean {
-    return this.kind >= Kind.Bool && this.kind <= Kind.Vector;
-  }
-
-  get isArray(): boolean {
-    return this.kind === Kind.Array || this.kind === Kind.RuntimeArray;
-  }
 }
 
 export function vectorName(scalar: string, length: number): string {
@@ -124,24 +88,10 @@ function describe(cx: Translation, opcode: Op, id: number): MslType {
       return rayType(cx, opcode, id);
     case Op.TypeSampler:
       return opaque(id, Kind.Sampler);
-    case Op.TypeImage: {
-      const type = opaque(id, Kind.Image);
-      type.element = cx.typeAt(2);
-      type.image = {
-        dim: cx.word(3),
-        depth: cx.word(4),
-        arrayed: cx.word(5) !== 0,
-        multisampled: cx.word(6) !== 0,
-        storage: cx.word(7) === 2,
-        format: cx.word(8),
-      };
-      return type;
-    }
+    case Op.TypeImage:
     case Op.TypeSampledImage: {
-      const type = opaque(id, Kind.SampledImage);
-      type.element = cx.typeAt(2);
-      if (type.element.kind !== Kind.Image) cx.invalid("a sampled image needs an image type");
-      type.image = type.element.image;
+      const type = opaque(id, opcode === Op.TypeImage ? Kind.Image : Kind.SampledImage);
+      type.readImage(cx, cx.typeAt(2));
       return type;
     }
     default:
@@ -164,19 +114,9 @@ function opaque(id: number, kind: Kind): MslType {
 
 function vectorOrMatrix(cx: Translation, type: MslType): MslType {
   const element = cx.typeAt(2);
-  const length = cx.word(3);
-  const isMatrix = type.kind === Kind.Matrix;
-  const isColumn = element.kind === Kind.Vector && element.scalar.kind === Kind.Float;
-  if (isMatrix ? !isColumn : !element.isNumeric || element.length > 1) {
-    cx.invalid(isMatrix ? "a column must be a vector of floats" : "a component must be a scalar");
-  }
-  if (length < 2 || length > 4) cx.fail("unsupported/type", `the length must be 2, 3 or 4, not ${length}`);
-  type.element = element;
-  type.length = length;
-  type.scalar = element.scalar;
-  type.width = element.width;
-  type.signed = element.signed;
-  type.name = isMatrix ? `${element.scalar.name}${length}x${element.length}` : element.name + length;
+  type.readVectorOrMatrix(cx, element);
+  const { kind, length } = type;
+  type.name = kind === Kind.Matrix ? `${element.scalar.name}${length}x${element.length}` : element.name + length;
   return type;
 }
 

@@ -1,12 +1,14 @@
 /** Reads what a pipeline must know of each entry point. It takes any stage, and instructions that no back end has. */
+
 import { ShaderError } from "../base/errors.ts";
 import { ConstantValues, type Refuse } from "../pipeline/constant-values.ts";
+import { imageDescriptorType } from "../pipeline/image-descriptor.ts";
 import type { Specialization } from "../pipeline/state.ts";
 import { toDouble, toFloat, toHalf } from "../semantics/bits.ts";
 import { HEADER_WORDS } from "../spirv/binary.ts";
 import { DebugNames } from "../spirv/debug-names.ts";
 import type { Declarations, EntryPoint } from "../spirv/declarations.ts";
-import { BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { Decoration, ExecutionMode, ExecutionModel, Op, StorageClass } from "../spirv/enums.generated.ts";
 import type { Module } from "../spirv/module.ts";
 import type {
   Binding,
@@ -126,12 +128,12 @@ export class Reflector {
     const { words, definitions } = this.module;
     let element = this.dataTypeOf(id);
     let count = 1;
-    for (let opcode = this.opcodeOf(element); opcode === Op.TypeArray || opcode === Op.TypeRuntimeArray; ) {
+    for (let opcode = this.module.opcodeOf(element); opcode === Op.TypeArray || opcode === Op.TypeRuntimeArray; ) {
       const at = definitions[element];
       count *= opcode === Op.TypeArray ? Number(this.constants.bits(words[at + 3])) : 0;
       element = words[at + 2];
       if (!(definitions[element] < at)) this.refuse("invalid/type", "an array's element type must come before it", at);
-      opcode = this.opcodeOf(element);
+      opcode = this.module.opcodeOf(element);
     }
     return {
       set: declarations.parameter(id, Decoration.DescriptorSet) ?? 0,
@@ -153,21 +155,16 @@ export class Reflector {
     return this.claimed.has(id);
   }
 
-  private opcodeOf(id: number): Op {
-    const at = this.module.definitions[id] ?? 0;
-    return at === 0 ? Op.Nop : this.module.words[at] & 0xffff;
-  }
-
   private isVariable(id: number): boolean {
-    return this.opcodeOf(id) === Op.Variable || this.opcodeOf(id) === Op.UntypedVariableKHR;
+    return this.module.opcodeOf(id) === Op.Variable || this.module.opcodeOf(id) === Op.UntypedVariableKHR;
   }
 
   /** 0 for an untyped variable that has none. */
   private dataTypeOf(variable: number): number {
     const { words, definitions } = this.module;
     const at = definitions[variable];
-    if (this.opcodeOf(variable) === Op.UntypedVariableKHR) return words[at] >>> 16 > 4 ? words[at + 4] : 0;
-    if (this.opcodeOf(words[at + 1]) === Op.TypePointer) return words[definitions[words[at + 1]] + 3];
+    if (this.module.opcodeOf(variable) === Op.UntypedVariableKHR) return words[at] >>> 16 > 4 ? words[at + 4] : 0;
+    if (this.module.opcodeOf(words[at + 1]) === Op.TypePointer) return words[definitions[words[at + 1]] + 3];
     return this.refuse("invalid/type", "a variable's type must be a pointer", at);
   }
 
@@ -176,31 +173,26 @@ export class Reflector {
     if (storage === StorageClass.StorageBuffer || this.declarations.has(type, Decoration.BufferBlock))
       return "storageBuffer";
     if (storage === StorageClass.Uniform) return "uniformBuffer";
-    const opcode = this.opcodeOf(type);
+    const opcode = this.module.opcodeOf(type);
     if (opcode === Op.TypeSampler) return "sampler";
     if (opcode === Op.TypeAccelerationStructureKHR) return "accelerationStructure";
     if (opcode === Op.TypeTensorARM) return "tensor";
     const image = opcode === Op.TypeSampledImage ? words[definitions[type] + 2] : type;
-    if (this.opcodeOf(image) !== Op.TypeImage) return "unknown";
-    const [dim, isStorage] = [words[definitions[image] + 3], words[definitions[image] + 7] === 2];
-    if (dim === Dim.SubpassData) return "inputAttachment";
-    if (dim === Dim.Buffer) return isStorage ? "storageTexelBuffer" : "uniformTexelBuffer";
-    return image !== type ? "combinedImageSampler" : isStorage ? "storageImage" : "sampledImage";
+    if (this.module.opcodeOf(image) !== Op.TypeImage) return "unknown";
+    const at = definitions[image];
+    return imageDescriptorType({ dim: words[at + 3], storage: words[at + 7] === 2 }, image !== type);
   }
 
-  /** A constant that is the built-in WorkgroupSize wins over the execution modes. */
   private workgroupOf(entry: EntryPoint): Pick<EntryPointReflection, "workgroupSize" | "workgroupSizeSpecIds"> {
     if (!WITH_WORKGROUPS.includes(entry.model)) return {};
     const { declarations, constants } = this;
     const { words, definitions } = this.module;
     const specIdsAt = (at: number): (number | null)[] =>
       DIMENSIONS.map((axis) => declarations.parameter(words[at + axis], Decoration.SpecId) ?? null);
-    const builtIn = declarations.builtIns.find(
-      (id) => declarations.parameter(id, Decoration.BuiltIn) === BuiltIn.WorkgroupSize && !this.isVariable(id),
-    );
+    const builtIn = declarations.workgroupSizeConstant();
     if (builtIn !== undefined) {
       const workgroupSize = DIMENSIONS.map((axis) => Number(constants.bits(builtIn, [axis])));
-      const isList = this.opcodeOf(builtIn) === Op.SpecConstantComposite;
+      const isList = this.module.opcodeOf(builtIn) === Op.SpecConstantComposite;
       return { workgroupSize, ...(isList && { workgroupSizeSpecIds: specIdsAt(definitions[builtIn] + 3) }) };
     }
     for (const at of declarations.executionModes.get(entry.functionId) ?? []) {

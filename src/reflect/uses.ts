@@ -3,10 +3,11 @@
  * An access marks the pointer or image that it goes through, and marks then flow back to whatever that handle was made
  * from: through access chains, phis, parameters and local variables, to the global at the root.
  */
+
 import { isAtomic } from "../spirv/atomics.ts";
 import { HEADER_WORDS, resultPosition } from "../spirv/binary.ts";
 import { Op, StorageClass } from "../spirv/enums.generated.ts";
-import { extendedInstructionName, OperandKind } from "../spirv/grammar.ts";
+import { extendedInstructionName, isNonSemanticSet, OperandKind } from "../spirv/grammar.ts";
 import type { Module } from "../spirv/module.ts";
 import { OperandReader } from "../spirv/operands.ts";
 
@@ -169,8 +170,8 @@ export class Uses {
   /** Debug information uses nothing. Of the rest, only interpolation reads through a pointer. */
   private extendedAccess(at: number): number {
     const { module } = this;
-    const set = module.string((module.definitions[module.words[at + 3]] ?? 0) + 2);
-    if (/^NonSemantic\.|DebugInfo/.test(set)) return 0;
+    const set = module.textOf(module.words[at + 3], Op.ExtInstImport) ?? "";
+    if (isNonSemanticSet(set)) return 0;
     const name = extendedInstructionName(set, module.words[at + 4]);
     return name.startsWith("Interpolate") ? Access.Read : Access.Written;
   }

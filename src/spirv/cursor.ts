@@ -1,7 +1,10 @@
 import { ShaderError } from "../base/errors.ts";
 import type { Declarations } from "./declarations.ts";
 import { Op } from "./enums.generated.ts";
+import { nameOf } from "./locate.ts";
 import type { Module } from "./module.ts";
+
+const LONGEST_NAME = 80;
 
 /** A translator's checked access to the instruction that it is at, and the refusals that it gives for it. */
 export abstract class Cursor {
@@ -41,8 +44,7 @@ export abstract class Cursor {
 
   /** The opcode that defines `id`, or OpNop. */
   opcodeOf(id: number): Op {
-    const at = this.module.definitions[id];
-    return at ? this.words[at] & 0xffff : Op.Nop;
+    return this.module.opcodeOf(id);
   }
 
   /** The name of the set of the current OpExtInst. */
@@ -50,16 +52,36 @@ export abstract class Cursor {
     const id = this.word(3);
     let name = this.setNames.get(id);
     if (name === undefined) {
-      if (this.opcodeOf(id) !== Op.ExtInstImport) this.invalid(`${this.name(id)} is not an instruction set`);
-      const at = this.module.definitions[id];
-      name = this.module.string(at + 2, at + (this.words[at] >>> 16));
+      name = this.module.textOf(id, Op.ExtInstImport) ?? this.invalid(`${this.name(id)} is not an instruction set`);
       this.setNames.set(id, name);
     }
     return name;
   }
 
+  /** The value of the integer constant that the word names. */
+  abstract constantAt(index: number): number;
+
   /** How a message names an id. */
-  abstract name(id: number): string;
+  name(id: number): string {
+    const name = nameOf(this.module, id);
+    return name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME)}…` : name;
+  }
+
+  /** The word offset of the type `id`. */
+  protected typeDefinition(id: number): number {
+    const at = this.module.definitions[id] ?? 0;
+    const isType = at !== 0 && at < this.module.firstFunction && this.words[at + 1] === id;
+    return isType ? at : this.invalid(`${this.name(id)} is not a type`);
+  }
+
+  /** The word offset of the constant or module-level variable `id`. */
+  protected globalDefinition(id: number): number {
+    const at = this.module.definitions[id] ?? 0;
+    if (at === 0 || at >= this.module.firstFunction) this.invalid(`${this.name(id)} is used but not defined before`);
+    return this.words[at + 2] === id && this.words[at + 1] !== id
+      ? at
+      : this.invalid(`${this.name(id)} is not a value`);
+  }
 
   fail(code: string, message: string, hint?: string): never {
     throw new ShaderError({ code, message, hint, at: this.declarations.locate(this.at) });

@@ -32,7 +32,7 @@ export class DebugNames {
   /** The id's OpName, or "". */
   name(id: number): string {
     const at = this.nameOffsets[id];
-    return at === undefined ? "" : this.stringOf(at, 2);
+    return at === undefined ? "" : this.module.stringOperand(at, 2);
   }
 
   /** Has holes for the members without a name. */
@@ -40,12 +40,8 @@ export class DebugNames {
     const names: string[] = [];
     for (const at of this.memberOffsets.get(structId) ?? []) {
       const member = this.module.words[at + 2];
-      if (member < MAX_MEMBERS) names[member] = this.stringOf(at, 3);
+      if (member < MAX_MEMBERS) names[member] = this.module.stringOperand(at, 3);
     }
     return names;
-  }
-
-  private stringOf(at: number, word: number): string {
-    return this.module.string(at + word, at + (this.module.words[at] >>> 16));
   }
 }

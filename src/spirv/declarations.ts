@@ -1,6 +1,6 @@
 import { type Place, ShaderError } from "../base/errors.ts";
 import { HEADER_WORDS } from "./binary.ts";
-import { AddressingModel, Capability, Decoration, type ExecutionModel, Op } from "./enums.generated.ts";
+import { AddressingModel, BuiltIn, Capability, Decoration, type ExecutionModel, Op } from "./enums.generated.ts";
 import { locate } from "./locate.ts";
 import type { Module } from "./module.ts";
 
@@ -73,6 +73,15 @@ export class Declarations {
       if (use.kind === kind && use.member === member) return this.module.words[use.at] ?? 0;
     }
     return undefined;
+  }
+
+  /** The constant that is the built-in WorkgroupSize, if one is. It overrides the execution modes. */
+  workgroupSizeConstant(): number | undefined {
+    return this.builtIns.findLast((id) => {
+      const opcode = this.module.opcodeOf(id);
+      const isVariable = opcode === Op.Variable || opcode === Op.UntypedVariableKHR;
+      return !isVariable && this.parameter(id, Decoration.BuiltIn) === BuiltIn.WorkgroupSize;
+    });
   }
 
   private read(opcode: Op, at: number, end: number): void {

@@ -129,6 +129,11 @@ export function extendedInstructions(importName: string): Table | undefined {
   return key === undefined ? undefined : cachedTable(key, key.replace(/\.$/, ""), ...EXTENDED_SETS[key]);
 }
 
+/** Whether the instructions of the set that OpExtInstImport names only describe the shader, and can be left out. */
+export function isNonSemanticSet(importName: string): boolean {
+  return importName.startsWith("NonSemantic.") || importName === "DebugInfo" || importName === "OpenCL.DebugInfo.100";
+}
+
 export function enumerants(kind: EnumKindName): Table {
   return cachedTable(KINDS[kind], kind, KINDS[kind][1], KINDS);
 }

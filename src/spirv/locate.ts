@@ -42,7 +42,7 @@ export function functionHasLines(module: Module, id: number): boolean {
 }
 
 export function isDebugInfoSet(module: Module, id: number): boolean {
-  return stringOf(module, id, Op.ExtInstImport)?.startsWith("NonSemantic.Shader.DebugInfo.") === true;
+  return module.textOf(id, Op.ExtInstImport)?.startsWith("NonSemantic.Shader.DebugInfo.") === true;
 }
 
 function placeOf(module: Module, at: number, marker: number): Place {
@@ -57,7 +57,7 @@ export function nameOf(module: Module, id: number): string {
   const { words } = module;
   for (let at = HEADER_WORDS; at < module.firstFunction; at += words[at] >>> 16) {
     if ((words[at] & 0xffff) !== Op.Name || words[at + 1] !== id) continue;
-    const name = module.string(at + 2, at + (words[at] >>> 16));
+    const name = module.stringOperand(at, 2);
     if (name !== "") return `%${name}`;
   }
   return `%${module.originalId(id)}`;
@@ -71,13 +71,7 @@ function endsLineScope(opcode: number): boolean {
 
 /** Offset of the id's definition if it has this opcode, or 0. */
 function definedBy(module: Module, id: number, opcode: Op): number {
-  const at = module.definitions[id] ?? 0;
-  return at !== 0 && (module.words[at] & 0xffff) === opcode ? at : 0;
-}
-
-function stringOf(module: Module, id: number, opcode: Op.String | Op.ExtInstImport): string | undefined {
-  const at = definedBy(module, id, opcode);
-  return at === 0 ? undefined : module.string(at + 2, at + (module.words[at] >>> 16));
+  return module.opcodeOf(id) === opcode ? module.definitions[id] : 0;
 }
 
 function constantOf(module: Module, id: number): number | undefined {
@@ -101,12 +95,12 @@ function debugInstruction(module: Module, at: number): ShaderDebugInfo | undefin
 function sourceOf(module: Module, marker: number): Place {
   const { words } = module;
   if ((words[marker] & 0xffff) === Op.Line) {
-    return { file: stringOf(module, words[marker + 1], Op.String), line: words[marker + 2], column: words[marker + 3] };
+    return { file: module.textOf(words[marker + 1], Op.String), line: words[marker + 2], column: words[marker + 3] };
   }
   const source = definedBy(module, words[marker + 5], Op.ExtInst);
   const named = source !== 0 && debugInstruction(module, source) === ShaderDebugInfo.DebugSource;
   return {
-    file: named ? stringOf(module, words[source + 5], Op.String) : undefined,
+    file: named ? module.textOf(words[source + 5], Op.String) : undefined,
     line: constantOf(module, words[marker + 6]),
     column: constantOf(module, words[marker + 8]),
   };

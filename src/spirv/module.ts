@@ -58,6 +58,22 @@ export class Module {
     return stringAt(this.words, at, end);
   }
 
+  /** The literal string that starts at word `index` of the instruction at `at`. */
+  stringOperand(at: number, index: number): string {
+    return stringAt(this.words, at + index, at + (this.words[at] >>> 16));
+  }
+
+  /** The opcode that defines `id`, or OpNop. */
+  opcodeOf(id: number): Op {
+    const at = this.definitions[id];
+    return at ? this.words[at] & 0xffff : Op.Nop;
+  }
+
+  /** The text of an OpString or the name of an OpExtInstImport, if `id` is that. */
+  textOf(id: number, opcode: Op.String | Op.ExtInstImport): string | undefined {
+    return this.opcodeOf(id) === opcode ? this.stringOperand(this.definitions[id], 2) : undefined;
+  }
+
   /** The word offset just past the literal string at `at`; above `end` if the string lacks its terminator. */
   afterString(at: number, end: number = this.words.length): number {
     return stringEnd(this.words, at, end);

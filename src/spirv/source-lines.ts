@@ -1,6 +1,8 @@
 // The source text that a module holds, by file and line.
+
 import { HEADER_WORDS } from "./binary.ts";
 import { Op, ShaderDebugInfo } from "./enums.generated.ts";
+import { isDebugInfoSet } from "./locate.ts";
 import type { Module } from "./module.ts";
 
 const MAX_LINE_LENGTH = 400;
@@ -39,12 +41,8 @@ export function numberLines(texts: Iterable<[file: string, text: string]>): Map<
 }
 
 export function sourceTexts(module: Module): [file: string, text: string][] {
-  const { words, definitions } = module;
-  const literal = (at: number, word: number): string => module.string(at + word, at + (words[at] >>> 16));
-  const named = (id: number, opcode: Op = Op.String): string => {
-    const at = definitions[id] ?? 0;
-    return at !== 0 && (words[at] & 0xffff) === opcode ? literal(at, 2) : "";
-  };
+  const { words } = module;
+  const named = (id: number): string => module.textOf(id, Op.String) ?? "";
   const texts: [string, string][] = [];
   const append = (text: string): void => {
     if (texts.length > 0) texts[texts.length - 1][1] += text;
@@ -52,12 +50,12 @@ export function sourceTexts(module: Module): [file: string, text: string][] {
   for (let at = HEADER_WORDS; at < module.firstFunction; at += words[at] >>> 16) {
     const opcode = words[at] & 0xffff;
     const count = words[at] >>> 16;
-    if (opcode === Op.Source && count > 4) texts.push([named(words[at + 3]), literal(at, 4)]);
-    else if (opcode === Op.SourceContinued) append(literal(at, 1));
+    if (opcode === Op.Source && count > 4) texts.push([named(words[at + 3]), module.stringOperand(at, 4)]);
+    else if (opcode === Op.SourceContinued) append(module.stringOperand(at, 1));
     if (opcode !== Op.ExtInst || count < 6) continue;
     const isStart = words[at + 4] === ShaderDebugInfo.DebugSource && count > 6;
     if (!isStart && words[at + 4] !== ShaderDebugInfo.DebugSourceContinued) continue;
-    if (!named(words[at + 3], Op.ExtInstImport).startsWith("NonSemantic.Shader.DebugInfo.")) continue;
+    if (!isDebugInfoSet(module, words[at + 3])) continue;
     if (isStart) texts.push([named(words[at + 5]), named(words[at + 6])]);
     else append(named(words[at + 5]));
   }

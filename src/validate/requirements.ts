@@ -48,7 +48,7 @@ export function readFeatures(v: Validation): void {
   for (let at = HEADER_WORDS; at < module.firstFunction; at += words[at] >>> 16) {
     const opcode = words[at] & 0xffff;
     if (opcode === Op.Capability) declare(v, words[at + 1]);
-    else if (opcode === Op.Extension) v.extensions.add(module.string(at + 1, at + (words[at] >>> 16)));
+    else if (opcode === Op.Extension) v.extensions.add(module.stringOperand(at, 1));
   }
   v.shader = v.has(Capability.Shader);
 }

@@ -17,7 +17,7 @@ function textsOf(module: Module, sources: Files): [file: string, text: string][]
   const { words } = module;
   for (let at = HEADER_WORDS; at < module.firstFunction && sources.size > 0; at += words[at] >>> 16) {
     if ((words[at] & 0xffff) !== Op.String) continue;
-    const file = module.string(at + 2, at + (words[at] >>> 16));
+    const file = module.stringOperand(at, 2);
     const blob = sources.get(baseName(file.replaceAll("\\", "/")));
     if (blob && !held.has(file)) texts.push([file, decodeText(readBlob(blob))]);
     held.add(file);

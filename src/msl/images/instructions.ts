@@ -1,21 +1,13 @@
 import { isAtomic } from "../../spirv/atomics.ts";
 import { BuiltIn, Dim, Op } from "../../spirv/enums.generated.ts";
+import { optionalOperands } from "../../spirv/image-operands.ts";
 import type { Translation } from "../context.ts";
 import { attributeOf } from "../interface/built-ins.ts";
 import type { Entry } from "../interface/entry.ts";
 import { Binding, handleOf } from "../value.ts";
 import { texelPointer, textureAtomic } from "./atomics.ts";
 import { ImageHandle, type Texture } from "./handle.ts";
-import {
-  handleAt,
-  Operands,
-  part,
-  partAt,
-  settleDerivatives,
-  texelArguments,
-  texelResult,
-  textureAt,
-} from "./operands.ts";
+import { handleAt, part, partAt, settleDerivatives, texelArguments, texelResult, textureAt } from "./operands.ts";
 import { gather, queryLod, sample } from "./sample.ts";
 
 /** False if the instruction is not one on images. */
@@ -52,7 +44,7 @@ function read(entry: Entry): void {
   const { cx } = entry;
   const handle = textureAt(cx, 3);
   const { texture } = handle;
-  const { lod, offset, sample } = new Operands(cx, 5);
+  const { lod, offset, sample } = optionalOperands(cx, 5);
   let place: string;
   if (texture.dim === Dim.SubpassData) {
     place = `uint2(${cx.use(attributeOf(entry, BuiltIn.FragCoord))}.xy)`;
@@ -78,7 +70,7 @@ function write(entry: Entry): void {
   const { texture } = handle;
   if (!texture.access.endsWith("write"))
     cx.fail("unsupported/image-handle", "the image that is written cannot be traced to a binding");
-  const { lod, offset } = new Operands(cx, 4);
+  const { lod, offset } = optionalOperands(cx, 4);
   settleDerivatives(entry, 2, 3);
   let place = texelArguments(entry, texture, 2, offset);
   if (lod && hasLevels(texture)) place += `, ${partAt(cx, lod, 1, "uint")}`;

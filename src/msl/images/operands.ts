@@ -1,6 +1,6 @@
 /** What the image instructions share: their image, coordinate, optional operands and result. */
 
-import { Dim, ImageOperands } from "../../spirv/enums.generated.ts";
+import { Dim } from "../../spirv/enums.generated.ts";
 import { Kind } from "../../spirv/type-kind.ts";
 import type { Translation } from "../context.ts";
 import type { Entry } from "../interface/entry.ts";
@@ -21,37 +21,6 @@ export function textureAt(cx: Translation, word: number): TextureHandle {
   const handle = handleAt(cx, word);
   if (!handle.texture) cx.wrongType(cx.word(word));
   return handle as TextureHandle;
-}
-
-/** The word of each optional operand, or 0. */
-export class Operands {
-  bias = 0;
-  lod = 0;
-  gradient = 0;
-  offset = 0;
-  offsets = 0;
-  sample = 0;
-  minLod = 0;
-
-  constructor(cx: Translation, maskWord: number) {
-    if (!cx.hasWord(maskWord)) return;
-    const mask = cx.word(maskWord);
-    let word = maskWord + 1;
-    if (mask & ImageOperands.Bias) this.bias = word++;
-    if (mask & ImageOperands.Lod) this.lod = word++;
-    if (mask & ImageOperands.Grad) {
-      this.gradient = word;
-      word += 2;
-    }
-    if (mask & ImageOperands.ConstOffset) this.offset = word++;
-    if (mask & ImageOperands.Offset) this.offset = word++;
-    if (mask & ImageOperands.ConstOffsets) this.offsets = word++;
-    if (mask & ImageOperands.Sample) this.sample = word++;
-    if (mask & ImageOperands.MinLod) this.minLod = word++;
-    if (mask & ImageOperands.MakeTexelAvailable) word++;
-    if (mask & ImageOperands.MakeTexelVisible) word++;
-    if (mask & ImageOperands.Offsets) this.offsets = word;
-  }
 }
 
 /** The components of a coordinate before its layer. */

@@ -1,12 +1,13 @@
 /** The instructions that use a sampler. */
+
 import { Dim, Op } from "../../spirv/enums.generated.ts";
+import { optionalOperands } from "../../spirv/image-operands.ts";
 import type { Translation } from "../context.ts";
 import type { Texture } from "./handle.ts";
 import {
   axesOf,
   declareSwizzle,
   fromFour,
-  Operands,
   part,
   partAt,
   type TextureHandle,
@@ -57,17 +58,17 @@ export function sample(cx: Translation, opcode: Op): void {
   const compares = (form & 2) !== 0;
   const handle = textureAt(cx, 3);
   const { texture } = handle;
-  const { bias, lod, gradient, minLod, offset } = new Operands(cx, compares ? 6 : 5);
+  const { bias, lod, gradients, minLod, offset } = optionalOperands(cx, compares ? 6 : 5);
   let text = `${samplerOf(cx, handle)}, ${placeArguments(cx, handle, (form & 4) !== 0, compares, offset)}`;
   // Metal's 1D textures have one level.
   if (!isLine(texture)) {
-    if (compares && (bias || gradient) && !cx.options.ios)
+    if (compares && (bias || gradients) && !cx.options.ios)
       cx.needsVersion(20300, "a comparison with a bias or gradients");
     if (bias) text += `, bias(${partAt(cx, bias, 1, "float")})`;
     if (lod) text += `, level(${partAt(cx, lod, 1, "float")})`;
-    if (gradient) {
+    if (gradients) {
       const kind = texture.dim === Dim.Cube ? "cube" : texture.dim === Dim.Dim3D ? "3d" : "2d";
-      text += `, gradient${kind}(${vectorAt(cx, texture, gradient, "float")}, ${vectorAt(cx, texture, gradient + 1, "float")})`;
+      text += `, gradient${kind}(${vectorAt(cx, texture, gradients, "float")}, ${vectorAt(cx, texture, gradients + 1, "float")})`;
     }
     if (minLod) {
       cx.needsVersion(20200, "a minimum level of detail");
@@ -84,7 +85,7 @@ export function sample(cx: Translation, opcode: Op): void {
 export function gather(cx: Translation, compares: boolean): void {
   const handle = textureAt(cx, 3);
   const { texture } = handle;
-  const { offset, offsets, bias, lod } = new Operands(cx, 6);
+  const { offset, offsets, bias, lod } = optionalOperands(cx, 6);
   if (bias || lod) cx.lacks("gather with a level of detail");
   if (texture.dim !== Dim.Dim2D && texture.dim !== Dim.Cube) cx.invalid("only 2D and cube images can be gathered");
   const component = compares ? 0 : cx.constantAt(5);

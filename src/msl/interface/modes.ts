@@ -1,9 +1,8 @@
 import { type EntryPoint, WHOLE } from "../../spirv/declarations.ts";
 import { BuiltIn, Decoration, ExecutionMode, Op } from "../../spirv/enums.generated.ts";
+import { checkWorkgroupSize, isHint } from "../../spirv/execution-modes.ts";
 import { enumerantName } from "../../spirv/grammar.ts";
 import type { Translation } from "../context.ts";
-
-const MAX_INVOCATIONS = 1024;
 
 /** An entry point's execution modes, and what its list of variables implies. */
 export class Modes {
@@ -70,21 +69,14 @@ function applyMode(cx: Translation, modes: Modes, mode: ExecutionMode): void {
     case ExecutionMode.DenormPreserve:
       if (cx.word(3) !== 16) cx.lacks("way to preserve 32-bit denormals");
       return;
-    case ExecutionMode.OriginUpperLeft:
-    case ExecutionMode.DepthReplacing:
-    case ExecutionMode.DepthUnchanged:
-    case ExecutionMode.StencilRefReplacingEXT:
-    case ExecutionMode.EarlyAndLateFragmentTestsAMD:
-    case ExecutionMode.RoundingModeRTE:
-    case ExecutionMode.LocalSizeHint:
-    case ExecutionMode.SubgroupUniformControlFlowKHR:
+
     case ExecutionMode.MaximallyReconvergesKHR:
     // Fast math is the host's choice, in Metal's compile options.
     case ExecutionMode.SignedZeroInfNanPreserve:
     case ExecutionMode.FPFastMathDefault:
       return;
     default:
-      if (mode >= ExecutionMode.StencilRefUnchangedFrontAMD && mode <= ExecutionMode.StencilRefLessBackAMD) return;
+      if (isHint(mode)) return;
       cx.fail("unsupported/execution-mode", `Metal has no execution mode ${enumerantName("ExecutionMode", mode)}`);
   }
 }
@@ -98,18 +90,12 @@ function setWorkgroupSize(cx: Translation, modes: Modes, ids: readonly number[])
 }
 
 function findWorkgroupSize(cx: Translation, modes: Modes): void {
-  // A constant that is decorated as the workgroup size overrides the execution mode.
-  for (const id of cx.declarations.builtIns) {
-    if (cx.declarations.parameter(id, Decoration.BuiltIn) !== BuiltIn.WorkgroupSize) continue;
+  const id = cx.declarations.workgroupSizeConstant();
+  if (id !== undefined) {
     const opcode = cx.opcodeOf(id);
-    if (opcode === Op.Variable) continue;
     cx.seek(cx.module.definitions[id]);
     if (opcode !== Op.ConstantComposite && opcode !== Op.SpecConstantComposite) cx.unsupportedInstruction();
     setWorkgroupSize(cx, modes, [cx.word(3), cx.word(4), cx.word(5)]);
   }
-  const [x, y, z] = modes.workgroupSize;
-  if (!(x * y * z > 0)) cx.fail("invalid/workgroup-size", "the compute shader has no workgroup size, or one of zero");
-  if (x * y * z > MAX_INVOCATIONS) {
-    cx.fail("limit/workgroup-size", `a workgroup of ${x} x ${y} x ${z} has more than ${MAX_INVOCATIONS} invocations`);
-  }
+  checkWorkgroupSize(cx, modes.workgroupSize);
 }

@@ -1,13 +1,15 @@
 /** Descriptors and push constants, as the body sees them. Their slots are settled afterwards. */
+import { imageDescriptorType } from "../../pipeline/image-descriptor.ts";
 import { decorationsOf, Trait } from "../../spirv/decorated.ts";
 import { Decoration, Dim, ImageFormat, StorageClass } from "../../spirv/enums.generated.ts";
 import { Kind } from "../../spirv/type-kind.ts";
+import type { ImageTraits } from "../../spirv/types.ts";
 import { ImageHandle, type Piece, type Role, SUFFIXES, type Texture } from "../images/handle.ts";
 import { layoutOfValue } from "../layout.ts";
 import type { MslBinding } from "../options.ts";
 import type { MslResource, MslShape } from "../program.ts";
 import { ACCELERATION_STRUCTURE } from "../rays.ts";
-import type { MslImage, MslType } from "../types.ts";
+import type { MslType } from "../types.ts";
 import { type Ambient, handleOf, placeOf, type Value } from "../value.ts";
 import type { Entry } from "./entry.ts";
 import { Used } from "./usage.ts";
@@ -178,10 +180,10 @@ function imageVariable(
     const used = entry.usage.flags[id];
     // Metal 3.1 has no atomics on cubes.
     const hasWords = (used & Used.Atomic) !== 0 && (cx.options.version < 30100 || image.dim === Dim.Cube);
-    const sampled = type.kind === Kind.SampledImage ? type.element.element : type.element;
+    const sampled = type.element;
     texture = textureOf(entry, image, sampled, used, hasWords);
     add("texture", "texture", texture.type);
-    record.type = descriptorTypeOf(type, image);
+    record.type = imageDescriptorType(image, type.kind === Kind.SampledImage);
     record.writable = image.storage && image.dim !== Dim.SubpassData && (traits & Trait.NonWritable) === 0;
     if (
       resource.inArgumentBuffer &&
@@ -208,21 +210,15 @@ function imageVariable(
   return value;
 }
 
-function descriptorTypeOf(type: MslType, { dim, storage }: MslImage): MslResource["type"] {
-  if (dim === Dim.SubpassData) return "inputAttachment";
-  if (dim === Dim.Buffer) return storage ? "storageTexelBuffer" : "uniformTexelBuffer";
-  return storage ? "storageImage" : type.kind === Kind.SampledImage ? "combinedImageSampler" : "sampledImage";
-}
-
 /** Of an atomic image in Metal, where a 1D one is 2D. */
-function shapeOf({ dim, arrayed }: MslImage): MslShape {
+function shapeOf({ dim, arrayed }: ImageTraits): MslShape {
   if (dim === Dim.Buffer) return "buffer";
   if (dim === Dim.Dim3D) return "3d";
   if (dim === Dim.Cube) return arrayed ? "cubeArray" : "cube";
   return arrayed ? "2dArray" : "2d";
 }
 
-function textureOf(entry: Entry, image: MslImage, sampled: MslType, used: number, hasWords: boolean): Texture {
+function textureOf(entry: Entry, image: ImageTraits, sampled: MslType, used: number, hasWords: boolean): Texture {
   const { cx, options } = entry;
   const { dim, multisampled } = image;
   if (dim === Dim.Rect || dim > Dim.SubpassData) cx.lacks("rectangle or tile images");
