@@ -7,17 +7,39 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { buildWeb } from "./build-web.mjs";
 import { writeLicences } from "./licences.mjs";
+import { saveBytecode } from "./rehearse.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const dist = process.argv[2] ?? "dist";
+
+/**
+ * Many runs import these and few use them, so each waits for the first call of one of its functions. Node's bring its
+ * streams with them, and fast-png builds tables.
+ */
+const lateImports = {
+  name: "late-imports",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(node:(child_process|zlib|v8)|fast-png)$/ }, ({ path, importer, namespace }) =>
+      namespace === "late" || !/[/\\](src|commander)[/\\]/.test(importer)
+        ? undefined
+        : { path, namespace: "late", sideEffects: false },
+    );
+    bundler.onLoad({ filter: /./, namespace: "late" }, async ({ path }) => {
+      const functions = Object.entries(await import(path)).filter(([, value]) => typeof value === "function");
+      const stubs = functions.map(([name]) => `export const ${name} = (...all) => require("${path}").${name}(...all);`);
+      return { contents: stubs.join("\n"), resolveDir: "." };
+    });
+  },
+};
 
 const buildLibrary = () =>
   build({
     entryPoints: ["src/index.ts"],
     outfile: join(dist, "index.js"),
     bundle: true,
-    // SHA-256 goes inside: importing its package would slow the start of every program.
-    external: ["fast-png"],
+    // The packages go inside too: importing their many files would slow the start of every program.
+    metafile: true,
+    plugins: [lateImports],
     format: "esm",
     target: "es2022",
   });
@@ -55,19 +77,6 @@ const callersErrors = {
   },
 };
 
-/** Every run imports these two and few use them. They bring Node's streams with them, so each waits for its first use. */
-const lateBuiltins = {
-  name: "late-builtins",
-  setup(bundler) {
-    bundler.onResolve({ filter: /^node:(child_process|zlib)$/ }, ({ path, importer }) =>
-      /(commander.lib.command\.js|cli.inputs\.ts)$/.test(importer) ? { path, namespace: "late" } : undefined,
-    );
-    bundler.onLoad({ filter: /./, namespace: "late" }, ({ path }) => ({
-      contents: `module.exports = new Proxy({}, { get: (_, name) => require("${path}")[name] });`,
-    }));
-  },
-};
-
 /** CommonJS with the dependencies inside, since that starts fastest. Names are kept, for profiles and bug reports. */
 const buildCommandLine = (entryPoints, more) =>
   build({
@@ -84,7 +93,7 @@ const buildCommandLine = (entryPoints, more) =>
     minifyWhitespace: true,
     minifySyntax: true,
     metafile: true,
-    plugins: [lateBuiltins, separateBundles, lazyMetal],
+    plugins: [lateImports, separateBundles, lazyMetal],
     external: ["./metal.cjs"],
     ...more,
   });
@@ -98,10 +107,11 @@ function writeTypes() {
 
 const tinypoolWorker = fileURLToPath(new URL("entry/worker.js", import.meta.resolve("tinypool")));
 for (const part of ["cli", "types", "web"]) rmSync(join(dist, part), { recursive: true, force: true });
-const [, , ...commandLine] = await Promise.all([
+const [library, , ...commandLine] = await Promise.all([
   buildLibrary(),
   buildWeb(join(dist, "web")),
   buildCommandLine(["src/cli/main.ts"], { banner: { js: "#!/usr/bin/env node" } }),
+  buildCommandLine(["src/cli/start.ts"]),
   buildCommandLine(["src/cli/commands/*.ts"]),
   buildCommandLine({ "vulkan-worker": "src/vulkan/worker.ts" }),
   buildCommandLine(
@@ -122,4 +132,6 @@ const [, , ...commandLine] = await Promise.all([
 writeFileSync(join(dist, "cli/entry/package.json"), '{ "type": "commonjs" }\n');
 chmodSync(join(dist, "cli/main.cjs"), 0o755);
 writeLicences(commandLine, join(dist, "cli"));
+writeLicences([library], dist);
+saveBytecode(join(dist, "cli/main.cjs"));
 writeTypes();

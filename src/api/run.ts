@@ -81,9 +81,12 @@ export function jobRunner(options: RunOptions): (job: Job) => RunResult<FaultRep
   if (guard.given && typeof guard.value !== "boolean" && !(guard.value instanceof Object))
     throw guard.expected("a boolean or options");
   const engine = on.or("cpu").oneOf(ENGINES);
-  const backend = backendOf(engine, readWaveSize(waveSize, engine));
+  return runnerOn(backendOf(engine, readWaveSize(waveSize, engine)), options);
+}
+
+export function runnerOn(backend: Backend, { readFile, guard }: RunOptions): (job: Job) => RunResult<FaultReport> {
   const tally = { steps: 0 };
-  return (job) => runOn(backend, job, options.readFile, options.guard, tally);
+  return (job) => runOn(backend, job, readFile, guard, tally);
 }
 
 function backendOf(engine: EngineName, waveSize: RunOptions["waveSize"]): Backend {
@@ -154,7 +157,7 @@ function execute(backend: Backend, loaded: LoadedJob): void {
   }
 }
 
-const INTERPRETER: Backend = {
+export const INTERPRETER: Backend = {
   compute: ({ shader }, { environment }) => interpretCompute(shader, environment),
   draw: (vertex, fragment, { environment }) => interpretDraw(vertex.shader, fragment.shader, environment),
 };

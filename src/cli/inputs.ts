@@ -1,7 +1,7 @@
 /** Finds and reads the files that a command is given. */
 import { closeSync, type Dirent, fstatSync, openSync, readdirSync, readSync } from "node:fs";
 import { basename, join, sep } from "node:path";
-import zlib from "node:zlib";
+import { inflateSync } from "node:zlib";
 import { type Diagnostic, ShaderError } from "../base/errors.ts";
 import { MAX_INPUT_BYTES } from "../base/limits.ts";
 import { type ArchiveEntry, type Inflate, unpackModule } from "../spirv/archive/entry.ts";
@@ -14,6 +14,7 @@ import { blocking, isCaptured, UsageError } from "./terminal.ts";
 export const SHADER_EXTENSION = /\.(spv|spvasm|metallib|air)$/i;
 /** The first read of a file. It takes most shaders whole, and tells an archive before much of one is held. */
 const FIRST_READ_BYTES = 1 << 16;
+const LEAST_ZLIB_CHUNK = 64;
 
 /** An archive whose first bytes have been read. */
 export interface OpenArchive {
@@ -107,7 +108,7 @@ function opened(input: Input): Input {
 }
 
 const inflate: Inflate = (stored, maxLength) =>
-  zlib.inflateSync(stored, { maxOutputLength: maxLength, chunkSize: maxLength + zlib.constants.Z_MIN_CHUNK });
+  inflateSync(stored, { maxOutputLength: maxLength, chunkSize: maxLength + LEAST_ZLIB_CHUNK });
 
 /** The input's bytes, or undefined if it is an archive. */
 export function openInput(input: Input): Uint8Array | undefined {

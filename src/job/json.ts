@@ -27,8 +27,8 @@ function checkShape(text: string, what: string): void {
 }
 
 /** `what` names the file's role for messages, such as "a job". */
-export function parseJsonObject(bytes: Uint8Array, what: string): object {
-  const text = decodeText(bytes);
+export function parseJsonObject(file: Uint8Array | string, what: string): object {
+  const text = typeof file === "string" ? file : decodeText(file);
   if (!/^\s*\{/.test(text)) {
     throw new ShaderError({
       code: "input/json",

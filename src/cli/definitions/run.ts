@@ -18,6 +18,9 @@ export function defineRun(program: Command): void {
     .option("--wave-size <lanes>", "64, the default, or 32 for gfx1030 and gfx1100", wholeNumber)
     .option("--device <name>", "with vulkan: part of the device's name")
     .option("--timeout <seconds>", "with vulkan: how long to wait for the device (default: 60)")
-    .action(async (inputs, options) => (await import("../commands/run.ts")).run(inputs, options));
+    .action(async (inputs, options) => {
+      if (options.on === "cpu") return (await import("../commands/run-interpreted.ts")).run(inputs, options);
+      return (await import("../commands/run.ts")).run(inputs, options);
+    });
   addGuardOptions(run);
 }
