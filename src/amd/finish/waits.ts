@@ -13,6 +13,7 @@ import { formatOf, sourceCount, traitsOf, Unit, unitOf } from "../isa/table.ts";
 import { MAX_EXPCNT, MAX_VSCNT, waitImmediate } from "../isa/wait-counts.ts";
 import { AmdPseudo, newInstruction } from "../machine.ts";
 import { isBranch, isLabel } from "./branches.ts";
+import { readsRegisters, writesRegisters } from "./register-use.ts";
 
 enum Event {
   VectorMemory,
@@ -46,6 +47,7 @@ const NO_WAIT = 63;
 
 /** How many of a loop's instructions are searched for readers of earlier loads. */
 const LOOP_REACH = 1024;
+const SHORT_LOOP = 32;
 
 /** Stands for all memory, which a fence reads. */
 const MEMORY = 512;
@@ -87,7 +89,8 @@ class WaitInserter {
   /** By counter: the highest count that still waits. */
   private readonly highest: number[];
   private readonly atLabel = new Map<number, Pending>();
-  private readonly passed = new Set<number>();
+  /** By loop header: where the loop starts in the output. */
+  private readonly passed = new Map<number, number>();
 
   constructor(
     private readonly chip: Chip,
@@ -240,7 +243,8 @@ class WaitInserter {
   private leave(label: number): void {
     const expected = this.atLabel.get(label) ?? [];
     if (this.busy === 0) return;
-    if (!this.passed.has(label)) {
+    const start = this.passed.get(label);
+    if (start === undefined) {
       this.atLabel.set(label, this.snapshot(expected));
       return;
     }
@@ -249,9 +253,28 @@ class WaitInserter {
     const pending = this.snapshot([]);
     for (let n = 0; n < pending.length; n += 2) {
       const isExpected = (least.get(pending[n]) ?? Number.POSITIVE_INFINITY) <= pending[n + 1];
-      if (!isExpected) this.need(Math.floor(pending[n] / PLACES), pending[n] % PLACES);
+      const event = Math.floor(pending[n] / PLACES);
+      const register = pending[n] % PLACES;
+      if (isExpected || (event === Event.VectorMemory && this.isOnlyLoaded(register, start))) continue;
+      this.need(event, register);
     }
     this.flush();
+  }
+
+  /**
+   * Whether the loop from `start` on is short and straight, and all it does with the register is one load. The results
+   * of its rounds then land in order, so a loop that serves one descriptor at a time need not wait for each.
+   */
+  private isOnlyLoaded(register: number, start: number): boolean {
+    const { chip, output } = this;
+    if (register === MEMORY || output.length - start > SHORT_LOOP) return false;
+    let writers = 0;
+    for (let i = start; i < output.length; i++) {
+      const inst = output[i];
+      if (isLabel(inst) || isBranch(inst) || readsRegisters(chip, inst, register, 1)) return false;
+      if (writesRegisters(chip, inst, register, 1)) writers += unitOf(inst.mnemonic) === Unit.VectorMemory ? 1 : 2;
+    }
+    return writers === 1;
   }
 
   private enter(label: number, fallsThrough: boolean): void {
@@ -277,6 +300,6 @@ class WaitInserter {
     this.atLabel.delete(label);
     if (!isLoop) return;
     this.atLabel.set(label, this.snapshot([]));
-    this.passed.add(label);
+    this.passed.set(label, this.output.length + 1);
   }
 }

@@ -30,7 +30,7 @@ export abstract class Reordering extends Dependences<Instruction> {
     const { input, timing, output } = this;
     for (let i = 0; i < input.length; i++) {
       if (!timing.isBarrier(input[i])) continue;
-      if (i - this.first > 2) this.reorder(i);
+      if (i - this.first > 2 && this.isWorthwhile(i)) this.reorder(i);
       else for (let n = this.first; n < i; n++) output.push(input[n]);
       output.push(input[i]);
       this.startStretch(i + 1);
@@ -38,6 +38,8 @@ export abstract class Reordering extends Dependences<Instruction> {
     this.program.instructions = output;
     return output.some((inst, i) => inst !== input[i]);
   }
+
+  protected abstract isWorthwhile(end: number): boolean;
 
   /** Emits the instructions from `first` up to `end`. */
   protected abstract arrange(end: number): void;
@@ -80,7 +82,7 @@ export abstract class Reordering extends Dependences<Instruction> {
       if (this.reads[unit] === 2 * reads + 1) this.growth[this.program.files[unit]]--;
   }
 
-  private countReads(inst: Instruction, step: number): void {
+  protected countReads(inst: Instruction, step: number): void {
     if ((inst.mnemonic as number) === Pseudo.Copy)
       for (const source of this.program.copies[inst.imm]) this.count(source, step);
     this.count(inst.src0, step);

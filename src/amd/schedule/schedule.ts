@@ -10,9 +10,9 @@ import { alignUp } from "../../semantics/integer.ts";
 import { type Chip, wavesPerSimd } from "../isa/chip.ts";
 import type { Instruction } from "../isa/instruction.ts";
 import type { AmdMachineProgram, AmdTarget } from "../machine.ts";
-import { Relief } from "./relief.ts";
+import { CROWDED_VGPRS, Relief } from "./relief.ts";
 import { Reordering } from "./reordering.ts";
-import { AmdTiming, LOAD_LATENCY, LooseTiming } from "./timing.ts";
+import { AmdTiming, LOAD_LATENCY } from "./timing.ts";
 
 /** How far ahead of the oldest waiting instruction another may be taken. */
 const WINDOW = 160;
@@ -23,15 +23,13 @@ const WAVE_HEADROOM = 4;
 /** A step of more VGPRs than this is too much to lose to one hole. */
 const DEAR_STEP = 16;
 const SGPR_HEADROOM = 12;
-/** Above this many live VGPRs, freeing some comes before all else. */
-const CROWDED_VGPRS = 64;
 
 const blockedSpace = new Scratch();
 
 export function scheduleInstructions(chip: Chip, program: AmdMachineProgram, target: AmdTarget): void {
   const pressure: number[] = [];
   let liveness = new Liveness(program, target, pressure);
-  if (liveness.peak[File.Vector] > CROWDED_VGPRS && new Relief(program, new LooseTiming(chip, program), liveness).run())
+  if (liveness.peak[File.Vector] > CROWDED_VGPRS && new Relief(chip, program, liveness, pressure).run())
     liveness = new Liveness(program, target, pressure);
   const [sgprs, vgprs] = liveness.peak;
   const [sgprLimit, vgprLimit] = target.limits(0, 0);
@@ -82,6 +80,10 @@ class Scheduler extends Reordering {
       const latency = input[i].dst < 0 ? 0 : timing.latency(input[i]);
       nodes[i * Node.Size + Node.Height] = latency >= LOAD_LATENCY ? height + latency : height;
     }
+  }
+
+  protected isWorthwhile(): boolean {
+    return true;
   }
 
   protected arrange(end: number): void {
