@@ -91,7 +91,7 @@ class Allocator<Inst extends MachineInstruction> {
 
   run(): Allocation | File {
     const { instructions, labels } = this.program;
-    const { deaths, deathEnd, definedAt } = this.liveness;
+    const { changes, changeEnd, definedAt } = this.liveness;
     for (let i = 0; i < instructions.length; i++) {
       const inst = instructions[i];
       const { dst } = inst;
@@ -101,16 +101,18 @@ class Allocator<Inst extends MachineInstruction> {
         if (full !== undefined) return full;
       }
       let freesResult = false;
-      for (let n = deathEnd[i + 1]; n < deathEnd[i]; n++) {
-        if (definedAt[deaths[n]] === i) freesResult = true;
-        else this.release(deaths[n]);
+      for (let n = changeEnd[i] - 1; n >= changeEnd[i + 1]; n--) {
+        const change = changes[n];
+        if (change < 0) this.retake(~change);
+        else if (definedAt[change] === i) freesResult = true;
+        else this.release(change);
       }
       if (isVirtual(dst) && definedAt[unitOf(dst)] === i) {
         const register = inst.mnemonic === Pseudo.Argument ? inst.imm : this.choose(dst, inst);
         if (!this.assign(dst, register)) return this.program.fileOf(dst);
       }
-      for (let n = deathEnd[i + 1]; freesResult && n < deathEnd[i]; n++) {
-        const unit = deaths[n];
+      for (let n = changeEnd[i + 1]; freesResult && n < changeEnd[i]; n++) {
+        const unit = changes[n];
         if (definedAt[unit] !== i) continue;
         this.release(unit);
         // A load writes its unread words late, and whatever took their registers would have to wait for it.
@@ -124,31 +126,21 @@ class Allocator<Inst extends MachineInstruction> {
   private enter(label: MachineLabel): File | undefined {
     const { files } = this.program;
     const { registers } = this;
-    if (!this.program.hasIntervals) this.takeOnly(label.liveIn);
     // Phis that can have a register they wish for go first, so that no other takes it by chance.
-    label.phis.forEach((phi, n) => {
+    for (let n = 0; n < label.phis.length; n++) {
+      const phi = label.phis[n];
       let register = this.wishFor(phi);
       for (let e = label.incoming.length - 1; e >= 0 && register === NO_REGISTER; e--) {
         register = this.registerOf(label.incoming[e].sources[n], phi, 0);
       }
       this.assign(phi, register);
-    });
+    }
     for (const phi of label.phis) {
       const unit = unitOf(phi);
       if (registers[unit] === NO_REGISTER && !this.assign(phi, this.search(files[unit], 1))) return files[unit];
       this.hold(files[unit], registers[unit], label.loopEnd);
     }
     return undefined;
-  }
-
-  private takeOnly(units: readonly number[]): void {
-    const { files } = this.program;
-    const { registers, taken, starts } = this;
-    for (let file = 0; file < 4; file++) {
-      for (let n = starts[file], end = n + this.counts[file]; n < end; n++) taken[n] = 0;
-      this.lowest[file] = 0;
-    }
-    for (const unit of units) taken[starts[files[unit]] + registers[unit]] = 1;
   }
 
   private choose(dst: Operand, inst: Inst): number {
@@ -269,6 +261,10 @@ class Allocator<Inst extends MachineInstruction> {
   private hold(file: File, register: number, until: number): void {
     const at = this.starts[file] + register;
     if (until > this.heldUntil[at]) this.heldUntil[at] = until;
+  }
+
+  private retake(unit: number): void {
+    this.taken[this.starts[this.program.files[unit]] + this.registers[unit]] = 1;
   }
 
   private release(unit: number): void {

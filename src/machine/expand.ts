@@ -80,7 +80,7 @@ export abstract class Expansion<Inst extends MachineInstruction, Program extends
   }
 
   private edge(inst: Inst, edge: Edge): void {
-    const { lanes, sources, conditional, liveOn } = edge;
+    const { lanes, sources, conditional } = edge;
     if (!lanes || sources.length === 0) {
       this.leave(inst, edge, ABSENT);
       return;
@@ -98,8 +98,7 @@ export abstract class Expansion<Inst extends MachineInstruction, Program extends
       written.push(this.placeOf(unitOf(lanes.phis[n])));
     }
     // Copies may run before a conditional branch if they spoil neither its condition nor a value on the way on.
-    const isGuarded =
-      conditional && to.length > 0 && (!liveOn || this.changesCondition(to, from) || this.spoils(written, liveOn));
+    const isGuarded = conditional && to.length > 0 && (this.changesCondition(to, from) || this.spoils(written, edge));
     const guard = isGuarded ? this.guard(inst, edge) : ABSENT;
     resolveParallelCopy(to, from, this.moverFor(File.Vector));
     this.leave(inst, edge, guard);
@@ -109,8 +108,8 @@ export abstract class Expansion<Inst extends MachineInstruction, Program extends
     return 4 * this.assignment.registers[unit] + this.program.files[unit];
   }
 
-  private spoils(written: readonly number[], liveOn: readonly number[]): boolean {
+  private spoils(written: readonly number[], edge: Edge): boolean {
     const places = new Set(written);
-    return liveOn.some((unit) => places.has(this.placeOf(unit)));
+    return this.assignment.someLiveOn(edge, (unit) => places.has(this.placeOf(unit)));
   }
 }

@@ -1,14 +1,14 @@
 // Liveness in one backward walk, or two where there are loops: what is live into a loop's header is live all through
 // the loop, so no further iteration is needed.
 //
-// Exact liveness lists the live units at each label, which is quadratic where many values live across many branches.
-// Once a list is too long for there to be one at every label and edge, each unit counts as live from its
+// Exact liveness saves the live set at each label, which is quadratic where many values live across many branches.
+// Once a set is too large for there to be one at every label and edge, each unit counts as live from its
 // definition to its last use, with no holes.
 import { InternalError } from "../base/errors.ts";
-import { Scratch } from "../base/scratch.ts";
+import { grown, Scratch } from "../base/scratch.ts";
+import { EMPTY_SET, Graph, LiveSet, type SavedSet } from "./live-set.ts";
 import {
   type Edge,
-  followsLanes,
   isVirtual,
   type MachineInstruction,
   type MachineLabel,
@@ -20,38 +20,42 @@ import {
   wordsIn,
 } from "./program.ts";
 
-/** The lists may hold this many units in all, and more for each instruction. The corpus needs less than half. */
+/** The sets may hold this many units in all, and more for each instruction. The corpus needs less than half. */
 const RECORDED_FREELY = 1 << 16;
 const RECORDED_PER_INSTRUCTION = 256;
+/** Entries of the saved sets and the changes, beyond the few for each unit that intervals need as well. */
+const MOST_ENTRIES = 1 << 23;
 
 const definitionSpace = new Scratch();
-const memberSpace = new Scratch();
-const placeSpace = new Scratch();
 const goalSpace = new Scratch();
-const deathSpace = new Scratch();
+const changeSpace = new Scratch();
+const endSpace = new Scratch();
 
-/** Valid until the next one is made. It also fills in the labels' `liveIn` and the edges' `liveOn`. */
+/** Valid until the next one is made. */
 export class Liveness<Inst extends MachineInstruction> {
   /** By unit: the position that defines it. */
   readonly definedAt: Int32Array;
   /** By unit: a later phi or copy whose register it should take, or 0. */
   readonly goals: Int32Array;
-  /** The units that die at position i, results that nothing reads included, are from `deathEnd[i + 1]` to `deathEnd[i]`. */
-  readonly deaths: number[] = [];
-  readonly deathEnd: Int32Array;
+  /**
+   * Those of position i are from `changeEnd[i + 1]` to `changeEnd[i]`, and take effect from the last to the first.
+   * A unit dies there, which includes results that nothing reads. `~unit` is live again at the label that follows.
+   */
+  changes: Int32Array;
+  readonly changeEnd: Int32Array;
   /** By file: the most units that are live at once. */
   readonly peak = [0, 0, 0, 0];
 
-  private readonly members: Int32Array;
-  /** By unit: 1 + its index in `members`, or 0. */
-  private readonly places: Int32Array;
-  private size = 0;
+  private readonly live: LiveSet;
+  private changeCount = 0;
   private readonly counts = [0, 0, 0, 0];
   private position = 0;
-  private readonly longestList: number;
-  private hasLongList = false;
+  private readonly largestSet: number;
+  private isTooLarge = false;
   /** With intervals: the headers of the loops around the position, the outermost first. */
   private readonly headers: MachineLabel[] = [];
+  /** With intervals, by header: the units that its loop is the last to use. */
+  private readonly heldThrough: number[][] = [];
 
   constructor(
     private readonly program: MachineProgram<Inst>,
@@ -62,32 +66,41 @@ export class Liveness<Inst extends MachineInstruction> {
     const { unitCount, instructions } = program;
     this.definedAt = definitionSpace.take(unitCount, -1);
     this.goals = goalSpace.take(unitCount);
-    this.members = memberSpace.take(unitCount);
-    this.places = placeSpace.take(unitCount);
-    this.deathEnd = deathSpace.take(instructions.length + 1);
-    const lists = program.labels.length + program.edges.length + 1;
-    this.longestList = (RECORDED_FREELY + RECORDED_PER_INSTRUCTION * instructions.length) / lists;
+    this.changes = changeSpace.take(unitCount);
+    this.changeEnd = endSpace.take(instructions.length + 1);
+    this.live = new LiveSet(program.files);
+    const sets = program.labels.length + program.edges.length + 1;
+    this.largestSet = (RECORDED_FREELY + RECORDED_PER_INSTRUCTION * instructions.length) / sets;
     if (!this.analyze()) {
       program.hasIntervals = true;
-      this.hasLongList = false;
+      this.isTooLarge = false;
       this.goals.fill(0, 0, unitCount);
       this.peak.fill(0);
       this.analyze();
     }
-    if (this.size > 0) throw new InternalError(`unit ${this.members[0]} is read before it is written`);
+    this.live.visitUnmarked((unit) => {
+      throw new InternalError(`unit ${unit} is read before it is written`);
+    });
   }
 
   diesAt(unit: number, position: number): boolean {
-    for (let n = this.deathEnd[position + 1]; n < this.deathEnd[position]; n++)
-      if (this.deaths[n] === unit) return true;
+    for (let n = this.changeEnd[position + 1]; n < this.changeEnd[position]; n++)
+      if (this.changes[n] === unit) return true;
     return false;
   }
 
-  /** Returns false if the lists grew too long. */
+  /** Whether a unit that passes the test may be live on the way on from a conditional edge with phis. */
+  someLiveOn({ liveOn }: Edge, test: (unit: number) => boolean): boolean {
+    let found = this.program.hasIntervals;
+    if (!found) this.live.visitSaved(liveOn, (unit) => (found ||= test(unit)));
+    return found;
+  }
+
+  /** Returns false if the sets grew too large. */
   private analyze(): boolean {
     if (this.findDefinitions()) this.walk();
     this.walk();
-    return !this.hasLongList;
+    return !this.isTooLarge;
   }
 
   /** Returns whether there is a loop. */
@@ -103,7 +116,7 @@ export class Liveness<Inst extends MachineInstruction> {
       }
       if (mnemonic === Pseudo.Label) {
         labels[imm].position = i;
-        labels[imm].liveIn = [];
+        labels[imm].liveIn = EMPTY_SET;
         for (const phi of labels[imm].phis) definedAt[unitOf(phi)] = i;
       } else if (mnemonic === Pseudo.Edge) {
         const { lanes } = edges[imm];
@@ -118,14 +131,14 @@ export class Liveness<Inst extends MachineInstruction> {
   private walk(): void {
     const { instructions, labels, edges, copies, hasIntervals } = this.program;
     // For each loop around the position: what is live all through it.
-    const loops: (readonly number[])[] = [];
-    this.deaths.length = 0;
+    const loops: SavedSet[] = [];
+    this.live.visitUnmarked(this.leave);
+    this.changeCount = 0;
     if (this.pressure) {
       this.pressure.length = 2 * instructions.length;
       this.pressure.fill(0);
     }
-    this.clear();
-    for (let i = instructions.length - 1; i >= 0 && !this.hasLongList; i--) {
+    for (let i = instructions.length - 1; i >= 0 && !this.isTooLarge; i--) {
       const inst = instructions[i];
       const { mnemonic, dst } = inst;
       this.position = i;
@@ -147,40 +160,56 @@ export class Liveness<Inst extends MachineInstruction> {
         const label = labels[inst.imm];
         this.notePeak();
         for (const phi of label.phis) this.define(phi);
-        if (!hasIntervals) label.liveIn = this.snapshot();
+        if (!hasIntervals) label.liveIn = this.save();
         if (label.loopEnd >= 0) (hasIntervals ? this.headers : loops).pop();
       } else if (mnemonic === Pseudo.End && !hasIntervals) {
-        this.clear();
+        this.live.visitUnmarked(this.leave);
       }
       this.use(inst.src0);
       this.use(inst.src1);
       this.use(inst.src2);
       this.use(inst.src3);
       this.notePeak();
-      this.deathEnd[i] = this.deaths.length;
+      this.changeEnd[i] = this.changeCount;
     }
   }
 
-  private follow(edge: Edge, loops: (readonly number[])[]): void {
-    const { lanes, wave, sources } = edge;
-    if (!edge.conditional) this.clear();
-    else if (sources.length > 0) edge.liveOn = this.snapshot();
-    if (lanes && lanes.position < this.position) {
-      this.addAll(lanes.liveIn, true, true);
-      this.addAll(loops.at(-1) ?? [], true, true);
-      loops.push(this.snapshot());
-    } else {
-      if (lanes) this.addAll(lanes.liveIn, true, lanes === wave);
-      if (wave && wave !== lanes) this.addAll(wave.liveIn, false, true);
+  private follow(edge: Edge, loops: SavedSet[]): void {
+    const { live } = this;
+    const { lanes, wave } = edge;
+    const isBackward = lanes !== undefined && lanes.position < this.position;
+    const first = lanes?.liveIn ?? EMPTY_SET;
+    const second = (isBackward ? loops.at(-1) : wave === lanes ? undefined : wave?.liveIn) ?? EMPTY_SET;
+    const firstGraph = isBackward || wave === lanes ? Graph.Both : Graph.Lanes;
+    const secondGraph = isBackward ? Graph.Both : Graph.Wave;
+    if (!edge.conditional) {
+      live.mark(first, firstGraph);
+      live.mark(second, secondGraph);
+      live.visitUnmarked(this.leave);
+    } else if (edge.sources.length > 0) {
+      edge.liveOn = this.save();
     }
+    live.visitMissing(first, firstGraph, this.bring);
+    live.visitMissing(second, secondGraph, this.bring);
+    if (isBackward) loops.push(this.save());
   }
 
-  /** With intervals, a header's `liveIn` has only the units that its loop is the last to use. */
-  private enterLoop(edge: Edge): void {
-    const { lanes } = edge;
-    edge.liveOn = undefined;
+  /** The wave may skip a definition on its way to a label, if no lane that needs it is coming. */
+  private readonly bring = (unit: number): void => {
+    if (this.definedAt[unit] < this.position) this.add(unit);
+  };
+
+  /** For a unit that is live at the next label, but not on the way that leaves just before it. */
+  private readonly leave = (unit: number): void => {
+    this.live.delete(unit);
+    this.counts[this.program.files[unit]]--;
+    this.note(~unit);
+  };
+
+  private enterLoop({ lanes }: Edge): void {
     if (lanes?.loopEnd !== this.position) return;
-    for (const unit of lanes.liveIn) this.add(unit);
+    this.heldThrough[lanes.id] ??= [];
+    for (const unit of this.heldThrough[lanes.id]) this.add(unit);
     this.headers.push(lanes);
   }
 
@@ -189,7 +218,7 @@ export class Liveness<Inst extends MachineInstruction> {
     const { headers } = this;
     let outermost = headers.length;
     while (outermost > 0 && headers[outermost - 1].position > this.definedAt[unit]) outermost--;
-    headers[outermost]?.liveIn.push(unit);
+    if (outermost < headers.length) this.heldThrough[headers[outermost].id].push(unit);
   }
 
   private useSources({ lanes, sources }: Edge): void {
@@ -197,23 +226,14 @@ export class Liveness<Inst extends MachineInstruction> {
       if (!isVirtual(sources[n])) continue;
       // A source that lives on only along the way on may still share the phi's register there.
       const source = unitOf(sources[n]);
-      if (this.places[source] === 0 || this.goals[source] === 0) this.setGoal(source, unitOf(lanes.phis[n]));
+      if (!this.live.has(source) || this.goals[source] === 0) this.setGoal(source, unitOf(lanes.phis[n]));
       this.use(sources[n]);
-    }
-  }
-
-  /** The wave may skip a definition on its way to a label, if no lane that needs it is coming. */
-  private addAll(units: readonly number[], ofLanes: boolean, ofWave: boolean): void {
-    const { files } = this.program;
-    for (let n = 0; n < units.length; n++) {
-      const unit = units[n];
-      if (this.definedAt[unit] < this.position && (followsLanes(files[unit]) ? ofLanes : ofWave)) this.add(unit);
     }
   }
 
   /** Lets a source that dies here aim for the result's register. */
   private aim(source: number, result: number): void {
-    if (this.places[source] === 0) this.setGoal(source, result);
+    if (!this.live.has(source)) this.setGoal(source, result);
   }
 
   private setGoal(source: number, result: number): void {
@@ -231,15 +251,9 @@ export class Liveness<Inst extends MachineInstruction> {
     // Results that nothing reads still take registers for a moment.
     this.use(operand);
     this.notePeak();
-    const { members, places } = this;
-    const file = this.program.files[first];
-    for (let unit = first, end = first + wordsIn(operand); unit < end; unit++) {
-      const last = members[--this.size];
-      members[places[unit] - 1] = last;
-      places[last] = places[unit];
-      places[unit] = 0;
-      this.counts[file]--;
-    }
+    const words = wordsIn(operand);
+    for (let unit = first; unit < first + words; unit++) this.live.delete(unit);
+    this.counts[this.program.files[first]] -= words;
   }
 
   private use(operand: Operand): void {
@@ -248,12 +262,16 @@ export class Liveness<Inst extends MachineInstruction> {
   }
 
   private add(unit: number): void {
-    if (this.places[unit] !== 0) return;
-    this.members[this.size] = unit;
-    this.places[unit] = ++this.size;
+    if (this.live.has(unit)) return;
+    this.live.add(unit);
     this.counts[this.program.files[unit]]++;
-    this.deaths.push(unit);
+    this.note(unit);
     if (this.headers.length > 0) this.holdThroughLoop(unit);
+  }
+
+  private note(change: number): void {
+    if (this.changeCount === this.changes.length) this.changes = grown(this.changes, 0);
+    this.changes[this.changeCount++] = change;
   }
 
   private notePeak(): void {
@@ -264,16 +282,10 @@ export class Liveness<Inst extends MachineInstruction> {
       pressure[at] = Math.max(pressure[at], counts[file]);
   }
 
-  private clear(): void {
-    while (this.size > 0) this.places[this.members[--this.size]] = 0;
-    const { counts } = this;
-    counts[0] = counts[1] = counts[2] = counts[3] = 0;
-  }
-
-  private snapshot(): number[] {
-    this.hasLongList ||= this.size > this.longestList;
-    const units: number[] = new Array(this.size);
-    for (let n = 0; n < units.length; n++) units[n] = this.members[n];
-    return units;
+  private save(): SavedSet {
+    const { live } = this;
+    const entries = live.poolLength + this.changeCount - this.program.unitCount;
+    this.isTooLarge ||= live.size > this.largestSet || entries > MOST_ENTRIES;
+    return live.save();
   }
 }

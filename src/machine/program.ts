@@ -79,8 +79,8 @@ export class MachineLabel {
   /** One-word runs that each incoming lane edge sets. */
   readonly phis: Operand[] = [];
   readonly incoming: Edge[] = [];
-  /** Filled by liveness analysis. */
-  liveIn: number[] = [];
+  /** These three are filled by liveness analysis. The first is a `SavedSet`. */
+  liveIn = 0;
   position = 0;
   loopEnd = -1;
 
@@ -90,9 +90,8 @@ export class MachineLabel {
 export class Edge {
   /** For each phi of `lanes`. */
   sources: Operand[] = [];
-  /** For a conditional edge with phis: what stays live on the way on, which its copies must not overwrite.
-   * Undefined if that is not known. */
-  liveOn: readonly number[] | undefined = [];
+  /** For a conditional edge with phis: the `SavedSet` of what stays live on the way on. */
+  liveOn = 0;
 
   /** Without `conditional`, nothing goes on to the next instruction. */
   constructor(
@@ -132,6 +131,11 @@ export class MachineProgram<Inst extends MachineInstruction> {
     const label = new MachineLabel(this.labels.length);
     this.labels.push(label);
     return label;
+  }
+
+  /** Names the run that an operand is a part of. */
+  firstUnitOf(operand: Operand): number {
+    return unitOf(this.runs[unitOf(operand)]);
   }
 
   fileOf(operand: Operand): File {

@@ -1,12 +1,14 @@
 import { type Allocation, allocate } from "./allocate.ts";
 import { Liveness } from "./liveness.ts";
-import { File, type MachineInstruction, type MachineProgram, type MachineTarget } from "./program.ts";
+import { type Edge, File, type MachineInstruction, type MachineProgram, type MachineTarget } from "./program.ts";
 import { spill } from "./spill.ts";
 import type { Trace } from "./trace.ts";
 
 export interface Assignment extends Allocation {
   /** Whether the word that a Copy at this position writes to a unit is ever read. */
   isRead(unit: number, position: number): boolean;
+  /** Whether a unit that passes the test may be live on the way on from a conditional edge with phis. */
+  someLiveOn(edge: Edge, test: (unit: number) => boolean): boolean;
   /** Units that went to slots, from the Scalar and from the Vector file. */
   spilled: number[];
 }
@@ -41,7 +43,13 @@ export function assignRegisters<Inst extends MachineInstruction>(
         scalarSlots = result.counts[File.ScalarSlot];
         continue;
       } else {
-        return { ...result, spilled, isRead: (unit, position) => !liveness.diesAt(unit, position) };
+        return {
+          registers: result.registers,
+          counts: result.counts,
+          spilled,
+          isRead: (unit, position) => !liveness.diesAt(unit, position),
+          someLiveOn: (edge, test) => liveness.someLiveOn(edge, test),
+        };
       }
     }
     let units = -1;

@@ -25,8 +25,8 @@ test.each([
   {
     name: "the allocator forgets one of the values that live into a block",
     file: "src/machine/allocate.ts",
-    right: "takeOnly(label.liveIn)",
-    wrong: "takeOnly(label.liveIn.slice(1))",
+    right: "if (change < 0) this.retake(~change);",
+    wrong: "if (change < 0) n > changeEnd[i + 1] && this.retake(~change);",
     engine: "gfx1100",
     symptom: /./,
   },

@@ -46,14 +46,14 @@ export abstract class Reordering extends Dependences<Instruction> {
 
   private reorder(end: number): void {
     const { input, reads } = this;
-    const { deaths, deathEnd } = this.liveness;
+    const { changes, changeEnd } = this.liveness;
     for (let i = this.first; i < end; i++) {
       this.addNode(i);
       this.countReads(input[i], 2);
     }
-    for (let n = deathEnd[end]; n < deathEnd[this.first]; n++) reads[deaths[n]] |= 1;
+    for (let n = changeEnd[end]; n < changeEnd[this.first]; n++) reads[changes[n]] |= 1;
     this.arrange(end);
-    for (let n = deathEnd[end]; n < deathEnd[this.first]; n++) reads[deaths[n]] = 0;
+    for (let n = changeEnd[end]; n < changeEnd[this.first]; n++) reads[changes[n]] = 0;
   }
 
   protected emit(i: number): void {
