@@ -137,6 +137,15 @@ export class Code {
     return this.operands[this.rows[(inst << ROW_SHIFT) + Field.FirstOperand] + index];
   }
 
+  /** NONE if it has none. */
+  highestOperand(inst: Value): Value {
+    const { operands } = this;
+    let highest = NONE;
+    for (let i = this.rows[(inst << ROW_SHIFT) + Field.FirstOperand], end = i + this.operandCount(inst); i < end; i++)
+      if (operands[i] > highest) highest = operands[i];
+    return highest;
+  }
+
   setOpcode(inst: Value, opcode: number): void {
     this.rows[(inst << ROW_SHIFT) + Field.Opcode] = opcode;
   }

@@ -27,6 +27,7 @@ export class Variables {
   /** No saved state reaches the nodes above this one, so a second write may reuse them. */
   private lastSaved: State = 0;
   private readonly nodes: number[] = [0, 0, 0, 0, 0];
+  private readonly redo: State[] = [];
 
   get count(): number {
     return this.values.length;
@@ -70,7 +71,7 @@ export class Variables {
     const { nodes, values } = this;
     let from = this.save();
     if (from === target) return from;
-    const redo: State[] = [];
+    const { redo } = this;
     for (let to = target; from !== to; ) {
       let node: State;
       if (nodes[from + Node.Depth] > nodes[to + Node.Depth]) {
@@ -88,7 +89,8 @@ export class Variables {
         touched.push(slot);
       }
     }
-    for (let i = redo.length - 1; i >= 0; i--) values[nodes[redo[i] + Node.Slot]] = nodes[redo[i] + Node.After];
+    for (let node = redo.pop(); node !== undefined; node = redo.pop())
+      values[nodes[node + Node.Slot]] = nodes[node + Node.After];
     this.state = target;
     return from;
   }
@@ -105,10 +107,10 @@ export class Variables {
       if (shared < common) common = shared;
     }
     spend?.(slots.length * states.length);
-    const values: Value[][] = slots.map(() => []);
-    for (const state of states) {
-      this.restore(state);
-      for (let n = 0; n < slots.length; n++) values[n].push(this.values[slots[n]]);
+    const values = slots.map((): Value[] => new Array(states.length));
+    for (let i = 0; i <= last && slots.length > 0; i++) {
+      this.restore(states[i]);
+      for (let n = 0; n < slots.length; n++) values[n][i] = this.values[slots[n]];
     }
     this.restore(common);
     return { slots, values };

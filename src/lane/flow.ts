@@ -1,3 +1,4 @@
+import { NO_ITEMS, withItem } from "../base/lists.ts";
 import { NONE, type Value } from "../ir/code.ts";
 import { type Differences, type State, Variables } from "../ir/variables.ts";
 import type { LaneBuilder } from "./builder.ts";
@@ -5,9 +6,9 @@ import { Branch, isArithmetic, LaneOp, Type } from "./ops.ts";
 
 /** A forward target, and the edges that lead to it so far. */
 export class Label {
-  readonly branches: Value[] = [];
-  readonly states: State[] = [];
-  readonly blocks: number[] = [];
+  branches: readonly Value[] = NO_ITEMS;
+  states: readonly State[] = NO_ITEMS;
+  blocks: readonly number[] = NO_ITEMS;
 
   constructor(readonly id: number) {}
 }
@@ -136,9 +137,9 @@ export class FlowBuilder {
 
   private addEdge(target: Label, branch: Value, flags: number): void {
     this.b.code.setFlags(branch, flags | (target.branches.length << Branch.EdgeShift));
-    target.branches.push(branch);
-    target.states.push(this.variables.save());
-    target.blocks.push(this.b.dominators.current);
+    target.branches = withItem(target.branches, branch);
+    target.states = withItem(target.states, this.variables.save());
+    target.blocks = withItem(target.blocks, this.b.dominators.current);
   }
 
   private bindSingle(label: Label): void {

@@ -112,13 +112,21 @@ export function integersLikeResult(cx: Lowering, index: number, signed: boolean)
 }
 
 function lowerInteger(cx: Lowering, opcode: Op): boolean {
-  const { b } = cx;
   const binary = INTEGER_BINARY.get(opcode);
   if (binary) {
     const signed = opcode === Op.SDiv || opcode === Op.SRem || opcode === Op.SMod;
     const y = integersLikeResult(cx, 4, signed);
-    return mapIntegers(cx, 3, signed, (x, i) => binary(cx, x, y[i]));
+    const x = integersLikeResult(cx, 3, signed);
+    const result: Value[] = new Array(x.length);
+    for (let i = 0; i < x.length; i++) result[i] = binary(cx, x[i], y[i]);
+    defineBits(cx, result);
+    return true;
   }
+  return lowerBits(cx, opcode);
+}
+
+function lowerBits(cx: Lowering, opcode: Op): boolean {
+  const { b } = cx;
   switch (opcode) {
     case Op.SNegate:
       return mapIntegers(cx, 3, false, (x) => integers.negate(b, x));

@@ -1,3 +1,4 @@
+import { NO_ITEMS, withItem } from "../base/lists.ts";
 import type { Value } from "../ir/code.ts";
 import type { Label, OpenLoop } from "../lane/flow.ts";
 import { LaneOp } from "../lane/ops.ts";
@@ -34,7 +35,7 @@ interface BlockState {
   /** Its phis travel in consecutive slots from here. */
   firstPhiSlot: number;
   phiSlots: number;
-  switches: OpenSwitch[];
+  switches: readonly OpenSwitch[];
 }
 
 /** A loop that is being lowered. */
@@ -104,11 +105,13 @@ class Body {
     for (let index = 0; index < order.length; index++) {
       const block = order[index];
       const state = this.states[index];
-      for (const open of state?.switches ?? []) this.testCase(open);
+      if (state && state.switches.length > 0) for (const open of state.switches) this.testCase(open);
       if (state ? flow.bind(state.label) : flow.reachable) {
         if (block.loopEnd >= 0) loops.push(this.beginRound(block, this.cx.unrolling.roundsOf(block.start)));
         this.lowerBlock(block);
       }
+      // Only a loop's header is branched to again.
+      if (block.loopEnd < 0) this.states[index] = undefined;
       while (loops.length > 0 && loops[loops.length - 1].header.loopEnd === index) {
         const loop = loops.pop() as Loop;
         if (!this.endRound(loop)) continue;
@@ -132,8 +135,8 @@ class Body {
   }
 
   private readSlots(first: number, type: ShaderType): Value[] {
-    const parts: Value[] = [];
-    for (let i = 0; i < type.parts; i++) parts.push(this.cx.flow.variables.read(first + i));
+    const parts: Value[] = new Array(type.parts);
+    for (let i = 0; i < type.parts; i++) parts[i] = this.cx.flow.variables.read(first + i);
     return parts;
   }
 
@@ -153,7 +156,7 @@ class Body {
       const firstPhiSlot = cx.flow.variables.count;
       for (const type of types) this.addSlots(type);
       const phiSlots = cx.flow.variables.count - firstPhiSlot;
-      state = { label: cx.flow.label(), latch: undefined, firstPhiSlot, phiSlots, switches: [] };
+      state = { label: cx.flow.label(), latch: undefined, firstPhiSlot, phiSlots, switches: NO_ITEMS };
       this.states[block.index] = state;
     }
     return state;
@@ -318,7 +321,7 @@ class Body {
     cx.flow.jump(open.rest);
     for (const { block } of cases) {
       if (block.index <= header.index) this.testCase(open);
-      else this.stateOf(block).switches.push(open);
+      else this.stateOf(block).switches = withItem(this.stateOf(block).switches, open);
     }
   }
 

@@ -15,8 +15,9 @@ export function lowerConstruct(cx: Lowering, replicate: boolean): void {
   const type = cx.resultType;
   cx.checkValueSize(type);
   if (type.kind < Kind.Vector || type.kind > Kind.Struct) cx.wrongResultType();
-  const parts: Value[] = [];
-  for (let i = 0; replicate ? parts.length < type.parts : cx.hasWord(3 + i); i++) {
+  const parts: Value[] = new Array(type.parts);
+  let count = 0;
+  for (let i = 0; replicate ? count < type.parts : cx.hasWord(3 + i); i++) {
     const id = cx.word(replicate ? 3 : 3 + i);
     const operand = cx.operand(id);
     const fits =
@@ -25,8 +26,9 @@ export function lowerConstruct(cx: Lowering, replicate: boolean): void {
         : i < type.length && sameShape(operand.type, elementType(type, i));
     if (!fits) cx.wrongType(id);
     const source = partsOf(cx, operand);
-    for (let n = 0; n < source.length; n++) parts.push(source[n]);
+    for (let n = 0; n < source.length; n++) parts[count++] = source[n];
   }
+  if (count < type.parts) cx.wrongResultType();
   cx.define(parts);
 }
 

@@ -179,22 +179,27 @@ export class Lowering extends Cursor {
   }
 
   /** A value of `type` with every part undefined or, with `zero`, zero. */
-  filled(type: ShaderType, zero: boolean, parts: Value[] = []): Value[] {
-    const { b } = this;
+  filled(type: ShaderType, zero: boolean): Value[] {
     this.checkValueSize(type);
-    if (type.parts === 0) return parts;
+    const parts: Value[] = new Array(type.parts);
+    this.fill(type, zero, parts, 0);
+    return parts;
+  }
+
+  private fill(type: ShaderType, zero: boolean, parts: Value[], first: number): void {
+    const { b } = this;
+    const end = first + type.parts;
+    if (type.parts === 0) return;
     if (type.kind === Kind.Struct) {
-      for (const member of type.members) this.filled(member.type, zero, parts);
+      for (const member of type.members) this.fill(member.type, zero, parts, first + member.firstPart);
     } else if (type.kind === Kind.Array) {
-      const first = parts.length;
-      this.filled(type.element, zero, parts);
-      for (let i = type.element.parts; i < type.parts; i++) parts.push(parts[first + i - type.element.parts]);
+      this.fill(type.element, zero, parts, first);
+      for (let i = first + type.element.parts; i < end; i++) parts[i] = parts[i - type.element.parts];
     } else {
       const isBool = type.width === 1;
       const part = zero ? (isBool ? b.bool(false) : b.constant(0)) : b.undefined(isBool ? Type.Bool : Type.Word);
-      for (let i = 0; i < type.parts; i++) parts.push(part);
+      for (let i = first; i < end; i++) parts[i] = part;
     }
-    return parts;
   }
 
   checkValueSize(type: ShaderType): void {

@@ -1,3 +1,4 @@
+import { NO_ITEMS, withItem } from "../base/lists.ts";
 import { Glsl, Op } from "../spirv/enums.generated.ts";
 import type { Lowering } from "./context.ts";
 
@@ -7,14 +8,14 @@ export interface Block {
   start: number;
   terminator: number;
   /** The merge block and continue target that it declares, then the labels that it branches to. */
-  targets: number[];
+  targets: readonly number[];
   /** How many of `targets` it only declares. */
   declared: number;
   /** Word offsets of its phis. */
-  phis: number[];
+  phis: readonly number[];
   /** Ids of the pointers that it stores through or passes on, and of the functions that it calls. */
-  written: number[];
-  callees: number[];
+  written: readonly number[];
+  callees: readonly number[];
   /** Its place in the order, or -1 if nothing reaches it. */
   index: number;
   /** For a loop header, the index of the loop's last block; otherwise -1. */
@@ -55,11 +56,11 @@ export function readFunction(cx: Lowering, id: number): FunctionGraph {
         label,
         start: first,
         terminator: 0,
-        targets: [],
+        targets: NO_ITEMS,
         declared: 0,
-        phis: [],
-        written: [],
-        callees: [],
+        phis: NO_ITEMS,
+        written: NO_ITEMS,
+        callees: NO_ITEMS,
         index: -1,
         loopEnd: -1,
         loopControl: 0,
@@ -85,39 +86,39 @@ function note(cx: Lowering, block: Block, opcode: Op, at: number): boolean {
   const end = at + (words[at] >>> 16);
   switch (opcode) {
     case Op.Phi:
-      block.phis.push(at);
+      block.phis = withItem(block.phis, at);
       return false;
     case Op.Store:
     case Op.CopyMemory:
-      block.written.push(words[at + 1]);
+      block.written = withItem(block.written, words[at + 1]);
       return false;
     case Op.ExtInst:
       if ((words[at + 4] === Glsl.Modf || words[at + 4] === Glsl.Frexp) && at + 6 < end)
-        block.written.push(words[at + 6]);
+        block.written = withItem(block.written, words[at + 6]);
       return false;
     case Op.FunctionCall:
-      block.callees.push(words[at + 3]);
-      for (let i = at + 4; i < end; i++) block.written.push(words[i]);
+      block.callees = withItem(block.callees, words[at + 3]);
+      for (let i = at + 4; i < end; i++) block.written = withItem(block.written, words[i]);
       return false;
     case Op.SelectionMerge:
     case Op.LoopMerge:
-      block.targets.push(words[at + 1]);
+      block.targets = withItem(block.targets, words[at + 1]);
       if (opcode === Op.LoopMerge) {
-        block.targets.push(words[at + 2]);
+        block.targets = withItem(block.targets, words[at + 2]);
         block.loopControl = words[at + 3];
       }
       block.declared = block.targets.length;
       return false;
     case Op.Branch:
-      block.targets.push(words[at + 1]);
+      block.targets = withItem(block.targets, words[at + 1]);
       break;
     case Op.BranchConditional:
-      block.targets.push(words[at + 2], words[at + 3]);
+      block.targets = withItem(withItem(block.targets, words[at + 2]), words[at + 3]);
       break;
     case Op.Switch: {
-      block.targets.push(words[at + 2]);
+      block.targets = withItem(block.targets, words[at + 2]);
       const step = 1 + literalWords(cx, words[at + 1]);
-      for (let i = at + 2 + step; i < end; i += step) block.targets.push(words[i]);
+      for (let i = at + 2 + step; i < end; i += step) block.targets = withItem(block.targets, words[i]);
       break;
     }
     case Op.Return:

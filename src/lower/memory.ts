@@ -43,6 +43,11 @@ function cellsOf(cx: Lowering, pointer: Pointer, cells: Cell[]): Cell[] {
   return cells;
 }
 
+/** Whether it points to one sound 32-bit scalar, which needs no list of cells. */
+function isWord({ type, constant }: Pointer): boolean {
+  return type.width === 32 && type.parts === 1 && constant % 4 === 0 && constant < 2 ** 31;
+}
+
 function misplaced(cx: Lowering, offset: number): never {
   return cx.fail("invalid/layout", `a scalar at byte offset ${offset} is misaligned, or beyond 2 GiB`);
 }
@@ -55,8 +60,10 @@ function sizeFlag(width: number): number {
 export function loadMemory(cx: Lowering, pointer: Pointer, given: number): Value[] {
   const { b } = cx;
   const base = baseOf(cx, pointer);
+  const accessWith = (own: number): number => (given & Access.Constant ? given : given | own);
+  if (isWord(pointer)) return [b.load(accessWith(pointer.access), base, pointer.offset, pointer.constant)];
   return cellsOf(cx, pointer, []).map(({ offset, width, access: own }) => {
-    const access = given & Access.Constant ? given : given | own;
+    const access = accessWith(own);
     if (width === 32) return b.load(access, base, pointer.offset, offset);
     if (width === 1) return wordToBool(b, b.load(access, base, pointer.offset, offset));
     if (!(access & Access.Constant) || (pointer.offset !== NONE && zeroLowBits(b.code, pointer.offset) < 2)) {
@@ -72,6 +79,10 @@ export function storeMemory(cx: Lowering, pointer: Pointer, access: number, part
   const { b } = cx;
   noteWrite(cx, pointer);
   const base = baseOf(cx, pointer);
+  if (isWord(pointer)) {
+    b.store(access | pointer.access, base, pointer.offset, pointer.constant, parts[0]);
+    return;
+  }
   const cells = cellsOf(cx, pointer, []);
   for (const cell of cells) cell.access |= access;
   for (let i = 0; i < cells.length; ) {

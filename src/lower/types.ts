@@ -13,6 +13,7 @@ export interface Member {
   packedOffset: number;
 }
 
+const UNDECORATED = new Decorated();
 const NO_MEMBERS: readonly Member[] = [];
 const MAX_TYPE_DEPTH = 256;
 /** Parts in one value, such as a whole array that is loaded or stored. */
@@ -134,11 +135,17 @@ function sequence(cx: Lowering, id: number, kind: Kind, length: number): ShaderT
 
 function struct(cx: Lowering, id: number): ShaderType {
   const type = new ShaderType(id, Kind.Struct);
-  const members: Member[] = [];
+  const members: Member[] = new Array(cx.end - cx.at - 2);
+  const isDecorated = cx.declarations.of(id) !== undefined;
   for (let word = 2; cx.hasWord(word); word++) {
     const member = cx.typeAt(word);
     const packedOffset = alignUp(type.packedBytes, member.packedAlignment);
-    members.push({ type: member, decorated: new Decorated(), firstPart: type.parts, packedOffset });
+    members[word - 2] = {
+      type: member,
+      decorated: isDecorated ? new Decorated() : UNDECORATED,
+      firstPart: type.parts,
+      packedOffset,
+    };
     type.parts += member.parts;
     type.unsized ||= member.unsized;
     type.packedBytes = packedOffset + member.packedBytes;

@@ -9,7 +9,7 @@ import { ShaderError } from "../../base/errors.ts";
 import { grown, Scratch } from "../../base/scratch.ts";
 import { Code, NONE, type Value } from "../../ir/code.ts";
 import { DominatorTree } from "../../ir/dominators.ts";
-import { ValueNumbering } from "../../ir/numbering.ts";
+import { NumberingSpace, ValueNumbering } from "../../ir/numbering.ts";
 import { Op } from "../../spirv/enums.generated.ts";
 import { locate } from "../../spirv/locate.ts";
 import type { Module } from "../../spirv/module.ts";
@@ -67,7 +67,7 @@ const OUTSIZED_COLUMNS = 1 << 18;
 
 const store = new Code();
 const traitSpace = new Scratch();
-const internSpace = new Scratch();
+const internSpace = new NumberingSpace();
 let columns: Int32Array = new Int32Array(4096);
 
 export class Program {

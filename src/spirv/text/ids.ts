@@ -20,7 +20,7 @@ export class IdTable {
   bound = 1;
   private readonly lexer: Lexer;
   private records: Int32Array;
-  /** Open addressing, at most half full. Holds ids, or 0. A hash's top bits pick its slot. */
+  /** Open addressing, at most half full. Holds ids, or 0. */
   private slots: Int32Array;
   private shift: number;
 
@@ -36,7 +36,7 @@ export class IdTable {
   find(start: number, end: number, hash: number): number {
     const { slots, records, shift } = this;
     const { bytes } = this.lexer;
-    for (let slot = Math.imul(hash, 0x9e3779b1) >>> shift; ; slot = (slot + 1) & (-1 >>> shift)) {
+    for (let slot = firstSlot(hash, shift); ; slot = nextSlot(slot, shift)) {
       const id = slots[slot];
       if (id === 0) return this.add(slot, hash, start, end);
       const record = id * Field.Count;
@@ -108,12 +108,22 @@ export class IdTable {
     const { shift } = this;
     const slots = borrowedSlots.take(2 ** (32 - shift));
     for (let id = 1; id < this.bound; id++) {
-      let slot = Math.imul(this.records[id * Field.Count + Field.Hash], 0x9e3779b1) >>> shift;
-      while (slots[slot] !== 0) slot = (slot + 1) & (-1 >>> shift);
+      let slot = firstSlot(this.records[id * Field.Count + Field.Hash], shift);
+      while (slots[slot] !== 0) slot = nextSlot(slot, shift);
       slots[slot] = id;
     }
     this.slots = slots;
   }
+}
+
+/** Names that differ only in their last character, as numbered ones do, lie side by side and so share a line of the cache. */
+function firstSlot(hash: number, shift: number): number {
+  return (Math.imul(hash >>> 4, 0x9e3779b1) >>> shift) ^ (hash & 15);
+}
+
+/** Steps over the neighbours. Being odd, the step reaches every slot. */
+function nextSlot(slot: number, shift: number): number {
+  return (slot + 17) & (-1 >>> shift);
 }
 
 function isName(bytes: Uint8Array, start: number, end: number): boolean {
