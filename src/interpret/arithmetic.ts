@@ -2,8 +2,8 @@ import { LANES } from "../job/engine.ts";
 import { evaluate, evaluateWide } from "../lane/evaluate.ts";
 import { LaneOp, Type } from "../lane/ops.ts";
 import { highWord, joinWords, lowWord, SIGN_BIT } from "../semantics/bits.ts";
-import { copyLanes, type LaneList, type RegisterFile } from "./lanes.ts";
-import { type Step, wordsOf } from "./program.ts";
+import { copyLanes, type LaneList, type RegisterFile, wordsOf } from "./lanes.ts";
+import type { Step } from "./program.ts";
 
 export type ArithmeticStep = Pick<Step, "op" | "type" | "result" | "operands" | "operandWords">;
 

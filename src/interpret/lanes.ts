@@ -1,4 +1,5 @@
 import { LANES } from "../job/engine.ts";
+import { Type } from "../lane/ops.ts";
 import type { Register } from "./program.ts";
 
 /** Some of a subgroup's lanes. A list makes an operation cost only as much as the lanes that run it. */
@@ -29,4 +30,8 @@ export function copyLanes(words: Int32Array, { lanes, count }: LaneList, target:
 
 export function fillLanes(words: Int32Array, { lanes, count }: LaneList, target: Register, bits: number): void {
   for (let i = 0; i < count; i++) words[target + lanes[i]] = bits;
+}
+
+export function wordsOf(type: Type): number {
+  return type === Type.Bool ? 1 : type;
 }

@@ -3,9 +3,20 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { LANES } from "../job/engine.ts";
 import { JOB_LIMITS } from "../job/limits.ts";
-import { Access, Barrier, edgeOf, imageNeedsQuad, isArithmetic, LaneOp, Space, spaceOf, Type } from "../lane/ops.ts";
+import {
+  Access,
+  Barrier,
+  edgeOf,
+  imageNeedsQuad,
+  isArithmetic,
+  LaneOp,
+  Space,
+  spaceOf,
+  type Type,
+} from "../lane/ops.ts";
 import { entryPointError, type LaneShader } from "../lane/shader.ts";
 import { checkFloatMode, flushes } from "./float-mode.ts";
+import { wordsOf } from "./lanes.ts";
 
 /** An index into a subgroup's registers: lane `n` of word `w` is at `register + w * LANES + n`. */
 export type Register = number;
@@ -45,10 +56,6 @@ export class Step {
     this.operandWords = new Array(this.operands.length);
     this.flushesDenormals = flushes(floatMode, this.op);
   }
-}
-
-export function wordsOf(type: Type): number {
-  return type === Type.Bool ? 1 : type;
 }
 
 export class Program {

@@ -7,16 +7,9 @@ import { defineAs, translateInteger } from "./integers.ts";
 import { libraryFunction } from "./library.ts";
 import { COMPONENTS } from "./places.ts";
 import { vectorName } from "./types.ts";
-import { Binding, bound, type Value } from "./value.ts";
+import { Binding, bound, infix, type Value } from "./value.ts";
 
 const FLOAT_ORDERINGS = ["<", ">", "<=", ">="];
-
-/** `a operator b`, with no more parentheses than keep SPIR-V's order of evaluation plain to see. */
-export function infix(a: Value, operator: string, b: Value, binding: Binding): string {
-  const isChain = binding <= Binding.Sum;
-  const tighter = binding === Binding.Loose ? Binding.Unary : binding - 1;
-  return `${bound(a, isChain ? binding : tighter)} ${operator} ${bound(b, tighter)}`;
-}
 
 function binary(cx: Translation, operator: string, binding: Binding): void {
   cx.define(infix(cx.operandAt(3), operator, cx.operandAt(4), binding), binding);

@@ -10,8 +10,9 @@ import type { Layout } from "./layout.ts";
 import { type NameScope, Names } from "./names.ts";
 import { originMark } from "./origins.ts";
 import { addressOf } from "./places.ts";
+import { readType } from "./read-type.ts";
 import { Survey } from "./survey.ts";
-import { integerName, type MslType, readType } from "./types.ts";
+import { integerName, type MslType } from "./types.ts";
 import { Use, Uses } from "./uses.ts";
 import { type Ambient, Binding, bound, Value } from "./value.ts";
 

@@ -2,12 +2,11 @@
 
 import { Decoration, Op } from "../spirv/enums.generated.ts";
 import { Kind } from "../spirv/type-kind.ts";
-import { infix } from "./arithmetic.ts";
 import type { Translation } from "./context.ts";
 import { libraryFunction } from "./library.ts";
 import { COMPONENTS } from "./places.ts";
 import { integerName, type MslType, vectorName } from "./types.ts";
-import { Binding, bound, Value } from "./value.ts";
+import { Binding, bound, infix, Value } from "./value.ts";
 
 const ORDERINGS = [">", ">=", "<", "<="];
 

@@ -145,8 +145,7 @@ export function translateAccessChain(cx: Translation, hasElement: boolean): void
   if (hasElement && indexAt(cx, word++) !== 0) base = advanced(cx, base);
   let place = dereference(cx, base);
   if (place.isBufferArray && cx.hasWord(word)) {
-    const index = flatDescriptorIndex(cx, cx.pointee(base.type), word);
-    for (let level = cx.pointee(base.type); level.isArray; level = level.element) word++;
+    const index = `${indexAt(cx, word++)}`;
     place = placeOf(type, `(*${place.text}[${index}])`, place.layout ?? layoutAt(cx, place), place.space);
     place.root = base.root;
     place.isVolatile = base.isVolatile;
@@ -156,14 +155,6 @@ export function translateAccessChain(cx: Translation, hasElement: boolean): void
   if (place === base) place = copyOf(base);
   place.type = type;
   cx.bind(cx.resultId, place);
-}
-
-function flatDescriptorIndex(cx: Translation, array: MslType, firstWord: number): string {
-  let index = `${indexAt(cx, firstWord)}`;
-  for (let level = array.element, word = firstWord + 1; level.isArray; level = level.element, word++) {
-    index = `(${index}) * ${level.length} + (${indexAt(cx, word)})`;
-  }
-  return index;
 }
 
 /** The base of an OpPtrAccessChain, moved by its element operand. */

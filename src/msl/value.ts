@@ -95,3 +95,10 @@ export function handleOf(type: MslType, handle: Handle): Value {
 export function bound(value: Value, loosest: Binding): string {
   return value.binding > loosest ? `(${value.text})` : value.text;
 }
+
+/** `a operator b`, with no more parentheses than keep SPIR-V's order of evaluation plain to see. */
+export function infix(a: Value, operator: string, b: Value, binding: Binding): string {
+  const isChain = binding <= Binding.Sum;
+  const tighter = binding === Binding.Loose ? Binding.Unary : binding - 1;
+  return `${bound(a, isChain ? binding : tighter)} ${operator} ${bound(b, tighter)}`;
+}

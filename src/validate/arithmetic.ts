@@ -1,9 +1,10 @@
 /** What the signatures of arithmetic, conversions and selections leave unsaid. */
+
 import { AddressingModel, Capability, Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { checkWide } from "./composites.ts";
 import { type Rules, span, type Validation } from "./context.ts";
 import { checkSameUse } from "./cooperative.ts";
-import { countsAgree, expectResult, INTS, sameShape, UINTS } from "./expectations.ts";
+import { checkUint64, countsAgree, expectResult, INTS, sameShape, UINTS } from "./expectations.ts";
 import { needCapability } from "./requirements.ts";
 import { Holds, Is, Role } from "./traits.ts";
 
@@ -160,14 +161,6 @@ function checkSelect(v: Validation): void {
   if (v.is[condition] & Is.Scalar)
     v.need(v.minor >= 4 || (is & Is.Vector) === 0, "one condition for a whole vector needs SPIR-V 1.4");
   else v.need(sameShape(v, condition, result), "a vector of conditions must be as long as the result");
-}
-
-/** An address or a clock. */
-export function checkUint64(v: Validation, type: number): void {
-  v.need(
-    v.is[type] & Is.Unsigned && v.width(type) >= 32 && v.width(type) * v.counts[type] === 64,
-    "the value must be a uint64 or two uint32",
-  );
 }
 
 export function arithmeticRules(): Rules {

@@ -4,9 +4,8 @@ import { alignUp } from "../semantics/integer.ts";
 import { Capability, Decoration, StorageClass } from "../spirv/enums.generated.ts";
 import { partOf } from "./composites.ts";
 import type { Validation } from "./context.ts";
+import { isBlock, isLaidOut, refusesLayout } from "./storage.ts";
 import { Holds, Is } from "./traits.ts";
-import { isBlock, isLaidOut } from "./types.ts";
-import { refusesLayout } from "./variables.ts";
 
 enum Alignment {
   Scalar,

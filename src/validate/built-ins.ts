@@ -5,15 +5,14 @@ import { type BuiltInRules, builtInTable } from "./built-in-table.ts";
 import { partOf } from "./composites.ts";
 import type { Validation } from "./context.ts";
 import type { Applied } from "./decoration-index.ts";
-import { type EntryPoint, entryName } from "./entry-points.ts";
+import { type EntryPoint, entryName } from "./entry.ts";
 import { modeNames } from "./execution-modes.ts";
 import { describe, describeType, meets } from "./expectations.ts";
 import { isPerVertex } from "./locations.ts";
 import { hasAny } from "./requirements.ts";
 import { Stage, stageNames } from "./stages.ts";
+import { hasBuiltInMembers, storageName } from "./storage.ts";
 import { Is } from "./traits.ts";
-import { hasBuiltInMembers } from "./types.ts";
-import { storageName } from "./variables.ts";
 
 let table: Map<BuiltIn, BuiltInRules> | undefined;
 

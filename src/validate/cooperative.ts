@@ -15,9 +15,10 @@ import {
   expectResult,
   INT,
   like,
+  pointerAt,
   UINT32,
 } from "./expectations.ts";
-import { Access, checkMemoryOperands, pointerAt } from "./memory.ts";
+import { Access, checkMemoryOperands } from "./memory.ts";
 import { Is } from "./traits.ts";
 
 /** The words of a cooperative matrix type. */

@@ -1,4 +1,5 @@
 /** What each decoration may be applied to. Checked after the walk, when the targets are known. */
+
 import {
   BuiltIn,
   Decoration,
@@ -12,9 +13,9 @@ import { enumerantName } from "../spirv/grammar.ts";
 import { isSpecConstantOpcode, span, type Validation } from "./context.ts";
 import type { Applied } from "./decoration-index.ts";
 import { hasAny, needCapability, STORAGE_16 } from "./requirements.ts";
+import { isDescriptorStorage, isInterface } from "./storage.ts";
 import { checkExecutionScope } from "./synchronization.ts";
 import { Holds, Is, Role } from "./traits.ts";
-import { isInterface } from "./variables.ts";
 
 /** What a decoration may be applied to, as bits. */
 enum On {
@@ -148,15 +149,6 @@ const LOCATED: readonly StorageClass[] = [
   StorageClass.HitObjectAttributeEXT,
   StorageClass.TileImageEXT,
 ];
-
-export function isDescriptorStorage(storage: StorageClass): boolean {
-  return (
-    storage === StorageClass.StorageBuffer ||
-    storage === StorageClass.Uniform ||
-    storage === StorageClass.UniformConstant ||
-    storage === StorageClass.TileAttachmentQCOM
-  );
-}
 
 function checkVulkanStorage(v: Validation, decoration: Decoration, storage: StorageClass): void {
   switch (decoration) {

@@ -1,4 +1,5 @@
 /** The memory model, entry points, and all that depends on which entry point reaches a function. */
+
 import {
   AddressingModel,
   Capability,
@@ -11,21 +12,12 @@ import {
 } from "../spirv/enums.generated.ts";
 import { checkBuiltInDeclarations } from "./built-ins.ts";
 import type { FunctionFacts, Rules, Validation } from "./context.ts";
+import { type EntryPoint, entryName } from "./entry.ts";
 import { checkMode, checkModeChoices, modeKey, modeNames } from "./execution-modes.ts";
 import { functionTypeOf } from "./functions.ts";
 import { checkInterface } from "./interface.ts";
 import { onlyIn, Stage, type StageRule, stageNames, stageOf } from "./stages.ts";
-import { storageName } from "./variables.ts";
-
-export interface EntryPoint {
-  readonly at: number;
-  readonly function: number;
-  readonly stage: Stage;
-  /** The offset of each mode's instruction. */
-  readonly modes: Map<number, number>;
-  /** The offset of the first use of each global variable that the entry point reaches. */
-  readonly uses: Map<number, number>;
-}
+import { storageName } from "./storage.ts";
 
 /** The stages that may use a storage class, and the rule that says so. */
 const STORAGE_STAGES = new Map<StorageClass, readonly [number, string | undefined]>([
@@ -42,10 +34,6 @@ const STORAGE_STAGES = new Map<StorageClass, readonly [number, string | undefine
   [StorageClass.HitObjectAttributeNV, [Stage.Tracing, undefined]],
   [StorageClass.HitObjectAttributeEXT, [Stage.Tracing, undefined]],
 ]);
-
-export function entryName(v: Validation, entry: EntryPoint): string {
-  return `the ${stageNames(entry.stage)} entry point ${JSON.stringify(v.module.string(entry.at + 3))}`;
-}
 
 function checkStageRule(v: Validation, entry: EntryPoint, rule: StageRule, at: number): void {
   if ((rule.stages & entry.stage) === 0) {

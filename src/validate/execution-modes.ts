@@ -3,7 +3,7 @@ import { Capability, FPFastMathMode, ExecutionMode as Mode, Op } from "../spirv/
 import { enumerantName, enumerants, OperandKind } from "../spirv/grammar.ts";
 import { span, type Validation } from "./context.ts";
 import { checkFastMath } from "./decorations.ts";
-import type { EntryPoint } from "./entry-points.ts";
+import type { EntryPoint } from "./entry.ts";
 import { anyOf, Stage, stageNames } from "./stages.ts";
 import { Is } from "./traits.ts";
 

@@ -224,3 +224,18 @@ export function checkSignature(v: Validation, { result, operands, stages, ieeeOn
   if (ieeeOnly && (v.is[v.word(1)] | v.is[first]) & Is.Encoded) v.reject("this instruction takes only IEEE 754 floats");
   if (stages !== undefined) v.limitStages(stages);
 }
+
+/** The type of the pointer in a word. */
+export function pointerAt(v: Validation, index: number): number {
+  const type = v.typeAt(index);
+  if ((v.is[type] & Is.Pointer) === 0) expectOperand(v, index, POINTER);
+  return type;
+}
+
+/** An address or a clock. */
+export function checkUint64(v: Validation, type: number): void {
+  v.need(
+    v.is[type] & Is.Unsigned && v.width(type) >= 32 && v.width(type) * v.counts[type] === 64,
+    "the value must be a uint64 or two uint32",
+  );
+}

@@ -17,10 +17,10 @@ import {
   like,
   NUMBERS,
   needType,
+  pointerAt,
   vectorOf,
 } from "./expectations.ts";
 import { checkImageOperands, Does, Field, needLevels, planeSize } from "./image-operands.ts";
-import { pointerAt } from "./memory.ts";
 import { needCapability } from "./requirements.ts";
 import { onlyIn, Stage } from "./stages.ts";
 import { Is, Role } from "./traits.ts";

@@ -3,12 +3,11 @@ import { Capability, Decoration, StorageClass } from "../spirv/enums.generated.t
 import { checkBuiltInUse } from "./built-ins.ts";
 import type { Validation } from "./context.ts";
 
-import { type EntryPoint, entryName } from "./entry-points.ts";
+import { type EntryPoint, entryName } from "./entry.ts";
 import { Locations } from "./locations.ts";
 import { Stage } from "./stages.ts";
+import { hasBuiltInMembers, isInterface, storageName } from "./storage.ts";
 import { Holds, Is } from "./traits.ts";
-import { hasBuiltInMembers } from "./types.ts";
-import { isInterface, storageName } from "./variables.ts";
 
 /** The storage classes of which an entry point may have one variable. */
 const SINGLE = new Map([

@@ -1,12 +1,13 @@
 /** Loads, stores and copies, and their memory operands. */
+
 import { Capability, Decoration, MemoryAccess, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { logicallyMatch } from "./composites.ts";
 import type { Rules, Validation } from "./context.ts";
-import { expectOperand, INT, needType, POINTER } from "./expectations.ts";
+import { expectOperand, INT, needType, pointerAt } from "./expectations.ts";
 import { onlyIn, Stage } from "./stages.ts";
+import { storageName } from "./storage.ts";
 import { checkMemoryScope } from "./synchronization.ts";
 import { Holds, Is, Role } from "./traits.ts";
-import { storageName } from "./variables.ts";
 
 const WRITES_HIT_ATTRIBUTE = onlyIn(
   Stage.All & ~(Stage.AnyHit | Stage.ClosestHit),
@@ -18,13 +19,6 @@ const READS_OUTPUT = onlyIn(Stage.All & ~Stage.MeshEXT, "reading an output", "Me
 export enum Access {
   Read = 1,
   Write = 2,
-}
-
-/** The type of the pointer in a word. */
-export function pointerAt(v: Validation, index: number): number {
-  const type = v.typeAt(index);
-  if ((v.is[type] & Is.Pointer) === 0) expectOperand(v, index, POINTER);
-  return type;
 }
 
 function largestScalar(v: Validation, type: number): number {

@@ -9,11 +9,9 @@ import {
 } from "../spirv/enums.generated.ts";
 import { partOf } from "./composites.ts";
 import type { Rules, Validation } from "./context.ts";
-import { BOOL, describeType, expectOperand, expectResult, INT, INT32, needType } from "./expectations.ts";
-import { pointerAt } from "./memory.ts";
+import { BOOL, describeType, expectOperand, expectResult, INT, INT32, needType, pointerAt } from "./expectations.ts";
+import { isBlock, isLaidOut, storageName } from "./storage.ts";
 import { Holds, Is, Role } from "./traits.ts";
-import { isBlock, isLaidOut } from "./types.ts";
-import { storageName } from "./variables.ts";
 
 export function hasLogicalPointers(v: Validation): boolean {
   const logical = v.addressing === AddressingModel.Logical || v.addressing === AddressingModel.PhysicalStorageBuffer64;

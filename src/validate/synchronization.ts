@@ -1,13 +1,11 @@
 /** Scopes, memory semantics, barriers and atomics. */
 import { Capability, MemoryModel, MemorySemantics, Op, Scope, StorageClass } from "../spirv/enums.generated.ts";
-import { checkUint64 } from "./arithmetic.ts";
 import { type Rules, span, type Validation } from "./context.ts";
-import { describeType, needType } from "./expectations.ts";
-import { pointerAt } from "./memory.ts";
+import { checkUint64, describeType, needType, pointerAt } from "./expectations.ts";
 import { needCapability } from "./requirements.ts";
 import { onlyIn, Stage } from "./stages.ts";
+import { storageName } from "./storage.ts";
 import { Is } from "./traits.ts";
-import { storageName } from "./variables.ts";
 
 const WORKGROUP_EXECUTION = onlyIn(Stage.Workgroups | Stage.Control, "the Workgroup execution scope", "None-04637");
 const WORKGROUP_BARRIER = onlyIn(

@@ -1,12 +1,13 @@
 /** Type declarations. Each is checked once, and what it holds is gathered from its parts, so no rule recurses. */
+
 import { Capability, Decoration, FPEncoding, Op, Scope, StorageClass } from "../spirv/enums.generated.ts";
 import { enumerantName } from "../spirv/grammar.ts";
 import { type Rule, type Rules, span, type Validation } from "./context.ts";
 import { BOOL, CONSTANT_INT, CONSTANT_INT32, expectOperand, INT32 } from "./expectations.ts";
 import { checkImageType, checkSampledImageType } from "./image-types.ts";
 import { hasAny, needCapability, STORAGE_16 } from "./requirements.ts";
+import { hasBuiltInMembers, isBlock, isInterface, isLaidOut } from "./storage.ts";
 import { Holds, Is, Role } from "./traits.ts";
-import { isInterface } from "./variables.ts";
 
 function define(v: Validation, is: number, holds: number, scalar = 0, count = 0): void {
   const id = v.word(1);
@@ -160,10 +161,6 @@ function declareHandle(v: Validation): void {
   define(v, Is.Handle, Holds.NoNull | Holds.Descriptor | (bindless ? 0 : Holds.Opaque));
 }
 
-export function isBlock(v: Validation, type: number): boolean {
-  return v.decorations.has(type, Decoration.Block) || v.decorations.has(type, Decoration.BufferBlock);
-}
-
 function lengthOfArray(v: Validation): number {
   expectOperand(v, 3, CONSTANT_INT, "the length");
   const id = v.word(3);
@@ -200,11 +197,6 @@ function heldByMember(v: Validation, target: number, type: number): number {
   return ordered ? holds : holds | Holds.NoMatrixOrder;
 }
 
-export function hasBuiltInMembers(v: Validation, type: number): boolean {
-  const isStruct = (v.is[type] & Is.Struct) !== 0 && v.counts[type] > 0;
-  return isStruct && v.decorations.has(v.decorations.member(type, 0), Decoration.BuiltIn);
-}
-
 function declareStruct(v: Validation): void {
   const id = v.word(1);
   const count = v.length - 2;
@@ -237,17 +229,6 @@ function declareStruct(v: Validation): void {
   v.roots[id] = depth + 1;
   v.structs.push(id);
   define(v, Is.Struct, holds | (block ? Holds.Block | Holds.Layout : 0), 0, count);
-}
-
-/** Whether Vulkan lays the storage class out by Offset and stride decorations. */
-export function isLaidOut(v: Validation, storage: StorageClass): boolean {
-  if (storage === StorageClass.Workgroup) return v.has(Capability.WorkgroupMemoryExplicitLayoutKHR);
-  return (
-    storage === StorageClass.Uniform ||
-    storage === StorageClass.StorageBuffer ||
-    storage === StorageClass.PushConstant ||
-    storage === StorageClass.PhysicalStorageBuffer
-  );
 }
 
 function isVulkanStorage(storage: StorageClass): boolean {

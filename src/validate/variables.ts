@@ -1,26 +1,21 @@
 /** Variables: what each storage class may hold. */
+
 import { BuiltIn, Capability, Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
-import { enumerantName } from "../spirv/grammar.ts";
 import type { Rules, Validation } from "./context.ts";
-import { isDescriptorStorage } from "./decorations.ts";
 import { needType } from "./expectations.ts";
 import { isImported } from "./functions.ts";
 import { allowsVariablePointer, hasLogicalPointers } from "./pointers.ts";
 import { needCapability } from "./requirements.ts";
+import {
+  hasBuiltInMembers,
+  isDescriptorStorage,
+  isInterface,
+  isLaidOut,
+  isPrivate,
+  refusesLayout,
+  storageName,
+} from "./storage.ts";
 import { Holds, Is, Role } from "./traits.ts";
-import { hasBuiltInMembers, isLaidOut } from "./types.ts";
-
-export function storageName(storage: StorageClass): string {
-  return enumerantName("StorageClass", storage);
-}
-
-export function isInterface(storage: StorageClass): boolean {
-  return storage === StorageClass.Input || storage === StorageClass.Output;
-}
-
-function isPrivate(storage: StorageClass): boolean {
-  return storage === StorageClass.Function || storage === StorageClass.Private;
-}
 
 function checkInitializer(v: Validation, value: number, storage: StorageClass, type: number): void {
   const global = v.isVariable(value) && v.blocks[value] === 0;
@@ -107,13 +102,6 @@ function checkRuntimeArray(v: Validation, storage: StorageClass, type: number): 
   } else if (v.is[type] & Is.Struct && v.is[v.field(type, v.counts[type] + 1)] & Is.RuntimeArray) {
     v.need(isBuffer, "only a buffer can end with a runtime array", vuid);
   }
-}
-
-/** Whether a type's explicit layout is out of place in the storage class. */
-export function refusesLayout(v: Validation, storage: StorageClass): boolean {
-  if (isPrivate(storage)) return v.minor > 4;
-  if (storage === StorageClass.UniformConstant) return !v.has(Capability.DescriptorHeapEXT);
-  return storage === StorageClass.Workgroup && !isLaidOut(v, storage);
 }
 
 function checkVulkanContent(v: Validation, storage: StorageClass, type: number): void {

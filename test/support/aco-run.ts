@@ -1,6 +1,6 @@
 import type { AmdProgram } from "../../src/amd/program.ts";
 import { simulateCompute, simulateDraw } from "../../src/amd/simulator/engine.ts";
-import { Rules } from "../../src/amd/simulator/wave.ts";
+import { Rules } from "../../src/amd/simulator/rules.ts";
 import { draw } from "../../src/job/draw.ts";
 import type { Job, JobDraw, RunResult } from "../../src/job/job.ts";
 import { collectResult, loadJob } from "../../src/job/load.ts";

@@ -2,9 +2,10 @@ import type { ComputeEngine, Environment } from "../../job/engine.ts";
 import { extractUnsigned } from "../../semantics/integer.ts";
 import { Feature, Generation } from "../isa/chip.ts";
 import { type AmdProgram, chipOf, type SystemArgument } from "../program.ts";
+import type { Rules } from "./rules.ts";
 import { LoadedShader } from "./shader.ts";
 import { stopped } from "./stop.ts";
-import { type Rules, Wave } from "./wave.ts";
+import { Wave } from "./wave.ts";
 
 const FIRST_WAVE = 1 << 31;
 const MAX_THREADS = 1024;

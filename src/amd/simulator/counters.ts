@@ -8,8 +8,9 @@ import { isVgpr, Reg, VGPR_COUNT } from "../isa/registers.ts";
 import { Trait } from "../isa/row.ts";
 import { formatOf, sourceCount, Unit } from "../isa/table.ts";
 import { MAX_EXPCNT, MAX_VSCNT, waitCounts } from "../isa/wait-counts.ts";
+import { Rules } from "./rules.ts";
 import { registerRun, type Step } from "./step.ts";
-import { Rules, type Wave } from "./wave.ts";
+import type { Wave } from "./wave.ts";
 
 /** Events of one kind retire in order, scalar loads excepted. Different kinds have no order. */
 export enum EventKind {

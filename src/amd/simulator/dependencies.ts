@@ -7,8 +7,9 @@ import { Unit } from "../isa/table.ts";
 import { Dependency, NO_VECTOR_WAIT } from "../isa/wait-counts.ts";
 import { EventKind } from "./counters.ts";
 import type { HazardChecker } from "./hazards.ts";
+import { Rules } from "./rules.ts";
 import type { Step } from "./step.ts";
-import { Rules, type Wave } from "./wave.ts";
+import type { Wave } from "./wave.ts";
 
 const REGISTERS = Reg.V0 + VGPR_COUNT;
 

@@ -5,8 +5,8 @@ import type { AmdProgram } from "../program.ts";
 import { ComputeSimulator } from "./compute.ts";
 import { FragmentSimulator } from "./fragment.ts";
 import { DepthControl } from "./pixel-exports.ts";
+import { Rules } from "./rules.ts";
 import { type Parameters, VertexSimulator } from "./vertex.ts";
-import { Rules } from "./wave.ts";
 
 export function simulateCompute(
   program: AmdProgram,

@@ -5,10 +5,11 @@ import { Mnemonic } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
 import type { AmdProgram, SystemArgument } from "../program.ts";
 import { PixelExports } from "./pixel-exports.ts";
+import type { Rules } from "./rules.ts";
 import { LoadedShader } from "./shader.ts";
 import type { Step } from "./step.ts";
 import { type Parameters, PRIMITIVE_ID_TOKEN, type VertexSimulator } from "./vertex.ts";
-import { type Rules, type StageUnits, Wave } from "./wave.ts";
+import { type StageUnits, Wave } from "./wave.ts";
 
 /** Fields of SPI_PS_INPUT_CNTL. A point sprite's coordinates replace an input for points only, and draws have none. */
 enum InputControl {

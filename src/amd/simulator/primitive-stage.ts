@@ -11,8 +11,9 @@ import { Reg } from "../isa/registers.ts";
 import { PrimitiveStageSgpr, PrimitiveStageVgpr } from "../program.ts";
 import { EventKind } from "./counters.ts";
 import { RING_INDEX_STRIDE } from "./driver.ts";
+import { Rules } from "./rules.ts";
 import type { LoadedShader } from "./shader.ts";
-import { Rules, type Wave } from "./wave.ts";
+import type { Wave } from "./wave.ts";
 
 /** Bits of VGT_SHADER_STAGES_EN. */
 enum Stages {

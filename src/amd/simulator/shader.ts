@@ -19,11 +19,12 @@ import { imageAction } from "./image.ts";
 import { Lds, ldsAction } from "./lds.ts";
 import { initialMode, setMode } from "./mode.ts";
 import { vectorAluAction } from "./reshape.ts";
+import type { Rules } from "./rules.ts";
 import { scalarAction } from "./scalar.ts";
 import { type Action, type MarkAware, Step } from "./step.ts";
 import { stopped } from "./stop.ts";
 import { transferAction } from "./transfer.ts";
-import { DISCARDED, type Rules, Status, type Surroundings, type Wave } from "./wave.ts";
+import { DISCARDED, Status, type Surroundings, type Wave } from "./wave.ts";
 
 /** A program loaded into simulated memory. It launches waves as its register values say, and runs them. */
 export class LoadedShader implements Surroundings {

@@ -6,9 +6,10 @@ import { ExportTarget } from "../isa/formats.ts";
 import { Modifier } from "../isa/instruction.ts";
 import { type AmdProgram, chipOf } from "../program.ts";
 import { mostWavesInGroup, PrimitiveStage } from "./primitive-stage.ts";
+import type { Rules } from "./rules.ts";
 import { LoadedShader } from "./shader.ts";
 import type { Step } from "./step.ts";
-import { type Rules, type StageUnits, Wave } from "./wave.ts";
+import { type StageUnits, Wave } from "./wave.ts";
 
 /** Four words for each parameter export of one vertex. */
 export type Parameters = Int32Array;

@@ -10,6 +10,7 @@ import { Dependencies } from "./dependencies.ts";
 import type { DescriptorCache } from "./descriptors.ts";
 import { type HazardChecker, Hazards } from "./hazards.ts";
 import type { Lds } from "./lds.ts";
+import type { Rules } from "./rules.ts";
 import type { Step } from "./step.ts";
 import { type StopKind, stopped } from "./stop.ts";
 
@@ -22,16 +23,6 @@ const TEMPORARIES = 5;
 /** Pairs of codes that no decoded instruction names. One takes what is written to the null register. */
 export const DISCARDED = 112;
 const HIDDEN_FLAT_SCRATCH = 114;
-
-/**
- * The code of Mesa 22.3 does not keep three rules of GFX11, and runs only without them. A load may spoil the
- * lanes that it leaves out. Any read of a lane mask that a scalar instruction has overwritten needs a wait.
- * Parameters must be in the attribute ring before the last position export.
- */
-export enum Rules {
-  Current,
-  Mesa22,
-}
 
 /** The hardware and the allocations around a shader's waves. */
 export interface Surroundings {

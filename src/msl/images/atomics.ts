@@ -2,9 +2,9 @@
 import { Dim, Op } from "../../spirv/enums.generated.ts";
 import type { Translation } from "../context.ts";
 import type { Entry } from "../interface/entry.ts";
+import type { Texture } from "../interface/image-handle.ts";
 import type { MslOptions } from "../options.ts";
 import { type Handle, type HandlePiece, handleOf, placeOf } from "../value.ts";
-import type { Texture } from "./handle.ts";
 import { axesOf, partAt, textureAt } from "./operands.ts";
 
 export function alignmentOf(options: MslOptions): { alignment: number; alignmentConstant: number } {

@@ -1,6 +1,8 @@
 /** Before translation: refuses the image atomics that Metal cannot do, and guards the rest. */
+
 import { ShaderError } from "../../base/errors.ts";
 import { suppressImageFaults } from "../../guard/guard-module.ts";
+import { HEADER_WORDS } from "../../spirv/binary.ts";
 import { Declarations, type EntryPoint } from "../../spirv/declarations.ts";
 import { ImageFormat, Op, StorageClass } from "../../spirv/enums.generated.ts";
 import { enumerantName } from "../../spirv/grammar.ts";
@@ -24,7 +26,7 @@ export function guardAtomicImages(declarations: Declarations, entry: EntryPoint,
 }
 
 function hasTexelPointerType({ words, firstFunction }: Module): boolean {
-  for (let at = 5; at < firstFunction; at += words[at] >>> 16) {
+  for (let at = HEADER_WORDS; at < firstFunction; at += words[at] >>> 16) {
     if ((words[at] & 0xffff) === Op.TypePointer && words[at + 2] === StorageClass.Image) return true;
   }
   return false;

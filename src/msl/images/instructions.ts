@@ -4,9 +4,9 @@ import { optionalOperands } from "../../spirv/image-operands.ts";
 import type { Translation } from "../context.ts";
 import { attributeOf } from "../interface/built-ins.ts";
 import type { Entry } from "../interface/entry.ts";
+import { ImageHandle, type Texture } from "../interface/image-handle.ts";
 import { Binding, handleOf } from "../value.ts";
 import { texelPointer, textureAtomic } from "./atomics.ts";
-import { ImageHandle, type Texture } from "./handle.ts";
 import { handleAt, part, partAt, settleDerivatives, texelArguments, texelResult, textureAt } from "./operands.ts";
 import { gather, queryLod, sample } from "./sample.ts";
 

@@ -4,10 +4,10 @@ import { Dim } from "../../spirv/enums.generated.ts";
 import { Kind } from "../../spirv/type-kind.ts";
 import type { Translation } from "../context.ts";
 import type { Entry } from "../interface/entry.ts";
+import { ImageHandle, type Texture } from "../interface/image-handle.ts";
 import { vectorName } from "../types.ts";
 import { Use } from "../uses.ts";
 import { Binding, bound, type Value } from "../value.ts";
-import { ImageHandle, type Texture } from "./handle.ts";
 
 export type TextureHandle = ImageHandle & { texture: Texture };
 

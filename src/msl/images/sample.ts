@@ -3,7 +3,7 @@
 import { Dim, Op } from "../../spirv/enums.generated.ts";
 import { optionalOperands } from "../../spirv/image-operands.ts";
 import type { Translation } from "../context.ts";
-import type { Texture } from "./handle.ts";
+import type { Texture } from "../interface/image-handle.ts";
 import {
   axesOf,
   declareSwizzle,

@@ -4,7 +4,6 @@ import { decorationsOf, Trait } from "../../spirv/decorated.ts";
 import { Decoration, Dim, ImageFormat, StorageClass } from "../../spirv/enums.generated.ts";
 import { Kind } from "../../spirv/type-kind.ts";
 import type { ImageTraits } from "../../spirv/types.ts";
-import { ImageHandle, type Piece, type Role, SUFFIXES, type Texture } from "../images/handle.ts";
 import { layoutOfValue } from "../layout.ts";
 import type { MslBinding } from "../options.ts";
 import type { MslResource, MslShape } from "../program.ts";
@@ -12,6 +11,7 @@ import { ACCELERATION_STRUCTURE } from "../rays.ts";
 import type { MslType } from "../types.ts";
 import { type Ambient, handleOf, placeOf, type Value } from "../value.ts";
 import type { Entry } from "./entry.ts";
+import { ImageHandle, type Piece, type Role, SUFFIXES, type Texture } from "./image-handle.ts";
 import { Used } from "./usage.ts";
 
 export type SlotKind = "buffer" | "texture" | "sampler";

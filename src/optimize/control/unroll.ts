@@ -12,9 +12,9 @@ import {
 } from "../program/blocks.ts";
 import { isConstant } from "../program/constants.ts";
 import { Freedom, freedomOf } from "../program/effects.ts";
+import { foldOperation } from "../program/fold.ts";
 import { orderBlocks, setBranch } from "../program/order.ts";
 import { Flag, type Program } from "../program/program.ts";
-import { foldOperation } from "../values/fold.ts";
 import { Copier, sizeOf } from "./copy.ts";
 import type { Growth } from "./growth.ts";
 

@@ -3,13 +3,13 @@ import { NONE, type Value } from "../../ir/code.ts";
 import { resultPosition } from "../../spirv/binary.ts";
 import { Section, sectionOf } from "../../spirv/edit/sections.ts";
 import { Op, StorageClass } from "../../spirv/enums.generated.ts";
-import { specialize } from "../values/specialize.ts";
 import { Func } from "./blocks.ts";
 import { highBits, isConstant } from "./constants.ts";
 import { Decoder } from "./decode.ts";
 import { type Program, Trait, VERBATIM } from "./program.ts";
 import { FunctionReader, isStripped, readMarker } from "./read-function.ts";
 import { readPreamble } from "./read-preamble.ts";
+import { specialize } from "./specialize.ts";
 
 export function readProgram(p: Program): void {
   const { words } = p;

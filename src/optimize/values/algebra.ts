@@ -6,9 +6,9 @@ import { NONE, type Value } from "../../ir/code.ts";
 import { SIGN_BIT } from "../../semantics/bits.ts";
 import { Op } from "../../spirv/enums.generated.ts";
 import { isConstant, isVector, scalarConstant, scalarType, widthOf, zeroOf } from "../program/constants.ts";
+import { foldOperation } from "../program/fold.ts";
 import type { Program } from "../program/program.ts";
 import type { Builder } from "./builder.ts";
-import { foldOperation } from "./fold.ts";
 
 const FLOAT_ONE = 0x3f800000;
 

@@ -6,7 +6,7 @@ import type { EngineName } from "../../../src/index.ts";
 import type { JobFault, JobOutcome } from "../../protocol.ts";
 import { count, formatNumber, Message, Select, Toggle, Unanswered } from "../controls.tsx";
 import { Editor } from "../editor/editor.tsx";
-import type { Note } from "../editor/notes.ts";
+import type { Note } from "../state/note.ts";
 import type { JobState } from "../state/use-job.ts";
 
 const WORD_FORMS = ["u32", "i32", "f32", "hex"] as const;

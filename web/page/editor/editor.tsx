@@ -7,10 +7,11 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Links } from "../../protocol.ts";
 import type { PaneName } from "../state/lighting.ts";
+import type { Note } from "../state/note.ts";
 import { gutters, type Meter } from "./gutters.ts";
 import { LANGUAGES, type Language } from "./languages.ts";
 import { linksFacet, litLines } from "./lit-lines.ts";
-import { type Note, notesField, setNotes } from "./notes.ts";
+import { notesField, setNotes } from "./notes.ts";
 
 interface Props {
   pane: PaneName;

@@ -1,12 +1,8 @@
 /** Problems and faults, written under their lines. */
+
 import { type Range, StateEffect, StateField, type Text } from "@codemirror/state";
 import { Decoration, type DecorationSet, EditorView, WidgetType } from "@codemirror/view";
-
-export interface Note {
-  line: number;
-  kind: "error" | "fault";
-  text: string;
-}
+import type { Note } from "../state/note.ts";
 
 const MAX_NOTES = 500;
 

@@ -3,7 +3,7 @@ import { useMemo } from "preact/hooks";
 import type { Output, SourceView } from "../../protocol.ts";
 import { Editor } from "../editor/editor.tsx";
 import type { Meter } from "../editor/gutters.ts";
-import type { Note } from "../editor/notes.ts";
+import type { Note } from "../state/note.ts";
 import { Pane } from "./pane.tsx";
 
 interface Props {

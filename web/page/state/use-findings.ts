@@ -1,8 +1,8 @@
 /** Problems and faults, gathered for the list and for the lines that they are about. */
 import { useMemo } from "preact/hooks";
 import type { JobFault, JobOutcome, ModuleView, Problem } from "../../protocol.ts";
-import type { Note } from "../editor/notes.ts";
 import type { Spot } from "./lighting.ts";
+import type { Note } from "./note.ts";
 import type { Side } from "./side.ts";
 import type { CallState } from "./use-call.ts";
 import type { Shader } from "./use-shader.ts";

@@ -1,15 +1,15 @@
-import type { Stage } from "../../pipeline/state.ts";
-import { Op, StorageClass } from "../../spirv/enums.generated.ts";
-import { enumerantName } from "../../spirv/grammar.ts";
-import type { StageHooks, Translation } from "../context.ts";
-import { imageInstruction } from "../images/instructions.ts";
-import type { MslType } from "../types.ts";
-import type { Value } from "../value.ts";
-import { fixedSubgroupSize, helperTest, subgroupLane, subgroupSize } from "./built-ins.ts";
-import type { Entry } from "./entry.ts";
-import { bufferBytes, resourceVariable } from "./resources.ts";
-import { isInterpolation } from "./usage.ts";
-import { interpolate, stageVariable } from "./varyings.ts";
+import type { Stage } from "../pipeline/state.ts";
+import { Op, StorageClass } from "../spirv/enums.generated.ts";
+import { enumerantName } from "../spirv/grammar.ts";
+import type { StageHooks, Translation } from "./context.ts";
+import { imageInstruction } from "./images/instructions.ts";
+import { fixedSubgroupSize, helperTest, subgroupLane, subgroupSize } from "./interface/built-ins.ts";
+import type { Entry } from "./interface/entry.ts";
+import { bufferBytes, resourceVariable } from "./interface/resources.ts";
+import { isInterpolation } from "./interface/usage.ts";
+import { interpolate, stageVariable } from "./interface/varyings.ts";
+import type { MslType } from "./types.ts";
+import type { Value } from "./value.ts";
 
 /** Answers what the translation of function bodies asks of the interface. */
 export class InterfaceHooks implements StageHooks {

@@ -2,9 +2,9 @@ import { NONE, type Value } from "../../ir/code.ts";
 import { specializedBits } from "../../pipeline/specialization.ts";
 import { highWord, lowWord } from "../../semantics/bits.ts";
 import { Decoration, Op } from "../../spirv/enums.generated.ts";
-import { constantPart, isConstant, partCount, widthOf } from "../program/constants.ts";
-import { type Program, Trait } from "../program/program.ts";
+import { constantPart, isConstant, partCount, widthOf } from "./constants.ts";
 import { foldOperation } from "./fold.ts";
+import { type Program, Trait } from "./program.ts";
 
 /**
  * Gives a specialization constant its new default, and makes it a plain constant if asked to or if all that it is

@@ -17,8 +17,8 @@ import {
   scalarConstant,
   scalarType,
   widthOf,
-} from "../program/constants.ts";
-import { type Program, Trait } from "../program/program.ts";
+} from "./constants.ts";
+import { type Program, Trait } from "./program.ts";
 
 const INTEGER_OPS: Partial<Record<Op, LaneOp>> = {
   [Op.IAdd]: LaneOp.IAdd,
