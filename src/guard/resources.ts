@@ -140,6 +140,7 @@ class ResourceGuard implements Guard {
       if (editor.opcode(link) === Op.SampledImage) follow(editor.word(link, 4), editor.word(link, 2), ~0);
     }
     const moves = findMoves(editor, this.functions);
+    this.indices.views.follow(moves);
     for (const move of moves) {
       follow(Math.abs(move.source), Math.abs(move.target), carried);
       if (move.use) this.handedOn.set(move.use.user, [...(this.handedOn.get(move.use.user) ?? []), move]);

@@ -10,7 +10,6 @@ import type { Cargo, Carriers, Use } from "../origin/carriers.ts";
 import { isBelow, isZero, saturatedWord, splitInteger } from "../origin/integers.ts";
 import {
   addSubscripts,
-  isArrayType,
   nameOfPart,
   type Path,
   pathsTo,
@@ -25,7 +24,7 @@ import type { Site } from "../site.ts";
 import { IndexBounds } from "./bounds.ts";
 import { compareIndex, signOf } from "./compare.ts";
 import { INDEX_APPLIED_ELSEWHERE } from "./layout.ts";
-import { viewToMeasure } from "./length.ts";
+import { LengthViews } from "./length.ts";
 import { isMatrixAccess, matrixFootprint } from "./matrix.ts";
 import { findRuns, Run } from "./runs.ts";
 import { componentSite } from "./vector.ts";
@@ -45,6 +44,7 @@ export interface Span {
 }
 
 export class IndexGuard {
+  readonly views: LengthViews;
   private readonly bounds: IndexBounds;
   /** By the word offset of a subscript in the user's module. */
   private readonly unproven = new Map<number, boolean>();
@@ -85,6 +85,7 @@ export class IndexGuard {
     private readonly isSuspect: (pointer: Id) => boolean,
   ) {
     this.bounds = new IndexBounds(cx.editor);
+    this.views = new LengthViews(cx, rebuilder, carriers, descriptors);
   }
 
   /** Whether an index of the access chain is not provably in bounds. Proofs need the code as it came, so all are tried. */
@@ -255,15 +256,8 @@ export class IndexGuard {
     if (count === 0) return this.carriers.read(b, this.spanCargo, path.root)[1];
     const { chain, word, index, container } = subscripts[count - 1];
     const member = Number(editor.constantValue(index));
-    const outer = subscripts.slice(0, count - 1);
-    if (editor.opcodeOf(path.root) === Op.Variable && outer.every((each) => isArrayType(editor, each.container))) {
-      const descriptors = outer.map((each) => each.index);
-      const view = viewToMeasure(this.cx, b, path.root, descriptors, container, member);
-      if (view !== undefined) {
-        if (outer.length > 0 && this.rebuilder.isNonUniform(path)) this.rebuilder.markNonUniform(view);
-        return b.op(Op.ArrayLength, b.types.u32, view, 0);
-      }
-    }
+    const viewed = this.views.lengthOf(b, path, subscripts.slice(0, count - 1), container);
+    if (viewed !== undefined) return viewed;
     let block = editor.word(chain, 3);
     if (word > 4) {
       const type = b.types.pointer(storageOf(editor, block), container);

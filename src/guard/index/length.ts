@@ -4,7 +4,10 @@ import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Editor, Id } from "../../spirv/edit/editor.ts";
 import { Decoration, Op } from "../../spirv/enums.generated.ts";
 import type { GuardContext } from "../context.ts";
-import { pointeeOf, storageOf } from "../origin/path.ts";
+import type { DescriptorGuard } from "../descriptor/guard.ts";
+import type { Cargo, Carriers, Move } from "../origin/carriers.ts";
+import { isArrayType, type Path, pathsTo, pointeeOf, type Subscript, storageOf, subscriptsOf } from "../origin/path.ts";
+import type { Rebuilder } from "../origin/rebuild.ts";
 
 const COMPOSITES = [Op.TypeStruct, Op.TypeArray, Op.TypeMatrix, Op.TypeVector];
 const MAX_DEPTH = 256;
@@ -22,23 +25,95 @@ function scalarAfterGap(editor: Editor, element: Id): Id | undefined {
   return undefined;
 }
 
+/** Measures the runtime arrays that need a view. Only a buffer's variable has one, and a parameter or a phi hides that. */
+export class LengthViews {
+  /** Beside a pointer to a block: the length of its runtime array. */
+  private readonly lengthCargo: Cargo = {
+    name: "length",
+    size: 1,
+    pack: (b, { user, word }, send) => {
+      const pointer = b.editor.word(user, word);
+      const [path] = pathsTo(b.editor, pointer);
+      const measure = (): Id => this.measure(b, path, subscriptsOf(b.editor, path), pointeeOf(b.editor, pointer));
+      this.descriptors.ifGood(
+        b,
+        path,
+        () => send([measure()]),
+        () => send([b.word(0)]),
+      );
+    },
+  };
+
+  /** Beside a pointer to a whole array of blocks: the id of its variable. */
+  private readonly variableCargo: Cargo = {
+    name: "variable",
+    size: 1,
+    pack: (b, { user, word }, send) => {
+      const [{ root }] = pathsTo(b.editor, b.editor.word(user, word));
+      send(b.editor.opcodeOf(root) === Op.Variable ? [b.word(root)] : this.carriers.read(b, this.variableCargo, root));
+    },
+  };
+
+  private readonly handedOn = new Set<Id>();
+
+  constructor(
+    private readonly cx: GuardContext,
+    private readonly rebuilder: Rebuilder,
+    private readonly carriers: Carriers,
+    private readonly descriptors: DescriptorGuard,
+  ) {}
+
+  /** To be called with the module's moves, before anything is measured. */
+  follow(moves: readonly Move[]): void {
+    const { editor } = this.cx;
+    for (const { source, use } of moves) {
+      if (use && isArrayType(editor, pointeeOf(editor, source))) this.handedOn.add(pathsTo(editor, source)[0].root);
+    }
+  }
+
+  /** The length of the block's runtime array, if that needs a view. `outer` are the subscripts that select the block. */
+  lengthOf(b: Builder, path: Path, outer: readonly Subscript[], block: Id): Id | undefined {
+    const { editor } = b;
+    const hasGap = scalarAfterGap(editor, editor.wordOf(lastMember(editor, block).array, 2)) !== undefined;
+    const isBlock = outer.every(({ container }) => isArrayType(editor, container));
+    return hasGap && isBlock ? this.measure(b, path, outer, block) : undefined;
+  }
+
+  private measure(b: Builder, path: Path, outer: readonly Subscript[], block: Id): Id {
+    const { editor } = b;
+    const { root } = path;
+    const through = (variable: Id): Id => {
+      const descriptors = outer.map(({ index }) => index);
+      const view = viewOf(this.cx, b, variable, descriptors, block);
+      if (outer.length > 0 && this.rebuilder.isNonUniform(path)) this.rebuilder.markNonUniform(view);
+      return b.op(Op.ArrayLength, b.types.u32, view, 0);
+    };
+    if (editor.opcodeOf(root) === Op.Variable) return through(root);
+    if (outer.length === 0) return this.carriers.read(b, this.lengthCargo, root)[0];
+    const [actual] = this.carriers.read(b, this.variableCargo, root);
+    let length = b.word(0);
+    for (const variable of this.handedOn) {
+      if (editor.opcodeOf(variable) !== Op.Variable || editor.typeOf(variable) !== editor.typeOf(root)) continue;
+      length = b.valueIf(b.test(Op.IEqual, actual, b.word(variable)), length, () => through(variable));
+    }
+    return length;
+  }
+}
+
+function lastMember(editor: Editor, block: Id): { member: number; array: Id } {
+  const member = editor.wordCount(editor.definition(block)) - 3;
+  return { member, array: editor.wordOf(block, 2 + member) };
+}
+
 /**
- * Where the variable's runtime array needs a view: a pointer to the block of that view, whose only member is an array
- * of the same offset and stride. `descriptors` are the indices that select the block.
+ * A pointer to the block of the variable's view, whose only member is an array of the same offset and stride.
+ * `descriptors` are the indices that select the block.
  */
-export function viewToMeasure(
-  cx: GuardContext,
-  b: Builder,
-  variable: Id,
-  descriptors: readonly Id[],
-  block: Id,
-  member: number,
-): Id | undefined {
+function viewOf(cx: GuardContext, b: Builder, variable: Id, descriptors: readonly Id[], block: Id): Id {
   const { editor } = cx;
   const { declarations, types } = editor;
-  const array = editor.wordOf(block, 2 + member);
-  const scalar = scalarAfterGap(editor, editor.wordOf(array, 2));
-  if (scalar === undefined) return undefined;
+  const { member, array } = lastMember(editor, block);
+  const scalar = scalarAfterGap(editor, editor.wordOf(array, 2)) ?? types.u32;
   const plainBlock = cx.once(`lengthBlock${block}`, () => {
     const scalars = types.distinct(Op.TypeRuntimeArray, scalar);
     const id = types.distinct(Op.TypeStruct, scalars);
