@@ -1,4 +1,4 @@
-// The two engines, on one textured draw.
+// The interpreter and a simulator of each kind, on one textured draw.
 import { REFERENCE_FRAGMENT, REFERENCE_VERTEX, referenceJob } from "../test/support/aco-reference.ts";
 import { compileGlsl } from "../test/support/oracles.ts";
 import { cpuMilliseconds, median, printTable } from "./measure.ts";
@@ -11,9 +11,9 @@ export function printDrawTimes(library: Library): void {
   const { draw, ...resources } = referenceJob(SIZE);
   const shaders = { vertex: compileGlsl(REFERENCE_VERTEX, "vert"), fragment: compileGlsl(REFERENCE_FRAGMENT, "frag") };
   const job = { ...resources, draws: [{ ...draw, ...shaders }] };
-  const rows = Object.entries({ simulator: TARGET, interpreter: "cpu" } as const).map(([name, on]) => {
+  const rows = (["cpu", TARGET, "a740"] as const).map((on) => {
     const [first, ...later] = Array.from({ length: RUNS }, () => cpuMilliseconds(() => library.run(job, { on })));
-    return [name, first.toFixed(0), median(later).toFixed(0)];
+    return [on, first.toFixed(0), median(later).toFixed(0)];
   });
   printTable([`A ${SIZE}x${SIZE} textured draw, CPU ms`, "first", "later"], rows);
 }

@@ -10,6 +10,7 @@ import { convert, floatIn, nearestFloat } from "./numbers.ts";
 import { COMPARISONS, dotProduct, OPERATIONS, type Operation } from "./operations.ts";
 import type { Action } from "./step.ts";
 import type { Row, Wave } from "./wave.ts";
+import { WORD_OPERATIONS, type WordOperation } from "./word-operations.ts";
 
 const COMPARES = [M.cmps_f, M.cmps_u, M.cmps_s];
 const COMPARES_TO_MASK = [M.cmpv_f, M.cmpv_u, M.cmpv_s];
@@ -30,6 +31,8 @@ class Reader {
   private readonly flipped: number = 0;
   private readonly isAbsolute: boolean = false;
   private readonly factor: number = 1;
+  /** Whether a register's bits are the source's. */
+  private readonly isPlain: boolean;
 
   constructor({ mnemonic, modifiers }: Instruction, index: number, isHalf: boolean) {
     const traits = traitsOf(mnemonic);
@@ -38,6 +41,7 @@ class Reader {
     this.isFloat = (traits & Trait.Float) !== 0;
     this.isSigned = (traits & Trait.Signed) !== 0;
     this.unused = isHalf ? 16 : 0;
+    this.isPlain = !isNegated && !isAbsolute && !(isHalf && this.isSigned);
     const sign = 1 << (31 - this.unused);
     if (this.isFloat || mnemonic === M.sel_b16 || mnemonic === M.sel_b32) {
       [this.kept, this.flipped] = [isAbsolute ? ~sign : -1, isNegated ? sign : 0];
@@ -45,38 +49,84 @@ class Reader {
     else [this.isAbsolute, this.factor] = [isAbsolute, isNegated ? -1 : 1];
   }
 
-  read(row: Row, lanes: readonly number[], count: number, values: Float64Array): void {
-    const { unused, kept, flipped, isAbsolute, factor, isSigned } = this;
+  /** An integer source with its modifiers applied, and extended to 32 bits. */
+  words(wave: Wave, row: Row): Row {
+    if (this.isPlain) return row;
+    const { unused, flipped, isAbsolute, factor, isSigned } = this;
+    const words = wave.spare();
+    for (let lane = 0; lane < row.length; lane++) {
+      const top = (row[lane] ^ flipped) << unused;
+      const changed = Math.imul(isAbsolute ? Math.abs(top) : top, factor);
+      words[lane] = isSigned ? changed >> unused : changed >>> unused;
+    }
+    return words;
+  }
+
+  read(wave: Wave, row: Row, lanes: readonly number[], count: number, values: Float64Array): void {
     if (this.isFloat) {
+      const { unused, kept, flipped } = this;
       for (let i = 0; i < count; i++) values[i] = floatIn((row[lanes[i]] & kept) ^ flipped, unused > 0);
       return;
     }
-    for (let i = 0; i < count; i++) {
-      const top = (row[lanes[i]] ^ flipped) << unused;
-      const changed = Math.imul(isAbsolute ? Math.abs(top) : top, factor);
-      values[i] = isSigned ? changed >> unused : changed >>> unused;
-    }
+    const words = this.words(wave, row);
+    if (this.isSigned) for (let i = 0; i < count; i++) values[i] = words[lanes[i]];
+    else for (let i = 0; i < count; i++) values[i] = words[lanes[i]] >>> 0;
   }
 }
 
-/** From the operation's number to the result's bits. It is worked out at the sources' width, and then converted. */
-export function writer(inst: Instruction, isHalf: boolean): Bits {
-  const { mnemonic, modifiers } = inst;
-  const traits = traitsOf(mnemonic);
-  const saturates = (modifiers & Modifier.Sat) !== 0;
-  if (COMPARES.includes(mnemonic)) return (holds) => holds ^ +saturates;
-  if (COMPARES_TO_MASK.includes(mnemonic)) return (holds) => -(holds ^ +saturates);
-  if (traits & Trait.Float) {
-    const toBits: Bits = isHalfResult(inst) ? (value) => halfBits(value, true) : floatBits;
-    return (value) => toBits(nearestFloat(saturates ? saturate(value) : value, isHalf));
+/** From the operation's numbers to the result's bits. They are worked out at the sources' width, and then converted. */
+export class Writer {
+  private readonly isFloat: boolean;
+  private readonly hasHalfResult: boolean;
+  private readonly saturates: boolean;
+  private readonly isSigned: boolean;
+  private readonly halves: boolean;
+  /** The bits above an integer result. */
+  private readonly unused: number;
+  /** What a comparison gives where it holds, or 0 for any other instruction. */
+  private readonly truth: number;
+
+  constructor(
+    inst: Instruction,
+    private readonly isHalf: boolean,
+  ) {
+    const { mnemonic, modifiers } = inst;
+    const traits = traitsOf(mnemonic);
+    this.isFloat = (traits & Trait.Float) !== 0;
+    this.hasHalfResult = isHalfResult(inst);
+    this.saturates = (modifiers & Modifier.Sat) !== 0;
+    this.isSigned =
+      (traits & Trait.Signed) !== 0 || ((mnemonic === M.dp2acc || mnemonic === M.dp4acc) && inst.mode === 1);
+    this.halves = (modifiers & Modifier.Ei) !== 0;
+    this.unused = isHalf && !WIDENING.includes(mnemonic) ? 16 : 0;
+    this.truth = COMPARES.includes(mnemonic) ? 1 : COMPARES_TO_MASK.includes(mnemonic) ? -1 : 0;
   }
-  const isSigned =
-    (traits & Trait.Signed) !== 0 || ((mnemonic === M.dp2acc || mnemonic === M.dp4acc) && inst.mode === 1);
-  const unused = isHalf && !WIDENING.includes(mnemonic) ? 16 : 0;
-  const least = isSigned ? -(2 ** (31 - unused)) : 0;
-  if (saturates) return (value) => Math.min(Math.max(value, least), least + 2 ** (32 - unused) - 1);
-  if (modifiers & Modifier.Ei) return (value) => Math.floor(value / 2);
-  return isSigned ? (value) => (value << unused) >> unused : (value) => (value << unused) >>> unused;
+
+  write(values: Float64Array, lanes: readonly number[], count: number, row: Row): void {
+    const { saturates, truth, unused, isSigned } = this;
+    if (truth !== 0) {
+      for (let i = 0; i < count; i++) row[lanes[i]] = (values[i] !== 0) !== saturates ? truth : 0;
+    } else if (this.isFloat) {
+      this.writeFloats(values, lanes, count, row);
+    } else if (saturates) {
+      const least = isSigned ? -(2 ** (31 - unused)) : 0;
+      const most = least + 2 ** (32 - unused) - 1;
+      for (let i = 0; i < count; i++) row[lanes[i]] = Math.min(Math.max(values[i], least), most);
+    } else if (this.halves) {
+      for (let i = 0; i < count; i++) row[lanes[i]] = Math.floor(values[i] / 2);
+    } else {
+      const kept = isSigned || unused === 0 ? -1 : 0xffff;
+      for (let i = 0; i < count; i++) row[lanes[i]] = ((values[i] << unused) >> unused) & kept;
+    }
+  }
+
+  private writeFloats(values: Float64Array, lanes: readonly number[], count: number, row: Row): void {
+    const { isHalf, hasHalfResult, saturates } = this;
+    for (let i = 0; i < count; i++) {
+      const value = nearestFloat(saturates ? saturate(values[i]) : values[i], isHalf);
+      row[lanes[i]] = hasHalfResult ? halfBits(value, true) : floatBits(value);
+    }
+  }
 }
 
 function operationOf({ mnemonic, mode, imm, modifiers }: Instruction): Operation | undefined {
@@ -94,26 +144,50 @@ export function repeatedSource(wave: Wave, index: number, repeat: number, isHalf
   return wave.operand(inst.source(index), isHalf, isFloat, wave.steps(index) ? repeat : 0, late);
 }
 
+function onWords(inst: Instruction, operation: WordOperation, readers: readonly Reader[]): Action {
+  const isHalf = isHalfSource(inst, 0);
+  const hasHalfResult = isHalfResult(inst);
+  const extendsResult = isHalf && !hasHalfResult && !WIDENING.includes(inst.mnemonic);
+  const kept = traitsOf(inst.mnemonic) & Trait.Signed ? -1 : 0xffff;
+  const source = (wave: Wave, index: number, repeat: number): Row =>
+    readers[index].words(wave, repeatedSource(wave, index, repeat, isHalf, false));
+  return (wave) => {
+    const { list } = wave.active;
+    const end = list[list.length - 1] + 1;
+    for (let repeat = 0; repeat <= inst.repeat; repeat++) {
+      const a = source(wave, 0, repeat);
+      const b = source(wave, 1, repeat);
+      const result = wave.spare();
+      operation(result, a, b, readers.length > 2 ? source(wave, 2, repeat) : b, end, isHalf ? 16 : 32);
+      if (extendsResult) for (let lane = 0; lane < end; lane++) result[lane] = ((result[lane] << 16) >> 16) & kept;
+      wave.write(inst.dst, hasHalfResult, result, repeat);
+    }
+  };
+}
+
 export function arithmetic(inst: Instruction): Action | undefined {
   const operation = operationOf(inst);
   const isFloat = (traitsOf(inst.mnemonic) & Trait.Float) !== 0;
   const used = [inst.src0, inst.src1, inst.src2].filter((source) => source !== Reg.None);
-  // Nothing tells what a float instruction makes of an integer.
-  if (!operation || (isFloat && used.some((source) => kindOf(source) === Kind.Immediate))) return undefined;
   const isHalf = isHalfSource(inst, 0);
   const hasHalfResult = isHalfResult(inst);
   const readers = used.map((_, index) => new Reader(inst, index, isHalf));
-  const toBits = writer(inst, isHalf);
+  const wordOperation = WORD_OPERATIONS[inst.mnemonic];
+  if (wordOperation && !(inst.modifiers & (Modifier.Sat | Modifier.Ei))) return onWords(inst, wordOperation, readers);
+  // Nothing tells what a float instruction makes of an integer.
+  if (!operation || (isFloat && used.some((source) => kindOf(source) === Kind.Immediate))) return undefined;
+  const writer = new Writer(inst, isHalf);
   const [a, b, c] = sources;
   return (wave) => {
     const { list } = wave.active;
     const count = wave.step.isScalar ? 1 : list.length;
     for (let repeat = 0; repeat <= inst.repeat; repeat++) {
       for (let index = 0; index < readers.length; index++) {
-        readers[index].read(repeatedSource(wave, index, repeat, isHalf, isFloat), list, count, sources[index]);
+        readers[index].read(wave, repeatedSource(wave, index, repeat, isHalf, isFloat), list, count, sources[index]);
       }
       const result = wave.spare();
-      for (let i = 0; i < count; i++) result[list[i]] = toBits(operation(a[i], b[i], c[i], isHalf ? 16 : 32));
+      operation(a, b, c, count, isHalf ? 16 : 32);
+      writer.write(a, list, count, result);
       wave.write(inst.dst, hasHalfResult, result, repeat);
     }
   };
@@ -139,7 +213,7 @@ export const MOVE_ACTIONS: Partial<Record<M, Action>> = {
   },
   [M.movs](wave, inst) {
     const lane = wave.uniform(wave.operand(inst.src1, true));
-    const source = wave.spare().fill(wave.read(inst.src0, isHalfType(inst.type))[lane % wave.isHelper.length]);
+    const source = wave.spare().fill(wave.read(inst.src0, isHalfType(inst.type))[lane % wave.size]);
     wave.write(inst.dst, isHalfType(inst.resultType), converted(wave, inst, source));
   },
   [M.swz](wave, inst) {
@@ -149,7 +223,7 @@ export const MOVE_ACTIONS: Partial<Record<M, Action>> = {
     }
   },
   [M.movmsk](wave, { dst, repeat }) {
-    const words = wave.active.words();
+    const words = wave.active.words;
     for (let i = 0; i <= repeat; i++) wave.write(dst, false, wave.spare().fill(words[i]), i);
   },
 };

@@ -21,9 +21,9 @@ export class Flow {
   pc = 0;
   stepsRun = 0;
   /** The running lanes that predication leaves on. */
-  active = new Lanes([]);
+  active = Lanes.NONE;
   private running = this.active;
-  private isOn: boolean[] | undefined;
+  private predicated = Lanes.ALL;
   private readonly waiting = new Map<number, Lanes>();
   private firstWaiting = Number.POSITIVE_INFINITY;
 
@@ -32,16 +32,15 @@ export class Flow {
   start(lanes: Lanes): void {
     this.status = Status.Running;
     this.pc = this.stepsRun = 0;
-    this.isOn = undefined;
-    this.waiting.clear();
+    this.predicated = Lanes.ALL;
+    if (this.waiting.size > 0) this.waiting.clear();
     this.firstWaiting = Number.POSITIVE_INFINITY;
     this.run(lanes);
   }
 
   private run(lanes: Lanes): void {
-    const { isOn } = this;
     this.running = lanes;
-    this.active = isOn ? lanes.where((lane) => isOn[lane]) : lanes;
+    this.active = lanes.within(this.predicated);
   }
 
   /** Moves on to the next instruction, and takes in the lanes that wait there. */
@@ -50,7 +49,7 @@ export class Flow {
     if (this.pc > this.firstWaiting) {
       const { running, pc } = this;
       this.pc = this.firstWaiting;
-      this.running = new Lanes([]);
+      this.running = Lanes.NONE;
       this.park(running, pc);
     }
     const { pc } = this;
@@ -59,14 +58,14 @@ export class Flow {
     wave.step = step;
     if (!(step.inst.modifiers & Modifier.Jp))
       wave.stop("missing-join", "has lanes that wait at an instruction without (jp)");
-    this.run(this.running.with(this.waiting.get(pc)));
+    this.run(this.running.with(this.waiting.get(pc) ?? Lanes.NONE));
     this.waiting.delete(pc);
     this.firstWaiting = Math.min(...this.waiting.keys());
     return step;
   }
 
   private park(lanes: Lanes, pc: number): void {
-    this.waiting.set(pc, lanes.with(this.waiting.get(pc)));
+    this.waiting.set(pc, lanes.with(this.waiting.get(pc) ?? Lanes.NONE));
     this.firstWaiting = Math.min(this.firstWaiting, pc);
     const { branch_stack: depth } = this.wave.shader.record;
     // The lanes that are about to be taken in need no entry.
@@ -74,15 +73,15 @@ export class Flow {
     this.wave.stop("branch-stack", `has lanes that wait in more places than its branch stack of ${depth} holds`);
   }
 
-  branch({ imm }: Instruction, isTaken: (lane: number) => boolean): void {
+  /** `taken` are some of the active lanes. */
+  branch({ imm }: Instruction, taken: Lanes): void {
     const target = this.wave.step.index + imm;
-    const taken = this.active.where(isTaken);
     if (taken.isEmpty || target === this.pc) return;
-    if (taken === this.running) {
+    const rest = this.running.without(taken);
+    if (rest.isEmpty) {
       this.pc = target;
       return;
     }
-    const rest = this.running.where((lane) => !isTaken(lane) || this.isOn?.[lane] === false);
     if (target > this.pc) {
       this.park(taken, target);
       this.run(rest);
@@ -94,8 +93,8 @@ export class Flow {
     }
   }
 
-  predicate(isOn: boolean[] | undefined): void {
-    this.isOn = isOn;
+  predicate(lanes: Lanes): void {
+    this.predicated = lanes;
     this.run(this.running);
   }
 
@@ -109,28 +108,23 @@ export class Flow {
   }
 }
 
-function condition(wave: Wave, inst: Instruction, source: number): (lane: number) => boolean {
-  const row = wave.read(inst.source(source));
-  const isInverted = (inst.modifiers & (Modifier.Neg0 << source)) !== 0;
-  return (lane) => (row[lane] !== 0) !== isInverted;
+/** The active lanes for which a predicate holds. */
+function holding(wave: Wave, inst: Instruction, source: number): Lanes {
+  return wave.active.whereSet(wave.read(inst.source(source)), (inst.modifiers & (Modifier.Neg0 << source)) === 0);
 }
 
-function onTwo(combine: (a: boolean, b: boolean) => boolean): Action {
-  return (wave, inst) => {
-    const [a, b] = [condition(wave, inst, 0), condition(wave, inst, 1)];
-    wave.flow.branch(inst, (lane) => combine(a(lane), b(lane)));
-  };
+function onTwo(combine: (a: Lanes, b: Lanes) => Lanes): Action {
+  return (wave, inst) => wave.flow.branch(inst, combine(holding(wave, inst, 0), holding(wave, inst, 1)));
 }
 
-function onVote(vote: "some" | "every"): Action {
+function onVote(passes: (lanes: Lanes, active: Lanes) => boolean): Action {
   return (wave, inst) => {
-    const isTaken = wave.active.list[vote](condition(wave, inst, 0));
-    wave.flow.branch(inst, () => isTaken);
+    if (passes(holding(wave, inst, 0), wave.active)) wave.flow.branch(inst, wave.active);
   };
 }
 
 function predication(wanted: boolean): Action {
-  return (wave) => wave.flow.predicate(Array.from(wave.read(Reg.P0), (value) => (value !== 0) === wanted));
+  return (wave) => wave.flow.predicate(Lanes.first(wave.size).whereSet(wave.read(Reg.P0), wanted));
 }
 
 export const FLOW_ACTIONS: Partial<Record<M, Action>> = {
@@ -139,25 +133,32 @@ export const FLOW_ACTIONS: Partial<Record<M, Action>> = {
   },
   [M.end]: ({ flow }) => flow.end(),
   [M.kill](wave, inst) {
-    for (const lane of wave.active.where(condition(wave, inst, 0)).list) wave.isHelper[lane] = 1;
+    for (const lane of holding(wave, inst, 0).list) wave.isHelper[lane] = 1;
   },
-  [M.jump]: ({ flow }, inst) => flow.branch(inst, () => true),
-  [M.br]: (wave, inst) => wave.flow.branch(inst, condition(wave, inst, 0)),
-  [M.bany]: onVote("some"),
-  [M.ball]: onVote("every"),
-  [M.brao]: onTwo((a, b) => a || b),
-  [M.braa]: onTwo((a, b) => a && b),
-  [M.getone]: ({ flow, active }, inst) => flow.branch(inst, (lane) => lane !== active.list[0]),
+  [M.jump]: ({ flow }, inst) => flow.branch(inst, flow.active),
+  [M.br]: (wave, inst) => wave.flow.branch(inst, holding(wave, inst, 0)),
+  [M.bany]: onVote((lanes) => !lanes.isEmpty),
+  [M.ball]: onVote((lanes, active) => lanes === active),
+  [M.brao]: onTwo((a, b) => a.with(b)),
+  [M.braa]: onTwo((a, b) => a.within(b)),
+  [M.getone]: ({ flow, active }, inst) =>
+    flow.branch(
+      inst,
+      active.where((lane) => lane !== active.list[0]),
+    ),
   [M.getlast]({ flow, active }, inst) {
     const last = Math.max(...active.list.filter((lane) => (lane ^ active.list[0]) < CLUSTER_LANES));
-    flow.branch(inst, (lane) => lane < last);
+    flow.branch(
+      inst,
+      active.where((lane) => lane < last),
+    );
   },
   // A wave of its own has run the preamble.
-  [M.shps]: ({ flow }, inst) => flow.branch(inst, () => true),
+  [M.shps]: ({ flow }, inst) => flow.branch(inst, flow.active),
   [M.shpe]: ({ flow }) => flow.end(),
   [M.predt]: predication(true),
   [M.predf]: predication(false),
-  [M.prede]: ({ flow }) => flow.predicate(undefined),
+  [M.prede]: ({ flow }) => flow.predicate(Lanes.ALL),
   [M.bar]({ flow }) {
     flow.status = Status.AtBarrier;
   },

@@ -6,7 +6,7 @@ import { type Instruction, isHalfType, Modifier } from "../isa/instruction.ts";
 import { Mnemonic } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/operands.ts";
 import type { AdrenoProgram } from "../program.ts";
-import { repeatedSource, writer } from "./alu.ts";
+import { repeatedSource, Writer } from "./alu.ts";
 import { Lanes } from "./lanes.ts";
 import { narrowed } from "./numbers.ts";
 import { outputRows } from "./outputs.ts";
@@ -55,6 +55,9 @@ export class FragmentSimulator {
   private readonly wave: Wave;
   /** By the place that instructions name. */
   private readonly varyings: Varying[] = [];
+  /** By instruction. */
+  private readonly writers: Writer[] = [];
+  private readonly values = new Float64Array(LANES);
   private batch!: Batch;
 
   constructor(program: AdrenoProgram, environment: Environment, vertex: VertexSimulator) {
@@ -96,7 +99,7 @@ export class FragmentSimulator {
       outputRows(wave, output).forEach((whole, component) => {
         const row = whole?.subarray(0, LANES);
         if (!row) return;
-        if (output.slot === ResultSlot.Depth) results.depth.set(Array.from(row, toFloat));
+        if (output.slot === ResultSlot.Depth) results.depth.set(new Float32Array(row.buffer, row.byteOffset, LANES));
         if (output.slot === ResultSlot.SampleMask) results.sampleMask.set(row);
         if (target < 0 || target >= MAX_COLOR_TARGETS) return;
         results.colors[target].set(row, component * LANES);
@@ -124,21 +127,22 @@ export class FragmentSimulator {
   }
 
   private interpolate(wave: Wave, inst: Instruction): void {
-    const toBits = writer(inst, false);
+    const { list } = wave.active;
+    this.writers[wave.step.index] ??= new Writer(inst, false);
     for (let repeat = 0; repeat <= inst.repeat && inst.dst < Reg.Discard; repeat++) {
       const inloc = wave.uniform(repeatedSource(wave, 0, repeat, false, false));
       const result = wave.spare();
       if (inst.mnemonic === Mnemonic.flat_b) result.fill(this.flatValue(inloc));
       else {
         const varying = this.varyingAt(inloc);
-        const [i, j] = [0, 1].map((axis) => wave.read(inst.src1 + axis, false, repeat));
-        const [first, second, third] = [0, 1, 2].map((vertex) =>
-          toFloat(this.valueAt(varying, varying.isFlat ? 0 : vertex)),
-        );
-        for (const lane of wave.active.list) {
-          const partial = Math.fround(first + toFloat(i[lane]) * Math.fround(second - first));
-          result[lane] = toBits(partial + toFloat(j[lane]) * Math.fround(third - first));
-        }
+        const i = wave.read(inst.src1, false, repeat);
+        const j = wave.read(inst.src1 + 1, false, repeat);
+        const first = toFloat(this.valueAt(varying, 0));
+        const alongI = Math.fround(toFloat(this.valueAt(varying, varying.isFlat ? 0 : 1)) - first);
+        const alongJ = Math.fround(toFloat(this.valueAt(varying, varying.isFlat ? 0 : 2)) - first);
+        for (let n = 0; n < list.length; n++)
+          this.values[n] = Math.fround(first + toFloat(i[list[n]]) * alongI) + toFloat(j[list[n]]) * alongJ;
+        this.writers[wave.step.index].write(this.values, list, list.length, result);
       }
       wave.write(inst.dst, isHalfResult(inst), result, repeat);
     }

@@ -34,6 +34,7 @@ class Place {
 
 const place = new Place();
 const texel = new Int32Array(8);
+const laneValues = new Int32Array(8);
 
 /** Reads an instruction's address, for accesses of `bytes`. */
 type Space = (wave: Wave, inst: Instruction, bytes: number) => (lane: number) => Place;
@@ -87,9 +88,11 @@ const privateSpace = boundedSpace("private");
 /** Each lane's descriptor. Unless the instruction says that they differ, the first lane picks it for all. */
 export function descriptorsAt(wave: Wave, base: number, indexes: Row): (lane: number) => Descriptor {
   const differs = wave.step.inst.options & Option.NonUniform;
+  const first = wave.uniform(indexes) >>> 0;
+  const common = wave.shader.driver.descriptor(base, first);
   return (lane) => {
-    const index = (differs ? indexes[lane] : wave.uniform(indexes)) >>> 0;
-    const descriptor = wave.shader.driver.descriptor(base, index);
+    const index = differs ? indexes[lane] >>> 0 : first;
+    const descriptor = index === first ? common : wave.shader.driver.descriptor(base, index);
     if (descriptor || wave.isHelper[lane]) return descriptor ?? {};
     return wave.stop(
       "descriptor",
@@ -157,7 +160,9 @@ function imageAccess<Result>(
   const coordinates = wave.readRun(inst.src0, inst.mode);
   return (lane) => {
     const texture = textureIn(wave, descriptorOf(lane));
-    const [x, y = 0, z = 0] = coordinates.map((row) => row[lane]);
+    const x = coordinates[0][lane];
+    const y = coordinates.length > 1 ? coordinates[1][lane] : 0;
+    const z = coordinates.length > 2 ? coordinates[2][lane] : 0;
     return (
       texture &&
       (texture.view.type === "1dArray" ? use(texture, x, 0, y, lane) : use(texture, x + inst.imm, y, z, lane))
@@ -182,8 +187,8 @@ function deliver(
   isHalf: boolean,
   fill: (lane: number, values: Int32Array) => void,
 ): void {
-  const rows = Array.from({ length: count }, () => wave.spare());
-  const values = new Int32Array(Math.max(count, 8));
+  const rows = wave.spares(count);
+  const values = count <= laneValues.length ? laneValues : new Int32Array(count);
   for (const lane of wave.active.list) {
     fill(lane, values);
     for (let i = 0; i < count; i++) rows[i][lane] = values[i];
@@ -275,7 +280,8 @@ export function atomic(inst: Instruction): Action | undefined {
         room < 4 * words || wave.isHelper[lane]
           ? 0n
           : updateAtomically(op, data, offset, words > 1, valueAt(0), valueAt(words));
-      values.set([lowWord(old), highWord(old)]);
+      values[0] = lowWord(old);
+      values[1] = highWord(old);
     });
   };
 }

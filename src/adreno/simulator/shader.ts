@@ -10,6 +10,7 @@ import { arithmetic, MOVE_ACTIONS } from "./alu.ts";
 import { CROSS_LANE_ACTIONS } from "./cross-lane.ts";
 import { Driver, type LaunchValues } from "./driver.ts";
 import { FLOW_ACTIONS, Status } from "./flow.ts";
+import { slotsOf } from "./hazards.ts";
 import { Lanes } from "./lanes.ts";
 import { atomic, MEMORY_ACTIONS } from "./memory.ts";
 import { isScalar, operandFault } from "./operand-rules.ts";
@@ -69,12 +70,14 @@ export class LoadedShader {
     else if (category >= 5 && inst.dst >= Reg.Discard) action = () => {};
     const fault = operandFault(inst, category);
     if (fault) action = (wave) => wave.stop("operands", fault);
+    const scalar = isScalar(inst, category);
     return {
       index,
       inst,
       category,
       traits,
-      isScalar: isScalar(inst, category),
+      isScalar: scalar,
+      slots: slotsOf(inst, category, scalar),
       isTarget: false,
       action: action ?? unsupported,
     };
@@ -119,7 +122,7 @@ export class LoadedShader {
         );
       for (let component = 0; component < 4; component++) {
         if ((input.component_mask >> component) & 1)
-          wave.setInput(input.register_id + component, input.half, (lane) => source(component, lane));
+          wave.setInput(input.register_id + component, input.half, source, component);
       }
     }
   }
@@ -131,7 +134,7 @@ export class LoadedShader {
     for (flow.status = Status.Running; flow.status === Status.Running; ) {
       const step = flow.advance();
       wave.execute(step);
-      if (step.category === 5) wave.aliases.clear();
+      if (step.category === 5 && wave.aliases.size > 0) wave.aliases.clear();
       const overrun = steps.count(++flow.stepsRun);
       if (overrun !== undefined) wave.stop("step-limit", overrun);
     }

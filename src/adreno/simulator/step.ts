@@ -12,6 +12,8 @@ export interface Step {
   category: number;
   traits: number;
   isScalar: boolean;
+  /** The delay slots that it fills. */
+  slots: number;
   /** Whether a branch leads here. */
   isTarget: boolean;
   action: Action;

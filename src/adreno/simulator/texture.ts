@@ -41,6 +41,10 @@ class Address {
   readonly offsets: Row[];
   readonly level?: Row;
   readonly minLod?: Row;
+  /** The quad that was located last, for which image, and what that gave. */
+  private quad = -1;
+  private quadView?: ImageView;
+  private quadLod = Number.NaN;
 
   constructor(wave: Wave, inst: Instruction) {
     const { mnemonic, options } = inst;
@@ -73,11 +77,28 @@ class Address {
     return !row ? 0 : this.isHalf ? (row[lane] << 16) >> 16 : row[lane];
   }
 
+  texelAlong(axis: number, lane: number): number {
+    return this.integer(this.coordinates[axis], lane) + this.integer(this.offsets[axis], lane);
+  }
+
+  /** Locates all of a lane's quad, and gives its level of detail. */
+  locateQuad(view: ImageView, lane: number): number {
+    if (lane >> 2 !== this.quad || view !== this.quadView) {
+      for (let other = lane & ~3; other <= (lane | 3); other++) this.locate(view, other);
+      this.quad = lane >> 2;
+      this.quadView = view;
+      this.quadLod = quadLod(view, s, t, r, 0);
+    }
+    return this.quadLod;
+  }
+
   /** Leaves a lane's coordinates in `direction`, and in `s`, `t` and `r` at its place in the quad. */
   locate(view: ImageView, lane: number): void {
     const divisor = this.divisor ? this.float(this.divisor, lane) : 1;
     for (let axis = 0; axis < 3; axis++) direction[axis] = this.float(this.coordinates[axis], lane) / divisor;
-    const [x, y, z] = direction;
+    const x = direction[0];
+    const y = direction[1];
+    const z = direction[2];
     const scale = isCube(view) ? 0.5 / Math.abs(cubeMajor(x, y, z)) : 0;
     s[lane & 3] = isCube(view) ? cubeS(x, y, z) * scale + 0.5 : x;
     t[lane & 3] = isCube(view) ? cubeT(x, y, z) * scale + 0.5 : y;
@@ -97,9 +118,9 @@ function textureAction(prepare: Reader): Action {
       inst.src2 === Reg.None ? wave.spare().fill(inst.texture) : wave.read(inst.src2),
     );
     const read = prepare(wave, inst);
-    const rows = [0, 1, 2, 3].map(() => wave.spare());
+    const rows = wave.spares(4);
     for (const lane of wave.active.list) {
-      texel.fill(0);
+      texel[0] = texel[1] = texel[2] = texel[3] = 0;
       read(descriptorOf(lane), lane);
       // Every texel of a job is resident.
       if (inst.type === RESIDENCY) texel.fill(0);
@@ -115,9 +136,7 @@ const fetch: Reader = (wave, inst) => {
   const address = new Address(wave, inst);
   const size = elementBytes(inst.type);
   return (descriptor, lane) => {
-    const [x, y, z] = [0, 1, 2].map(
-      (axis) => address.integer(address.coordinates[axis], lane) + address.integer(address.offsets[axis], lane),
-    );
+    const x = address.texelAlong(0, lane);
     const { buffer } = descriptor;
     if (buffer && inst.type !== Type.F16) {
       for (let i = 0; i < (inst.options & Option.Vector ? 4 : 1); i++) {
@@ -126,10 +145,10 @@ const fetch: Reader = (wave, inst) => {
       }
       return;
     }
-    const [layer, level, index] = [address.layer, address.level, address.sample].map((row) =>
-      address.integer(row, lane),
-    );
-    textureIn(wave, descriptor)?.read(x + inst.imm, y, z + layer, level, index, texel);
+    const y = address.texelAlong(1, lane);
+    const z = address.texelAlong(2, lane) + address.integer(address.layer, lane);
+    const level = address.integer(address.level, lane);
+    textureIn(wave, descriptor)?.read(x + inst.imm, y, z, level, address.integer(address.sample, lane), texel);
   };
 };
 
@@ -142,8 +161,7 @@ function samplers(wave: Wave, inst: Instruction): (lane: number) => Descriptor {
 
 function levelOfDetail(address: Address, { view }: Texture, mnemonic: M, lane: number): number {
   if (mnemonic === M.sam || mnemonic === M.samb || mnemonic === M.getlod) {
-    for (let other = lane & ~3; other <= (lane | 3); other++) address.locate(view, other);
-    return quadLod(view, s, t, r, 0) + address.float(address.level, lane);
+    return address.locateQuad(view, lane) + address.float(address.level, lane);
   }
   address.locate(view, lane);
   if (mnemonic !== M.samgq) return address.float(address.level, lane);
@@ -160,15 +178,18 @@ function sampling(finish: (texture: Texture, sampler: Sampler) => void): Reader 
     const samplerOf = samplers(wave, inst);
     return (descriptor, lane) => {
       const texture = textureIn(wave, descriptor);
-      const { sampler, ...other } = samplerOf(lane);
+      const other = samplerOf(lane);
+      const { sampler } = other;
       if (other.texture || other.buffer) wave.stop("descriptor", "uses a descriptor that is not of a sampler");
       if (!texture || !sampler) return;
       const lod = levelOfDetail(address, texture, inst.mnemonic, lane);
       point.lod = sampler.unnormalized ? 0 : lod;
-      [point.s, point.t, point.r] = [s[lane & 3], t[lane & 3], r[lane & 3]];
-      [point.offsetX, point.offsetY, point.offsetZ] = [0, 1, 2].map((axis) =>
-        address.integer(address.offsets[axis], lane),
-      );
+      point.s = s[lane & 3];
+      point.t = t[lane & 3];
+      point.r = r[lane & 3];
+      point.offsetX = address.integer(address.offsets[0], lane);
+      point.offsetY = address.integer(address.offsets[1], lane);
+      point.offsetZ = address.integer(address.offsets[2], lane);
       // Rounding a layer is the shader's job.
       point.layer = Math.floor(address.float(address.layer, lane));
       point.minLod = address.minLod ? address.float(address.minLod, lane) : Number.NEGATIVE_INFINITY;

@@ -6,8 +6,8 @@ import { FLOATS, isPredicate, isShared, Kind, kindOf, Reg, valueIn } from "../is
 import { printInstruction } from "../isa/text.ts";
 import { Flow } from "./flow.ts";
 import { cellOf, Hazards } from "./hazards.ts";
-import type { Lanes } from "./lanes.ts";
-import type { LoadedShader } from "./shader.ts";
+import { Lanes } from "./lanes.ts";
+import type { InputSource, LoadedShader } from "./shader.ts";
 import { type Step, type StopKind, stopped } from "./step.ts";
 
 /** What registers hold before they are written: a NaN, and far too large an index. */
@@ -16,17 +16,23 @@ const UNWRITTEN = 0x7fdead7f;
 /** A value for each lane. That of a half register is in the low 16 bits, with zeros above. */
 export type Row = Int32Array;
 
-interface Result {
-  register: number;
-  isHalf: boolean;
-  values: Row;
-  late: number;
-  lanes: Lanes;
-  isForWave: boolean;
+class Result {
+  register = 0;
+  isHalf = false;
+  values: Row = new Int32Array(0);
+  late = 0;
+  lanes = Lanes.NONE;
+  isForWave = false;
+}
+
+function narrow(bits: number, isHalf: boolean, isFloat: boolean): number {
+  return !isHalf ? bits : isFloat ? halfBits(toFloat(bits)) : bits & 0xffff;
 }
 
 export class Wave {
   step!: Step;
+  /** In lanes. */
+  readonly size: number;
   readonly flow = new Flow(this);
   readonly hazards = new Hazards(this);
   /** 1 for a lane that only helps its quad, and so stores nothing that others can see. */
@@ -37,10 +43,13 @@ export class Wave {
   hasFreedVaryings = false;
   isEarlyPreamble = false;
   private readonly words: Int32Array;
-  private readonly rows: Row[];
+  /** Views of `words`, made on first use. */
+  private readonly rows = new Array<Row | undefined>(256).fill(undefined);
   private readonly spareRows: Row[] = [];
   private sparesUsed = 0;
+  /** The first `resultCount` are those of the current instruction. */
   private readonly results: Result[] = [];
+  private resultCount = 0;
 
   constructor(
     readonly shader: LoadedShader,
@@ -48,9 +57,7 @@ export class Wave {
   ) {
     const { subgroup_size: size, private_bytes_per_fiber: privateBytes } = shader.record;
     this.words = new Int32Array(256 * size).fill(UNWRITTEN);
-    this.rows = Array.from({ length: 256 }, (_, register) =>
-      this.words.subarray(register * size, (register + 1) * size),
-    );
+    this.size = size;
     this.isHelper = new Uint8Array(size);
     this.privateMemory = new DataView(new ArrayBuffer(size * privateBytes));
   }
@@ -60,7 +67,7 @@ export class Wave {
   }
 
   launch(lanes: Lanes): void {
-    const size = this.isHelper.length;
+    const { size } = this;
     this.words
       .fill(UNWRITTEN, 0, this.shader.registerCount * size)
       .fill(UNWRITTEN, Reg.FirstShared * size, Reg.Discard * size);
@@ -83,20 +90,27 @@ export class Wave {
     this.sparesUsed = 0;
     this.hazards.begin(step);
     if (step.category === 0 || !this.active.isEmpty) step.action(this, step.inst);
-    const { results, hazards } = this;
-    for (const { register, isHalf } of results) hazards.checkWrite(register, isHalf);
-    for (const result of results) {
-      this.store(result);
-      hazards.wrote(result.register, result.isHalf, result.late, result.isForWave);
+    const { results, resultCount, hazards } = this;
+    for (let i = 0; i < resultCount; i++) hazards.checkWrite(results[i].register, results[i].isHalf);
+    for (let i = 0; i < resultCount; i++) {
+      const { register, isHalf, values, late, lanes, isForWave } = results[i];
+      this.store(register, isHalf, values, lanes, isForWave);
+      hazards.wrote(register, isHalf, late, isForWave);
     }
-    results.length = 0;
+    this.resultCount = 0;
     hazards.end(step);
   }
 
   /** A row that lasts until the next instruction. */
   spare(): Row {
-    this.spareRows[this.sparesUsed] ??= new Int32Array(this.isHelper.length);
+    this.spareRows[this.sparesUsed] ??= new Int32Array(this.size);
     return this.spareRows[this.sparesUsed++];
+  }
+
+  spares(count: number): Row[] {
+    const rows: Row[] = [];
+    for (let i = 0; i < count; i++) rows.push(this.spare());
+    return rows;
   }
 
   /** The full register that holds a register. */
@@ -108,13 +122,14 @@ export class Wave {
         `uses ${operandText(register, isHalf)}, beyond the registers that its record asks for`,
       );
     }
+    this.rows[full] ??= this.words.subarray(full * this.size, (full + 1) * this.size);
     return this.rows[full];
   }
 
   /** The row must not be changed. `late` counts the slots from the start of the instruction to the read. */
   read(register: number, isHalf = false, late = 0): Row {
     const cell = cellOf(register, isHalf);
-    const alias = this.step.category === 5 ? this.aliases.get(cell) : undefined;
+    const alias = this.step.category === 5 && this.aliases.size > 0 ? this.aliases.get(cell) : undefined;
     if (alias) return alias;
     const row = this.rowOf(register, isHalf);
     this.hazards.read(register, isHalf, late);
@@ -126,7 +141,8 @@ export class Wave {
   }
 
   private checkRepeat(register: number, isHalf: boolean): void {
-    for (const result of this.results) {
+    for (let i = 0; i < this.resultCount; i++) {
+      const result = this.results[i];
       const distance = cellOf(result.register, result.isHalf) ^ cellOf(register, isHalf);
       if (distance > (isHalf && result.isHalf ? 0 : 1)) continue;
       this.stop("missing-delay", `reads ${operandText(register, isHalf)}, which an earlier repeat has just written`);
@@ -134,7 +150,9 @@ export class Wave {
   }
 
   readRun(first: number, count: number, isHalf = false): Row[] {
-    return Array.from({ length: count }, (_, i) => this.read(first + i, isHalf));
+    const rows: Row[] = [];
+    for (let i = 0; i < count; i++) rows.push(this.read(first + i, isHalf));
+    return rows;
   }
 
   /** Any operand, moved on by `steps`. `isFloat` says how a constant is narrowed to a half. */
@@ -143,18 +161,16 @@ export class Wave {
     const kind = kindOf(operand);
     if (kind === Kind.Register) return this.read(value, isHalf, late);
     const row = this.spare();
-    const narrow = (bits: number, asFloat: boolean): number =>
-      !isHalf ? bits : asFloat ? halfBits(toFloat(bits)) : bits & 0xffff;
-    if (kind === Kind.Literal) return row.fill(narrow(this.step.inst.imm, false));
-    if (kind === Kind.Immediate) return row.fill(narrow(value, false));
-    if (kind === Kind.Float) return row.fill(narrow(floatBits(FLOATS[valueIn(operand)]), true));
+    if (kind === Kind.Literal) return row.fill(narrow(this.step.inst.imm, isHalf, false));
+    if (kind === Kind.Immediate) return row.fill(narrow(value, isHalf, false));
+    if (kind === Kind.Float) return row.fill(narrow(floatBits(FLOATS[valueIn(operand)]), isHalf, true));
     if (kind === Kind.Constant) {
       if (value >= this.shader.constantCount) this.stop("constants", "reads beyond its constant image");
-      return row.fill(narrow(this.constant(value), isFloat));
+      return row.fill(narrow(this.constant(value), isHalf, isFloat));
     }
     for (const [offset, lanes] of this.byAddress()) {
       const source = kind === Kind.RelativeRegister ? this.read(value + offset, isHalf, late) : undefined;
-      const bits = source ? 0 : narrow(this.constant(value + offset), isFloat);
+      const bits = source ? 0 : narrow(this.constant(value + offset), isHalf, isFloat);
       for (const lane of lanes.list) row[lane] = source ? source[lane] : bits;
     }
     return row;
@@ -189,25 +205,34 @@ export class Wave {
     const isScalarPredicate = this.step.category === 2 && dst >> 2 === Reg.A0 >> 2;
     const isForWave = isShared(dst) || isScalarPredicate || (dst === Reg.A1 && this.isEarlyPreamble);
     const register = dst + steps + (isScalarPredicate ? Reg.P0 - Reg.A0 : 0);
-    this.results.push({ register, isHalf: isHalf && !isPredicate(register), values, late, lanes, isForWave });
+    this.results[this.resultCount] ??= new Result();
+    const result = this.results[this.resultCount++];
+    result.register = register;
+    result.isHalf = isHalf && !isPredicate(register);
+    result.values = values;
+    result.late = late;
+    result.lanes = lanes;
+    result.isForWave = isForWave;
   }
 
-  private store({ register, isHalf, values, lanes, isForWave }: Omit<Result, "late">): void {
+  private store(register: number, isHalf: boolean, values: Row, lanes: Lanes, isForWave: boolean): void {
     const row = this.rowOf(register, isHalf);
     const shift = 16 * (cellOf(register, isHalf) & 1);
     const kept = isHalf ? ~(0xffff << shift) : 0;
     const { list } = lanes;
     if (isForWave) row.fill((row[0] & kept) | ((values[list[0]] << shift) & ~kept));
+    else if (!isHalf && list.length === row.length) row.set(values);
     else
       for (let i = 0; i < list.length; i++) row[list[i]] = (row[list[i]] & kept) | ((values[list[i]] << shift) & ~kept);
   }
 
   /** What the hardware puts in a register before the wave starts. */
-  setInput(register: number, isHalf: boolean, valueAt: (lane: number) => number): void {
+  setInput(register: number, isHalf: boolean, source: InputSource, component: number): void {
     this.sparesUsed = 0;
     const values = this.spare();
-    for (const lane of this.active.list) values[lane] = valueAt(lane);
-    this.store({ register, isHalf, values, lanes: this.active, isForWave: isShared(register) });
+    const { list } = this.active;
+    for (let i = 0; i < list.length; i++) values[list[i]] = source(component, list[i]);
+    this.store(register, isHalf, values, this.active, isShared(register));
   }
 
   /** Whether a source of the current instruction moves on with each repeat. */
