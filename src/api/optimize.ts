@@ -1,10 +1,11 @@
-import { ShaderError } from "../base/errors.ts";
+import { type Diagnostic, ShaderError } from "../base/errors.ts";
 import { usesUnknownExtension } from "../optimize/extensions.ts";
 import { optimizeModule } from "../optimize/optimize.ts";
 import { type OptimizeOptions, PASSES, type Pass } from "../optimize/options.ts";
-import { decodeModule } from "../spirv/module.ts";
+import { withoutDecorationGroups } from "../optimize/program/groups.ts";
+import { decodeModule, type Module } from "../spirv/module.ts";
 import { readShader } from "../spirv/read.ts";
-import { settingsOf } from "../validate/options.ts";
+import { type Settings, settingsOf } from "../validate/options.ts";
 import { validateModule } from "../validate/walk.ts";
 
 export type { OptimizeOptions, Pass };
@@ -17,10 +18,19 @@ export function optimize(module: Uint8Array, options: OptimizeOptions = {}): Uin
   checkOptions(options);
   const rules = settingsOf({ ...options.validation, targetEnv: options.validation?.targetEnv ?? "spv1.6" });
   const decoded = decodeModule(readShader(module));
-  const [fault] = options.skipValidation ? [] : validateModule(decoded, rules);
+  const fault = options.skipValidation
+    ? undefined
+    : (validateModule(decoded, rules)[0] ?? faultInGroups(decoded, rules));
   // The validator cannot judge what a newer extension allows.
   if (fault !== undefined && !usesUnknownExtension(decoded)) throw new ShaderError(fault);
   return new Uint8Array(optimizeModule(decoded, options).buffer);
+}
+
+/** Like spirv-val, the validator lets a group give decorations that would be invalid once we write them on their targets. */
+function faultInGroups(module: Module, rules: Settings): Diagnostic | undefined {
+  const expanded = withoutDecorationGroups(module);
+  const [fault] = expanded === module ? [] : validateModule(expanded, rules);
+  return fault && { ...fault, message: `with its decoration groups applied, ${fault.message}`, at: undefined };
 }
 
 function checkOptions(options: OptimizeOptions): void {

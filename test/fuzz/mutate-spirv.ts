@@ -1,7 +1,7 @@
 /** Seeded damage to SPIR-V binaries. Most kinds keep the word counts right, so that the damage gets past the decoder. */
 import { HEADER_WORDS, resultPosition, wordsOf } from "../../src/spirv/binary.ts";
 import { Op } from "../../src/spirv/enums.generated.ts";
-import { coreInstructions, OperandKind, type Table } from "../../src/spirv/grammar.ts";
+import { coreInstructions, OperandKind, opcodeName, type Table } from "../../src/spirv/grammar.ts";
 import { decodeModule } from "../../src/spirv/module.ts";
 import { OperandReader } from "../../src/spirv/operands.ts";
 
@@ -28,7 +28,7 @@ interface Site {
 const opcodeOf = (instruction: number[]): Op => instruction[0] & 0xffff;
 const resultOf = (instruction: number[]): number =>
   resultPosition(opcodeOf(instruction)) ? instruction[resultPosition(opcodeOf(instruction))] : 0;
-const isType = (instruction: number[]): boolean => Op[opcodeOf(instruction)].startsWith("Type");
+const isType = (instruction: number[]): boolean => opcodeName(opcodeOf(instruction)).startsWith("OpType");
 const isDecoration = (instruction: number[]): boolean =>
   [Op.Decorate, Op.MemberDecorate].includes(opcodeOf(instruction));
 const isFlow = (instruction: number[]): boolean =>

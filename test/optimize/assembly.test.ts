@@ -152,6 +152,14 @@ describe("optimize", () => {
     expect([count(text, "Volatile"), count(text, "RelaxedPrecision")]).toEqual([1, 1]);
   });
 
+  test.each([
+    ["OpDecorate %group Binding 3 %group = OpDecorationGroup OpGroupDecorate %group %io", "has Binding already"],
+    ["OpDecorate %group Binding 3 %group = OpDecorationGroup OpGroupDecorate %group %a", "Binding is only for"],
+  ])("refuses a group that gives what could not be written directly: %s", (annotations, cause) => {
+    const module = kernel({ annotations, body: "%a = OpIMul %uint %x %x OpStore %out %a" });
+    expect(() => optimize(module)).toThrow(new RegExp(`with its decoration groups applied, .*${cause}`));
+  });
+
   test.each(["%c0", "%c9"])("stays valid when an index that is never used folds to %s - 1", (from) => {
     optimizedKernel({
       globals: "%int = OpTypeInt 32 1 %Four = OpTypeArray %uint %c4 %FourPointer = OpTypePointer Function %Four",
