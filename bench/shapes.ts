@@ -79,6 +79,35 @@ OpStore %out %p0`,
   }),
 });
 
+/** Selections `first` to `first + depth - 1`, each within the one before. */
+const nestedIfs = (depth: number, first = 0): string =>
+  inward(
+    depth,
+    (i) => `${when(first + i, "%x", `%then${first + i}`)}\n%then${first + i} = OpLabel`,
+    (i) => `OpStore %out %c${first + i}\nOpBranch %join${first + i}\n%join${first + i} = OpLabel`,
+  );
+
+const NEST_DEPTH = 250;
+
+/** A `for` loop as front ends write it, with its counter in a variable. */
+const openFor = (i: number): string => `OpStore %local${i} %c0
+OpBranch %head${i}
+%head${i} = OpLabel
+%round${i} = OpLoad %uint %local${i}
+%again${i} = OpULessThan %bool %round${i} %u
+OpLoopMerge %exit${i} %latch${i} None
+OpBranchConditional %again${i} %inside${i} %exit${i}
+%inside${i} = OpLabel`;
+
+const closeFor = (i: number): string => `OpBranch %latch${i}
+%latch${i} = OpLabel
+%done${i} = OpLoad %uint %local${i}
+OpStore %out %done${i}
+%next${i} = OpIAdd %uint %done${i} %c1
+OpStore %local${i} %next${i}
+OpBranch %head${i}
+%exit${i} = OpLabel`;
+
 export const SHAPES: Record<string, Shape> = {
   "long block": { make: (n) => ({ body: `${liveValues(n, "%x")}\nOpStore %out %v${n}` }) },
   "loads and stores": {
@@ -97,13 +126,11 @@ export const SHAPES: Record<string, Shape> = {
       body: `%rounds = OpLoad %uint %out\n${times(n, (i) => `${openLoop(i)}\nOpStore %out %round${i}\n${closeLoop(i, "%rounds")}`)}`,
     }),
   },
-  "nested ifs": {
-    most: 500,
+  "nested ifs": { most: 500, make: (n) => ({ body: nestedIfs(n) }) },
+  "deep nests in a row": {
     make: (n) => ({
-      body: inward(
-        n,
-        (i) => `${when(i, "%x", `%then${i}`)}\n%then${i} = OpLabel`,
-        (i) => `OpStore %out %c${i}\nOpBranch %join${i}\n%join${i} = OpLabel`,
+      body: times(Math.ceil(n / NEST_DEPTH), (i) =>
+        nestedIfs(Math.min(NEST_DEPTH, n - i * NEST_DEPTH), i * NEST_DEPTH),
       ),
     }),
   },
@@ -123,6 +150,10 @@ export const SHAPES: Record<string, Shape> = {
     make: (n) => ({
       body: `%rounds = OpLoad %uint %out\n${inward(n, openLoop, (i) => `OpStore %out %round${i}\n${closeLoop(i, "%rounds")}`)}`,
     }),
+  },
+  "nested loops with variables": {
+    most: 250,
+    make: (n) => ({ locals: localWords(n), body: inward(n, openFor, closeFor) }),
   },
   "phis at a join": {
     most: 30000,

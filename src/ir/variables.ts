@@ -45,6 +45,11 @@ export class Variables {
     for (let slot = first; slot < first + count; slot++) this.seenBy[slot] = RELEASED;
   }
 
+  /** Takes back a `release`. The slots must be written before they are read. */
+  reclaim(first: number, count: number): void {
+    this.seenBy.fill(0, first, first + count);
+  }
+
   read(slot: number): Value {
     return this.values[slot];
   }

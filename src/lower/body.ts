@@ -105,6 +105,7 @@ class Body {
     for (let index = 0; index < order.length; index++) {
       const block = order[index];
       const state = this.states[index];
+      if (block.closes.length > 0) this.setInScope(block.closes, false);
       if (state && state.switches.length > 0) for (const open of state.switches) this.testCase(open);
       if (state ? flow.bind(state.label) : flow.reachable) {
         if (block.loopEnd >= 0) loops.push(this.beginRound(block, this.cx.unrolling.roundsOf(block.start)));
@@ -192,6 +193,7 @@ class Body {
   private lowerBlock(block: Block): void {
     const { cx } = this;
     if (block.phis.length > 0) this.readPhis(block);
+    if (block.opens.length > 0) this.setInScope(block.opens, true);
     for (let at = block.start; at < block.terminator; at += cx.words[at] >>> 16) {
       const opcode = cx.seek(at);
       cx.spend(1);
@@ -200,6 +202,16 @@ class Body {
       else if (!this.call(at)) return;
     }
     this.terminate(block, cx.seek(block.terminator));
+  }
+
+  /** An unrolled loop enters a scope again in each round. */
+  private setInScope(ids: readonly number[], isInScope: boolean): void {
+    const { variables } = this.cx.flow;
+    for (const id of ids) {
+      const variable = this.cx.known(id)?.pointer?.variable;
+      if (variable && isInScope) variables.reclaim(variable.firstSlot, variable.type.parts);
+      else if (variable) variables.release(variable.firstSlot, variable.type.parts);
+    }
   }
 
   private declare(block: Block): void {

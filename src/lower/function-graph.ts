@@ -1,6 +1,7 @@
 import { NO_ITEMS, withItem } from "../base/lists.ts";
 import { Glsl, Op } from "../spirv/enums.generated.ts";
 import type { Lowering } from "./context.ts";
+import { findScopes } from "./scopes.ts";
 
 export interface Block {
   label: number;
@@ -16,6 +17,9 @@ export interface Block {
   /** Ids of the pointers that it stores through or passes on, and of the functions that it calls. */
   written: readonly number[];
   callees: readonly number[];
+  /** Ids of the variables whose scopes start in it, and of those whose scopes end before it. */
+  opens: readonly number[];
+  closes: readonly number[];
   /** Its place in the order, or -1 if nothing reaches it. */
   index: number;
   /** For a loop header, the index of the loop's last block; otherwise -1. */
@@ -32,10 +36,14 @@ export interface FunctionGraph {
   parameters: number[];
   order: Block[];
   blocks: Map<number, Block>;
+  /** By the id of a variable that has a scope: the index of the block before which it holds nothing of use. */
+  scopeStarts: Map<number, number>;
 }
 
 /** SPIR-V's own limit. */
 const MAX_NESTING = 1023;
+/** From this depth on, finding the scopes of variables costs less than it saves. */
+const DEEP = 4;
 
 export function readFunction(cx: Lowering, id: number): FunctionGraph {
   const { words } = cx;
@@ -43,7 +51,14 @@ export function readFunction(cx: Lowering, id: number): FunctionGraph {
   if (start === 0 && id < cx.module.bound)
     cx.invalid(`the function ${cx.name(id)} is missing, as if the module were cut short`);
   if (start === 0 || (words[start] & 0xffff) !== Op.Function) cx.invalid(`${cx.name(id)} is not a function`);
-  const graph: FunctionGraph = { id, returnType: words[start + 1], parameters: [], order: [], blocks: new Map() };
+  const graph: FunctionGraph = {
+    id,
+    returnType: words[start + 1],
+    parameters: [],
+    order: [],
+    blocks: new Map(),
+    scopeStarts: new Map(),
+  };
   let block: Block | undefined;
   for (let at = start + (words[start] >>> 16); ; at += words[at] >>> 16) {
     const opcode: Op = words[at] & 0xffff;
@@ -61,6 +76,8 @@ export function readFunction(cx: Lowering, id: number): FunctionGraph {
         phis: NO_ITEMS,
         written: NO_ITEMS,
         callees: NO_ITEMS,
+        opens: NO_ITEMS,
+        closes: NO_ITEMS,
         index: -1,
         loopEnd: -1,
         loopControl: 0,
@@ -177,23 +194,27 @@ function arrange(cx: Lowering, graph: FunctionGraph): void {
   }
   graph.order = postorder.reverse();
   for (let i = 0; i < graph.order.length; i++) graph.order[i].index = i;
-  if (graph.order.length > 1 || entry.targets.length > 0) findLoops(cx, graph);
-  if (graph.order.length > MAX_NESTING) checkNesting(cx, graph);
+  if (graph.order.length === 1 && entry.targets.length === 0) return;
+  const earliest = findLoops(cx, graph);
+  if (graph.order.length > DEEP && depthOf(cx, graph) >= DEEP) findScopes(cx.words, graph, earliest);
 }
 
-function checkNesting(cx: Lowering, graph: FunctionGraph): void {
+function depthOf(cx: Lowering, graph: FunctionGraph): number {
   const merges: number[] = [];
+  let depth = 0;
   for (const block of graph.order) {
     while (merges.length > 0 && merges[merges.length - 1] <= block.index) merges.pop();
-    if (block.declared === 0 || merges.push(blockOf(cx, graph, block, block.targets[0]).index) <= MAX_NESTING) continue;
+    if (block.declared > 0) depth = Math.max(depth, merges.push(blockOf(cx, graph, block, block.targets[0]).index));
+    if (depth <= MAX_NESTING) continue;
     cx.seek(block.terminator);
     cx.fail("limit/nesting", `control flow nests more than ${MAX_NESTING} deep`);
   }
+  return depth;
 }
 
-function findLoops(cx: Lowering, graph: FunctionGraph): void {
+/** Returns, by block, the earliest one that branches forward to it. Only edges that can run count. */
+function findLoops(cx: Lowering, graph: FunctionGraph): number[] {
   const { order } = graph;
-  // The earliest block that branches forward to each block. Only edges that can run count.
   const earliest: number[] = new Array(order.length).fill(-1);
   earliest[0] = 0;
   for (const block of order) {
@@ -214,6 +235,7 @@ function findLoops(cx: Lowering, graph: FunctionGraph): void {
     if (entersSideways || (loop && block.loopEnd > loop.loopEnd)) unstructured(cx, block);
     if (block.loopEnd >= 0) open.push(block);
   }
+  return earliest;
 }
 
 function unstructured(cx: Lowering, block: Block): never {

@@ -13,6 +13,8 @@ export class Functions {
   private readonly graphs = new Map<number, FunctionGraph>();
   private readonly phiInputs = new Map<number, Map<number, number>>();
   private readonly withLines = new Map<number, boolean>();
+  /** By header: what the pointers that its loop writes through are derived from. */
+  private readonly loopRoots = new Map<Block, ReadonlySet<number>>();
   private readonly globalsWritten = new Map<number, ReadonlySet<number>>();
 
   constructor(private readonly cx: Lowering) {}
@@ -56,12 +58,12 @@ export class Functions {
     return found;
   }
 
-  /** The slots of every variable that the loop at `header` may write, its callees' writes included. */
+  /** The slots of every variable that the loop at `header` or its callees may write, but for those scoped within it. */
   slotsWrittenIn(graph: FunctionGraph, header: Block): number[] {
     const { cx } = this;
     const variables = new Set<number>();
     const slots: number[] = [];
-    for (const root of this.rootsWrittenIn(graph.order.slice(header.index, header.loopEnd + 1))) {
+    for (const root of this.loopRoots.get(header) ?? this.rootsWrittenIn(graph, header.index, header.loopEnd)) {
       const pointer = (this.isGlobal(root) ? cx.operand(root) : cx.known(root))?.pointer;
       if (pointer?.target !== Target.Slots || !pointer.variable || variables.has(pointer.variable.id)) continue;
       const { id, firstSlot, type } = pointer.variable;
@@ -72,22 +74,41 @@ export class Functions {
     return slots;
   }
 
-  private rootsWrittenIn(blocks: readonly Block[]): Set<number> {
-    const roots = new Set<number>();
-    for (const block of blocks) {
+  /** Notes those of each loop on the way, so that a nest of loops is searched once. */
+  private rootsWrittenIn({ order, scopeStarts }: FunctionGraph, first: number, last: number): ReadonlySet<number> {
+    const all = new Set<number>();
+    const open = [{ start: first, end: -1, roots: all }];
+    const add = (root: number): void => {
+      const { start, roots } = open[open.length - 1];
+      if (root !== 0 && (scopeStarts.get(root) ?? -1) < start) roots.add(root);
+    };
+    for (let index = first; index <= last; index++) {
+      const block = order[index];
+      if (block.loopEnd >= 0) {
+        const roots = new Set<number>();
+        open.push({ start: index, end: block.loopEnd, roots });
+        this.loopRoots.set(block, roots);
+      }
       this.cx.spend(1 + block.written.length);
-      for (const id of block.written) roots.add(this.rootOf(id));
-      for (const callee of block.callees) for (const root of this.globalsWrittenBy(callee)) roots.add(root);
+      for (const id of block.written) add(this.rootOf(id));
+      for (const callee of block.callees) for (const root of this.globalsWrittenBy(callee)) add(root);
+      while (open[open.length - 1].end === index) {
+        const [{ roots }] = open.splice(-1);
+        this.cx.spend(roots.size);
+        for (const root of roots) add(root);
+      }
     }
-    roots.delete(0);
-    return roots;
+    return all;
   }
 
   private globalsWrittenBy(id: number): ReadonlySet<number> {
     let globals = this.globalsWritten.get(id);
     if (!globals) {
       this.enter(id);
-      globals = new Set([...this.rootsWrittenIn(this.graph(id).order)].filter((root) => this.isGlobal(root)));
+      const graph = this.graph(id);
+      globals = new Set(
+        [...this.rootsWrittenIn(graph, 0, graph.order.length - 1)].filter((root) => this.isGlobal(root)),
+      );
       this.callStack.pop();
       this.globalsWritten.set(id, globals);
     }

@@ -145,7 +145,6 @@ export class Locals {
 
     local.root.escapes =
       type === NONE || isVolatileVariable(p, variable) || (!this.promotesHandles && p.has(type, Trait.Handle));
-    if (p.code.operandCount(variable) > 1) local.lastUse = 0;
   }
 
   private visit(block: Block): void {
