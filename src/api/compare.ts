@@ -1,6 +1,8 @@
 /** What changed between the statistics of two batches. */
+
 import type { AdrenoStats } from "../adreno/program.ts";
 import type { AmdStats } from "../amd/program.ts";
+import { ShaderError } from "../base/errors.ts";
 
 type Numbers = Readonly<Record<string, number>>;
 
@@ -70,6 +72,8 @@ function harmOf({ statistic, before, after }: StatisticChange): number {
 }
 
 export function compareStatistics(before: readonly StatisticsRow[], after: readonly StatisticsRow[]): Comparison {
+  checkRows(before, "before");
+  checkRows(after, "after");
   const { pairs, onlyBefore, onlyAfter } = pairUp(before, after);
   const totals = new Map<string, StatisticTotal>();
   const regressions: ShaderChange[] = [];
@@ -95,6 +99,16 @@ export function compareStatistics(before: readonly StatisticsRow[], after: reado
   const size = ({ changes }: ShaderChange): number => Math.abs(harmOf(changes[0]));
   for (const list of [regressions, improvements]) list.sort((a, b) => size(b) - size(a));
   return { shaders: pairs.length, regressions, improvements, totals: [...totals.values()], onlyBefore, onlyAfter };
+}
+
+function checkRows(rows: readonly StatisticsRow[], name: string): void {
+  const isRow = (row: StatisticsRow): boolean =>
+    typeof row?.input === "string" && typeof row.stats === "object" && row.stats !== null;
+  if (Array.isArray(rows) && Array.from(rows).every(isRow)) return;
+  throw new ShaderError({
+    code: "options/rows",
+    message: `${name} must be an array of { input, entry, stage, stats }`,
+  });
 }
 
 function nameOf({ input, entry, stage }: StatisticsRow): ShaderName {

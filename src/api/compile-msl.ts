@@ -1,10 +1,13 @@
 /** The `msl` target. The command loads it only when it is asked for. */
+
 import { Field, UINT32_MAX } from "../job/field.ts";
+import { readSpecialization } from "../job/shader-fields.ts";
 import { guardAtomicImages } from "../msl/images/guard.ts";
 import { BINDING_SCHEMES, MSL_VERSIONS, type MslOptions } from "../msl/options.ts";
 import { IMPLICIT_BUFFERS, type MslProgram } from "../msl/program.ts";
 import { translate } from "../msl/translate.ts";
-import { type CompileOptions, checkAsOptions, checkCompileOptions, checkSpecialization } from "./compile-options.ts";
+import { checkAsOptions, checkOptions, flag, type OptionChecks } from "./arguments.ts";
+import { type CompileOptions, checkCompileOptions } from "./compile-options.ts";
 import { chooseSources, compileEach, type Modules, type Stages } from "./sources.ts";
 
 /** The options have been checked. The stages of a pipeline meet by location, so each is translated alone. */
@@ -47,11 +50,10 @@ const MAX_INDEX = 2 ** 20;
 const MAX_BUFFER = 30;
 const MAX_SETS = 8;
 
-const flag = (field: Field): boolean => field.boolean();
 const sets = (field: Field): number[] => field.items().map((set) => set.integer(0, UINT32_MAX));
 const bufferIndex = (field: Field): number => field.integer(0, MAX_BUFFER);
 
-const CHECKS: Record<keyof MslOptions, (field: Field) => unknown> = {
+const CHECKS: OptionChecks<MslOptions> = {
   version: (field) => field.oneOf(MSL_VERSIONS),
   platform: (field) => field.oneOf(["macos", "ios"]),
   lineDirectives: flag,
@@ -89,20 +91,16 @@ const CHECKS: Record<keyof MslOptions, (field: Field) => unknown> = {
   multiviewLayered: flag,
   viewIndexFromDeviceIndex: flag,
   deviceIndex: (field) => field.integer(0, 31),
-  specialization: checkSpecialization,
+  specialization: readSpecialization,
 };
 
 export function checkMslOptions(options: CompileOptions): void {
   const { msl, ...others } = options;
   checkCompileOptions(others);
   if (msl === undefined) return;
+  checkOptions(msl, CHECKS, "options.msl");
   checkAsOptions(() => {
     const root = new Field(msl, "options.msl");
-    for (const [key, field] of root.entries()) {
-      // Asking for the members words the refusal of an unknown key, but costs as much as a small translation.
-      if (!Object.hasOwn(CHECKS, key)) root.members(Object.keys(CHECKS));
-      CHECKS[key as keyof MslOptions](field);
-    }
     if (msl.table && (msl.bindings ?? "table") !== "table") {
       throw root.error("conflict", `has a table, which the bindings "${msl.bindings}" would not use`);
     }

@@ -1,13 +1,13 @@
 import { MAX_REGISTERS, MIN_REGISTERS } from "../adreno/capabilities.ts";
 import { CHIP_NAMES } from "../amd/isa/chip.ts";
 import { MIN_SGPRS, MIN_VGPRS } from "../amd/options.ts";
-import { ShaderError } from "../base/errors.ts";
 import { MAX_COLOR_TARGETS } from "../job/engine.ts";
 import { Field, UINT32_MAX } from "../job/field.ts";
-import { readThreadgroupMemory, readWorkgroupSize } from "../job/load.ts";
+import { readSpecialization, readThreadgroupMemory, readWorkgroupSize } from "../job/shader-fields.ts";
 import { MAX_DESCRIPTOR_SETS } from "../machine/descriptor-layout.ts";
 import type { MslOptions } from "../msl/options.ts";
 import { DESCRIPTOR_TYPES, PRIMITIVES } from "../pipeline/state.ts";
+import { checkAsOptions, checkEntry, flag } from "./arguments.ts";
 import type { MachineOptions } from "./machines/machine.ts";
 import { readWaveSize } from "./wave-size.ts";
 
@@ -60,11 +60,11 @@ const CHECKS: Record<keyof CompileOptions, (field: Field, target: Target) => unk
   colorFormats: (field) => field.items(MAX_COLOR_TARGETS).map((format) => format.value === null || format.format()),
   samples: (field) => field.oneOf([1, 2, 4, 8, 16]),
   primitives: (field) => field.oneOf(PRIMITIVES),
-  multiview: (field) => field.boolean(),
-  alphaToCoverage: (field) => field.boolean(),
-  passPrimitiveId: (field) => field.boolean(),
-  sourceMap: (field) => field.boolean(),
-  specialization: checkSpecialization,
+  multiview: flag,
+  alphaToCoverage: flag,
+  passPrimitiveId: flag,
+  sourceMap: flag,
+  specialization: readSpecialization,
   waveSize: readWaveSize,
   addressHigh: (field) => field.integer(0, UINT32_MAX),
   userSgprs: checkUserSgprs,
@@ -82,15 +82,6 @@ export function checkCompileOptions(options: CompileOptions): void {
     const fields = new Field(options, "options").members(KEYS);
     for (const key of KEYS) if (fields[key].given || key === "target") CHECKS[key](fields[key], options.target);
   });
-}
-
-export function checkAsOptions(check: () => void): void {
-  try {
-    check();
-  } catch (error) {
-    if (!(error instanceof ShaderError)) throw error;
-    throw new ShaderError({ ...error.diagnostic, code: error.code.replace("job/", "options/") });
-  }
 }
 
 function checkUnique(seen: Set<number>, key: number, field: Field): void {
@@ -127,20 +118,6 @@ function checkVertexInput(field: Field): void {
       throw binding.error("unknown-name", "is not among the bindings");
     offset.integer(0, MAX_BYTES);
     format.format();
-  }
-}
-
-export function checkEntry(field: Field): void {
-  for (const name of Array.isArray(field.value) ? field.items() : [field]) name.string();
-}
-
-export function checkSpecialization(field: Field): void {
-  for (const [id, constant] of field.entries()) {
-    if (!/^(0|[1-9]\d{0,9})$/.test(id))
-      throw constant.error("unknown-key", "is not the number of a specialization constant");
-    if (!["number", "boolean", "bigint"].includes(typeof constant.value)) {
-      constant.matching(/^-?\d{1,20}$/, "a number, a boolean or a string of digits");
-    }
   }
 }
 

@@ -1,5 +1,5 @@
 // Plays the host for a job's guarded shaders. The guards' buffers are ordinary bound buffers, so any engine runs it.
-import { ShaderError } from "../base/errors.ts";
+import { amending } from "../base/errors.ts";
 import { buildRangeIndex } from "../guard/address/range-index.ts";
 import { DESCRIPTOR_TYPES } from "../guard/descriptor/layout.ts";
 import { buildBindingTable, buildDescriptorGlobal, type DescriptorSlot } from "../guard/host/descriptors.ts";
@@ -81,22 +81,14 @@ class JobHost implements GuardedJob {
 
   private guardStages(shaders: readonly JobShader[]): ReturnType<typeof guardPipeline> {
     const stages = shaders.map(({ bytes, entry }) => ({ bytes, entries: entry === undefined ? undefined : [entry] }));
-    try {
-      return guardPipeline(
-        stages,
-        this.options,
-        this.bindings.map(({ set }) => set),
-      );
-    } catch (error) {
-      const module = error instanceof ShaderError ? error.diagnostic.at?.module : undefined;
-      if (module === undefined) throw error;
-      const { diagnostic } = error as ShaderError;
-      throw new ShaderError({
-        ...diagnostic,
-        message: `${shaders[module].path}: ${diagnostic.message}`,
-        at: { ...diagnostic.at, module: undefined },
-      });
-    }
+    const usedSets = this.bindings.map(({ set }) => set);
+    return amending(
+      () => guardPipeline(stages, this.options, usedSets),
+      ({ message, at }) =>
+        at?.module === undefined
+          ? {}
+          : { message: `${shaders[at.module].path}: ${message}`, at: { ...at, module: undefined } },
+    );
   }
 
   private logFor(map: SiteMap, { path }: JobShader): Region {

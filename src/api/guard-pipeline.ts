@@ -1,4 +1,4 @@
-import { ShaderError } from "../base/errors.ts";
+import { amending } from "../base/errors.ts";
 import { guardModule } from "../guard/guard-module.ts";
 import { checkOptions, type GuardOptions } from "../guard/options.ts";
 import { GUARD_BUFFERS, type SiteMap } from "../guard/site-map.ts";
@@ -49,10 +49,5 @@ function setsOf(declarations: Declarations): number[] {
 }
 
 function ofModule<Result>(module: number, action: () => Result): Result {
-  try {
-    return action();
-  } catch (error) {
-    if (!(error instanceof ShaderError)) throw error;
-    throw new ShaderError({ ...error.diagnostic, at: { ...error.diagnostic.at, module } });
-  }
+  return amending(action, ({ at }) => ({ at: { ...at, module } }));
 }

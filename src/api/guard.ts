@@ -1,10 +1,10 @@
-import { ShaderError } from "../base/errors.ts";
 import { guardModule } from "../guard/guard-module.ts";
 import { checkOptions, type GuardOptions } from "../guard/options.ts";
 import type { SiteMap } from "../guard/site-map.ts";
 import type { MetalFunction } from "../pipeline/metal-function.ts";
 import { decodeModule } from "../spirv/module.ts";
 import { readShader } from "../spirv/read.ts";
+import { checkModule } from "./arguments.ts";
 import { isMetalLibrary, translateOne } from "./metal.ts";
 
 export type { DescriptorOptions } from "../guard/descriptor/options.ts";
@@ -23,8 +23,7 @@ export interface GuardResult extends SiteMap {
  * Of a Metal library it takes the only function, or the one that `entry` names.
  */
 export function guard(module: Uint8Array, options: GuardOptions = {}): GuardResult {
-  if (!(module instanceof Uint8Array))
-    throw new ShaderError({ code: "options/module", message: "a module must be a Uint8Array" });
+  checkModule(module);
   if (isMetalLibrary(module)) {
     checkOptions(options);
     const { code, metal } = translateOne(module, { entry: options.entry });

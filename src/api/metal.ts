@@ -1,7 +1,8 @@
 /** Turns the functions of Metal libraries into SPIR-V modules, which is all that the rest of the pipeline sees. */
+
 import { type LibraryFunction, openLibrary, type Translation, type TranslationOptions } from "../air/library.ts";
 import { isMetalLibrary } from "../air/magic.ts";
-import { ShaderError } from "../base/errors.ts";
+import { amending, ShaderError } from "../base/errors.ts";
 import { inFunction } from "../pipeline/metal-function.ts";
 
 export { isMetalLibrary, type Translation };
@@ -48,12 +49,7 @@ function isLibrary(input: ShaderInput): input is Uint8Array {
 
 /** Says in a refusal which of a pipeline's modules it is about. */
 export function inModule<Result>(module: number | undefined, action: () => Result): Result {
-  try {
-    return action();
-  } catch (error) {
-    if (!(error instanceof ShaderError) || module === undefined) throw error;
-    throw new ShaderError({ ...error.diagnostic, at: { module, ...error.diagnostic.at } });
-  }
+  return module === undefined ? action() : amending(action, ({ at }) => ({ at: { module, ...at } }));
 }
 
 /**

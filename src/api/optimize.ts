@@ -1,4 +1,5 @@
 import { type Diagnostic, ShaderError } from "../base/errors.ts";
+import { readSpecialization } from "../job/shader-fields.ts";
 import { usesUnknownExtension } from "../optimize/extensions.ts";
 import { optimizeModule } from "../optimize/optimize.ts";
 import { type OptimizeOptions, PASSES, type Pass } from "../optimize/options.ts";
@@ -7,15 +8,31 @@ import { decodeModule, type Module } from "../spirv/module.ts";
 import { readShader } from "../spirv/read.ts";
 import { type Settings, settingsOf } from "../validate/options.ts";
 import { validateModule } from "../validate/walk.ts";
+import { checkedElsewhere, checkModule, checkOptions, flag, type OptionChecks } from "./arguments.ts";
 
 export type { OptimizeOptions, Pass };
 
+const CHECKS: OptionChecks<OptimizeOptions> = {
+  goal: checkedElsewhere,
+  passes: checkedElsewhere,
+  scalarReplacementLimit: checkedElsewhere,
+  specialization: readSpecialization,
+  freezeSpecConstants: flag,
+  stripDebug: flag,
+  stripNonSemantic: flag,
+  compactIds: flag,
+  preserveBindings: flag,
+  preserveInterface: flag,
+  preserveSpecConstants: flag,
+  validation: (field) => field.entries(),
+  skipValidation: flag,
+};
+
 /** A smaller or faster module that does the same, as `spirv-opt -O` gives. It is little-endian. */
 export function optimize(module: Uint8Array, options: OptimizeOptions = {}): Uint8Array {
-  if (!(module instanceof Uint8Array)) {
-    throw new ShaderError({ code: "options/module", message: "a module must be a Uint8Array" });
-  }
-  checkOptions(options);
+  checkModule(module);
+  checkGoalAndPasses(options);
+  checkOptions(options, CHECKS);
   const rules = settingsOf({ ...options.validation, targetEnv: options.validation?.targetEnv ?? "spv1.6" });
   const decoded = decodeModule(readShader(module));
   const fault = options.skipValidation
@@ -33,7 +50,7 @@ function faultInGroups(module: Module, rules: Settings): Diagnostic | undefined 
   return fault && { ...fault, message: `with its decoration groups applied, ${fault.message}`, at: undefined };
 }
 
-function checkOptions(options: OptimizeOptions): void {
+function checkGoalAndPasses(options: OptimizeOptions): void {
   if (typeof options !== "object" || options === null) {
     throw new ShaderError({ code: "options/optimize", message: "the options must be an object" });
   }

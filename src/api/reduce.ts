@@ -5,6 +5,7 @@ import { decodeModule, type Module } from "../spirv/module.ts";
 import { readShader } from "../spirv/read.ts";
 import { settingsOf, type ValidateOptions } from "../validate/options.ts";
 import { validateModule } from "../validate/walk.ts";
+import { checkFunction, checkModule } from "./arguments.ts";
 
 export interface ReduceOptions {
   /** The rules that every try must meet. By default Vulkan's, or else those of SPIR-V alone, whichever the input meets. */
@@ -26,12 +27,10 @@ export async function reduce(
   stillFails: (module: Uint8Array) => boolean | Promise<boolean>,
   options: ReduceOptions = {},
 ): Promise<Uint8Array> {
-  if (!(module instanceof Uint8Array)) {
-    throw new ShaderError({ code: "options/module", message: "a module must be a Uint8Array" });
-  }
+  checkModule(module);
   const { onProgress } = new Field(options, "options").members(["validation", "onProgress"]);
-  for (const field of [new Field(stillFails, "stillFails"), ...(onProgress.given ? [onProgress] : [])])
-    if (typeof field.value !== "function") throw field.expected("a function");
+  checkFunction(new Field(stillFails, "stillFails"));
+  if (onProgress.given) checkFunction(onProgress);
   const input = decodeModule(readShader(module));
   const isValid = validatorFor(input, options.validation ? [options.validation] : DEFAULT_RULES);
   const copy = (words: Uint32Array): Uint8Array => new Uint8Array(words.slice().buffer);

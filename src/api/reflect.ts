@@ -1,9 +1,8 @@
-import { ShaderError } from "../base/errors.ts";
-import { Field } from "../job/field.ts";
+import { readSpecialization } from "../job/shader-fields.ts";
 import type { Specialization } from "../pipeline/state.ts";
 import type { EntryPointReflection } from "../reflect/reflection.ts";
 import { Reflector } from "../reflect/reflector.ts";
-import { checkAsOptions, checkEntry, checkSpecialization } from "./compile-options.ts";
+import { checkEntry, checkModule, checkOptions } from "./arguments.ts";
 import { chooseSources, compileEach, type StageError, type Stages, stageName } from "./sources.ts";
 
 export type * from "../reflect/reflection.ts";
@@ -22,13 +21,8 @@ export interface Reflection {
 
 /** What each entry point of a module needs from its pipeline. */
 export function reflect(module: Uint8Array, options: ReflectOptions = {}): Reflection {
-  checkAsOptions(() => {
-    const { entry, specialization } = new Field(options, "options").members(["entry", "specialization"]);
-    if (entry.given) checkEntry(entry);
-    if (specialization.given) checkSpecialization(specialization);
-  });
-  if (Array.isArray(module))
-    throw new ShaderError({ code: "options/module", message: "a module must be a Uint8Array" });
+  checkOptions(options, { entry: checkEntry, specialization: readSpecialization });
+  checkModule(module);
   const chosen = chooseSources(module, options);
   const reflectors = new Map<object, Reflector>();
   const { stages, errors } = compileEach(

@@ -153,7 +153,7 @@ function execute(backend: Backend, loaded: LoadedJob): void {
     const vertex = prepare(call.vertex, call);
     const fragment = prepare(call.fragment, call);
     checkDrawInterface(vertex.shader, fragment.shader, call);
-    draw(call.state, backend.draw(vertex, fragment, call));
+    draw(call, backend.draw(vertex, fragment, call));
   }
 }
 

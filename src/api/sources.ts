@@ -8,6 +8,7 @@ import { Declarations, type EntryPoint } from "../spirv/declarations.ts";
 import { enumerantName } from "../spirv/grammar.ts";
 import { decodeModule } from "../spirv/module.ts";
 import { readShader } from "../spirv/read.ts";
+import { checkModule } from "./arguments.ts";
 import {
   checkEntryNames,
   inModule,
@@ -33,15 +34,14 @@ export type Modules = ShaderInput | readonly ShaderInput[];
 function sourcesOf(input: ShaderInput, module: number | undefined): Source[] {
   if (input instanceof TranslatedLibrary) return input.functions.map((translation) => sourceOf(translation, module));
   return inModule(module, () => {
-    if (!(input instanceof Uint8Array))
-      throw new ShaderError({ code: "options/module", message: "a module must be a Uint8Array" });
+    checkModule(input);
     const declarations = new Declarations(decodeModule(readShader(input)), module);
     if (declarations.entryPoints.length > 0) return declarations.entryPoints.map((entry) => ({ declarations, entry }));
     throw new ShaderError({ code: "invalid/entry-point", message: "the module has no entry point" });
   });
 }
 
-export function sourceOf({ code, metal }: Translation, module?: number): Source {
+function sourceOf({ code, metal }: Translation, module?: number): Source {
   const declarations = new Declarations(decodeModule(code), module);
   return { declarations, entry: declarations.entryPoints[0], metal };
 }

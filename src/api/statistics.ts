@@ -1,17 +1,12 @@
 import { ShaderError } from "../base/errors.ts";
 import { withSource } from "../machine/annotate.ts";
-import { machineOf } from "./machines/all.ts";
+import { checkStage, machineOf } from "./machines/all.ts";
 import type { MachineCode, Statistics } from "./machines/machine.ts";
 
 export type { AdrenoStatistics } from "../adreno/statistics.ts";
 export type { AmdStatistics } from "../amd/statistics.ts";
 export type { LiveRegisters, MappedInstruction, MappedLine, SourceMap } from "../machine/source-map.ts";
 export type { Statistics };
-
-function checkStage(stage: MachineCode): void {
-  if (stage?.code instanceof Uint8Array && "assumed" in stage) return;
-  throw new ShaderError({ code: "options/stage", message: "the stage must be one of AMD or Adreno code" });
-}
 
 /** The stage's `stats`, and what only decoding it tells: its instructions by class and its estimated cycles. */
 export function statistics<Stage extends MachineCode>(stage: Stage): Statistics<Stage> {

@@ -4,14 +4,13 @@ import { readShader } from "../spirv/read.ts";
 import { settingsOf, type TargetEnv, type ValidateOptions } from "../validate/options.ts";
 import type { ValidationDiagnostic } from "../validate/report.ts";
 import { validateModule } from "../validate/walk.ts";
+import { checkModule } from "./arguments.ts";
 
 export type { TargetEnv, ValidateOptions, ValidationDiagnostic };
 
 /** Every rule that the module breaks, in its order; nothing if it is valid. Only wrong arguments throw. */
 export function validate(module: Uint8Array, options: ValidateOptions = {}): ValidationDiagnostic[] {
-  if (!(module instanceof Uint8Array)) {
-    throw new ShaderError({ code: "options/module", message: "a module must be a Uint8Array" });
-  }
+  checkModule(module);
   const settings = settingsOf(options);
   let decoded: Module;
   try {

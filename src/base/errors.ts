@@ -34,6 +34,16 @@ export class ShaderError extends Error {
   }
 }
 
+/** Runs `action`, and adds to its refusal what only the caller knows. */
+export function amending<Result>(action: () => Result, amend: (refusal: Diagnostic) => Partial<Diagnostic>): Result {
+  try {
+    return action();
+  } catch (error) {
+    if (!(error instanceof ShaderError)) throw error;
+    throw new ShaderError({ ...error.diagnostic, ...amend(error.diagnostic) });
+  }
+}
+
 /** A broken invariant of ours, never the input's fault. */
 export class InternalError extends Error {
   override readonly name = "InternalError";

@@ -6,8 +6,9 @@ import type { LaneShader, LocationType } from "../lane/shader.ts";
 import { type Format, isIntegerFormat, parseFormat } from "../pipeline/formats.ts";
 import type { DescriptorType } from "../pipeline/state.ts";
 import { type Environment, resourcesAt } from "./engine.ts";
-import { describeResource, type JobShader, type LoadedDraw } from "./load.ts";
+import type { JobShader, LoadedDraw } from "./load.ts";
 import type { ImageView, Resource } from "./resources.ts";
+import { describeResource } from "./resources.ts";
 
 /** The least that serves a descriptor type. */
 export function needs(type: DescriptorType): { what: string; fits: (resource: Resource) => unknown } {

@@ -1,6 +1,7 @@
 import type { DrawState, Topology } from "./draw-state.ts";
 import { type DrawEngine, LANES, type ShadedVertex, type VertexBatch } from "./engine.ts";
 import { FragmentStage } from "./fragment.ts";
+import type { LoadedDraw } from "./load.ts";
 import { Rasterizer } from "./raster.ts";
 
 /** By topology: the vertices of the first primitive, and those that each further one takes. */
@@ -29,10 +30,10 @@ function* primitivesOf({ topology, count, indices, primitiveRestart }: DrawState
 }
 
 /** Runs a draw. Primitives are taken in order, as many at a time as one batch of distinct vertices serves. */
-export function draw<Outputs>(state: DrawState, engine: DrawEngine<Outputs>): void {
+export function draw<Outputs>({ state, environment }: LoadedDraw, engine: DrawEngine<Outputs>): void {
   const { indices, baseVertex, baseInstance } = state;
   const fragments = new FragmentStage(state, engine);
-  const rasterizer = new Rasterizer<Outputs>(state, (quads) => fragments.shade(quads));
+  const rasterizer = new Rasterizer<Outputs>(state, environment.steps, (quads) => fragments.shade(quads));
   const batch: VertexBatch = { count: 0, vertexIds: new Int32Array(LANES), instanceId: 0, baseVertex, baseInstance };
   const waiting: number[][] = [];
   let primitiveId = 0;

@@ -40,11 +40,11 @@ export class Memory {
   /** Maps `size` zeroed bytes on a 256-byte boundary. With `high`, the address has that upper word, and is not null. */
   allocate(name: string, size: number, high?: number): Region {
     let address = this.nextFree.get(high) ?? (high === undefined ? FIRST_ADDRESS : joinAddress(GAP, high));
-    let position = 0;
-    for (const other of this.regions) {
+    let position = Math.max(this.countUpTo(address) - 1, 0);
+    for (; position < this.regions.length; position++) {
+      const other = this.regions[position];
       if (other.address >= address + size + GAP) break;
       address = Math.max(address, alignUp(other.address + other.bytes.length + GAP, ALIGNMENT));
-      position++;
     }
     if (high !== undefined && addressHigh(address + size) !== (high & 0xffff)) {
       throw new InternalError(`no room for ${name} under the upper address word ${high}`);
@@ -65,6 +65,14 @@ export class Memory {
   /** The region that holds all `size` bytes at `address`, if one does. */
   find(address: number, size: number): Region | undefined {
     if (this.recent !== undefined && holds(this.recent, address, size)) return this.recent;
+    const before = this.countUpTo(address);
+    if (before === 0 || !holds(this.regions[before - 1], address, size)) return undefined;
+    this.recent = this.regions[before - 1];
+    return this.recent;
+  }
+
+  /** How many regions start at or below `address`. */
+  private countUpTo(address: number): number {
     let low = 0;
     let high = this.regions.length;
     while (low < high) {
@@ -72,9 +80,7 @@ export class Memory {
       if (this.regions[middle].address <= address) low = middle + 1;
       else high = middle;
     }
-    if (low === 0 || !holds(this.regions[low - 1], address, size)) return undefined;
-    this.recent = this.regions[low - 1];
-    return this.recent;
+    return low;
   }
 }
 

@@ -61,8 +61,20 @@ function packedGrey({ data, depth, width }: DecodedPng, pixel: number): number {
 
 /** The first level and layer of an image as an 8-bit RGBA PNG. Floats are clamped to [0, 1] and integers to [0, 255]. */
 export function encodePng(image: ImageContents): Uint8Array {
-  const { width, height, bytes } = image;
-  const format = storedValues(parseFormat(image.format));
+  const { width, height, samples, bytes } = image ?? {};
+  const format = typeof image?.format === "string" ? storedValues(parseFormat(image.format)) : undefined;
+  const hasSizes = [width, height, samples].every((size) => Number.isInteger(size) && size > 0);
+  if (
+    !format ||
+    !hasSizes ||
+    !(bytes instanceof Uint8Array) ||
+    bytes.length < width * height * samples * format.bytes
+  ) {
+    throw new ShaderError({
+      code: "options/image",
+      message: "the image must be as `run` gives it, with all its bytes",
+    });
+  }
   if (format.widths[0] === 64) {
     throw new ShaderError({ code: "job/no-picture", message: `a PNG cannot show the 64-bit format ${format.name}` });
   }
@@ -72,7 +84,7 @@ export function encodePng(image: ImageContents): Uint8Array {
   const target = new DataView(data.buffer);
   const texel = new Int32Array(8);
   for (let pixel = 0; pixel < width * height; pixel++) {
-    decodeTexel(format, source, pixel * image.samples * format.bytes, texel);
+    decodeTexel(format, source, pixel * samples * format.bytes, texel);
     if (format.aspect !== "color") texel.fill(texel[0], 1, 3);
     if (format.kind === "sint")
       for (let component = 0; component < 4; component++) texel[component] = Math.max(texel[component], 0);

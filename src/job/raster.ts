@@ -1,11 +1,13 @@
 // Coverage comes from the clipped triangle, snapped to the sub-pixel grid, in integers that a double holds exactly.
 // Barycentrics and depth come from the unclipped one in homogeneous coordinates, which stay valid where w <= 0,
 // so an engine never sees a vertex that its shader did not make.
+
 import { roundEven } from "../semantics/bits.ts";
 import { clamp } from "../semantics/float.ts";
 import { clipPrimitive } from "./clip.ts";
 import type { DrawState } from "./draw-state.ts";
 import { LANES, type QuadBatch, type ShadedVertex } from "./engine.ts";
+import type { StepBudget } from "./steps.ts";
 
 const SUBPIXELS = 256;
 const MAX_POINT_SIZE = 256;
@@ -49,7 +51,11 @@ export class Rasterizer<Outputs> {
   private vertices: readonly ShadedVertex<Outputs>[] = [];
   private bias = 0;
 
-  constructor(state: DrawState, emit: (batch: QuadBatch<Outputs>) => void) {
+  constructor(
+    state: DrawState,
+    private readonly steps: StepBudget,
+    emit: (batch: QuadBatch<Outputs>) => void,
+  ) {
     this.state = state;
     this.emit = emit;
     const { x, y, width, height } = state.viewport;
@@ -199,6 +205,7 @@ export class Rasterizer<Outputs> {
     const top = Math.max(Math.floor(Math.min(a.y, b.y, c.y) / SUBPIXELS), bounds.top);
     const right = Math.min(Math.ceil(Math.max(a.x, b.x, c.x) / SUBPIXELS), bounds.right);
     const bottom = Math.min(Math.ceil(Math.max(a.y, b.y, c.y) / SUBPIXELS), bounds.bottom);
+    this.steps.countScanning(Math.max(right - left, 0) * Math.max(bottom - top, 0));
     for (let y = top & ~1; y < bottom; y += 2) {
       for (let x = left & ~1; x < right; x += 2) {
         let coverage = 0;

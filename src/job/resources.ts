@@ -111,3 +111,9 @@ export function compare(comparison: Comparison, a: number, b: number): boolean {
       return true;
   }
 }
+
+export function describeResource({ buffer, image, sampler }: Resource): string {
+  if (buffer) return buffer.format ? "a buffer with a format" : "a buffer";
+  if (image) return sampler ? "an image with a sampler" : "an image";
+  return "a sampler";
+}

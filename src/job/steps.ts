@@ -1,3 +1,4 @@
+import { ShaderError } from "../base/errors.ts";
 import { DEFAULT_STEP_LIMIT } from "./limits.ts";
 
 /** All subgroups together may run this many times the limit of one. */
@@ -5,6 +6,7 @@ const SUBGROUPS_AT_THE_LIMIT = 5;
 /** A simulator takes a few tenths of a second for this many instructions. */
 const LONG_SIMULATION = 100_000;
 const BYTES_CLEARED_IN_A_STEP = 2048;
+const PIXELS_SCANNED_IN_A_STEP = 64;
 
 /** Counts the instructions that a job runs, so that one which would not end, or not soon, is stopped. */
 export class StepBudget {
@@ -28,6 +30,14 @@ export class StepBudget {
 
   countClearing(bytes: number): void {
     this.used += Math.floor(bytes / BYTES_CLEARED_IN_A_STEP);
+  }
+
+  /** Pixels that are hidden, or outside a thin triangle, cost time though no shader runs for them. */
+  countScanning(pixels: number): void {
+    this.used += Math.floor(pixels / PIXELS_SCANNED_IN_A_STEP);
+    if (this.used <= this.total) return;
+    const message = `a draw is still being rasterized after ${this.total} steps in all`;
+    throw new ShaderError({ code: "run/step-limit", message, hint: "If it does end, raise the job's stepLimit." });
   }
 
   /** Counts a simulated instruction, which is its wave's `nth`. Says why the wave must stop, if it must. */

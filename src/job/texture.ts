@@ -10,13 +10,20 @@ export function minify(size: number, level: number): number {
   return Math.max(size >> level, 1);
 }
 
+/** Texels of one layer in the first `levels` levels. */
+export function texelsInLevels(
+  { width, height, depth }: Pick<ImageShape, "width" | "height" | "depth">,
+  levels: number,
+): number {
+  let texels = 0;
+  for (let level = 0; level < levels; level++)
+    texels += minify(width, level) * minify(height, level) * minify(depth, level);
+  return texels;
+}
+
 /** Bytes in the first `levels` levels of an image. */
 export function imageBytes(shape: ImageShape, levels = shape.levels): number {
-  let texels = 0;
-  for (let level = 0; level < levels; level++) {
-    texels += minify(shape.width, level) * minify(shape.height, level) * minify(shape.depth, level);
-  }
-  return texels * shape.layers * shape.samples * shape.format.bytes;
+  return texelsInLevels(shape, levels) * shape.layers * shape.samples * shape.format.bytes;
 }
 
 const unswizzled = new Int32Array(8);

@@ -27,6 +27,9 @@ export interface AtomicBacking {
 
 /** Returns the bytes that the atomics can reach, and throws if the draw or dispatch would not be safe. */
 export function checkAtomicBacking(image: MslAtomicImage, backing: AtomicBacking | undefined): number {
+  if (typeof image !== "object" || image === null) {
+    throw new ShaderError({ code: "options/image", message: "the image must be one of a stage's atomicImages" });
+  }
   const refuse = (code: string, cause: string): never => {
     const message = `the atomic image ${image.name} (set ${image.set}, binding ${image.binding}) ${cause}`;
     throw new ShaderError({ code: `backing/${code}`, message });

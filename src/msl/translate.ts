@@ -69,12 +69,13 @@ export function translate(
     inputs: entry.inputs.varyings,
     outputs: entry.outputs.varyings,
     functionConstants: cx.functionConstants,
-    stats: { codeBytes: code.length },
+    stats: { codeBytes: 0 },
   };
-  if (sourceMap) {
-    Object.assign(program, takeOrigins(code));
-    program.stats.codeBytes = program.code.length;
-  }
+  if (sourceMap) Object.assign(program, takeOrigins(code));
+  // Only the file names of `#line` can be other than ASCII.
+  program.stats.codeBytes = options.lineDirectives
+    ? new TextEncoder().encode(program.code).length
+    : program.code.length;
   if (stage === "compute") {
     program.workgroupSize = entry.modes.workgroupSize;
     program.workgroupSizeConstants = entry.modes.workgroupSizeConstants;

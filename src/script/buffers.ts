@@ -1,6 +1,7 @@
 // Sizes a script's buffers, within the limits of a job.
+
 import { JOB_LIMITS } from "../job/limits.ts";
-import { minify } from "../job/texture.ts";
+import { texelsInLevels } from "../job/texture.ts";
 import { findFormat } from "../pipeline/formats.ts";
 import type { Pipeline, ScriptAttribute, ScriptBuffer } from "./script.ts";
 import type { Statement } from "./statement.ts";
@@ -14,11 +15,7 @@ export function readFormat(statement: Statement, name = statement.word("a format
 
 /** Where a level of an image starts. That past the last is its size. */
 export function levelOffset({ extent, type }: ScriptBuffer, level: number): number {
-  let texels = 0;
-  for (let i = 0; extent && i < level; i++) {
-    texels += minify(extent.width, i) * minify(extent.height, i) * minify(extent.depth, i);
-  }
-  return texels * type.stride;
+  return extent ? texelsInLevels(extent, level) * type.stride : 0;
 }
 
 /** Counts what a script's buffers take together. */

@@ -34,7 +34,7 @@ export class Pass {
   }
 
   draw({ topology, first, count, isIndexed, instances, baseInstance }: Draw): Job {
-    const { attributes, indices, colors, depthBuffer, testsDepth, depth, blending, state } = this.pipeline;
+    const { attributes, indices, colors, blending, state } = this.pipeline;
     const vertex = this.shader("vertex");
     const fragment = this.pipeline.shaders.fragment ?? { code: emptyFragmentShader(), specialization: {} };
     const specialization = { ...vertex.specialization, ...fragment.specialization };
@@ -57,7 +57,7 @@ export class Pass {
       colors: Array.from(colors, (target) =>
         target ? { ...blending, image: this.target(target.buffer, target.level) } : null,
       ),
-      depth: testsDepth && depthBuffer ? { ...depth, image: this.target(depthBuffer, 0) } : undefined,
+      depth: this.depthTarget(),
       topology,
       count,
       baseVertex: first,
@@ -102,7 +102,7 @@ export class Pass {
   }
 
   /** A name of the job's, which messages show. */
-  private name(buffer: ScriptBuffer, taken: object): string {
+  private name(buffer: { name: string }, taken: object): string {
     let { name } = buffer;
     for (let n = 2; name in taken; n++) name = `${buffer.name} ${n}`;
     return name;
@@ -139,6 +139,16 @@ export class Pass {
       const writes = use === "storageImage";
       Object.assign(this.images[this.image(buffer, level, buffer.levels, writes)], place, { sampler: sampler && key });
     }
+  }
+
+  private depthTarget(): JobDraw["depth"] {
+    const { depthBuffer, testsDepth, depth, width, height } = this.pipeline;
+    if (testsDepth && depthBuffer) return { ...depth, image: this.target(depthBuffer, 0) };
+    if (!depth.clamp) return undefined;
+    // Clamping turns clipping off even with no depth test, and a job has it only as part of a depth target.
+    const image = this.name({ name: "unused depth" }, this.images);
+    this.images[image] = { format: "d16_unorm", width, height };
+    return { image, clamp: true, compare: "always", write: false };
   }
 
   private target(buffer: ScriptBuffer, level: number): string {

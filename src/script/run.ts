@@ -1,4 +1,4 @@
-import { ShaderError } from "../base/errors.ts";
+import { amending, ShaderError } from "../base/errors.ts";
 import type { Fault, ImageContents, Job, RunResult } from "../job/job.ts";
 import { encodeTexel, repeatFirst } from "../job/texel.ts";
 import { findFormat, isIntegerFormat } from "../pipeline/formats.ts";
@@ -89,12 +89,8 @@ function checkLength(commands: readonly Command[]): void {
 
 /** The place in a job's refusal is one in the shader, so the script's line goes in the sentence. */
 function atLine<Result>(line: number, action: () => Result): Result {
-  try {
-    return action();
-  } catch (error) {
-    if (!(error instanceof ShaderError) || error.code.includes("script")) throw error;
-    throw new ShaderError({ ...error.diagnostic, message: `line ${line}: ${error.diagnostic.message}` });
-  }
+  const hasLine = (code: string): boolean => code.split("/").includes("script");
+  return amending(action, ({ code, message }) => (hasLine(code) ? {} : { message: `line ${line}: ${message}` }));
 }
 
 function clear(buffer: ScriptBuffer, all: Uint8Array, level: number, color: readonly number[]): void {

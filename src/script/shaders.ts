@@ -1,5 +1,5 @@
 // A script's shaders, and what it asks of the device.
-import { ShaderError } from "../base/errors.ts";
+import { amending, ShaderError, show } from "../base/errors.ts";
 import type { ReadFile } from "../job/job.ts";
 import type { Stage } from "../pipeline/state.ts";
 import { readShader } from "../spirv/read.ts";
@@ -97,26 +97,35 @@ export interface ShaderText {
   line: number;
 }
 
-export function compileShader(
-  { text, language, stage, version, line }: ShaderText,
-  options: ScriptOptions,
-): Uint8Array {
-  try {
-    if (language === "hex") return readShader(hexBytes(text));
-    if (language === "assembly")
-      return version ? assembleText(text, { version }) : readShader(new TextEncoder().encode(text));
-    if (options.compileGlsl) return options.compileGlsl(text, stage, version ?? "1.0");
-    throw new ShaderError({ code: "unsupported/glsl", message: "it is GLSL, and no compileGlsl was given" });
-  } catch (error) {
-    if (!(error instanceof ShaderError)) throw error;
-    const { message, at } = error.diagnostic;
-    const place = { line: line + (at?.line ?? 0) };
-    throw new ShaderError({ ...error.diagnostic, message: `the script's ${stage} shader: ${message}`, at: place });
-  }
+export function compileShader(source: ShaderText, options: ScriptOptions): Uint8Array {
+  return amending(
+    () => binaryOf(source, options),
+    ({ message, at }) => ({
+      message: `the script's ${source.stage} shader: ${message}`,
+      at: { line: source.line + (at?.line ?? 0) },
+    }),
+  );
+}
+
+function binaryOf({ text, language, stage, version }: ShaderText, options: ScriptOptions): Uint8Array {
+  if (language === "hex") return readShader(hexBytes(text));
+  if (language === "assembly")
+    return version ? assembleText(text, { version }) : readShader(new TextEncoder().encode(text));
+  if (options.compileGlsl) return options.compileGlsl(text, stage, version ?? "1.0");
+  throw new ShaderError({ code: "unsupported/glsl", message: "it is GLSL, and no compileGlsl was given" });
 }
 
 /** Amber lists bytes, and VkRunner words. */
 function hexBytes(text: string): Uint8Array {
-  const numbers = (text.replace(/#.*/g, "").match(/[^\s,]+/g) ?? []).map((word) => Number.parseInt(word, 16));
-  return numbers[0] > 0xff ? new Uint8Array(Uint32Array.from(numbers).buffer) : Uint8Array.from(numbers);
+  const words = text.replace(/#.*/g, "").match(/[^\s,]+/g) ?? [];
+  const areBytes = !(Number.parseInt(words[0] ?? "", 16) > 0xff);
+  const numbers = words.map((word) => {
+    const number = /^(0x)?[\da-f]+$/i.test(word) ? Number.parseInt(word, 16) : Number.NaN;
+    if (number <= (areBytes ? 0xff : 0xffffffff)) return number;
+    throw new ShaderError({
+      code: "script/syntax",
+      message: `${show(word)} is not a hexadecimal ${areBytes ? "byte" : "word"}`,
+    });
+  });
+  return areBytes ? Uint8Array.from(numbers) : new Uint8Array(Uint32Array.from(numbers).buffer);
 }

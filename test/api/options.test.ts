@@ -117,9 +117,9 @@ describe("options of the wrong form", () => {
   test("specialization", () => {
     expect(optionVerdicts("specialization", [1], { size: 1 }, { 0: "1.5" }, { 0: null })).toMatchInlineSnapshot(`
       "options/wrong-value: options.specialization must be an object, not an array
-      options/unknown-key: options.specialization.size is not the number of a specialization constant
-      options/wrong-value: options.specialization["0"] must be a number, a boolean or a string of digits, not "1.5"
-      options/wrong-value: options.specialization["0"] must be a number, a boolean or a string of digits, not null"
+      options/unknown-key: options.specialization.size is not a SpecId, which is a whole number
+      options/wrong-value: options.specialization["0"] must be a number, a boolean or a decimal string, not "1.5"
+      options/wrong-value: options.specialization["0"] must be a number, a boolean or a decimal string, not null"
     `);
   });
 

@@ -3,6 +3,7 @@ import { runOn } from "../../src/api/run.ts";
 import { simulator } from "../../src/api/simulators.ts";
 import { ENGINES, run } from "../../src/index.ts";
 import { StepBudget } from "../../src/job/steps.ts";
+import { emptyFragmentShader, passThroughShader } from "../../src/script/shaders.ts";
 import { kernel } from "../lower/kernel.ts";
 
 /** Counts in the buffer from line `line`, while the count is not `end`. */
@@ -60,4 +61,22 @@ describe("the limit on all steps together", () => {
       Array.from({ length: 100 }, () => runOn(simulator(), jobOf(loop(7, SOON)), undefined, undefined, tally));
     expect(runMany).toThrow(/all invocations together|in all waves/);
   });
+});
+
+test("pixels that no shader runs for count too", () => {
+  const draw = {
+    vertex: passThroughShader(),
+    fragment: emptyFragmentShader(),
+    vertexBindings: [{ binding: 0, buffer: "corners", stride: 8 }],
+    attributes: [{ location: 0, binding: 0, format: "r32g32_sfloat" }],
+    count: 3,
+    depth: { image: "depth", compare: "never" as const },
+  };
+  const job = {
+    buffers: { corners: { f32: [-1, -1, 3, -1, -1, 3] } },
+    images: { depth: { format: "d16_unorm", width: 512, height: 512 } },
+    draws: [draw],
+  };
+  const nearlySpent = { steps: new StepBudget(1).total - 1000 };
+  expect(() => runOn(simulator(), job, undefined, false, nearlySpent)).toThrow(/still being rasterized/);
 });

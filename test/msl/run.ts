@@ -140,7 +140,7 @@ function runJob(program: string, folder: string, loaded: LoadedJob, stages: Shad
       host.bind(stages[0].program, loaded.dispatch.environment);
       dispatch(host, next(), loaded.dispatch.groups);
     }
-    for (const call of loaded.draws) draw(call.state, drawEngine(host, next(), next(), call.environment));
+    for (const call of loaded.draws) draw(call, drawEngine(host, next(), next(), call.environment));
     host.collect();
     return collectResult(loaded);
   } finally {

@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { ENGINES, runScript, ShaderError } from "../../src/index.ts";
+import { parseScript } from "../../src/script/parse.ts";
+import { executeScript } from "../../src/script/run.ts";
 import { tools } from "../support/oracles.ts";
 import { compileGlsl } from "../support/scripts.ts";
 
@@ -131,6 +133,53 @@ test("refusals name the line and the cause", () => {
     unsupported/glsl: the script's fragment shader: it is GLSL, and no compileGlsl was given (at line 1)
     unsupported/script: the script needs a stencil test (at line 2)"
   `);
+});
+
+test("words that mean nothing are refused, and not read as zero", () => {
+  const scripts = ["[test]\ncolorWriteMask red", "[test]\nssbo layout std340", "[compute shader binary]\n7230203 1z\n"];
+  expect(scripts.map((script) => refusalOf(script).split(":")[0])).toEqual(Array(3).fill("script/syntax"));
+});
+
+test("any refusal of a pass has the script's line", () => {
+  const refuse = () => {
+    throw new ShaderError({ code: "simulate/descriptor", message: "no" });
+  };
+  expect(() => executeScript(parseScript(AMBER, {}), refuse)).toThrow("line 44: no");
+});
+
+test("a copy into texels of another size is no image", () => {
+  const script = `#!amber
+IMAGE small FORMAT R8G8B8A8_UNORM DIM_2D WIDTH 4 HEIGHT 4
+BUFFER wide FORMAT R32G32B32A32_SFLOAT
+COPY small TO wide
+EXPECT wide IDX 3 3 SIZE 1 1 EQ_RGBA 0 0 0 0`;
+  expect(runScript(script).failures).toEqual([{ line: 5, message: "wide is no image with colours" }]);
+});
+
+describe.skipIf(!tools.glslang)("the state of a draw", () => {
+  const drawing = (state, depth, color) => `[vertex shader]
+#version 450
+layout(location = 0) in vec2 place;
+void main() { gl_Position = vec4(place, ${depth}, 1); }
+[fragment shader]
+#version 450
+layout(location = 0) out vec4 color;
+void main() { color = vec4(1); }
+[require]
+fbsize 4 4
+[test]
+${state}
+draw rect -1 -1 2 2
+probe all rgba ${color}`;
+
+  test.each([
+    ["colorWriteMask 1|4", 0, "1 0 1 0"],
+    ["colorWriteMask VK_COLOR_COMPONENT_G_BIT | VK_COLOR_COMPONENT_A_BIT", 0, "0 1 0 1"],
+    ["depthClampEnable false", 2, "0 0 0 0"],
+    ["depthClampEnable true", 2, "1 1 1 1"],
+  ])("%s", (state, depth, color) => {
+    expect(runScript(drawing(state, depth, color), { compileGlsl })).toMatchObject({ checks: 1, failures: [] });
+  });
 });
 
 describe.skipIf(!tools.glslang)("with GLSL", () => {

@@ -17,7 +17,6 @@ export function simulatePrograms(programs: AmdProgram[], { draw: bareDraw, ...jo
   );
   if (loaded.dispatch)
     simulateCompute(programs[0], loaded.dispatch.environment, rules).dispatch(loaded.dispatch.groups);
-  for (const { state, environment } of loaded.draws)
-    draw(state, simulateDraw(programs[0], programs[1], environment, rules));
+  for (const call of loaded.draws) draw(call, simulateDraw(programs[0], programs[1], call.environment, rules));
   return collectResult(loaded);
 }

@@ -58,7 +58,8 @@ export class AmberCommands {
   private readCopy(statement: Statement): Action {
     const [from, to] = [this.buffer(statement), this.buffer(statement.keyword("TO"))];
     if (to.bytes.length === 0) {
-      to.extent = from.extent;
+      // With texels of another size, the bytes would not be an image of the same extent.
+      if (to.type.stride === from.type.stride) to.extent = from.extent;
       this.data.memory.resize(to, from.bytes.length, statement);
     }
     return { kind: "copy", from, to };

@@ -1,4 +1,5 @@
 // The [test] section.
+import { show } from "../../base/errors.ts";
 import { TOPOLOGIES } from "../../job/draw-state.ts";
 import { JOB_LIMITS } from "../../job/limits.ts";
 import { type Buffers, cornersOf, toClipSpace } from "../buffers.ts";
@@ -94,6 +95,8 @@ export class TestCommands {
   private readData(kind: "push" | "ubo" | "ssbo", statement: Statement): Action | undefined {
     if (statement.takes("layout")) {
       const words = statement.rest();
+      const unknown = words.find((word) => !/^(std140|std430|row_major|column_major)$/.test(word));
+      if (unknown !== undefined) throw statement.error(`${show(unknown)} is no layout`);
       const std140 = words.includes("std140") || (kind === "ubo" && !words.includes("std430"));
       this.layouts[kind] = { isArray: true, std140, rowMajor: words.includes("row_major") };
       return undefined;

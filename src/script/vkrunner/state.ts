@@ -1,4 +1,5 @@
 // The commands that set a field of Vulkan's pipeline state, by its own name.
+import { show } from "../../base/errors.ts";
 import {
   BLEND_FACTORS,
   BLEND_OPERATIONS,
@@ -55,7 +56,7 @@ export class PipelineState {
     else if (side) equation[side === "src" ? "src" : "dst"] = statement.choice(BLEND_FACTORS, "blend factor");
     else if (part) equation.op = statement.choice(BLEND_OPERATIONS, "blend operation");
     else if (name === "blendEnable") this.blends = statement.flag();
-    else if (name === "colorWriteMask") this.write = lettersOf(statement.rest().join(""));
+    else if (name === "colorWriteMask") this.write = readWriteMask(statement);
     else if (name === "depthBiasEnable") this.isBiased = statement.flag();
     else if (name === "depthTestEnable") this.pipeline.testsDepth = statement.flag();
     else if (name === "depthWriteEnable") depth.write = statement.flag();
@@ -72,9 +73,15 @@ export class PipelineState {
   }
 }
 
-/** Of a number, or of Vulkan's names for the bits. */
-function lettersOf(mask: string): string {
-  const isWritten = (letter: string, i: number): unknown =>
-    mask.includes(`_${letter.toUpperCase()}_BIT`) || Number(mask) & (1 << i);
-  return [..."rgba"].filter(isWritten).join("");
+/** The letters of a mask: numbers, or Vulkan's names for the bits, joined by bars. */
+function readWriteMask(statement: Statement): string {
+  if (statement.isDone) throw statement.expected("a colour mask");
+  let mask = 0;
+  for (const part of statement.rest().join("|").match(/[^|]+/g) ?? []) {
+    const letter = /^VK_COLOR_COMPONENT_([RGBA])_BIT$/.exec(part)?.[1];
+    if (!letter && !/^(\d+|0x[\da-f]+)$/i.test(part))
+      throw statement.error(`${show(part)} is no part of a colour mask`);
+    mask |= letter ? 1 << "RGBA".indexOf(letter) : Number(part);
+  }
+  return [..."rgba"].filter((_, bit) => mask & (1 << bit)).join("");
 }

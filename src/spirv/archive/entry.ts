@@ -1,5 +1,6 @@
 /** One shader module of a Fossilize archive: from its stored bytes to SPIR-V. */
 
+import crc32 from "crc/calculators/crc32";
 import { type Diagnostic, ShaderError } from "../../base/errors.ts";
 import { MAX_ENTRY_BYTES } from "../../base/limits.ts";
 import { checkModuleSize } from "../binary.ts";
@@ -38,22 +39,8 @@ export function entryTooLarge(size: number): Diagnostic {
 
 const damaged = (cause: string): ShaderError => new ShaderError(entryDamage(cause));
 
-let crcTable: Int32Array | undefined;
-
-function crc32(bytes: Uint8Array): number {
-  crcTable ??= Int32Array.from({ length: 256 }, (_, byte) => {
-    let value = byte;
-    for (let bit = 0; bit < 8; bit++) value = (value >>> 1) ^ (value & 1 ? 0xedb88320 : 0);
-    return value;
-  });
-  const table = crcTable;
-  let crc = -1;
-  for (let at = 0; at < bytes.length; at++) crc = table[(crc ^ bytes[at]) & 0xff] ^ (crc >>> 8);
-  return ~crc >>> 0;
-}
-
 export function failsChecksum({ checksum, stored }: ArchiveEntry): boolean {
-  return checksum !== 0 && checksum !== crc32(stored);
+  return checksum !== 0 && checksum !== crc32(stored) >>> 0;
 }
 
 function payloadOf(entry: ArchiveEntry, inflate: Inflate): Uint8Array {

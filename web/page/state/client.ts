@@ -19,7 +19,7 @@ export class Client {
   private worker = this.start();
   private readonly queue: Waiting[] = [];
   private running: Waiting | undefined;
-  private timer: number | undefined;
+  private timer: ReturnType<typeof setTimeout> | undefined;
 
   /** After an abort, the promise may never settle. */
   call<C extends Call>(call: C, request: Request<C>, signal: AbortSignal): Promise<Answer<C>> {
