@@ -6,13 +6,15 @@
  * invocation that has spent its budget stamps a shared word with the number of such barriers so far, and after the
  * barrier all compare the stamp with their own count. The counts agree, so one that runs ahead changes nobody's answer.
  */
+
 import type { Builder } from "../spirv/edit/builder.ts";
 import type { Editor, Id, Inst } from "../spirv/edit/editor.ts";
 import { FlowGraph, type FlowNode, type Loop } from "../spirv/edit/flow.ts";
 import { type Block, type Func, markStart, mergeOf, terminatorOf } from "../spirv/edit/functions.ts";
 import { addExitTest, findExitTest } from "../spirv/edit/loop-exit.ts";
 import { type Replacement, rewriteFunction } from "../spirv/edit/rewrite.ts";
-import { Capability, ExecutionModel, MemorySemantics, Op, Scope, StorageClass } from "../spirv/enums.generated.ts";
+import { Capability, MemorySemantics, Op, Scope, StorageClass } from "../spirv/enums.generated.ts";
+import { hasWorkgroups } from "../spirv/execution-modes.ts";
 import type { Entry, GuardContext } from "./context.ts";
 import { type Count, CountedLoops } from "./counted-loops.ts";
 import { DEFAULT_LOOP_BUDGET } from "./options.ts";
@@ -23,16 +25,9 @@ import { returnZero } from "./stop.ts";
 const MAX_WORK = 1 << 24;
 const NO_STAMP = 0xffffffff;
 const ORDERS_SHARED_MEMORY = MemorySemantics.AcquireRelease | MemorySemantics.WorkgroupMemory;
-const WITH_WORKGROUPS = [
-  ExecutionModel.GLCompute,
-  ExecutionModel.TaskEXT,
-  ExecutionModel.MeshEXT,
-  ExecutionModel.TaskNV,
-  ExecutionModel.MeshNV,
-];
 
 export function hasWorkgroup({ model }: Entry): boolean {
-  return WITH_WORKGROUPS.includes(model);
+  return hasWorkgroups(model);
 }
 
 /** Whether the function has a loop that the module came with. */

@@ -13,7 +13,7 @@ export function memoryOf(access: number): number {
   return space === Space.Scratch ? 2 : 0;
 }
 
-export function bytesOf(code: Code, access: Value): number {
+function bytesOf(code: Code, access: Value): number {
   const flags = code.flags(access);
   if (flags & (Access.Byte | Access.Short)) return flags & Access.Byte ? 1 : 2;
   return 4 * code.type(code.opcode(access) === LaneOp.Store ? code.operand(access, 2) : access);
@@ -26,7 +26,7 @@ export function sameBase(code: Code, a: Value, b: Value): boolean {
 }
 
 /** Different bindings may be the same buffer, so only fixed offsets from one base tell accesses apart. */
-export function mayOverlap(code: Code, a: Value, b: Value): boolean {
+function mayOverlap(code: Code, a: Value, b: Value): boolean {
   if (memoryOf(code.flags(a)) !== memoryOf(code.flags(b))) return false;
   if (!sameBase(code, a, b)) return true;
   const distance = code.immediate(b) - code.immediate(a);

@@ -6,7 +6,8 @@ import { FunctionText, type Translation } from "./context.ts";
 import { Kills } from "./kills.ts";
 import { addressable, layoutAt } from "./places.ts";
 import { StatementWriter } from "./statements.ts";
-import { NodeKind, Structure } from "./structure.ts";
+import { Structure } from "./structure.ts";
+import { NodeKind } from "./tree.ts";
 import { Use } from "./uses.ts";
 import { type Ambient, Binding, handleOf, placeOf, Value } from "./value.ts";
 

@@ -8,7 +8,8 @@ import type { Functions } from "./functions.ts";
 import { translateInstruction } from "./instruction.ts";
 import { isKill } from "./kills.ts";
 import { addressOf } from "./places.ts";
-import { type Block, Continuing, MAX_NESTING, type Node, NodeKind, type Structure } from "./structure.ts";
+import { MAX_NESTING, type Structure } from "./structure.ts";
+import { type Block, Continuing, type Node, NodeKind } from "./tree.ts";
 import { Binding, bound, Value } from "./value.ts";
 
 /** Past this many phis on an edge, every source is saved first, rather than searched for the names assigned. */

@@ -2,7 +2,8 @@
 import { instructionShapes } from "../spirv/binary.ts";
 import { Glsl, Op } from "../spirv/enums.generated.ts";
 import type { Module } from "../spirv/module.ts";
-import type { Block, Structure } from "./structure.ts";
+import type { Structure } from "./structure.ts";
+import type { Block } from "./tree.ts";
 
 export enum Use {
   Never,

@@ -8,7 +8,8 @@ import { toDouble, toFloat, toHalf } from "../semantics/bits.ts";
 import { HEADER_WORDS } from "../spirv/binary.ts";
 import { DebugNames } from "../spirv/debug-names.ts";
 import type { Declarations, EntryPoint } from "../spirv/declarations.ts";
-import { Decoration, ExecutionMode, ExecutionModel, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { Decoration, ExecutionMode, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { hasWorkgroups } from "../spirv/execution-modes.ts";
 import type { Module } from "../spirv/module.ts";
 import type {
   Binding,
@@ -23,13 +24,6 @@ import type {
 import { sizeOf, TypeReader } from "./types.ts";
 import { Access, Uses } from "./uses.ts";
 
-const WITH_WORKGROUPS = [
-  ExecutionModel.GLCompute,
-  ExecutionModel.TaskEXT,
-  ExecutionModel.MeshEXT,
-  ExecutionModel.TaskNV,
-  ExecutionModel.MeshNV,
-];
 const DIMENSIONS = [0, 1, 2];
 
 export class Reflector {
@@ -184,7 +178,7 @@ export class Reflector {
   }
 
   private workgroupOf(entry: EntryPoint): Pick<EntryPointReflection, "workgroupSize" | "workgroupSizeSpecIds"> {
-    if (!WITH_WORKGROUPS.includes(entry.model)) return {};
+    if (!hasWorkgroups(entry.model)) return {};
     const { declarations, constants } = this;
     const { words, definitions } = this.module;
     const specIdsAt = (at: number): (number | null)[] =>

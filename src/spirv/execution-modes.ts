@@ -1,6 +1,7 @@
-// What every translator makes of execution modes.
+// What every translator makes of execution models and modes.
+
 import type { Cursor } from "./cursor.ts";
-import { ExecutionMode } from "./enums.generated.ts";
+import { ExecutionMode, ExecutionModel } from "./enums.generated.ts";
 
 const MAX_INVOCATIONS = 1024;
 
@@ -16,6 +17,18 @@ const HINTS = [
   ExecutionMode.LocalSizeHint,
   ExecutionMode.SubgroupUniformControlFlowKHR,
 ];
+
+const WITH_WORKGROUPS = [
+  ExecutionModel.GLCompute,
+  ExecutionModel.TaskEXT,
+  ExecutionModel.MeshEXT,
+  ExecutionModel.TaskNV,
+  ExecutionModel.MeshNV,
+];
+
+export function hasWorkgroups(model: ExecutionModel): boolean {
+  return WITH_WORKGROUPS.includes(model);
+}
 
 /** Whether the mode asks for what every target does anyway, or only permits something. */
 export function isHint(mode: ExecutionMode): boolean {

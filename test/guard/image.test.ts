@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { disassemble, guard } from "../../src/index.ts";
+import { OUTSIDE } from "../msl/atomic-jobs.ts";
 import { EVERY_ENGINE, glsl, lacksTools, runAll, wordsOf } from "./engines.ts";
 
 /** `size` is in the order of the coordinate's components. */
@@ -41,18 +42,10 @@ describe.skipIf(lacksTools).each(EVERY_ENGINE)("image atomics on %s", (engine) =
       [0, 0, 2],
       [7, 3, 2],
     ];
-    const outside = [
-      [-1, 1, 0],
-      [8, 0, 0],
-      [0, -1, 0],
-      [0, 4, 0],
-      [0, 0, -1],
-      [0, 0, 3],
-      [-(2 ** 31), 0, 0],
-    ];
+
     const [all, one] = runAll(
       engine,
-      [jobFor(SHAPES[4], [...inside, ...outside]), jobFor(SHAPES[4], [outside[0]])],
+      [jobFor(SHAPES[4], [...inside, ...OUTSIDE]), jobFor(SHAPES[4], [OUTSIDE[0]])],
       {},
     );
     expect(resultsOf(all)).toEqual([1, 32, 33, 65, 96, 0, 0, 0, 0, 0, 0, 0]);

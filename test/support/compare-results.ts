@@ -11,7 +11,7 @@ export interface Tolerance {
   texels: number;
 }
 
-export const DEFAULT_TOLERANCE: Tolerance = { float: 2e-3, texels: 0.02 };
+const DEFAULT_TOLERANCE: Tolerance = { float: 2e-3, texels: 0.02 };
 const SMALLEST_NORMAL = 2 ** -126;
 
 /** Vulkan promises nothing of infinities and NaNs, so where the reference has one, anything goes. */

@@ -1,7 +1,9 @@
 /** All that is shown of a module before it is compiled. */
+
 import { type Diagnostic, disassemblePartly, reflect, validate } from "../../src/index.ts";
 import { decodeModule, type Module } from "../../src/spirv/module.ts";
 import { readShader } from "../../src/spirv/read.ts";
+import { withoutBomAndCrlf } from "../../src/spirv/text/assemble.ts";
 import type { Content, Files, Inspection, ModuleView, Problem, Request, Subject } from "../protocol.ts";
 import { assemblyIn, bytesOf, readBlob } from "./contents.ts";
 import { countLines, Derived, linesByWord, wordsByLine } from "./lines.ts";
@@ -13,7 +15,8 @@ export function inspect({ content, sources }: Request<"inspect">): Inspection {
   let isDisassembly = false;
   try {
     const bytes = bytesOf(content);
-    text = content.kind === "text" ? content.text : withPlainLineEnds(assemblyIn(bytes));
+    const assembly = content.kind === "text" ? undefined : assemblyIn(bytes);
+    text = content.kind === "text" ? content.text : assembly && withoutBomAndCrlf(assembly);
     isDisassembly = text === undefined;
     text ??= disassemblePartly(bytes).text;
     const binary = readShader(bytes);
@@ -26,11 +29,6 @@ export function inspect({ content, sources }: Request<"inspect">): Inspection {
     const spirv = refusal.code.startsWith("text/") ? (refusal.at?.line ?? 0) : lineOfDamage;
     return { text: content.kind === "text" ? undefined : text, problems: [{ ...refusal, spirv, source: 0 }] };
   }
-}
-
-/** By the assembler's rule: in a text with plain line ends, a CR is part of a string. */
-function withPlainLineEnds(text: string | undefined): string | undefined {
-  return text?.[text.indexOf("\n") - 1] === "\r" ? text.replaceAll("\r\n", "\n") : text;
 }
 
 function viewOf(content: Content, binary: Uint8Array, module: Module, text: string, sources: Files): Inspection {

@@ -2,8 +2,8 @@
 import { type Ir3Record, MAX_BINDINGS, type SourceRead, type UploadRange } from "../program.ts";
 
 export const MAX_RANGES = 32;
-export const MAX_READS = 4096;
-export const MAX_BYTES = 16384;
+const MAX_READS = 4096;
+const MAX_BYTES = 16384;
 const UPLOAD_ALIGNMENTS = [16, 32, 64, 128, 256];
 
 export enum PackStatus {

@@ -57,7 +57,7 @@ const PRIMITIVE_STAGE_SGPRS: ScalarArgument[] = [
   { kind: "attributeOffset", sgpr: PrimitiveStageSgpr.AttributeOffset },
 ];
 
-export function sgprsIn({ kind }: UserArgument | SystemArgument): number {
+function sgprsIn({ kind }: UserArgument | SystemArgument): number {
   return kind === "workgroupCountValues" ? 3 : kind === "scratch" || kind === "workgroupCount" ? 2 : 1;
 }
 

@@ -16,7 +16,7 @@ const MOST_PIECES = 128;
 const DEEPEST = 16;
 const MOST_PARTS = 2048;
 
-export class Local {
+class Local {
   /** The dominator node of a store of the whole that comes before every other access, or -1. */
   definedAt = -1;
   definedIndex = -1;

@@ -322,7 +322,7 @@ function versionWord(version: string): number {
 }
 
 /** Undoes what an editor added. A text with LF line ends keeps the CRs in its strings, which came from the module. */
-function withoutBomAndCrlf(text: string): string {
+export function withoutBomAndCrlf(text: string): string {
   const crlf = text[text.indexOf("\n") - 1] === "\r";
   return (crlf ? text.replaceAll("\r\n", "\n") : text).slice(text.startsWith("\ufeff") ? 1 : 0);
 }

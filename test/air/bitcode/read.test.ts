@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { readBitcode } from "../../../src/air/bitcode/read.ts";
 import { required, sharedFolder, withTemporaryFolder } from "../../support/oracles.ts";
+import { Random } from "../../support/random.ts";
 import { assembleLlvm, disassembleLlvm, hasLlvm, llvm } from "../lift/kernels.ts";
-import { graphKernel, integerKernel, Random } from "../lift/random-kernels.ts";
+import { graphKernel, integerKernel } from "../lift/random-kernels.ts";
 import { ourListing, theirListing } from "./listing.ts";
 import { sampleModules } from "./samples.ts";
 

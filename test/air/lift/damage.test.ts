@@ -4,9 +4,10 @@ import { validate } from "../../../src/api/validate.ts";
 import { ShaderError } from "../../../src/base/errors.ts";
 import { overwrite } from "../../fuzz/mutate.ts";
 import { sharedFolder } from "../../support/oracles.ts";
+import { Random } from "../../support/random.ts";
 import { sampleModules } from "../bitcode/samples.ts";
 import { assembleLlvm, hasLlvm, liftKernel } from "./kernels.ts";
-import { graphKernel, integerKernel, memoryKernel, Random } from "./random-kernels.ts";
+import { graphKernel, integerKernel, memoryKernel } from "./random-kernels.ts";
 
 /** Changes a few bytes, `count` times. Whatever is not refused must be valid. */
 function expectRefusedOrValid(bitcode: Uint8Array, name: string, count: number) {

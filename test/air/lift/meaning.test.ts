@@ -3,11 +3,12 @@ import { describe, expect, test } from "vitest";
 import { readBitcode } from "../../../src/air/bitcode/read.ts";
 import { floatBits } from "../../../src/semantics/bits.ts";
 import { required, sharedFolder, tools } from "../../support/oracles.ts";
+import { Random } from "../../support/random.ts";
 import { hasVulkan, runOnVulkan } from "../../support/vulkan.ts";
 import { sampleModules } from "../bitcode/samples.ts";
 import { expectSameAsLlvm, lacksTools } from "./checks.ts";
 import { disassembleLlvm, jobOf, type Launch, liftKernel, moduleOf, runInLlvm } from "./kernels.ts";
-import { graphKernel, integerKernel, type Kernel, memoryKernel, Random } from "./random-kernels.ts";
+import { edgyWords, graphKernel, integerKernel, type Kernel, memoryKernel } from "./random-kernels.ts";
 
 function expectKernels(kernels: Kernel[]) {
   expectSameAsLlvm(kernels.map(({ text }) => text).join(""), kernels);
@@ -77,13 +78,17 @@ describe.skipIf(lacksTools)("results are those of LLVM's own execution", () => {
     ]);
     const random = new Random(4);
     const names = ["sort", "duff", "exits", "calls", "tables", "arithmetic", "pointer_bytes"];
-    const launches = names.map((name) => ({ name, threads: 8, buffers: [random.words(128), random.words(128)] }));
+    const launches = names.map((name) => ({
+      name,
+      threads: 8,
+      buffers: [edgyWords(random, 128), edgyWords(random, 128)],
+    }));
     expectSameAsLlvm(disassembleLlvm(bitcode), launches, readBitcode(bitcode));
   });
 
   test.skipIf(!sharedFolder)("the samples' integer kernels", () => {
     const random = new Random(5);
-    const words = (length: number) => random.words(length);
+    const words = (length: number) => edgyWords(random, length);
     const launches: Launch[] = [
       { name: "calc_twiddle", threads: 16, buffers: [words(1), words(16)] },
       { name: "calc_twiddle_u256", threads: 4, buffers: [words(8), words(32)] },

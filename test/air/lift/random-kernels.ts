@@ -1,29 +1,12 @@
 /** Random kernels in LLVM's text form. None has undefined behaviour, and thread `i` writes only its own row. */
+import type { Random } from "../../support/random.ts";
 import type { Launch } from "./kernels.ts";
 
-export class Random {
-  constructor(private state: number) {}
+const EDGES = [0, 0, 1, 0xffffffff, 0xffffffff, 0x80000000, 0x7fffffff, 0x80008080];
 
-  word(): number {
-    this.state = (this.state + 0x9e3779b9) | 0;
-    let x = Math.imul(this.state ^ (this.state >>> 16), 0x21f0aaad);
-    x = Math.imul(x ^ (x >>> 15), 0x735a2d97);
-    return (x ^ (x >>> 15)) >>> 0;
-  }
-
-  below(limit: number): number {
-    return this.word() % limit;
-  }
-
-  pick<Item>(items: readonly Item[]): Item {
-    return items[this.below(items.length)];
-  }
-
-  /** With many at the edges of their range. */
-  words(length: number): number[] {
-    const edges = [0, 0, 1, 0xffffffff, 0xffffffff, 0x80000000, 0x7fffffff, 0x80008080];
-    return Array.from({ length }, () => (this.below(3) === 0 ? this.pick(edges) : this.word()));
-  }
+/** With many at the edges of their range. */
+export function edgyWords(random: Random, length: number): number[] {
+  return Array.from({ length }, () => (random.below(3) === 0 ? random.pick(EDGES) : random.word()));
 }
 
 export interface Kernel extends Launch {
@@ -59,7 +42,7 @@ class Writer {
 
 function kernelOf(name: string, w: Writer, random: Random, rowBytes: [number, number], before = ""): Kernel {
   const text = `${before}define void @${name}(${DEVICE} %in, ${DEVICE} %out, i32 %id) {\n${w.text}  ret void\n}\n`;
-  return { name, text, threads: THREADS, buffers: rowBytes.map((bytes) => random.words((bytes / 4) * THREADS)) };
+  return { name, text, threads: THREADS, buffers: rowBytes.map((bytes) => edgyWords(random, (bytes / 4) * THREADS)) };
 }
 
 const PREDICATES = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
@@ -150,7 +133,7 @@ const STORED: readonly [string, number][] = [
 export function memoryKernel(name: string, random: Random): Kernel {
   const BYTES = 64;
   const w = new Writer();
-  const table = random.words(BYTES / 4).map((word) => `i32 ${word | 0}`);
+  const table = edgyWords(random, BYTES / 4).map((word) => `i32 ${word | 0}`);
   const before = `@${name}.table = addrspace(2) constant [${BYTES / 4} x i32] [${table.join(", ")}], align 16
 @${name}.shared = addrspace(3) global [${THREADS * BYTES} x i8] undef, align 16\n`;
   const allocas = [0, 1].map(() => w.value(`alloca [${BYTES} x i8], align 16`));
