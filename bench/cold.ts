@@ -11,14 +11,14 @@ const STARTS = 21;
 export const SMALL_SHADER = "sascha-willems/glsl/texture/texture.frag.spv";
 
 /** These would slow an empty Node down too, and so flatter the ratio. */
-const env = { ...process.env, NODE_OPTIONS: undefined, NODE_EXTRA_CA_CERTS: undefined };
+export const PLAIN_ENVIRONMENT = { ...process.env, NODE_OPTIONS: undefined, NODE_EXTRA_CA_CERTS: undefined };
 
 export function printColdStart(): void {
   withTemporaryFolder((folder) => {
     const empty = join(folder, "empty.cjs");
     writeFileSync(empty, "");
     const time = (...options: string[]): number =>
-      wallMilliseconds(() => execFileSync(process.execPath, options, { env }));
+      wallMilliseconds(() => execFileSync(process.execPath, options, { env: PLAIN_ENVIRONMENT }));
     const compile = [commandPath(), "compile", "--target", TARGET, join(corpusFolder, SMALL_SHADER)];
     const starts = Array.from({ length: STARTS }, (_, n) => [
       time(...compile, "-o", join(folder, `${n}.bin`)),
@@ -41,7 +41,7 @@ export function measureCommand(
   writeFileSync(hook, `const fs = require("node:fs"); process.on("exit", () => ${save});`);
   const start = performance.now();
   const run = spawnSync(process.execPath, ["--require", hook, commandPath(), ...options], {
-    env,
+    env: PLAIN_ENVIRONMENT,
     encoding: "utf8",
     maxBuffer: 1 << 30,
   });

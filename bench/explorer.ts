@@ -1,11 +1,11 @@
 // A compile through the explorer's page, in Chromium.
-import { join } from "node:path";
+import { basename } from "node:path";
 import type { Browser, Page } from "playwright-core";
-import { corpusFolder } from "../test/support/corpus.ts";
-import { LARGEST_MODULE, launchChromium, serve, settled } from "../test/web/browser.ts";
-import { SMALL_SHADER } from "./cold.ts";
+import { launchChromium, serve, settled } from "../test/web/browser.ts";
 import { median, printTable } from "./measure.ts";
 import { commandPath } from "./product.ts";
+
+const TARGETS = ["gfx600", "a740", "msl"];
 
 interface Timing {
   /** From the user's action until the result is painted. */
@@ -43,12 +43,20 @@ async function time(page: Page, act: () => Promise<unknown>): Promise<Timing> {
   return timing;
 }
 
-async function timeModule(browser: Browser, url: string, name: string, rounds: number): Promise<string[]> {
+async function timeModule(
+  browser: Browser,
+  url: string,
+  path: string,
+  target: string,
+  rounds: number,
+): Promise<string[]> {
   const page = await browser.newPage({ viewport: { width: 1440, height: 860 } });
   await page.goto(url);
   await settled(page);
   await page.locator(".report").waitFor();
-  const open = (): Promise<void> => page.locator("input[type=file]").first().setInputFiles(join(corpusFolder, name));
+  await page.getByLabel("Target").first().selectOption(target);
+  await settled(page);
+  const open = (): Promise<void> => page.locator("input[type=file]").first().setInputFiles(path);
   const first = await time(page, open);
   const warm: Timing[] = [];
   const again: Timing[] = [];
@@ -58,14 +66,19 @@ async function timeModule(browser: Browser, url: string, name: string, rounds: n
   await page.close();
   const medians = [[first], warm, again].map((timings) => median(timings.map(({ milliseconds }) => milliseconds)));
   const stall = Math.max(...[first, ...warm, ...again].map((timing) => timing.stall));
-  return [name, ...medians.map((value) => value.toFixed(0)), stall === 0 ? "under 50" : stall.toFixed(0)];
+  return [
+    `${basename(path)} for ${target}`,
+    ...medians.map((value) => value.toFixed(0)),
+    stall === 0 ? "under 50" : stall.toFixed(0),
+  ];
 }
 
-export async function printExplorerTimes(rounds: number): Promise<void> {
+export async function printExplorerTimes(paths: string[], rounds: number): Promise<void> {
   const [served, browser] = await Promise.all([serve(commandPath()), launchChromium()]);
   try {
     const rows: string[][] = [];
-    for (const name of [SMALL_SHADER, LARGEST_MODULE]) rows.push(await timeModule(browser, served.url, name, rounds));
+    for (const path of paths)
+      for (const target of TARGETS) rows.push(await timeModule(browser, served.url, path, target, rounds));
     const title = `Chromium ${browser.version()}, wall ms, median of ${rounds}`;
     printTable([title, "first opening", "warm opening", "warm compile", "longest stall"], rows);
   } finally {

@@ -1,7 +1,8 @@
-// npm run bench -- [--csv FILE] [--code-only] [--rounds N] [--only PART]... [--workloads PATTERN]
+// npm run bench -- [--csv FILE] [--code-only] [--rounds N] [--only PART]... [--input FILE]... [--workloads PATTERN]
 
 import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
+import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { CHIPS } from "../src/amd/isa/chip.ts";
 import { hasLlvm } from "../test/air/lift/kernels.ts";
@@ -13,12 +14,14 @@ import { findTool, tools } from "../test/support/oracles.ts";
 import { hasValidationLayer, hasVulkan } from "../test/support/vulkan.ts";
 import { hasTurnip } from "../test/turnip/driver.ts";
 import { hasOracle } from "../test/validate/oracle.ts";
+import { LARGEST_MODULE } from "../test/web/browser.ts";
 import { printAirReading } from "./air-reading.ts";
-import { printColdStart, printPeakMemory } from "./cold.ts";
+import { printColdStart, printPeakMemory, SMALL_SHADER } from "./cold.ts";
 import { printDrawTimes } from "./draw.ts";
 import { printExplorerTimes } from "./explorer.ts";
 import { hasSpirvToolsLibrary, printGuardingTimes } from "./guards/guarding.ts";
 import { printGuardOverheads } from "./guards/on-device.ts";
+import { printInterfaces } from "./interfaces.ts";
 import { printLimits } from "./limits.ts";
 import { hasCrossLibrary, printMetalFolder, printMetalTimes } from "./metal/times.ts";
 import { printOptimizedSizes } from "./optimized-size.ts";
@@ -39,6 +42,7 @@ const { values: options } = parseArgs({
     "code-only": { type: "boolean" },
     rounds: { type: "string", default: "5" },
     workloads: { type: "string", default: "." },
+    input: { type: "string", multiple: true },
     only: { type: "string", multiple: true },
   },
 });
@@ -53,6 +57,7 @@ function printWarm(peer: Peer): void {
   if (options.csv) writeFileSync(options.csv, toCsv(peer, comparisons));
 }
 
+const inputs = options.input ?? [SMALL_SHADER, LARGEST_MODULE].map((name) => join(corpusFolder, name));
 const corpus = { "the corpus": hasCorpus };
 const inProcess = { ...corpus, "SPIRV-Tools' library": hasSpirvToolsLibrary, "a C++ compiler": findTool("g++", "c++") };
 const parts: Record<string, { print(): void | Promise<void>; needs: Record<string, unknown> }> = {
@@ -97,6 +102,10 @@ const parts: Record<string, { print(): void | Promise<void>; needs: Record<strin
     print: printWorkerTimes,
     needs: { ...corpus, "spirv-opt": tools.spirvOpt, "SPIRV-Cross": tools.spirvCross },
   },
+  interfaces: {
+    print: () => printInterfaces(library, inputs, rounds),
+    needs: { ...(options.input ? {} : corpus), "SPIRV-Tools": tools.spirvOpt, "SPIRV-Cross": tools.spirvCross },
+  },
   dispatch: { print: () => printDispatchRates(library), needs: { glslang: tools.glslang } },
   tools: { print: () => printToolTimes(library, rounds, new RegExp(options.workloads)), needs: inProcess },
   "tools-folder": {
@@ -104,7 +113,7 @@ const parts: Record<string, { print(): void | Promise<void>; needs: Record<strin
     needs: { ...corpus, "SPIRV-Tools": tools.spirvOpt },
   },
   "tools-memory": { print: printToolMemory, needs: corpus },
-  explorer: { print: () => printExplorerTimes(rounds), needs: { ...corpus, Chromium: tools.chromium } },
+  explorer: { print: () => printExplorerTimes(inputs, rounds), needs: { ...corpus, Chromium: tools.chromium } },
   verdicts: { print: printVerdicts, needs: { ...corpus, "SPIRV-Tools and a C compiler": hasOracle } },
   limits: { print: () => printLimits(library), needs: {} },
   scaling: { print: () => printScaling(library, false), needs: {} },

@@ -20,26 +20,38 @@ const JOBS = [
   },
 ];
 
+/** `request` gives the exit status. */
+export function startWorker(first: string[], cwd?: string): { request(args: string[]): Promise<number>; end(): void } {
+  const worker = spawn(process.execPath, [commandPath(), ...first, "--persistent_worker"], { cwd });
+  const responses = createInterface(worker.stdout);
+  return {
+    async request(args) {
+      worker.stdin.write(`${JSON.stringify({ arguments: args })}\n`);
+      const [line] = await once(responses, "line");
+      return JSON.parse(line).exitCode;
+    },
+    end: () => worker.stdin.end(),
+  };
+}
+
 /** Each shader is sent once, to a worker that has seen no other before the first. Only those that both sides take count. */
 export async function printWorkerTimes(): Promise<void> {
   const paths = corpusModules().flatMap(({ valid, textVersion, path }) => (valid && !textVersion ? [path] : []));
   const folder = mkdtempSync(join(tmpdir(), "shaderwright-"));
   const rows: string[][] = [];
   for (const { ours, peer, path: program, theirs } of JOBS) {
-    const worker = spawn(process.execPath, [commandPath(), ...ours, "--persistent_worker"]);
-    const responses = createInterface(worker.stdout);
+    const worker = startWorker(ours);
     const pairs: number[][] = [];
     for (const [n, path] of paths.entries()) {
       const start = performance.now();
-      worker.stdin.write(`${JSON.stringify({ arguments: [path, "-o", join(folder, `${peer}-ours-${n}.out`)] })}\n`);
-      const [line] = await once(responses, "line");
+      const ownStatus = await worker.request([path, "-o", join(folder, `${peer}-ours-${n}.out`)]);
       const middle = performance.now();
       const { status } = spawnSync(required(program, peer), [path, ...theirs, join(folder, `${peer}-${n}.out`)], {
         stdio: "ignore",
       });
-      if (status === 0 && JSON.parse(line).exitCode === 0) pairs.push([middle - start, performance.now() - middle]);
+      if (status === 0 && ownStatus === 0) pairs.push([middle - start, performance.now() - middle]);
     }
-    worker.stdin.end();
+    worker.end();
     for (const [name, average] of Object.entries({ median, mean: (times: number[]) => sum(times) / times.length })) {
       const [own, other] = [0, 1].map((side) => average(pairs.map((pair) => pair[side])));
       rows.push([
