@@ -2,13 +2,16 @@
 import { type Code, NONE, type Value } from "../ir/code.ts";
 import type { LaneBuilder } from "./builder.ts";
 import { evaluate } from "./evaluate.ts";
-import { Branch, edgeOf, isArithmetic, isControl, LaneOp, Type } from "./ops.ts";
+import { Branch, edgeOf, isArithmetic, isControl, LaneOp, Space, spaceOf, Type } from "./ops.ts";
 
 export interface Trips {
   /** How often the loop's header is entered. */
   rounds: number;
   /** About the instructions that all rounds take together, without those that constants decide. */
   size: number;
+  /** Whether it may index a private array, which needs no run-time index once it is unrolled. */
+  indexes: boolean;
+  hasLoop: boolean;
   /** The one branch that leaves the loop, and the loop's last row. */
   exit: Value;
   end: Value;
@@ -21,6 +24,13 @@ const SEVERAL = -1;
 function costOf(op: LaneOp): number {
   const isFree = op <= LaneOp.Extract || op === LaneOp.FNeg || op === LaneOp.FAbs || op === LaneOp.Not;
   return isFree || op === LaneOp.Handle || op === LaneOp.Descriptor || op === LaneOp.Label ? 0 : 1;
+}
+
+/** A small private array is a chain of selects on its index, and a large one lies in scratch memory. */
+function picksElement(code: Code, row: Value): boolean {
+  const op = code.opcode(row);
+  if (op === LaneOp.Select) return code.opcode(code.operand(row, 0)) === LaneOp.IEq;
+  return (op === LaneOp.Load || op === LaneOp.Store) && spaceOf(code.flags(row)) === Space.Scratch;
 }
 
 /**
@@ -38,7 +48,11 @@ export function countTrips(
   const end = code.length - 1;
   if (code.opcode(loop) !== LaneOp.Loop || end - loop > MAX_ROWS) return undefined;
   const labels = new Set<number>();
+  let indexes = false;
+  let hasLoop = false;
   for (let row = loop + 1; row < end; row++) {
+    indexes ||= picksElement(code, row);
+    hasLoop ||= code.opcode(row) === LaneOp.Loop;
     if (code.opcode(row) === LaneOp.Label) labels.add(code.immediate(row));
     else if (code.opcode(row) === LaneOp.Loop && !inner.has(row)) return undefined;
   }
@@ -48,7 +62,7 @@ export function countTrips(
     const repeats = run.round(labels, inner);
     if (run.exit === NONE && repeats) continue;
     const isCertain = !repeats && run.exit > NONE && run.size <= maxSize;
-    return isCertain ? { rounds, size: run.size, exit: run.exit, end } : undefined;
+    return isCertain ? { rounds, size: run.size, indexes, hasLoop, exit: run.exit, end } : undefined;
   }
   return undefined;
 }

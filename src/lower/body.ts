@@ -182,7 +182,8 @@ class Body {
     const repeats = flow.bind(latch as Label);
     if (open) {
       flow.endLoop(open);
-      if (!(header.loopControl & LoopControl.DontUnroll)) unrolling.consider(b, header.start, open.row);
+      if (!(header.loopControl & LoopControl.DontUnroll))
+        unrolling.consider(b, header.start, open.row, (header.loopControl & LoopControl.Unroll) !== 0);
     } else if (repeats) {
       return true;
     }

@@ -7,6 +7,9 @@ import { countTrips, type Trips } from "../lane/trips.ts";
 /** In instructions: for one loop with those inside it, and for all the loops of a shader. */
 const MAX_LOOP_SIZE = 1024;
 const MAX_TOTAL_SIZE = 8192;
+/** The unrolled loops within an outer one give the scheduler enough to overlap, so many copies of them add only size. */
+const MAX_NEST_SIZE = 256;
+const FEW_ROUNDS = 5;
 
 export class Unrolling {
   /** Word offsets of the calls being inlined. A function's loop may have other bounds at each call. */
@@ -22,10 +25,11 @@ export class Unrolling {
   }
 
   /** Notes the loop that has just been closed. `header` is the word offset of its first block. */
-  consider(b: LaneBuilder, header: number, row: Value): void {
+  consider(b: LaneBuilder, header: number, row: Value, isAsked: boolean): void {
     if (!this.isPlanning) return;
     const trips = countTrips(b, row, this.tripsByRow, Math.min(MAX_LOOP_SIZE, MAX_TOTAL_SIZE - this.size));
     if (!trips) return;
+    if (trips.hasLoop && trips.rounds > FEW_ROUNDS && trips.size > MAX_NEST_SIZE && !trips.indexes && !isAsked) return;
     this.size += trips.size;
     this.tripsByRow.set(row, trips);
     this.rounds.set(this.keyOf(header), trips.rounds);
