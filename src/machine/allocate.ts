@@ -16,6 +16,7 @@ import {
   unitOf,
   wordsIn,
 } from "./program.ts";
+import { LOAD_SHADOW, repack } from "./repack.ts";
 
 export interface Allocation {
   /** By unit: its register within its file. Valid until the next allocation. */
@@ -27,8 +28,6 @@ export interface Allocation {
 const NO_REGISTER = -1;
 /** Hardware hands out vector registers in groups, so the rest of a group is free to use. */
 const GRANULE = 4;
-/** Instructions for which a wide result is taken to be under way. */
-const LOAD_SHADOW = 16;
 /** Room for holes in a file of spill slots, which has no limit of its own. */
 const SLOT_SLACK = 64;
 
@@ -44,15 +43,12 @@ export function allocate<Inst extends MachineInstruction>(
   liveness: Liveness<Inst>,
   limits: readonly number[],
 ): Allocation | File {
-  const first = new Allocator(program, target, liveness, limits, false).run();
+  const result = new Allocator(program, target, liveness, limits).run();
   const granule = target.vectorGranule;
-  if (typeof first === "number" || granule === undefined) return first;
-  const cost = ({ counts }: Allocation): number => alignUp(counts[File.Vector], granule);
-  if (cost(first) === alignUp(liveness.peak[File.Vector], granule)) return first;
-  // Holes have cost registers. Keeping single words apart from the wide runs often leaves fewer.
-  first.registers = first.registers.slice(0, program.unitCount);
-  const second = new Allocator(program, target, liveness, limits, true).run();
-  return typeof second !== "number" && cost(second) < cost(first) ? second : first;
+  if (typeof result === "number" || granule === undefined) return result;
+  const { registers, counts } = result;
+  counts[File.Vector] = repack(program, target, liveness, registers, counts[File.Vector], granule);
+  return result;
 }
 
 class Allocator<Inst extends MachineInstruction> {
@@ -76,8 +72,6 @@ class Allocator<Inst extends MachineInstruction> {
     private readonly target: MachineTarget<Inst>,
     private readonly liveness: Liveness<Inst>,
     [scalars, vectors]: readonly number[],
-    /** Whether single vector words fill the budget from its top. */
-    private readonly fillsDownward: boolean,
   ) {
     const { peak } = liveness;
     this.limits = [scalars, vectors, slotLimit(peak[File.ScalarSlot]), slotLimit(peak[File.VectorSlot])];
@@ -205,10 +199,6 @@ class Allocator<Inst extends MachineInstruction> {
     const limit = this.limits[file];
     while (this.lowest[file] < limit && taken[start + this.lowest[file]] !== 0) this.lowest[file]++;
     const step = words === 1 ? 1 : this.target.alignment(file, words);
-    if (this.fillsDownward && file === File.Vector && words === 1) {
-      for (let register = this.budgets[file] - 1; register >= 0; register--)
-        if (taken[start + register] === 0 && heldUntil[start + register] <= position) return register;
-    }
     let fallback = NO_REGISTER;
     for (let base = alignUp(this.lowest[file], step); base + words <= limit; base += step) {
       if (fallback !== NO_REGISTER && base + words > this.budgets[file]) break;

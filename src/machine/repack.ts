@@ -1,0 +1,217 @@
+// Closes the holes that allocation left in the Vector file. One forward walk cannot know that a wide run will need the
+// place where it puts a single word; with all lives known, the wide and the long-lived can go first. Words that share
+// a run, or a register across a copy, move together, so no copy is added.
+import { Scratch } from "../base/scratch.ts";
+import type { Liveness } from "./liveness.ts";
+import {
+  File,
+  isVirtual,
+  type MachineInstruction,
+  type MachineProgram,
+  type MachineTarget,
+  type Operand,
+  Pseudo,
+  unitOf,
+  wordsIn,
+} from "./program.ts";
+
+/** Instructions for which a wide result is taken to be under way. */
+export const LOAD_SHADOW = 16;
+/** Each attempt starts with the groups that went too high in those before. */
+const ATTEMPTS = 4;
+const FIXED = ATTEMPTS + 1;
+
+/** Units that move together. */
+interface Group {
+  /** The registers that allocation gave it: the lowest, and the one after the highest. */
+  low: number;
+  high: number;
+  /** Triples of a register, the position from which it is taken, and the one at which it is free again. */
+  spans: number[];
+  /** The sum of their lengths. */
+  area: number;
+  /** How often it went too high, or `FIXED` if it has an argument and so cannot move. */
+  urgency: number;
+  /** What its registers are to move by, and what they have. */
+  shift: number;
+  moved: number;
+}
+
+const leaderSpace = new Scratch();
+const startSpace = new Scratch();
+const gridSpace = new Scratch();
+
+/**
+ * Changes `registers` if that saves a whole granule of the `count` in use. Runs must need no alignment.
+ * Returns the new count.
+ */
+export function repack<Inst extends MachineInstruction>(
+  program: MachineProgram<Inst>,
+  target: MachineTarget<Inst>,
+  liveness: Liveness<Inst>,
+  registers: Int32Array,
+  count: number,
+  granule: number,
+): number {
+  const steps = (words: number): number => Math.ceil(words / granule);
+  const goal = steps(liveness.peak[File.Vector]) * granule;
+  if (count <= goal) return count;
+  const grouping = new Grouping(program, target, liveness, registers);
+  const { groups } = grouping;
+  let best = count;
+  for (let attempt = 0; attempt < ATTEMPTS && best > goal; attempt++) {
+    groups.sort((a, b) => b.urgency - a.urgency || b.high - b.low - (a.high - a.low) || b.area - a.area);
+    const used = place(groups, program.instructions.length + LOAD_SHADOW, count, goal);
+    if (steps(used) >= steps(best)) continue;
+    best = used;
+    grouping.move();
+  }
+  return best;
+}
+
+/** Gives each group the lowest place that is free for it. Returns the registers in use, above `limit` if one has none. */
+function place(groups: readonly Group[], positions: number, limit: number, goal: number): number {
+  const grid = new Grid(limit, positions);
+  let used = 0;
+  for (const group of groups) {
+    const moves = group.urgency !== FIXED;
+    let shift = moves ? -group.low : 0;
+    while (moves && group.high + shift <= limit && !grid.isFree(group.spans, shift)) shift++;
+    group.shift = shift;
+    if (group.high + shift > goal && moves) group.urgency++;
+    if (group.high + shift <= limit) grid.take(group.spans, shift);
+    used = Math.max(used, group.high + shift);
+  }
+  return used;
+}
+
+/** A bit for each register at each position. */
+class Grid {
+  private readonly bits: Int32Array;
+  private readonly stride: number;
+
+  constructor(registers: number, positions: number) {
+    this.stride = (positions >> 5) + 1;
+    this.bits = gridSpace.take(registers * this.stride);
+  }
+
+  isFree(spans: readonly number[], shift: number): boolean {
+    for (let n = 0; n < spans.length; n += 3) {
+      const row = (spans[n] + shift) * this.stride;
+      for (let at = spans[n + 1], end = spans[n + 2]; at < end; at = (at | 31) + 1)
+        if (this.bits[row + (at >> 5)] & bitsBetween(at, end)) return false;
+    }
+    return true;
+  }
+
+  take(spans: readonly number[], shift: number): void {
+    for (let n = 0; n < spans.length; n += 3) {
+      const row = (spans[n] + shift) * this.stride;
+      for (let at = spans[n + 1], end = spans[n + 2]; at < end; at = (at | 31) + 1)
+        this.bits[row + (at >> 5)] |= bitsBetween(at, end);
+    }
+  }
+}
+
+/** Of the word that holds bit `at`. */
+function bitsBetween(at: number, end: number): number {
+  return (-1 << at) & (end > (at | 31) ? -1 : ~(-1 << end));
+}
+
+class Grouping<Inst extends MachineInstruction> {
+  readonly groups: Group[] = [];
+  /** By unit: another of its group that is nearer to the leader, or 0 for the leader. */
+  private readonly leaders: Int32Array;
+  /** By leader. */
+  private readonly groupOf: (Group | undefined)[];
+
+  constructor(
+    private readonly program: MachineProgram<Inst>,
+    target: MachineTarget<Inst>,
+    liveness: Liveness<Inst>,
+    private readonly registers: Int32Array,
+  ) {
+    this.leaders = leaderSpace.take(program.unitCount);
+    this.groupOf = new Array(program.unitCount);
+    this.joinAll(target);
+    this.findSpans(liveness);
+  }
+
+  /** Puts the groups where they were last placed. */
+  move(): void {
+    const { registers, groupOf } = this;
+    for (let unit = 0; unit < groupOf.length; unit++) {
+      const group = groupOf[this.leaderOf(unit)];
+      if (group) registers[unit] += group.shift - group.moved;
+    }
+    for (const group of this.groups) group.moved = group.shift;
+  }
+
+  private joinAll(target: MachineTarget<Inst>): void {
+    const { instructions, copies, edges } = this.program;
+    for (const inst of instructions) {
+      const { mnemonic, dst } = inst;
+      if (mnemonic === Pseudo.Edge) {
+        const { lanes, sources } = edges[inst.imm];
+        for (let n = 0; lanes && n < sources.length; n++) this.joinIfShared(sources[n], unitOf(lanes.phis[n]));
+      }
+      if (!isVirtual(dst)) continue;
+      const first = unitOf(dst);
+      for (let n = 1; n < wordsIn(dst); n++) this.join(first, first + n);
+      if (mnemonic >= 0) this.joinIfShared(target.preferredSource(inst), first);
+      else if (mnemonic === Pseudo.Copy)
+        for (let n = 0; n < wordsIn(dst); n++) this.joinIfShared(copies[inst.imm][n], first + n);
+    }
+  }
+
+  private joinIfShared(source: Operand, unit: number): void {
+    const { program, registers } = this;
+    if (!isVirtual(source) || program.fileOf(source) !== program.files[unit]) return;
+    if (registers[unitOf(source)] === registers[unit]) this.join(unitOf(source), unit);
+  }
+
+  private join(a: number, b: number): void {
+    const leader = this.leaderOf(a);
+    const other = this.leaderOf(b);
+    if (other !== leader) this.leaders[other] = leader;
+  }
+
+  private leaderOf(unit: number): number {
+    const { leaders } = this;
+    let at = unit;
+    for (; leaders[at] !== 0; at = leaders[at]) leaders[at] = leaders[leaders[at]] || leaders[at];
+    return at;
+  }
+
+  private findSpans({ changes, changeEnd, definedAt }: Liveness<Inst>): void {
+    const { instructions, files, unitCount } = this.program;
+    /** By unit: where it last became live again, or 0. */
+    const starts = startSpace.take(unitCount);
+    for (let i = 0; i < instructions.length; i++) {
+      for (let n = changeEnd[i] - 1; n >= changeEnd[i + 1]; n--) {
+        const unit = changes[n];
+        if (unit < 0) starts[~unit] = i;
+        if (unit < 0 || files[unit] !== File.Vector) continue;
+        const { mnemonic, dst } = instructions[definedAt[unit]];
+        const start = starts[unit] || definedAt[unit];
+        const shadow = mnemonic >= 0 && wordsIn(dst) > 1 ? LOAD_SHADOW : 1;
+        this.addSpan(unit, start, definedAt[unit] === i ? i + shadow : i, mnemonic === Pseudo.Argument);
+      }
+    }
+  }
+
+  private addSpan(unit: number, start: number, end: number, isFixed: boolean): void {
+    const register = this.registers[unit];
+    const leader = this.leaderOf(unit);
+    let group = this.groupOf[leader];
+    if (!group) {
+      group = { low: register, high: register, spans: [register, start, end], area: 0, urgency: 0, shift: 0, moved: 0 };
+      this.groupOf[leader] = group;
+      this.groups.push(group);
+    } else group.spans.push(register, start, end);
+    group.low = Math.min(group.low, register);
+    group.high = Math.max(group.high, register + 1);
+    group.area += end - start;
+    if (isFixed) group.urgency = FIXED;
+  }
+}
