@@ -8,6 +8,7 @@ import { build } from "esbuild";
 import { buildWeb } from "./build-web.mjs";
 import { writeLicences } from "./licences.mjs";
 import { saveBytecode } from "./rehearse.mjs";
+import { restoreConstants } from "./restore-constants.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const dist = process.argv[2] ?? "dist";
@@ -133,5 +134,6 @@ writeFileSync(join(dist, "cli/entry/package.json"), '{ "type": "commonjs" }\n');
 chmodSync(join(dist, "cli/main.cjs"), 0o755);
 writeLicences(commandLine, join(dist, "cli"));
 writeLicences([library], dist);
+await restoreConstants(join(dist, "index.js"));
 saveBytecode(join(dist, "cli/main.cjs"));
 writeTypes();
