@@ -63,6 +63,11 @@ export function titled(text: string, title: string | undefined, comment = ";"): 
   return title === undefined ? text : `${comment} ${oneLine(title)}\n${text}\n`;
 }
 
+/** As a file holds it. */
+export function jsonText(facts: object): string {
+  return `${JSON.stringify(facts, undefined, 2)}\n`;
+}
+
 export function errorFields(error: Diagnostic): object {
   return { code: error.code, message: describe(error), at: error.at };
 }

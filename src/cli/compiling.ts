@@ -3,18 +3,19 @@
 import { type CompileOptions, checkCompileOptions, TARGETS } from "../api/compile-options.ts";
 import type { ShaderInput } from "../api/metal.ts";
 import type { Modules, Stages } from "../api/sources.ts";
-import { ShaderError } from "../base/errors.ts";
+import { amending } from "../base/errors.ts";
 import type { GuardOptions } from "../guard/options.ts";
 import { parseJsonObject } from "../job/json.ts";
 import type { SourceMap } from "../machine/source-map.ts";
-import { errorFields, type Mode, partErrors, type Result, type Task, titled } from "./action.ts";
+import { errorFields, jsonText, type Mode, partErrors, type Result, type Task, titled } from "./action.ts";
 import { Batch, type WithPaths } from "./batch.ts";
 import type { BatchCommand } from "./batch-command.ts";
+import { checkFlags } from "./flags.ts";
 import { readFile, readInput } from "./inputs.ts";
 import { fileNamePart } from "./outputs.ts";
 import { statisticsText } from "./statistics/text.ts";
 import { setUpTuning, type TuningFlags } from "./statistics/tuning.ts";
-import { choiceOf, UsageError } from "./terminal.ts";
+import { choiceOf } from "./terminal.ts";
 import { type Perform, performChunk } from "./work.ts";
 import type { OutputFile } from "./write-files.ts";
 
@@ -78,7 +79,7 @@ const SIDE_FILE_VERSION = 1;
 const SOURCE_MAP_VERSION = 1;
 
 export function jsonFile(extension: string, facts: object): OutputFile {
-  return { extension, data: `${JSON.stringify(facts, undefined, 2)}\n` };
+  return { extension, data: jsonText(facts) };
 }
 
 export function sideFile(stage: object): OutputFile {
@@ -104,13 +105,11 @@ export function optionsOf(flags: CompileFlags): CompileOptions {
     sourceMap: flags.source,
   }).filter(([, value]) => value !== undefined);
   const options = Object.fromEntries(given) as unknown as CompileOptions;
-  try {
-    checkCompileOptions(options);
-  } catch (error) {
-    if (!(error instanceof ShaderError)) throw error;
-    const asFlag = (_: string, key: string): string => `--${key.replace(/[A-Z]/, "-$&").toLowerCase()}`;
-    throw new UsageError(error.message.replace(/options\.(\w+)/, asFlag));
-  }
+  const asFlag = (_: string, key: string): string => `--${key.replace(/[A-Z]/, "-$&").toLowerCase()}`;
+  checkFlags(
+    () => checkCompileOptions(options),
+    (message) => message.replace(/options\.(\w+)/, asFlag),
+  );
   return options;
 }
 
@@ -153,13 +152,12 @@ function withState(path: string, options: CompileOptions, check: (options: Compi
 }
 
 function readModules(batch: Batch): Uint8Array[] {
-  return batch.inputs.map((input, module) => {
-    try {
-      return readInput(input);
-    } catch (error) {
-      throw error instanceof ShaderError ? new ShaderError({ ...error.diagnostic, at: { module } }) : error;
-    }
-  });
+  return batch.inputs.map((input, module) =>
+    amending(
+      () => readInput(input),
+      () => ({ at: { module } }),
+    ),
+  );
 }
 
 const withStagePaths: WithPaths = (fields, paths) => {

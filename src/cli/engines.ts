@@ -19,6 +19,7 @@ import { Field } from "../job/field.ts";
 import { executeScript, type ScriptResult } from "../script/run.ts";
 import type { Script } from "../script/script.ts";
 import { runIsolated, runScriptsIsolated } from "../vulkan/isolated.ts";
+import { checkFlags } from "./flags.ts";
 import { type GuardFlags, guardOptionsOf } from "./guard-flags.ts";
 import { choiceOf, UsageError } from "./terminal.ts";
 
@@ -61,11 +62,7 @@ export function secondsOf(timeout: string | undefined): number | undefined {
 }
 
 function waveSizeOf({ on, waveSize }: EngineFlags): Engine["waveSize"] {
-  try {
-    return readWaveSize(new Field(waveSize, "--wave-size"), on);
-  } catch (error) {
-    throw error instanceof ShaderError ? new UsageError(error.message) : error;
-  }
+  return checkFlags(() => readWaveSize(new Field(waveSize, "--wave-size"), on));
 }
 
 const workerPath = (): string => join(import.meta.dirname, "vulkan-worker.cjs");

@@ -5,8 +5,8 @@ import { cHeader } from "../guard/host/c-header.ts";
 import type { GuardOptions } from "../guard/options.ts";
 import type { SiteMap } from "../guard/site-map.ts";
 import type { DescriptorBinding } from "../pipeline/state.ts";
+import { jsonText } from "./action.ts";
 import type { Named, Prepared } from "./compiling.ts";
-import { siteMapText } from "./guard-flags.ts";
 
 /** The step that `compile --guard` takes before compiling. */
 export function guardFirst(
@@ -54,7 +54,7 @@ export function guardFirst(
     options: options.descriptors || options.target === "msl" ? withLayout : options,
     fieldsOf: (stage) => ({ guard: mapOf(stage) }),
     filesOf: (stage, name) => [
-      { extension: ".sites.json", data: siteMapText(mapOf(stage)) },
+      { extension: ".sites.json", data: jsonText(mapOf(stage)) },
       { extension: ".h", data: cHeader(mapOf(stage), { name }) },
     ],
   };

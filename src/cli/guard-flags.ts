@@ -1,8 +1,9 @@
 /** The options that `guard`, `compile --guard` and `run --guard` share. */
-import { ShaderError } from "../base/errors.ts";
+
 import { checkDescriptorOptions, type DescriptorLayout } from "../guard/descriptor/options.ts";
 import { checkOptions, type GuardOptions } from "../guard/options.ts";
-import type { AddressProfile, GuardKind, SiteMap } from "../guard/site-map.ts";
+import type { AddressProfile, GuardKind } from "../guard/site-map.ts";
+import { checkFlags } from "./flags.ts";
 import { UsageError } from "./terminal.ts";
 
 export interface GuardFlags {
@@ -60,12 +61,10 @@ export function guardOptionsOf(flags: GuardFlags): GuardOptions {
   if (loopBudget === "none") options.loopBudget = false;
   else if (loopBudget !== undefined)
     options.loopBudget = Number(matching(loopBudget, /^\d+$/, "--loop-budget", "a whole number or none")[0]);
-  try {
+  checkFlags(() => {
     checkOptions(options);
     checkDescriptorOptions(options.descriptors);
-  } catch (error) {
-    throw error instanceof ShaderError ? new UsageError(error.message) : error;
-  }
+  });
   return options;
 }
 
@@ -73,8 +72,4 @@ function matching(text: string, pattern: RegExp, flag: string, form: string): st
   const match = pattern.exec(text);
   if (match === null) throw new UsageError(`${flag} takes ${form}, not ${JSON.stringify(text)}`);
   return match;
-}
-
-export function siteMapText(map: SiteMap): string {
-  return `${JSON.stringify(map, undefined, 2)}\n`;
 }

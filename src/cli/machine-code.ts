@@ -1,17 +1,6 @@
 /** What `dis --target` and `asm --target` share. */
 import { ShaderError } from "../base/errors.ts";
-
 import { OTHER_FILE, type Task } from "./action.ts";
-import { UsageError } from "./terminal.ts";
-
-/** What the library refuses of the flags is wrong usage. */
-export function checkFlags(check: () => void): void {
-  try {
-    check();
-  } catch (error) {
-    throw error instanceof ShaderError ? new UsageError(error.message) : error;
-  }
-}
 
 /** Any bytes may be code, so in a folder only its name tells it from the files beside it. */
 export function skipUnlessNamed({ path, inFolder }: Task, extension: string): void {

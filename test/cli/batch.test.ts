@@ -198,6 +198,12 @@ test("asm takes its version from --target-env", () => {
   expect(new Uint8Array(readFileSync(join(root, "env.spv")))).toEqual(assemble(DOUBLER, { version: "1.4" }));
 });
 
+test("reflect takes specialization constants as opt does", () => {
+  expect(cli("reflect - --spec 0=-0x10 --spec 1:0x1p-2 --spec 2=true", { input: compute }).status).toBe(0);
+  const { status, stderr } = cli("reflect - --spec 0=1.2.3", { input: compute });
+  expect([status, stderr]).toEqual([2, expect.stringContaining('ID=VALUE, such as 0=64 or 1=true, not "0=1.2.3"')]);
+});
+
 test("reflect prints a table, or the library's data", () => {
   expect(cli("reflect -", { input: compute }).stdout).toMatch(/0 +0 +storageBuffer +1 .*read, written/);
   expect(JSON.parse(cli("reflect - --json", { input: pair }).stdout).entryPoints).toEqual(reflect(pair).entryPoints);

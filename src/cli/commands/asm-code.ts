@@ -3,7 +3,8 @@ import { assembleCode, CODE_TARGETS } from "../../api/machine-code.ts";
 import { decodeText } from "../../spirv/read.ts";
 import type { CommonOptions } from "../action.ts";
 import { batchCommand } from "../batch-command.ts";
-import { checkFlags, skipUnlessNamed } from "../machine-code.ts";
+import { checkFlags } from "../flags.ts";
+import { skipUnlessNamed } from "../machine-code.ts";
 import { checkBinaryOutput, choiceOf } from "../terminal.ts";
 
 interface Target {

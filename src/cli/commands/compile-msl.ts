@@ -1,6 +1,5 @@
 import { checkMslOptions, compileMsl } from "../../api/compile-msl.ts";
 import type { CompileOptions } from "../../api/compile-options.ts";
-import { ShaderError } from "../../base/errors.ts";
 import {
   type CompileFlags,
   type CompileSettings,
@@ -9,6 +8,7 @@ import {
   type Prepared,
   sideFile,
 } from "../compiling.ts";
+import { checkFlags } from "../flags.ts";
 import { guardFirst } from "../guard-first.ts";
 import { type GuardFlags, guardOptionsOf } from "../guard-flags.ts";
 import { UsageError } from "../terminal.ts";
@@ -46,13 +46,10 @@ function mslOptionsOf(flags: MslFlags): CompileOptions {
   };
   const given = Object.entries(named).filter(([, value]) => value !== undefined);
   const options = { ...optionsOf(flags), msl: Object.fromEntries([...(flags.mslOption ?? []).map(pairOf), ...given]) };
-  try {
-    checkMslOptions(options);
-  } catch (error) {
-    throw error instanceof ShaderError
-      ? new UsageError(error.message.replace("options.msl.", "the Metal option "))
-      : error;
-  }
+  checkFlags(
+    () => checkMslOptions(options),
+    (message) => message.replace("options.msl.", "the Metal option "),
+  );
   return options;
 }
 

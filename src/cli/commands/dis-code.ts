@@ -2,7 +2,8 @@
 import { CODE_TARGETS, type CodeOptions, chipFor, disassembleCode } from "../../api/machine-code.ts";
 import { type CommonOptions, titled } from "../action.ts";
 import { batchCommand } from "../batch-command.ts";
-import { checkFlags, skipUnlessNamed } from "../machine-code.ts";
+import { checkFlags } from "../flags.ts";
+import { skipUnlessNamed } from "../machine-code.ts";
 import { choiceOf } from "../terminal.ts";
 
 export const { run, work } = batchCommand<CommonOptions & CodeOptions, CodeOptions>({

@@ -4,9 +4,9 @@ import { isMetalLibrary, translateLibrary } from "../../api/metal.ts";
 import { disassemble } from "../../api/text.ts";
 import { cHeader } from "../../guard/host/c-header.ts";
 import type { GuardOptions } from "../../guard/options.ts";
-import { type CommonOptions, partErrors, type Result, type Task, titled } from "../action.ts";
+import { type CommonOptions, jsonText, partErrors, type Result, type Task, titled } from "../action.ts";
 import { batchCommand } from "../batch-command.ts";
-import { type GuardFlags, guardOptionsOf, siteMapText } from "../guard-flags.ts";
+import { type GuardFlags, guardOptionsOf } from "../guard-flags.ts";
 import { fileNamePart, namesFolder } from "../outputs.ts";
 
 interface Settings {
@@ -36,7 +36,7 @@ function guardOne(
   if (!writes) return { fields: map };
   const files = [
     { extension: ".spv", data: code },
-    { extension: ".json", data: siteMapText(map) },
+    { extension: ".json", data: jsonText(map) },
     { extension: ".h", data: cHeader(map, { name: name ?? stem }) },
   ];
   return { outputs: [{ stem, files }], fields: map };

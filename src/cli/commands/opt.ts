@@ -2,14 +2,12 @@ import { type OptimizeOptions, optimize } from "../../api/optimize.ts";
 import { validate } from "../../api/validate.ts";
 import { ShaderError } from "../../base/errors.ts";
 import { PASSES_FOR, type Pass } from "../../optimize/options.ts";
-import type { Specialization } from "../../pipeline/state.ts";
-import { toDouble } from "../../semantics/bits.ts";
-import { FLOAT64, parseFloatBits } from "../../spirv/text/floats.ts";
-import { SWITCHES, type ValidateOptions } from "../../validate/options.ts";
+import { SWITCHES, type ValidateOptions, settingsOf as validatorSettingsOf } from "../../validate/options.ts";
 import type { CommonOptions } from "../action.ts";
 import { batchCommand } from "../batch-command.ts";
-import { checkedRules } from "../rules.ts";
-import { checkBinaryOutput, UsageError } from "../terminal.ts";
+import { checkFlags } from "../flags.ts";
+import { specializationOf } from "../specialization.ts";
+import { checkBinaryOutput } from "../terminal.ts";
 
 interface OptFlags extends CommonOptions, ValidateOptions {
   speed?: boolean;
@@ -43,7 +41,10 @@ export const { run, work } = batchCommand<OptFlags, Settings>({
       goal: flags.size ? "size" : "speed",
       passes: passesOf(flags),
       scalarReplacementLimit: flags.scalarReplacementLimit,
-      specialization: specializationOf(flags.setSpecConstDefaultValue ?? []),
+      specialization: specializationOf(
+        flags.setSpecConstDefaultValue?.flatMap((list) => list.match(/\S+/g) ?? []) ?? [],
+        "--set-spec-const-default-value takes ID:VALUE pairs",
+      ),
       freezeSpecConstants: flags.freezeSpecConst,
       stripDebug: flags.stripDebug,
       stripNonSemantic: flags.stripNonsemantic,
@@ -71,7 +72,8 @@ export const { run, work } = batchCommand<OptFlags, Settings>({
 function rulesOf(flags: OptFlags): ValidateOptions {
   const rules: ValidateOptions = { targetEnv: flags.targetEnv ?? "spv1.6", maxIdBound: flags.maxIdBound };
   for (const name of SWITCHES) rules[name] = flags[name];
-  return checkedRules(rules);
+  checkFlags(() => validatorSettingsOf(rules));
+  return rules;
 }
 
 function passesOf(flags: OptFlags): Pass[] {
@@ -80,27 +82,4 @@ function passesOf(flags: OptFlags): Pass[] {
     size || passes || setSpecConstDefaultValue || freezeSpecConst || stripDebug || stripNonsemantic || compactIds;
   const speed = flags.speed || flags.legalizeHlsl || !asksForChange;
   return [...(speed ? PASSES_FOR.speed : []), ...(size ? PASSES_FOR.size : []), ...(passes ?? [])];
-}
-
-function specializationOf(lists: readonly string[]): Specialization {
-  const values: Specialization = {};
-  for (const pair of lists.flatMap((list) => list.match(/\S+/g) ?? [])) {
-    const [, id, text] = /^(\d+):(.+)$/.exec(pair) ?? [];
-    const value = text === undefined ? undefined : specializedValue(text);
-    if (value === undefined)
-      throw new UsageError(`--set-spec-const-default-value takes ID:VALUE pairs, not ${JSON.stringify(pair)}`);
-    values[Number(id)] = value;
-  }
-  return values;
-}
-
-function specializedValue(text: string): Specialization[number] | undefined {
-  if (text === "true" || text === "false") return text === "true";
-  const [, sign, digits] = /^(-?)(\d+|0x[\da-f]+)$/i.exec(text) ?? [];
-  if (digits === undefined) {
-    const bits = parseFloatBits(text, FLOAT64);
-    return bits === undefined ? undefined : toDouble(bits);
-  }
-  const value = sign ? -BigInt(digits) : BigInt(digits);
-  return Number.isSafeInteger(Number(value)) ? Number(value) : value;
 }

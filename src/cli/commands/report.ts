@@ -1,4 +1,4 @@
-import { ShaderError } from "../../base/errors.ts";
+import { amending } from "../../base/errors.ts";
 import { checkSiteMap } from "../../guard/host/check-map.ts";
 import { type AddressRange, checkRanges, readRangeTable } from "../../guard/host/ranges.ts";
 import { decodeFaults, decodeFirstFault } from "../../guard/report/fault.ts";
@@ -7,6 +7,7 @@ import type { SiteMap } from "../../guard/site-map.ts";
 import { parseJsonObject } from "../../job/json.ts";
 import { decodeText } from "../../spirv/read.ts";
 import type { CommonOptions } from "../action.ts";
+import { jsonText } from "../action.ts";
 import { Batch } from "../batch.ts";
 import { isFolder } from "../files.ts";
 import { readFile, readInput } from "../inputs.ts";
@@ -33,9 +34,7 @@ export function reportCommand(first: string, second: string, flags: ReportFlags)
     const ranges = flags.ranges === undefined ? [] : fromFile(flags.ranges, readRanges);
     const faults = (flags.record ? decodeFirstFault : decodeFaults)(readInput(batch.inputs[0]), map, { ranges });
     const isJson = /\.json$/i.test(flags.output ?? "");
-    const data = isJson
-      ? `${JSON.stringify({ version: REPORT_VERSION, faults }, undefined, 2)}\n`
-      : formatFaults(faults);
+    const data = isJson ? jsonText({ version: REPORT_VERSION, faults }) : formatFaults(faults);
     return { outputs: [{ stem: "report", files: [{ extension: ".txt", data }] }], printed: data, fields: { faults } };
   });
 }
@@ -52,10 +51,8 @@ function readRanges(bytes: Uint8Array): AddressRange[] {
 
 /** A message starts with the log's path, so one about another file names that too. */
 function fromFile<Result>(path: string, read: (bytes: Uint8Array) => Result): Result {
-  try {
-    return read(readFile(path));
-  } catch (error) {
-    if (!(error instanceof ShaderError)) throw error;
-    throw new ShaderError({ ...error.diagnostic, message: `${path}: ${error.diagnostic.message}` });
-  }
+  return amending(
+    () => read(readFile(path)),
+    ({ message }) => ({ message: `${path}: ${message}` }),
+  );
 }

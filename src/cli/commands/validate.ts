@@ -1,14 +1,17 @@
 import { type ValidateOptions, validate } from "../../api/validate.ts";
+import { settingsOf as validatorSettingsOf } from "../../validate/options.ts";
 import { type CommonOptions, errorFields } from "../action.ts";
 import { batchCommand } from "../batch-command.ts";
-import { checkedRules } from "../rules.ts";
+import { checkFlags } from "../flags.ts";
 
 interface ValidateFlags extends CommonOptions, ValidateOptions {
   allowLocalsizeid?: boolean;
 }
 
 function optionsOf({ json, threads, allowLocalsizeid, ...flags }: ValidateFlags): ValidateOptions {
-  return checkedRules({ ...flags, allowLocalSizeId: allowLocalsizeid });
+  const rules = { ...flags, allowLocalSizeId: allowLocalsizeid };
+  checkFlags(() => validatorSettingsOf(rules));
+  return rules;
 }
 
 export const { run, work } = batchCommand<ValidateFlags, ValidateOptions>({
