@@ -31,4 +31,7 @@ export const ADRENO_CAPABILITIES: Capabilities = {
   swizzleReach: WAVE_SIZE,
   shuffles: true,
   perVertexInputs: false,
+  // A branch takes a comparison, five delay slots and itself, and an `else` a jump too.
+  speculatedOperations: 24,
+  unrollingGrowth: 64,
 };

@@ -34,7 +34,7 @@ interface Lowered {
 
 /** Compiles one entry point with nothing known of its neighbours. */
 export function compileAlone(source: Source, options: AdrenoOptions): AdrenoProgram {
-  const stage = lower(source, options);
+  const stage = lower(source, options, new StageIo(options));
   const { shader } = stage;
   if (shader.sharedBytes > MAX_SHARED_BYTES) {
     const cause = `needs ${shader.sharedBytes} bytes of shared memory, and a740 has ${MAX_SHARED_BYTES}`;
@@ -44,23 +44,32 @@ export function compileAlone(source: Source, options: AdrenoOptions): AdrenoProg
   return finish(stage, layoutOf([shader], options), CONSTANT_FILE_BYTES / (isWhole ? 1 : 2), options);
 }
 
-/** The fragment shader goes first: the vertex shader computes only what that reads, and gets the constants it leaves. */
+/**
+ * The fragment shader goes first: the vertex shader computes only what that reads, and gets the constants it leaves.
+ * If some of those varyings turn out constant, both are lowered again without them.
+ */
 export function compileLinked(vertexSource: Source, fragmentSource: Source, options: AdrenoOptions): AdrenoProgram[] {
-  const fragment = lower(fragmentSource, options);
+  let fragment = lower(fragmentSource, options, new StageIo(options));
   const state = fragment.shader.readsViewIndex ? { multiview: true, ...options } : options;
-  const vertex = lower(vertexSource, state, fragment.varyings);
+  const outputs = new StageIo(state, fragment.varyings);
+  let vertex = lower(vertexSource, state, outputs);
+  if (outputs.constantOutputs.size > 0) {
+    fragment = lower(fragmentSource, options, new StageIo(options, undefined, outputs.constantOutputs));
+    vertex = lower(vertexSource, state, new StageIo(state, fragment.varyings));
+  }
   const layout = layoutOf([vertex.shader, fragment.shader], options);
   const last = finish(fragment, layout, CONSTANT_FILE_BYTES / 2, options);
   return [finish(vertex, layout, CONSTANT_FILE_BYTES - last.ir3.constant_bytes, options), last];
 }
 
-function lower(source: Source, options: AdrenoOptions, consumer?: Varyings): Lowered {
+function lower(source: Source, options: AdrenoOptions, io: StageIo): Lowered {
   const shader = lowerStage(source, {
     capabilities: ADRENO_CAPABILITIES,
     specialization: options.specialization,
     samples: options.samples,
-    machineInterface: stageOf(source.entry) === "compute" ? undefined : new StageIo(options, consumer),
+    machineInterface: stageOf(source.entry) === "compute" ? undefined : io,
     sizesBlocks: true,
+    optimizes: true,
     sourceMap: options.sourceMap,
   });
   return { source, shader, varyings: new Varyings(shader) };

@@ -5,6 +5,7 @@ import { firstControlWithoutHelpers } from "../lane/quads.ts";
 import { sinkToUses } from "../lane/schedule.ts";
 import { entryPointError, type LaneShader } from "../lane/shader.ts";
 import { widenLoads } from "../lane/widen-loads.ts";
+import { widenStores } from "../lane/widen-stores.ts";
 import { assignRegisters } from "../machine/registers.ts";
 import { schedule } from "../machine/schedule.ts";
 import { mapSource } from "../machine/source-map.ts";
@@ -30,6 +31,7 @@ const HEADROOM = 8;
 /** From Lane IR to machine code. */
 export function compileStage(shader: LaneShader, context: StageContext): CompiledCode {
   const divergence = new Divergence(shader, spreadRule(shader), firstControlWithoutHelpers(shader));
+  widenStores(shader, divergence, () => 4);
   sinkToUses(shader);
   widenLoads(shader, divergence, {
     widest: (load) => (context.constants.promoted(load) >= 0 ? 1 : 4),

@@ -6,7 +6,7 @@ import { ABSENT, File, isVirtual, MachineProgram, type MachineTarget, type Opera
 import { alignUp } from "../semantics/integer.ts";
 import { Instruction, type Type } from "./isa/instruction.ts";
 import { Mnemonic } from "./isa/mnemonic.ts";
-import { immediate, isShared, Kind, kindOf, LITERAL, operandOf, Reg, valueIn } from "./isa/operands.ts";
+import { immediate, isPredicate, isShared, Kind, kindOf, LITERAL, operandOf, Reg, valueIn } from "./isa/operands.ts";
 import { rowOf, Trait } from "./isa/table.ts";
 
 export const FULL = File.Vector;
@@ -170,7 +170,7 @@ export const ADRENO_TIMING: Timing<Step> = {
     category === Category.Barrier || mnemonic === Mnemonic.kill || mnemonic === Mnemonic.end,
   slots: (step) => step.slots,
   delay(producer, consumer, source) {
-    if (source < 0) return producer.dst === Reg.P0 || producer.dst === Reg.A1 ? OTHER_DELAY : 0;
+    if (source < 0) return isPredicate(producer.dst) || producer.dst === Reg.A1 ? OTHER_DELAY : 0;
     return producer.isAlu && consumer.category !== Category.Pseudo ? consumer.delayOf(source) : 0;
   },
   latency({ traits }) {

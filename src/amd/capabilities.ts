@@ -49,6 +49,8 @@ function describe(chip: Chip): Capabilities {
     swizzleReach: 32,
     shuffles: hasInstruction(chip, M.ds_bpermute_b32) && permutesWholeWave,
     perVertexInputs: chip.generation >= GFX1030.generation,
+    speculatedOperations: 8,
+    unrollingGrowth: Number.POSITIVE_INFINITY,
     explainLack: (feature) => explainLack(chip, feature),
   };
 }

@@ -19,8 +19,8 @@ export interface OpenLoop {
   slots: readonly number[];
 }
 
-/** Arms of up to this many operations run unconditionally, which costs less than masking and branching. */
-const SPECULATED_OPERATIONS = 8;
+/** The most operations and selects that take the place of a branch. */
+const FLATTENED_SIZE = 32;
 /** Constants and parts of dead values take rows too. */
 const SPECULATED_ROWS = 64;
 
@@ -34,10 +34,17 @@ export class FlowBuilder {
   /** By label number: the branch, if it is the only one that leads there. */
   private readonly soleBranch: Value[] = [];
 
-  /** @param spend Is told of work before it is done, and may refuse it by throwing. */
+  /** By condition: twice the block from which a branch has decided it, plus 1 if it holds there. */
+  private readonly decided = new Map<Value, number>();
+
+  /**
+   * @param spend Is told of work before it is done, and may refuse it by throwing.
+   * @param foldsRepeats Whether a branch on a condition that an earlier one has decided counts as constant.
+   */
   constructor(
     private readonly b: LaneBuilder,
     private readonly spend?: (steps: number) => void,
+    private readonly foldsRepeats = false,
   ) {}
 
   get labelCount(): number {
@@ -58,13 +65,17 @@ export class FlowBuilder {
   branch(condition: Value, when: boolean, target: Label): void {
     const { b } = this;
     if (!this.reachable) return;
+    const decided = this.decided.get(condition);
     if (b.isConstant(condition)) {
       if (b.holds(condition, +when)) this.jump(target);
+    } else if (decided !== undefined && b.dominators.offersValues(decided >> 1)) {
+      if ((decided & 1) === +when) this.jump(target);
     } else if (b.code.opcode(condition) === LaneOp.Not) {
       this.branch(b.code.operand(condition, 0), !when, target);
     } else {
       this.addEdge(target, b.effect(LaneOp.BranchIf, Type.Void, target.id, condition), when ? 0 : Branch.Negated);
       b.dominators.enterChildOf(b.dominators.current);
+      this.decide(condition, !when);
     }
   }
 
@@ -163,6 +174,11 @@ export class FlowBuilder {
     }
     b.row(LaneOp.Label, Type.Void, label.id);
     this.soleBranch[label.id] = branch;
+    if (isConditional) this.decide(code.operand(branch, 0), !(code.flags(branch) & Branch.Negated));
+  }
+
+  private decide(condition: Value, holds: boolean): void {
+    if (this.foldsRepeats) this.decided.set(condition, 2 * this.b.dominators.current + +holds);
   }
 
   private bindJoin(label: Label): void {
@@ -206,7 +222,7 @@ export class FlowBuilder {
     for (let inst = branch; inst < code.length; inst++) {
       if (!isMarker(inst)) cost += this.speculationCost(inst, hasElse);
     }
-    if (cost > SPECULATED_OPERATIONS || cost + slots.length > 4 * SPECULATED_OPERATIONS) return false;
+    if (cost > b.can.speculatedOperations || cost + slots.length > FLATTENED_SIZE) return false;
 
     for (let inst = branch + 1; inst < code.length; inst++) {
       if (code.opcode(inst) === LaneOp.Demote) this.predicate(inst, branch);

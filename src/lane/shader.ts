@@ -42,7 +42,7 @@ export interface Capabilities {
   plainSamples: boolean;
   /** Scans of Words. Without them, a loop visits each lane. */
   scans: boolean;
-  /** Those scans also take clusters that are smaller than the subgroup. */
+  /** Those scans also take clusters that are smaller than the subgroup. Without that, small ones use XorSwizzle. */
   clusters: boolean;
   /** XorSwizzle takes the masks below this. */
   swizzleReach: number;
@@ -50,6 +50,10 @@ export interface Capabilities {
   shuffles: boolean;
   /** A FlatInput may name a vertex, and the barycentrics may be read as they are. */
   perVertexInputs: boolean;
+  /** Arms of up to this many operations run unconditionally, which costs less than a branch. */
+  speculatedOperations: number;
+  /** The operations that unrolling a loop may add, unless it indexes a private array or asks for it. */
+  unrollingGrowth: number;
   /** The cause to give for refusing a feature, where that is more than a lack of hardware in all such machines. */
   explainLack?(feature: string): string | undefined;
 }
@@ -76,6 +80,8 @@ export const REFERENCE_CAPABILITIES: Capabilities = {
   swizzleReach: 0,
   shuffles: false,
   perVertexInputs: true,
+  speculatedOperations: 8,
+  unrollingGrowth: 0,
 };
 
 /** A descriptor binding, as one variable of the shader sees it. Variables may share a binding. */
@@ -151,6 +157,8 @@ export function entryPointError(shader: ShaderInterface, code: string, cause: st
 export interface MachineInterface {
   /** `word` is location * 4 + component. The shader's attributes are all declared by now. */
   readAttribute(b: LaneBuilder, shader: ShaderInterface, word: number): Value;
+  /** The bits of a fragment shader's input word, where the stage before it always gives the same. */
+  fixedVarying?(word: number): number | undefined;
   /** Gets the words that the shader wrote, by slot * 4 + component. */
   writeOutputs(b: LaneBuilder, shader: ShaderInterface, words: ReadonlyMap<number, Value>): void;
 }

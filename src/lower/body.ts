@@ -1,5 +1,6 @@
 import { NO_ITEMS, withItem } from "../base/lists.ts";
 import type { Value } from "../ir/code.ts";
+import type { LaneBuilder } from "../lane/builder.ts";
 import type { Label, OpenLoop } from "../lane/flow.ts";
 import { LaneOp } from "../lane/ops.ts";
 import { LoopControl, Op } from "../spirv/enums.generated.ts";
@@ -349,13 +350,19 @@ class Body {
     if (open.next < open.cases.length) {
       const isDefault = literals.length === 0;
       const tested = isDefault ? open.cases.slice(open.next).flatMap((later) => later.literals) : literals;
-      const matches = tested.map((literal) => b.binary(LaneOp.IEq, open.selector, literal));
-      flow.branch(
-        matches.reduce((any, match) => b.binary(LaneOp.Or, any, match)),
-        isDefault,
-        open.rest,
-      );
+      flow.branch(isAnyOf(b, open.selector, tested), isDefault, open.rest);
     }
     this.jump(open.header, block);
   }
+}
+
+/** Three or more numbers in a row take one comparison. */
+function isAnyOf(b: LaneBuilder, selector: Value, literals: readonly Value[]): Value {
+  if (literals.length >= 3 && !b.isWide(selector)) {
+    const sorted = Int32Array.from(literals, (literal) => b.code.immediate(literal)).sort();
+    if (sorted.every((bits, n) => bits === sorted[0] + n))
+      return b.withConstant(LaneOp.ULt, b.withConstant(LaneOp.IAdd, selector, -sorted[0] | 0), sorted.length);
+  }
+  const matches = literals.map((literal) => b.binary(LaneOp.IEq, selector, literal));
+  return matches.reduce((any, match) => b.binary(LaneOp.Or, any, match));
 }

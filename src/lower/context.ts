@@ -24,7 +24,7 @@ export interface LoweringOptions {
   sizesBlocks?: boolean;
   /** Whether a function without source lines, such as a guard's, counts as part of a call that has one. */
   sourceMap?: boolean;
-  /** Whether to unroll short loops, and to drop the loads and stores that others make needless. */
+  /** Whether to unroll short loops, and to drop the branches, loads and stores that others make needless. */
   optimizes?: boolean;
 }
 
@@ -97,7 +97,7 @@ export class Lowering extends Cursor {
   ) {
     super(declarations);
     this.b = new LaneBuilder(code, options.capabilities);
-    this.flow = new FlowBuilder(this.b, (steps) => this.spend(steps));
+    this.flow = new FlowBuilder(this.b, (steps) => this.spend(steps), options.optimizes);
     // Each of many entry points touches few ids, which sparse arrays hold at less cost.
     const size = declarations.entryPoints.length > FEW_ENTRY_POINTS ? 0 : this.module.bound;
     this.operands = new Array(size);

@@ -51,6 +51,8 @@ function readVarying(
     cx.fail("unsupported/input", "per-primitive inputs, per-vertex built-ins and ExplicitInterpAMD are not supported");
   }
   if (vertex >= 0 && !b.can.perVertexInputs) cx.lacksHardware(PER_VERTEX_INPUTS);
+  const fixed = cx.options.machineInterface?.fixedVarying?.(word);
+  if (fixed !== undefined) return b.constant(fixed);
   if (vertex >= 0 || traits & Trait.Flat || scalar.kind !== Kind.Float || scalar.width === 64) {
     return b.pure(LaneOp.FlatInput, Type.Word, word, vertex + 1);
   }

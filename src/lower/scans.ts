@@ -6,7 +6,7 @@ import { GroupOperation, Op } from "../spirv/enums.generated.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering } from "./context.ts";
 import { integerOp } from "./integers.ts";
-import { forEachLane, laneId, readLane } from "./lanes.ts";
+import { ballot, forEachLane, laneId, readLane } from "./lanes.ts";
 import {
   bitsOf,
   boolToWord,
@@ -38,6 +38,9 @@ const OPERATIONS = [
   LaneOp.Xor,
 ];
 
+/** A cluster takes a swizzle for each of its other lanes. */
+const MAX_SWIZZLED_CLUSTER = 8;
+
 export function lowerScan(cx: Lowering, opcode: Op): void {
   const { b } = cx;
   const op = OPERATIONS[opcode - Op.GroupNonUniformIAdd];
@@ -68,11 +71,43 @@ function identity(b: LaneBuilder, op: LaneOp, width: number, like: Value): Value
   return width === 64 ? wide : b.extract(wide, 0);
 }
 
+/** Joins ever larger halves. Each active lane of a half holds its total, so whichever of them is active will do. */
+function reduceBySwizzles(b: LaneBuilder, op: LaneOp, cluster: number, value: Value, start: Value): Value {
+  const own = laneId(b);
+  const mask = ballot(b, b.bool(true));
+  const active = b.select(b.withConstant(LaneOp.ULt, own, 32), b.extract(mask, 0), b.extract(mask, 1));
+  let total = value;
+  for (let half = 1; half < cluster; half *= 2) {
+    let other = start;
+    for (let distance = half; distance < 2 * half; distance++) {
+      const lane = b.withConstant(LaneOp.And, b.withConstant(LaneOp.Xor, own, distance), 31);
+      const isActive = wordToBool(b, b.withConstant(LaneOp.And, b.binary(LaneOp.UShr, active, lane), 1));
+      other = b.select(isActive, b.effect(LaneOp.XorSwizzle, Type.Word, distance, total), other);
+    }
+    total = b.binary(op, total, other);
+  }
+  return total;
+}
+
 function scan(cx: Lowering, op: LaneOp, operation: GroupOperation, cluster: number, value: Value, start: Value): Value {
   const { b } = cx;
-  if (b.can.scans && !b.isWide(value) && (b.can.clusters || cluster === b.can.subgroupSize)) {
+  if (b.can.scans && !b.isWide(value)) {
+    const size = b.can.clusters ? cluster : b.can.subgroupSize;
     const kind = operation === GroupOperation.ClusteredReduce ? ScanKind.Reduce : operation;
-    return b.withOperands(b.row(LaneOp.Scan, Type.Word, op, kind | (cluster << ScanKind.ClusterShift)), [value, start]);
+    const whole = (word: Value): Value =>
+      b.withOperands(b.row(LaneOp.Scan, Type.Word, op, kind | (size << ScanKind.ClusterShift)), [word, start]);
+    if (size === cluster) return whole(value);
+    if (cluster <= MAX_SWIZZLED_CLUSTER) return reduceBySwizzles(b, op, cluster, value, start);
+    // Each round, the first cluster that is left takes its total and leaves.
+    const own = laneId(b);
+    return cx.flow.repeat([start], () => {
+      const done = b.withConstant(
+        LaneOp.ULt,
+        b.binary(LaneOp.Xor, own, b.effect(LaneOp.ReadFirst, Type.Word, 0, own)),
+        cluster,
+      );
+      return { done, next: [whole(b.select(done, value, start))] };
+    })[0];
   }
   const split = (x: Value): Value[] => (b.isWide(x) ? [b.extract(x, 0), b.extract(x, 1)] : [x]);
   const own = laneId(b);

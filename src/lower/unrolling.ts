@@ -29,7 +29,9 @@ export class Unrolling {
     if (!this.isPlanning) return;
     const trips = countTrips(b, row, this.tripsByRow, Math.min(MAX_LOOP_SIZE, MAX_TOTAL_SIZE - this.size));
     if (!trips) return;
-    if (trips.hasLoop && trips.rounds > FEW_ROUNDS && trips.size > MAX_NEST_SIZE && !trips.indexes && !isAsked) return;
+    const isLongNest = trips.hasLoop && trips.rounds > FEW_ROUNDS && trips.size > MAX_NEST_SIZE;
+    const growth = trips.size - trips.size / trips.rounds;
+    if ((isLongNest || growth > b.can.unrollingGrowth) && !trips.indexes && !isAsked) return;
     this.size += trips.size;
     this.tripsByRow.set(row, trips);
     this.rounds.set(this.keyOf(header), trips.rounds);

@@ -6,11 +6,13 @@ import { ABSENT, type Edge, type File, followsLanes, Pseudo } from "../../machin
 import type { Assignment } from "../../machine/registers.ts";
 import { Modifier, Type } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
-import { Reg } from "../isa/operands.ts";
 import { Trait } from "../isa/table.ts";
 import { type AdrenoMachineProgram, AdrenoPseudo, newStep, type Step } from "../machine.ts";
 import type { Frame } from "./frame.ts";
 import { Moves } from "./moves.ts";
+
+/** Looking back over more would be quadratic. */
+const MAX_ADJACENT_LABELS = 8;
 
 export function isLabel(step: Step): boolean {
   return (step.mnemonic as number) === Pseudo.Label;
@@ -49,24 +51,24 @@ export class Expander extends Expansion<Step, AdrenoMachineProgram> {
 
   /** Gives the label where the lanes that stay go on. */
   protected guard(step: Step): number {
-    this.branch(M.br, step.modifiers ^ Modifier.Neg0, this.labelCount);
+    this.branch(M.br, this.labelCount, step.src0, step.modifiers ^ Modifier.Neg0);
     return this.labelCount++;
   }
 
   protected leave(step: Step, { lanes }: Edge, guard: number): void {
     if (!lanes) return;
     if (guard === ABSENT) {
-      this.branch(step.mode, step.modifiers, lanes.id);
+      this.branch(step.mode, lanes.id, step.src0, step.modifiers);
       return;
     }
-    this.branch(M.jump, 0, lanes.id);
+    this.branch(M.jump, lanes.id);
     const label = newStep(Pseudo.Label);
     label.imm = guard;
     this.output.push(label);
   }
 
-  private branch(mnemonic: M, modifiers: number, label: number): void {
-    const step = newStep(mnemonic, ABSENT, mnemonic === M.br ? Reg.P0 : ABSENT);
+  private branch(mnemonic: M, label: number, predicate = ABSENT, modifiers = 0): void {
+    const step = newStep(mnemonic, ABSENT, predicate);
     step.modifiers = modifiers;
     step.imm = label;
     this.output.push(step);
@@ -75,11 +77,15 @@ export class Expander extends Expansion<Step, AdrenoMachineProgram> {
   /** Drops the branches that only lead here, and turns one over a jump into its opposite. */
   private bind(label: Step): void {
     const { output } = this;
+    const here = [label.imm];
     const leadsHere = (step: Step | undefined): step is Step =>
-      step !== undefined && (step.traits & Trait.Branch) !== 0 && step.imm === label.imm;
+      step !== undefined && (step.traits & Trait.Branch) !== 0 && here.includes(step.imm);
     let last = output.length - 1;
-    while (last >= 0 && isLabel(output[last])) last--;
-    while (leadsHere(output[last])) output.splice(last--, 1);
+    for (; last >= 0 && here.length <= MAX_ADJACENT_LABELS; last--) {
+      if (isLabel(output[last])) here.push(output[last].imm);
+      else if (leadsHere(output[last])) output.splice(last, 1);
+      else break;
+    }
     const before = output[last - 1];
     if (
       last === output.length - 1 &&

@@ -53,7 +53,7 @@ class Hazards {
   private readonly targets: number[];
   private readonly carried: Carried[] = [];
   /** The registers with `Pending` bits. */
-  private waiting: number[] = [];
+  private readonly waiting: number[] = [];
   /** Every register that an ALU instruction wrote, in order. */
   private readonly written: number[] = [];
   private slot = 0;
@@ -115,6 +115,8 @@ class Hazards {
     if (!this.isAtLabel && last && mergeRepeat(last, step)) this.slot++;
     else this.append(step);
     if (step.traits & Trait.Branch && !isBackward) this.carry(step.imm);
+    // No lane goes on from here, so what follows waits only for what its own branches bring.
+    if (step.mnemonic === M.jump) for (const register of this.written.splice(0)) writtenAt[register] = LONG_AGO;
     // The lanes that leave a loop here wait at the very next instruction, even if that is only padding.
     if (isBackward && step.mnemonic !== M.jump) this.isAtLabel = true;
   }
@@ -163,8 +165,13 @@ class Hazards {
   private clear(flags: number): void {
     const bySs = flags & Modifier.Ss ? Pending.SsResult | Pending.SsRead | Pending.SyRead : 0;
     const done = bySs | (flags & Modifier.Sy ? Pending.SyResult | Pending.SyRead : 0);
-    for (const register of this.waiting) pending[register] &= ~done;
-    this.waiting = this.waiting.filter((register) => pending[register] !== 0);
+    const { waiting } = this;
+    let kept = 0;
+    for (let n = 0; n < waiting.length; n++) {
+      pending[waiting[n]] &= ~done;
+      if (pending[waiting[n]] !== 0) waiting[kept++] = waiting[n];
+    }
+    waiting.length = kept;
   }
 
   private delayFor(step: Step): number {
@@ -193,14 +200,22 @@ class Hazards {
   }
 
   private lastWrite(): number {
-    return this.recentWrites().reduce((last, register) => Math.max(last, writtenAt[register]), LONG_AGO);
+    let last = LONG_AGO;
+    for (const register of this.recentWrites()) last = Math.max(last, writtenAt[register]);
+    return last;
   }
 
   /** The registers that a reader may still have to wait for. Only they are kept. */
   private recentWrites(): number[] {
-    const recent = [...new Set(this.written.filter((register) => writtenAt[register] + OTHER_DELAY > this.slot))];
-    this.written.splice(0, this.written.length, ...recent);
-    return recent;
+    const { written } = this;
+    let kept = 0;
+    for (let n = 0; n < written.length; n++) {
+      const register = written[n];
+      if (writtenAt[register] + OTHER_DELAY > this.slot && written.indexOf(register) >= kept)
+        written[kept++] = register;
+    }
+    written.length = kept;
+    return written;
   }
 
   private noteEffects(step: Step): void {

@@ -20,11 +20,22 @@ type Outputs = Map<number, Value[]>;
 
 /** Each output becomes an Export whose immediate is its slot. */
 export class StageIo implements MachineInterface {
-  /** @param consumer What the fragment shader reads, where this is the vertex shader that is linked to it. */
+  /** Once a linked vertex shader is lowered: the bits of the varying words that are read, and always the same. */
+  readonly constantOutputs = new Map<number, number>();
+
+  /**
+   * @param consumer What the fragment shader reads, where this is the vertex shader that is linked to it.
+   * @param constantInputs That vertex shader's `constantOutputs`, where this is the fragment shader.
+   */
   constructor(
     private readonly state: PipelineState,
     private readonly consumer?: Varyings,
+    private readonly constantInputs?: ReadonlyMap<number, number>,
   ) {}
+
+  fixedVarying(word: number): number | undefined {
+    return this.constantInputs?.get(word);
+  }
 
   readAttribute(b: LaneBuilder, shader: ShaderInterface, word: number): Value {
     if (word >> 2 >= MAX_ATTRIBUTES) {
@@ -44,6 +55,8 @@ export class StageIo implements MachineInterface {
   private vertexOutputs(b: LaneBuilder, shader: ShaderInterface, words: ReadonlyMap<number, Value>): Outputs {
     const outputs: Outputs = new Map();
     let distances = 0;
+    // Lowering may have started over.
+    this.constantOutputs.clear();
     for (const [word, value] of words) {
       const slot = word >> 2;
       if (slot >= Slot.ClipDistance && slot < Slot.PointCoord) distances++;
@@ -56,7 +69,10 @@ export class StageIo implements MachineInterface {
     }
     for (const word of this.consumer?.wordsRead() ?? []) {
       // The rasterizer makes point coordinates and primitive ids.
-      if (word >> 2 < Slot.PointCoord) put(outputs, varyingSlot(word >> 2), word, words.get(word) ?? b.constant(0));
+      if (word >> 2 >= Slot.PointCoord) continue;
+      const value = words.get(word) ?? b.constant(0);
+      put(outputs, varyingSlot(word >> 2), word, value);
+      if (word >> 2 < Slot.Position && b.isConstant(value)) this.constantOutputs.set(word, b.code.immediate(value));
     }
     // The driver draws once for each view.
     if (this.state.multiview ?? shader.readsViewIndex) {

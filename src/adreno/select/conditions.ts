@@ -14,7 +14,7 @@ const MNEMONICS = [M.cmps_s, M.cmps_s, M.cmps_u, M.cmps_f, M.cmps_f, M.cmps_f];
 const CONDITIONS = [Condition.Eq, Condition.Lt, Condition.Lt, Condition.Eq, Condition.Lt, Condition.Le];
 const OPPOSITES = [Condition.Ne, Condition.Ge, Condition.Ge, Condition.Ne];
 
-function isComparison(op: LaneOp): boolean {
+export function isComparison(op: LaneOp): boolean {
   return op >= LaneOp.IEq && op <= LaneOp.FLe;
 }
 

@@ -9,6 +9,7 @@ import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { immediate, Reg } from "../isa/operands.ts";
 import { FULL, State } from "../machine.ts";
 import { setPredicate } from "./conditions.ts";
+import { EarlyTests } from "./early-tests.ts";
 import type { Selection } from "./selection.ts";
 import { initialHelpers } from "./stage-io.ts";
 
@@ -17,8 +18,11 @@ export class ControlFlow {
   private helpers = ABSENT;
   private readonly labels: MachineLabel[] = [];
   private fallsThrough = true;
+  private readonly earlyTests: EarlyTests;
 
-  constructor(private readonly s: Selection) {}
+  constructor(private readonly s: Selection) {
+    this.earlyTests = new EarlyTests(s);
+  }
 
   trackHelpers(): void {
     this.helpers = this.s.newPlacedRun(FULL, 1);
@@ -29,13 +33,14 @@ export class ControlFlow {
     return this.s.move(this.s.newRun(), this.helpers).dst;
   }
 
-  select(inst: Value, op: LaneOp): void {
+  select(place: number, op: LaneOp): void {
     const { s } = this;
+    const inst = s.shader.order[place];
     const { code, divergence } = s;
     const target = divergence.targetOf(inst);
     const facts = target ?? divergence.labels[code.immediate(inst)];
     if (op === LaneOp.Kill || op === LaneOp.Demote) this.discard(inst, target);
-    else if (target) this.branch(inst, target);
+    else if (target) this.branch(place, target);
     else if (op === LaneOp.LoopBack) this.jump(facts, 1);
     else this.bind(facts);
     s.newBlock();
@@ -68,8 +73,9 @@ export class ControlFlow {
     this.fallsThrough = false;
   }
 
-  private branch(inst: Value, target: LabelFacts): void {
+  private branch(place: number, target: LabelFacts): void {
     const { s } = this;
+    const inst = s.shader.order[place];
     const flags = s.code.flags(inst);
     const condition = s.divergence.conditionOf(inst);
     if (condition === NONE) {
@@ -77,8 +83,12 @@ export class ControlFlow {
       return;
     }
     const sources = this.phiSources(target, edgeOf(flags));
-    setPredicate(s, condition);
-    s.edge(this.labelOf(target), M.br, (flags & Branch.Negated) !== 0, sources);
+    const predicate = this.earlyTests.predicateOf(inst);
+    if (predicate === undefined) {
+      setPredicate(s, condition);
+      this.earlyTests.makeAfter(place);
+    }
+    s.edge(this.labelOf(target), M.br, (flags & Branch.Negated) !== 0, sources, predicate);
   }
 
   private bind(facts: LabelFacts): void {

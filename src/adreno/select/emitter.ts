@@ -15,7 +15,7 @@ import { floatBits, SIGN_BIT } from "../../semantics/bits.ts";
 import type { ConstantFile } from "../constants/file.ts";
 import { type Condition, isHalfType, Modifier, Type } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
-import { constant, FLOATS, Kind, kindOf, operandOf, Reg } from "../isa/operands.ts";
+import { constant, FLOATS, isPredicate, Kind, kindOf, operandOf, Reg } from "../isa/operands.ts";
 import { Trait, traitsOf } from "../isa/table.ts";
 import { AdrenoMachineProgram, FULL, HALF, isNumber, newStep, State, type Step } from "../machine.ts";
 
@@ -118,7 +118,7 @@ export class Emitter {
     }
     const step = this.emit(mnemonic, dst, a, b);
     step.modifiers = modifiers;
-    if (dst === Reg.P0) step.writes = State.Predicate;
+    if (isPredicate(dst)) step.writes = State.Predicate;
     return step;
   }
 
@@ -172,13 +172,20 @@ export class Emitter {
     const run = this.newGatheredRun(words.length);
     for (let n = 0; n < words.length; n++) {
       const word = this.current(words[n]);
-      if (this.canClaim(word)) this.renamed.set(unitOf(word), partOf(run, n));
+      const claimed = this.claimable(words, n);
+      for (let k = 0; k < claimed; k++) this.renamed.set(unitOf(word) + k, partOf(run, n + k));
+      if (claimed > 0) n += claimed - 1;
       else if (word !== ABSENT) this.move(partOf(run, n), word);
     }
     return run;
   }
 
-  /** Likewise, in a run that may be overwritten. */
+  /** Whether this block has made the word, in a register that is free to choose. */
+  isInBlock(word: Operand): boolean {
+    return unitOf(word) >= this.firstUnit && !this.placed.has(this.program.runs[unitOf(word)]);
+  }
+
+  /** Like `gather`, in a run that may be overwritten. */
   gatherCopies(words: readonly Operand[]): Operand {
     const run = this.newGatheredRun(words.length);
     for (let n = 0; n < words.length; n++) if (words[n] !== ABSENT) this.move(partOf(run, n), words[n]);
@@ -186,11 +193,11 @@ export class Emitter {
   }
 
   /** `branch` is what takes lanes to the label, testing the predicate if it is `br`. */
-  edge(label: MachineLabel, branch: M, isNegated = false, sources: Operand[] = []): void {
+  edge(label: MachineLabel, branch: M, isNegated = false, sources: Operand[] = [], predicate: Operand = Reg.P0): void {
     const edge = new Edge(label, label, branch !== M.jump);
     edge.sources = sources;
     label.incoming.push(edge);
-    const step = this.emit(Pseudo.Edge);
+    const step = this.emit(Pseudo.Edge, ABSENT, branch === M.br ? predicate : ABSENT);
     step.imm = this.program.edges.push(edge) - 1;
     step.mode = branch;
     if (branch === M.br) step.reads = State.Predicate;
@@ -224,11 +231,15 @@ export class Emitter {
     return true;
   }
 
-  private canClaim(word: Operand): boolean {
+  /** The length of the result that starts at word `n`, if all of it follows there and it can move; otherwise 0. */
+  private claimable(words: readonly Operand[], n: number): number {
     const { program } = this;
-    const unit = unitOf(word);
-    if (!isVirtual(word) || unit < this.firstUnit || program.unitCount - unit > CLAIM_REACH) return false;
-    return program.runs[unit] === word && !this.placed.has(word);
+    const unit = unitOf(words[n]);
+    if (!isVirtual(words[n]) || !this.isInBlock(words[n]) || program.unitCount - unit > CLAIM_REACH) return 0;
+    const result = program.runs[unit];
+    if (this.renamed.has(unit) || this.gathered.has(result)) return 0;
+    for (let k = 0; k < wordsIn(result); k++) if (words[n + k] !== partOf(result, k)) return 0;
+    return wordsIn(result);
   }
 
   private fit(operand: Operand, isFloat: boolean): Operand {

@@ -1,4 +1,5 @@
 // What the hardware leaves in registers before the shader starts.
+import { type Code, NONE, type Value } from "../../ir/code.ts";
 import { LaneOp } from "../../lane/ops.ts";
 import type { LaneShader } from "../../lane/shader.ts";
 import { ABSENT, type Operand, Pseudo, partOf } from "../../machine/program.ts";
@@ -29,8 +30,10 @@ export class Inputs {
       const word = code.immediate(order[i]);
       lengths[word >> 2] = Math.max(lengths[word >> 2] ?? 0, (word & 3) + 1);
     }
+    const room = roomForOutputs(code, order);
     lengths.forEach((words, location) => {
       this.attributes[location] = this.declare(attributeSlot(location), words, false, false);
+      this.counts[FULL] += Math.max(0, (room[location] ?? 0) - words);
     });
   }
 
@@ -67,4 +70,19 @@ export class Inputs {
     const component_mask = (1 << words) - 1;
     this.records.push({ slot, register_id: register, component_mask, inloc: 0, system_value: isSystem, half });
   }
+}
+
+/** By location: the words of an output that starts with the attribute, and so can stay in its registers. */
+function roomForOutputs(code: Code, order: readonly Value[]): number[] {
+  const room: number[] = [];
+  for (let i = 0; i < order.length; i++) {
+    if (code.opcode(order[i]) !== LaneOp.Export) continue;
+    const first = code.operand(order[i], 0);
+    if (code.opcode(first) !== LaneOp.Attribute || code.immediate(first) & 3) continue;
+    let words = 4;
+    while (code.operand(order[i], words - 1) === NONE) words--;
+    const location = code.immediate(first) >> 2;
+    room[location] = Math.max(room[location] ?? 0, words);
+  }
+  return room;
 }

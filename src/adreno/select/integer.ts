@@ -3,10 +3,10 @@ import { InternalError } from "../../base/errors.ts";
 import type { Code, Value } from "../../ir/code.ts";
 import { LaneOp } from "../../lane/ops.ts";
 import { significantBits } from "../../lane/range.ts";
-import { ABSENT, type Operand } from "../../machine/program.ts";
+import { ABSENT, isVirtual, type Operand } from "../../machine/program.ts";
 import { Modifier, Type } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
-import { immediate } from "../isa/operands.ts";
+import { immediate, Kind, kindOf, valueIn } from "../isa/operands.ts";
 import type { Selection } from "./selection.ts";
 
 const MULTIPLIER_BITS = 24;
@@ -36,7 +36,7 @@ export function selectInteger(s: Selection, inst: Value, op: LaneOp): Operand {
   const x = code.operand(inst, 0);
   switch (op) {
     case LaneOp.IAdd:
-      return add(s, x, code.operand(inst, 1));
+      return add(s, inst, x, code.operand(inst, 1));
     case LaneOp.IMul:
       return multiply(s, x, code.operand(inst, 1));
     case LaneOp.And:
@@ -81,10 +81,31 @@ function logic(s: Selection, mnemonic: M, inst: Value): Operand {
   const y = code.operand(inst, 1);
   if (s.areInHalves(x, y))
     return s.fromHalf(inst, s.alu(mnemonic, s.half(x), s.half(y), Modifier.Half | Modifier.HalfResult));
+  const joined = joinedLogic(s, mnemonic, inst, x, y) ?? joinedLogic(s, mnemonic, inst, y, x);
+  if (joined !== undefined) return joined;
   const invertsX = code.opcode(x) === LaneOp.Not;
   const invertsY = code.opcode(y) === LaneOp.Not;
   const modifiers = (invertsX ? Modifier.Neg0 : 0) | (invertsY ? Modifier.Neg1 : 0);
   return s.alu(mnemonic, invertsX ? s.source(x, 0) : s.operand(x), invertsY ? s.source(y, 0) : s.operand(y), modifiers);
+}
+
+/** One instruction for a mask or a merge, and the shift `inner` that only it reads. */
+function joinedLogic(s: Selection, mnemonic: M, inst: Value, inner: Value, other: Value): Operand | undefined {
+  const { code } = s;
+  const op = code.opcode(inner);
+  if (s.uses.soleUser(inner) !== inst || mnemonic === M.xor_b) return undefined;
+  const isMerge = mnemonic === M.or_b;
+  let joined: M;
+  if (op === LaneOp.Shl) joined = isMerge ? M.shlg : M.shlm;
+  else if (op === LaneOp.UShr) joined = isMerge ? M.shrg : M.shrm;
+  else return undefined;
+  const [value, distance, last] = [s.source(inner, 0), s.source(inner, 1), s.operand(other)];
+  if (!isVirtual(value) || !fitsShiftAndMask(distance) || !fitsShiftAndMask(last)) return undefined;
+  return s.emitAfter(joined, distance, value, last).dst;
+}
+
+function fitsShiftAndMask(operand: Operand): boolean {
+  return isVirtual(operand) || (kindOf(operand) === Kind.Immediate && valueIn(operand) >= 0);
 }
 
 function fitsSigned(code: Code, value: Value): boolean {
@@ -109,11 +130,12 @@ export function feedsIntegerMultiplyAdd({ code, uses }: Selection, product: Valu
   return shortProduct(code, code.operand(product, 0), code.operand(product, 1)) >= 0;
 }
 
-function add(s: Selection, x: Value, y: Value): Operand {
+function add(s: Selection, inst: Value, x: Value, y: Value): Operand {
   const { code } = s;
   const isFree = (value: Value): boolean => code.opcode(value) === LaneOp.IMul && s.isPending(value);
   const product = isFree(y) ? y : x;
-  if (!isFree(product)) return s.alu(M.add_u, s.operand(x), s.operand(y));
+  if (!isFree(product))
+    return sumOfThree(s, inst, x, y) ?? sumOfThree(s, inst, y, x) ?? s.alu(M.add_u, s.operand(x), s.operand(y));
   const isSigned = shortProduct(code, code.operand(product, 0), code.operand(product, 1)) === M.mul_s24;
   return s.ternary(
     isSigned ? M.mad_s24 : M.mad_u24,
@@ -121,6 +143,14 @@ function add(s: Selection, x: Value, y: Value): Operand {
     s.source(product, 1),
     s.operand(product === y ? x : y),
   );
+}
+
+/** `sad` adds three, where `inner` is a plain sum that has just been made, and that only `inst` reads. */
+function sumOfThree(s: Selection, inst: Value, inner: Value, other: Value): Operand | undefined {
+  if (s.code.opcode(inner) !== LaneOp.IAdd || s.uses.soleUser(inner) !== inst) return undefined;
+  const step = s.program.instructions.at(-1);
+  if (step?.mnemonic !== M.add_u || step.dst !== s.operand(inner) || !isVirtual(step.src0)) return undefined;
+  return s.ternary(M.sad_s32, step.src1, step.src0, s.operand(other));
 }
 
 function multiply(s: Selection, x: Value, y: Value): Operand {

@@ -46,7 +46,7 @@ export function selectInstructions(
     s.origin = code.origin(inst);
     if (i === needs.helpersStop) stopHelpers(s);
     if (op >= LaneOp.FEq && op < LaneOp.System) checkFloats(s, inst, op);
-    if (isControl(op)) control.select(inst, op);
+    if (isControl(op)) control.select(i, op);
     else if (op === LaneOp.Export) exports.push(inst);
     else if (op === LaneOp.IsHelper) s.define(inst, control.isHelper());
     else if (!waitsForReader(s, inst, op)) s.define(inst, compute(s, inst));

@@ -2,7 +2,7 @@
 import { InternalError } from "../../base/errors.ts";
 import { NONE, type Value } from "../../ir/code.ts";
 import { LaneOp, SystemValue } from "../../lane/ops.ts";
-import { ABSENT, type Operand, Pseudo, partOf, unitOf, wordsIn } from "../../machine/program.ts";
+import { ABSENT, isVirtual, type Operand, Pseudo, partOf, unitOf } from "../../machine/program.ts";
 import { floatBits } from "../../semantics/bits.ts";
 import { WAVE_SIZE } from "../capabilities.ts";
 import { SystemSlot } from "../interface/slots.ts";
@@ -91,6 +91,14 @@ export function selectVarying(s: Selection, inst: Value): Operand {
   return s.emitAfter(M.bary_f, place, s.gather([s.source(inst, 0), s.source(inst, 1)])).dst;
 }
 
+/** Results of this block are made in their places. Allocation leads the others there, such as phis and attributes. */
+function outputWords(s: Selection, words: readonly Operand[]): Operand[] {
+  if (words.some((word) => isVirtual(word) && !s.isInBlock(word)))
+    return words.map((word) => (word === ABSENT || isVirtual(word) ? word : s.move(s.newRun(), word).dst));
+  const run = s.gather(words);
+  return words.map((_, n) => partOf(run, n));
+}
+
 /** The records' registers are filled in once they are known. */
 export function selectOutputs(s: Selection, exports: readonly Value[]): Ir3Output[] {
   const { code, program } = s;
@@ -113,13 +121,11 @@ export function selectOutputs(s: Selection, exports: readonly Value[]): Ir3Outpu
       half: false,
       component_mask,
     });
-    return s.gather(words);
+    return outputWords(s, words);
   });
-  // The copies cost nothing, unless they bring a spilled output back.
-  const finals = runs.map((run) => {
-    const final = s.newRun(wordsIn(run));
-    const sources: Operand[] = [];
-    for (let n = 0; n < wordsIn(run); n++) sources.push(partOf(run, n));
+  // The copies cost nothing, unless they bring a spilled output back or allocation found a place taken.
+  const finals = runs.map((sources) => {
+    const final = s.newRun(sources.length);
     s.emit(Pseudo.Copy, final).imm = program.copies.push(sources) - 1;
     program.pinned.add(unitOf(final));
     return final;

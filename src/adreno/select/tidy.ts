@@ -1,7 +1,7 @@
 // What selection leaves to be done once all readers are known.
 
 import { Scratch } from "../../base/scratch.ts";
-import { ABSENT, isVirtual, type Operand, Pseudo, unitOf, wordsIn } from "../../machine/program.ts";
+import { ABSENT, isVirtual, type Operand, Pseudo, partOf, unitOf, wordsIn } from "../../machine/program.ts";
 import { Trait } from "../isa/table.ts";
 import { newStep, type Step } from "../machine.ts";
 import type { Selection } from "./selection.ts";
@@ -15,7 +15,8 @@ export function tidy({ program, renamed, inputs }: Selection): void {
   const isRead = readSpace.take(unitCount);
   const names = nameSpace.take(unitCount);
   for (const [unit, part] of renamed) names[unit] = part;
-  const rename = (operand: Operand): Operand => (isVirtual(operand) && names[unitOf(operand)]) || operand;
+  const rename = (operand: Operand): Operand =>
+    isVirtual(operand) && names[unitOf(operand)] ? partOf(names[unitOf(operand)], 0, wordsIn(operand)) : operand;
   const read = (given: Operand): Operand => {
     if (!isVirtual(given)) return given;
     const operand = rename(given);
