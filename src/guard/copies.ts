@@ -1,7 +1,7 @@
 import type { Editor, Inst } from "../spirv/edit/editor.ts";
 import type { Func } from "../spirv/edit/functions.ts";
 import { MemoryAccess, Op } from "../spirv/enums.generated.ts";
-import { memoryOperandWords, WITH_PARAMETER } from "./opcodes.ts";
+import { memoryOperandWords, WITH_PARAMETER } from "../spirv/opcodes.ts";
 
 /** Turns each OpCopyMemory between typed pointers into a load and a store, so that each side has its own checks. */
 export function splitCopies(editor: Editor, fn: Func): void {

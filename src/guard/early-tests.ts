@@ -1,6 +1,6 @@
-import { isAtomic } from "../spirv/atomics.ts";
 import type { Editor, Id, Inst } from "../spirv/edit/editor.ts";
 import { BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { isAtomic } from "../spirv/opcodes.ts";
 import type { Entry, GuardContext } from "./context.ts";
 
 const TESTED_BUILT_INS = [BuiltIn.FragDepth, BuiltIn.FragStencilRefEXT, BuiltIn.SampleMask];

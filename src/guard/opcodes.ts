@@ -1,20 +1,11 @@
 /** Classes of instructions that the guards care about. */
-import { MemoryAccess, Op } from "../spirv/enums.generated.ts";
+
+import type { Editor, Inst } from "../spirv/edit/editor.ts";
+import { Op } from "../spirv/enums.generated.ts";
+import { isNonSemanticSet } from "../spirv/grammar.ts";
 
 export function isAccessChain(opcode: Op): boolean {
   return (opcode >= Op.AccessChain && opcode <= Op.PtrAccessChain) || opcode === Op.InBoundsPtrAccessChain;
-}
-
-/** The memory operands that a word follows, in the order of those words. */
-export const WITH_PARAMETER = [
-  MemoryAccess.Aligned,
-  MemoryAccess.MakePointerAvailable,
-  MemoryAccess.MakePointerVisible,
-];
-
-/** The length of a set of memory operands, its mask included. */
-export function memoryOperandWords(mask: number): number {
-  return 1 + WITH_PARAMETER.filter((bit) => mask & bit).length;
 }
 
 export function isUntypedChain(opcode: Op): boolean {
@@ -24,4 +15,9 @@ export function isUntypedChain(opcode: Op): boolean {
     opcode === Op.UntypedPtrAccessChainKHR ||
     opcode === Op.UntypedInBoundsPtrAccessChainKHR
   );
+}
+
+/** Whether it is an OpExtInst that changes nothing, such as debug information. */
+export function isNonSemantic(editor: Editor, inst: Inst): boolean {
+  return editor.opcode(inst) === Op.ExtInst && isNonSemanticSet(editor.setOf(inst));
 }

@@ -2,10 +2,12 @@
  * The descriptor, image and index guards. One access may need all three, each safe only within the one before, so one
  * walk finds their sites: it marks the values that a bad index may have reached, and then finds what uses them.
  */
+
 import type { Id, Inst } from "../spirv/edit/editor.ts";
-import { type Block, type Func, isTerminator } from "../spirv/edit/functions.ts";
+import type { Block, Func } from "../spirv/edit/functions.ts";
 import { Op } from "../spirv/enums.generated.ts";
 import { OperandKind, opcodeName } from "../spirv/grammar.ts";
+import { isTerminator } from "../spirv/opcodes.ts";
 import { OperandReader } from "../spirv/operands.ts";
 import type { GuardContext } from "./context.ts";
 import { isDescriptorArray } from "./descriptor/arrays.ts";
@@ -16,7 +18,7 @@ import { imageSite } from "./image/guard.ts";
 import { IndexGuard } from "./index/guard.ts";
 import { isMatrixAccess } from "./index/matrix.ts";
 import { isDynamicComponent } from "./index/vector.ts";
-import { isAccessChain, isUntypedChain } from "./opcodes.ts";
+import { isAccessChain, isNonSemantic, isUntypedChain } from "./opcodes.ts";
 import { Carriers, findMoves, isTraced, type Move, type Use } from "./origin/carriers.ts";
 import { isLink, isLogicalPointerType } from "./origin/path.ts";
 import { Rebuilder } from "./origin/rebuild.ts";
@@ -254,9 +256,7 @@ class ResourceGuard implements Guard {
   private touchesNothing(inst: Inst): boolean {
     const { editor } = this.cx;
     const opcode = editor.opcode(inst);
-    if (opcode !== Op.ExtInst) return opcode >= Op.PtrEqual && opcode <= Op.PtrDiff;
-    const set = editor.definition(editor.word(inst, 3));
-    return /^(NonSemantic\.|(OpenCL\.)?DebugInfo)/.test(editor.module.string(set + 2, set + editor.wordCount(set)));
+    return (opcode >= Op.PtrEqual && opcode <= Op.PtrDiff) || isNonSemantic(editor, inst);
   }
 
   /** The words of an instruction that hold ids as operands. Only loads and stores are newer than the user's module. */

@@ -1,5 +1,5 @@
 /** Stop mode: a bad read ends the invocation, through all its callers, where no other invocation can be waiting for it. */
-import { isAtomic } from "../spirv/atomics.ts";
+
 import type { Builder } from "../spirv/edit/builder.ts";
 import type { Editor, Id, Inst } from "../spirv/edit/editor.ts";
 import { FlowGraph } from "../spirv/edit/flow.ts";
@@ -7,6 +7,7 @@ import { type Block, type Func, markStart } from "../spirv/edit/functions.ts";
 import { type Replacement, rewriteFunction } from "../spirv/edit/rewrite.ts";
 import { ExecutionModel, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { opcodeName } from "../spirv/grammar.ts";
+import { isAtomic } from "../spirv/opcodes.ts";
 import type { Entry, GuardContext } from "./context.ts";
 
 /** Instructions that other invocations take part in. */

@@ -1,11 +1,12 @@
 // Image instructions: takes the address operand apart, and leaves the rest to the job's textures and sampling.
+
 import { InternalError } from "../base/errors.ts";
 import { LANES } from "../job/engine.ts";
 import { gradientLod, quadLod } from "../job/lod.ts";
 import type { Sampler } from "../job/resources.ts";
 import { gather, queryLod, SamplePoint, sample } from "../job/sample.ts";
 import { minify, type Texture } from "../job/texture.ts";
-import { ImageAction, ImageDim, ImageFlag, imageActionOf, imageDimOf, imageNeedsQuad } from "../lane/ops.ts";
+import { axesOf, ImageAction, ImageDim, ImageFlag, imageActionOf, imageDimOf, imageNeedsQuad } from "../lane/ops.ts";
 import { extractSigned } from "../semantics/integer.ts";
 import { applyAtomic } from "./memory.ts";
 import { type Register, type Step, ZERO } from "./program.ts";
@@ -29,7 +30,7 @@ class Address {
 
   split({ flags, operands }: Step): void {
     const dim = imageDimOf(flags);
-    const axes = dim === ImageDim.Line || dim === ImageDim.Buffer ? 1 : dim === ImageDim.Plane ? 2 : 3;
+    const axes = axesOf(dim);
     this.next = operands[2];
     this.gradientAxes = dim === ImageDim.Cube ? 2 : axes;
     this.offset = this.take(flags & ImageFlag.Offset);

@@ -3,6 +3,7 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { LANES } from "../job/engine.ts";
 import { JOB_LIMITS } from "../job/limits.ts";
+import { writesDeviceMemory } from "../lane/constant-loads.ts";
 import {
   Access,
   Barrier,
@@ -137,7 +138,7 @@ export class Program {
     this.isInvariant[inst] = Number(isInvariant);
     this.hasBarrier ||= op === LaneOp.Barrier && (step.immediate & Barrier.Execution) !== 0;
     this.needsHelpers ||= op === LaneOp.QuadSwizzle || (op === LaneOp.Image && imageNeedsQuad(flags));
-    this.writesMemory ||= writesDeviceMemory(step);
+    this.writesMemory ||= writesDeviceMemory(code, inst);
     if (op === LaneOp.Output) this.outputs.set(step.immediate, step.operands[0]);
     else if (op > LaneOp.Copy && op !== LaneOp.Extract && op !== LaneOp.Descriptor) {
       (isInvariant ? this.prologue : this.body).push(step);
@@ -187,9 +188,4 @@ function isConstantLoad({ op, flags }: Step): boolean {
   const space = spaceOf(flags);
   if (op !== LaneOp.Load) return false;
   return space === Space.Push || space === Space.Table || (space === Space.Buffer && (flags & Access.Constant) !== 0);
-}
-
-function writesDeviceMemory({ op, flags, operandWords }: Step): boolean {
-  if (op === LaneOp.Image) return operandWords[3] > 0;
-  return (op === LaneOp.Store || op === LaneOp.Atomic) && spaceOf(flags) <= Space.Global;
 }

@@ -439,6 +439,12 @@ export function imageDimOf(flags: number): ImageDim {
   return (flags >> ImageFlag.DimShift) & 7;
 }
 
+/** Coordinates before the layer. */
+export function axesOf(dim: ImageDim): number {
+  if (dim === ImageDim.Line || dim === ImageDim.Buffer) return 1;
+  return dim === ImageDim.Plane ? 2 : 3;
+}
+
 /** Whether an Image with these flags takes derivatives across its quad. */
 export function imageNeedsQuad(flags: number): boolean {
   const action = imageActionOf(flags);

@@ -1,6 +1,7 @@
 import type { Value } from "../ir/code.ts";
 import { Access, LaneOp, Part, Space, spaceOf } from "../lane/ops.ts";
 import { MemoryAccess } from "../spirv/enums.generated.ts";
+import { memoryOperandWords } from "../spirv/opcodes.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering } from "./context.ts";
 import { readInput } from "./inputs.ts";
@@ -31,8 +32,7 @@ export function lowerCopyMemory(cx: Lowering): void {
   if (!sameShape(target.type, source.type)) cx.wrongType(cx.word(2));
   // Each side may have a mask of its own. Applying both to both errs on the safe side.
   const first = cx.hasWord(3) ? cx.word(3) : 0;
-  const parameters = [MemoryAccess.Aligned, MemoryAccess.MakePointerAvailable, MemoryAccess.MakePointerVisible];
-  const next = 4 + parameters.filter((bit) => first & bit).length;
+  const next = 3 + memoryOperandWords(first);
   const mask = first | (cx.hasWord(next) ? cx.word(next) : 0);
   store(cx, target, load(cx, source, mask), mask);
 }

@@ -1,14 +1,14 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { Access, AtomicOp, Barrier, ImageAction, ImageFlag, LaneOp, Space, spaceOf, Type } from "../lane/ops.ts";
-import { ACQUIRES, RELEASES } from "../spirv/atomics.ts";
 import { MemorySemantics, Op, Scope } from "../spirv/enums.generated.ts";
+import { ACQUIRES, RELEASES } from "../spirv/opcodes.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering } from "./context.ts";
-import { emitImage, imageDescriptor } from "./image-operand.ts";
+import { emitImage, imageDescriptor, TEXEL } from "./image-operand.ts";
 import { texelWords } from "./images.ts";
 import { integerLike, integerOp } from "./integers.ts";
 import { noteWrite } from "./memory.ts";
-import { bitsAt, defineBits } from "./numbers.ts";
+import { bitsAt, defineBits, split } from "./numbers.ts";
 import { baseOf, type Pointer, pointerOf, Target } from "./pointer.ts";
 import { sameShape } from "./types.ts";
 
@@ -108,15 +108,14 @@ function read(cx: Lowering, pointer: Pointer): Value {
   if (pointer.target === Target.Memory) {
     return b.load(pointer.access | Access.Coherent, baseOf(cx, pointer), pointer.offset, pointer.constant, words);
   }
-  const texel = texelAccess(cx, pointer, ImageAction.Read, 4 as Type, 0, []);
+  const texel = texelAccess(cx, pointer, ImageAction.Read, TEXEL, 0, []);
   return words === 1 ? b.extract(texel, 0) : b.pair(b.extract(texel, 0), b.extract(texel, 1));
 }
 
 function write(cx: Lowering, pointer: Pointer, value: Value): void {
   const { b } = cx;
   if (pointer.target === Target.Texel) {
-    const words = b.isWide(value) ? [b.extract(value, 0), b.extract(value, 1)] : [value];
-    texelAccess(cx, pointer, ImageAction.Write, Type.Void, 0, [texelWords(cx, words)]);
+    texelAccess(cx, pointer, ImageAction.Write, Type.Void, 0, [texelWords(cx, split(b, value))]);
   } else {
     noteWrite(cx, pointer);
     b.store(pointer.access | Access.Coherent, baseOf(cx, pointer), pointer.offset, pointer.constant, value);
@@ -144,12 +143,11 @@ function modifyFloat(cx: Lowering, pointer: Pointer, op: LaneOp, value: Value): 
 /** Retries a compare-exchange until no other invocation came between. A helper's atomics do nothing, so it leaves. */
 function retry(cx: Lowering, pointer: Pointer, change: (old: Value) => Value): Value {
   const { b } = cx;
-  const split = (x: Value): Value[] => (b.isWide(x) ? [b.extract(x, 0), b.extract(x, 1)] : [x]);
-  const words = cx.flow.repeat(split(read(cx, pointer)), (carried) => {
+  const words = cx.flow.repeat(split(b, read(cx, pointer)), (carried) => {
     const expected = b.vec(carried);
     const found = modify(cx, pointer, AtomicOp.CompareExchange, change(expected), expected);
     const isHelper = cx.shader.stage === "fragment" ? b.row(LaneOp.IsHelper, Type.Bool) : b.bool(false);
-    return { done: b.binary(LaneOp.Or, b.binary(LaneOp.IEq, found, expected), isHelper), next: split(found) };
+    return { done: b.binary(LaneOp.Or, b.binary(LaneOp.IEq, found, expected), isHelper), next: split(b, found) };
   });
   return b.vec(words);
 }

@@ -1,14 +1,14 @@
 // Composites are flat lists of parts, so building and taking them apart makes no Lane instructions.
+
 import type { Value } from "../ir/code.ts";
 import { LaneOp, Type } from "../lane/ops.ts";
 import { Op } from "../spirv/enums.generated.ts";
+import { UNDEFINED_COMPONENT } from "../spirv/opcodes.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering, Operand } from "./context.ts";
 import { numberAt, wordsAt } from "./numbers.ts";
 import { partsOf } from "./pointer.ts";
 import { type ShaderType, sameShape } from "./types.ts";
-
-const UNDEFINED_COMPONENT = 0xffffffff;
 
 /** For OpCompositeConstruct and the composite constants. With `replicate`, one operand gives every element. */
 export function lowerConstruct(cx: Lowering, replicate: boolean): void {

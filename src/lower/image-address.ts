@@ -24,12 +24,6 @@ export function dimOf(cx: Lowering, { dim }: ImageTraits): ImageDim {
   return [ImageDim.Line, ImageDim.Plane, ImageDim.Volume, ImageDim.Cube][dim];
 }
 
-/** Coordinates before the layer. */
-export function axesOf(dim: ImageDim): number {
-  if (dim === ImageDim.Line || dim === ImageDim.Buffer) return 1;
-  return dim === ImageDim.Plane ? 2 : 3;
-}
-
 /** Returns the flags that say which parts are there, and the address. */
 export function packAddress(b: LaneBuilder, address: SampleAddress): { flags: number; value: Value } {
   const words: Value[] = [];

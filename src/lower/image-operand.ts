@@ -1,4 +1,5 @@
 // What all image instructions share: the image that they name, and the texel that they give.
+
 import { NONE, type Value } from "../ir/code.ts";
 import {
   DescriptorKind,
@@ -16,7 +17,7 @@ import { Kind } from "../spirv/type-kind.ts";
 import type { ImageTraits } from "../spirv/types.ts";
 import type { Lowering } from "./context.ts";
 import { dimOf } from "./image-address.ts";
-import { toHalf, truncate } from "./numbers.ts";
+import { split, toHalf, truncate } from "./numbers.ts";
 import { descriptorOf } from "./pointer.ts";
 import { requireQuads } from "./quads.ts";
 import type { ShaderType } from "./types.ts";
@@ -73,12 +74,6 @@ export function emitImage(cx: Lowering, flags: number, type: Type, immediate: nu
   return touchesTexels && (flags & ImageFlag.Storage || action !== ImageAction.Read) ? inst : b.numbered(inst);
 }
 
-export function wordsOfResult(cx: Lowering, result: Value): Value[] {
-  const words: Value[] = [];
-  for (let i = 0; i < cx.b.code.type(result); i++) words.push(cx.b.extract(result, i));
-  return words;
-}
-
 /** Gives four words, and a fifth that tells residency, as the instruction's result. */
 export function defineTexel(cx: Lowering, words: readonly Value[], isSparse: boolean): void {
   const { b } = cx;
@@ -95,8 +90,8 @@ export function defineTexel(cx: Lowering, words: readonly Value[], isSparse: boo
 }
 
 export function querySize(cx: Lowering, image: ImageOperand, level: Value): Value[] {
-  return wordsOfResult(
-    cx,
+  return split(
+    cx.b,
     emitImage(cx, image.flags | ImageAction.Size, TEXEL, 0, [imageDescriptor(cx, image), NONE, level]),
   );
 }

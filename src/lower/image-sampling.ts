@@ -1,10 +1,11 @@
 // Image instructions that go through a sampler.
+
 import { NONE, type Value } from "../ir/code.ts";
-import { DescriptorKind, ImageAction, ImageDim, ImageFlag, imageDimOf, LaneOp } from "../lane/ops.ts";
+import { axesOf, DescriptorKind, ImageAction, ImageDim, ImageFlag, imageDimOf, LaneOp } from "../lane/ops.ts";
 import { type OptionalOperands, optionalOperands } from "../spirv/image-operands.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import { type Lowering, NO_PARTS } from "./context.ts";
-import { axesOf, packAddress, projectCube, type SampleAddress } from "./image-address.ts";
+import { packAddress, projectCube, type SampleAddress } from "./image-address.ts";
 import {
   defineTexel,
   emitImage,
@@ -14,9 +15,8 @@ import {
   querySize,
   SPARSE_TEXEL,
   TEXEL,
-  wordsOfResult,
 } from "./image-operand.ts";
-import { defineFloats, numberResult, singlesAt, wordsAt } from "./numbers.ts";
+import { defineFloats, numberResult, singlesAt, split, wordsAt } from "./numbers.ts";
 import { descriptorOf } from "./pointer.ts";
 
 function readSampleAddress(
@@ -64,7 +64,7 @@ function emitSample(
     packed.value,
   ];
   const type = flags & ImageFlag.Sparse ? SPARSE_TEXEL : TEXEL;
-  return wordsOfResult(cx, emitImage(cx, image.flags | flags | packed.flags, type, component, operands));
+  return split(cx.b, emitImage(cx, image.flags | flags | packed.flags, type, component, operands));
 }
 
 /** `form` counts from OpImageSampleImplicitLod: bit 1 for a depth reference, and bit 2 for projection. */

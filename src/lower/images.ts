@@ -1,10 +1,19 @@
 import { NONE, type Value } from "../ir/code.ts";
-import { DescriptorKind, ImageAction, ImageDim, ImageFlag, LaneOp, Slot, SystemValue, Type } from "../lane/ops.ts";
+import {
+  axesOf,
+  DescriptorKind,
+  ImageAction,
+  ImageDim,
+  ImageFlag,
+  LaneOp,
+  Slot,
+  SystemValue,
+  Type,
+} from "../lane/ops.ts";
 import { Dim, ImageOperands, Op } from "../spirv/enums.generated.ts";
 import { type OptionalOperands, optionalOperands } from "../spirv/image-operands.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import { type Lowering, NO_PARTS } from "./context.ts";
-import { axesOf } from "./image-address.ts";
 import {
   defineTexel,
   describeImage,
@@ -15,10 +24,9 @@ import {
   querySize,
   SPARSE_TEXEL,
   TEXEL,
-  wordsOfResult,
 } from "./image-operand.ts";
 import { lowerGather, lowerLodQuery, lowerSample } from "./image-sampling.ts";
-import { defineBools, defineWords, floatsOf, signedOf, wordsAt } from "./numbers.ts";
+import { defineBools, defineWords, floatsOf, signedOf, split, wordsAt } from "./numbers.ts";
 import { descriptorOf, handleOf, Pointer, pointerOf, Target } from "./pointer.ts";
 
 const SPARSE_SHIFT = Op.ImageSparseSampleImplicitLod - Op.ImageSampleImplicitLod;
@@ -138,7 +146,7 @@ function lowerRead(cx: Lowering, isSparse: boolean): void {
     NONE,
     address,
   ]);
-  defineTexel(cx, wordsOfResult(cx, texel), isSparse);
+  defineTexel(cx, split(cx.b, texel), isSparse);
 }
 
 /** The data of a write. */

@@ -1,6 +1,6 @@
 import { FloatRule, LaneOp, Type } from "../lane/ops.ts";
-import { isAtomic } from "../spirv/atomics.ts";
 import { Decoration, FPFastMathMode, Op } from "../spirv/enums.generated.ts";
+import { isAtomic } from "../spirv/opcodes.ts";
 import { lowerCopyMemory, lowerLoad, lowerStore } from "./access.ts";
 import { lowerAccessChain, lowerArrayLength, lowerPointerComparison } from "./access-chain.ts";
 import { lowerAtomic, lowerBarrier } from "./atomics.ts";

@@ -115,6 +115,13 @@ export function defineWords(cx: Lowering, words: readonly Value[], signed = fals
   defineBits(cx, width === 64 ? words.map((word) => widen(b, word, signed)) : words);
 }
 
+/** The Words of a Word, a Pair or a wider value. */
+export function split(b: LaneBuilder, value: Value): Value[] {
+  const words: Value[] = [];
+  for (let i = 0; i < b.code.type(value); i++) words.push(b.extract(value, i));
+  return words;
+}
+
 export function widen(b: LaneBuilder, word: Value, signed: boolean): Value {
   return b.pair(word, signed ? b.withConstant(LaneOp.SShr, word, 31) : b.constant(0));
 }

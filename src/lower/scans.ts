@@ -1,4 +1,5 @@
 // Subgroup reductions and scans.
+
 import type { Value } from "../ir/code.ts";
 import type { LaneBuilder } from "../lane/builder.ts";
 import { LaneOp, ScanKind, Type } from "../lane/ops.ts";
@@ -15,6 +16,7 @@ import {
   floatsOf,
   numberResult,
   signedOf,
+  split,
   wordToBool,
 } from "./numbers.ts";
 
@@ -109,7 +111,6 @@ function scan(cx: Lowering, op: LaneOp, operation: GroupOperation, cluster: numb
       return { done, next: [whole(b.select(done, value, start))] };
     })[0];
   }
-  const split = (x: Value): Value[] => (b.isWide(x) ? [b.extract(x, 0), b.extract(x, 1)] : [x]);
   const own = laneId(b);
   const includes = (lane: Value): Value => {
     if (operation === GroupOperation.ExclusiveScan) return b.binary(LaneOp.ULt, lane, own);
@@ -118,10 +119,11 @@ function scan(cx: Lowering, op: LaneOp, operation: GroupOperation, cluster: numb
       ? b.bool(true)
       : b.withConstant(LaneOp.ULt, b.binary(LaneOp.Xor, lane, own), cluster);
   };
-  const words = forEachLane(cx, split(start), (carried, lane) => {
+  const words = forEachLane(cx, split(b, start), (carried, lane) => {
     const total = b.vec(carried);
-    const next = b.vec(split(value).map((word) => readLane(b, word, lane)));
+    const next = b.vec(split(b, value).map((word) => readLane(b, word, lane)));
     return split(
+      b,
       b.select(includes(lane), op >= LaneOp.FAdd ? b.binary(op, total, next) : integerOp(b, op, total, next), total),
     );
   });

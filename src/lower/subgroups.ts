@@ -1,4 +1,4 @@
-// Operations across lanes: derivatives, votes, ballots, broadcasts, shuffles and scans.
+// Operations across lanes: votes, ballots, broadcasts, shuffles and scans.
 
 import type { Value } from "../ir/code.ts";
 import type { LaneBuilder } from "../lane/builder.ts";

@@ -1,5 +1,5 @@
-import { ACQUIRES, isAtomic, isFloatAtomic, RELEASES } from "../spirv/atomics.ts";
 import { MemorySemantics, Op, Scope } from "../spirv/enums.generated.ts";
+import { ACQUIRES, isAtomic, isFloatAtomic, RELEASES } from "../spirv/opcodes.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import type { Translation } from "./context.ts";
 import { writeCondition } from "./memory.ts";

@@ -1,4 +1,5 @@
 import { Op } from "../spirv/enums.generated.ts";
+import { UNDEFINED_COMPONENT } from "../spirv/opcodes.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import type { Translation } from "./context.ts";
 import { Form, type Layout, layoutOfValue, PADDING } from "./layout.ts";
@@ -7,7 +8,6 @@ import { Use } from "./uses.ts";
 import { Binding, bound, placeOf, Value } from "./value.ts";
 
 const MAX_SPELLED_ELEMENTS = 1 << 16;
-const UNDEFINED_COMPONENT = 0xffffffff;
 
 export function translateComposite(cx: Translation, opcode: Op): boolean {
   switch (opcode) {

@@ -4,11 +4,11 @@
  * from: through access chains, phis, parameters and local variables, to the global at the root.
  */
 
-import { isAtomic } from "../spirv/atomics.ts";
 import { HEADER_WORDS, resultPosition } from "../spirv/binary.ts";
 import { Op, StorageClass } from "../spirv/enums.generated.ts";
 import { extendedInstructionName, isNonSemanticSet, OperandKind } from "../spirv/grammar.ts";
 import type { Module } from "../spirv/module.ts";
+import { isAtomic } from "../spirv/opcodes.ts";
 import { OperandReader } from "../spirv/operands.ts";
 
 export enum Access {

@@ -1,7 +1,9 @@
 /** What the walk needs to know of each opcode, worked out when the opcode is first met. */
+
 import { resultPosition } from "../spirv/binary.ts";
-import { Op } from "../spirv/enums.generated.ts";
+import type { Op } from "../spirv/enums.generated.ts";
 import { coreInstructions, OperandKind, type Row } from "../spirv/grammar.ts";
+import { isTerminator } from "../spirv/opcodes.ts";
 import { isConstantOpcode, type Rule } from "./context.ts";
 import type { Signature } from "./expectations.ts";
 import { type Requirement, requirementOf } from "./requirements.ts";
@@ -77,14 +79,6 @@ function idWordsOf({ operands }: Row): number {
   return words;
 }
 
-const BLOCK_ENDS: readonly Op[] = [
-  Op.TerminateInvocation,
-  Op.IgnoreIntersectionKHR,
-  Op.TerminateRayKHR,
-  Op.EmitMeshTasksEXT,
-  Op.AbortKHR,
-];
-
 /** The instructions that take a logical pointer whatever the capabilities. */
 const TAKES_POINTERS =
   /^(Load|Store|CopyMemory|CopyObject|FunctionCall|Variable|ExtInst|Atomic|Untyped|Cooperative|Ray|Trace|Execute|Hit|Reorder|EmitMesh|Lifetime|Ptr(Eq|Not|Diff)|Buffer|Tensor)|(?<!Ptr)AccessChain|TexelPointer|ArrayLength|NodePayload/;
@@ -117,7 +111,7 @@ export function describeOpcode(opcode: Op): OpcodeFacts | undefined {
     result,
     idWords: idWordsOf(row),
     isType: result === 1 && row.name.startsWith("Type"),
-    endsBlock: (opcode >= Op.Branch && opcode <= Op.Unreachable) || BLOCK_ENDS.includes(opcode),
+    endsBlock: isTerminator(opcode),
     suspect: suspectRoles(row, section),
     requirement: requirementOf("SPIR-V", opcode),
     signature: undefined,

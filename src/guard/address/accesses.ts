@@ -1,14 +1,14 @@
 /** Finds the instructions that reach memory through a device address. */
 
-import { isAtomic } from "../../spirv/atomics.ts";
 import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Editor, Id, Inst } from "../../spirv/edit/editor.ts";
 import type { Func } from "../../spirv/edit/functions.ts";
 import { MemoryAccess, Op } from "../../spirv/enums.generated.ts";
 import { OperandKind, opcodeName } from "../../spirv/grammar.ts";
+import { isAtomic } from "../../spirv/opcodes.ts";
 import { OperandReader } from "../../spirv/operands.ts";
 import { Permission } from "../layout.ts";
-import { isUntypedChain } from "../opcodes.ts";
+import { isNonSemantic, isUntypedChain } from "../opcodes.ts";
 import type { AccessKind } from "../site-map.ts";
 import { componentBytes, type MatrixExtent, stridedExtent, type TensorLayouts } from "./matrices.ts";
 import { plus, widen } from "./numbers.ts";
@@ -100,15 +100,10 @@ function refuseOtherUses(editor: Editor, inst: Inst): void {
       ? !isUntypedChain(opcode) && !HARMLESS.includes(opcode)
       : opcode === Op.ExtInst || opcode === Op.CopyMemory || opcode === Op.CopyMemorySized;
   if (!mayAccess || !editor.wordsFrom(inst, 1).some((id) => isDevicePointer(editor, id))) return;
-  if (opcode === Op.ExtInst && isNonSemantic(editor, inst)) return;
+  if (isNonSemantic(editor, inst)) return;
   if (!usesId(editor, inst, (id) => isDevicePointer(editor, id))) return;
   const message = `cannot tell which bytes ${opcodeName(opcode)} touches through a device address`;
   throw editor.error(inst, "guard/unknown-pointer-use", message, "Use plain loads and stores for this access.");
-}
-
-/** Whether an OpExtInst is of a set that changes nothing, such as debug information. */
-export function isNonSemantic(editor: Editor, inst: Inst): boolean {
-  return editor.module.string(editor.definition(editor.word(inst, 3)) + 2).startsWith("NonSemantic.");
 }
 
 /** Whether an operand is such an id. Words that the grammar cannot account for count as ids. */

@@ -11,7 +11,7 @@ import {
   TensorClampMode,
 } from "../../spirv/enums.generated.ts";
 import { opcodeName } from "../../spirv/grammar.ts";
-import { memoryOperandWords } from "../opcodes.ts";
+import { memoryOperandWords } from "../../spirv/opcodes.ts";
 import { widen } from "./numbers.ts";
 import type { MemoryLayout, Placed } from "./pointers.ts";
 

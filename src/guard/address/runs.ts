@@ -3,10 +3,11 @@
  * only by sites that reach it at one place. A run's addresses are therefore all computed before its first access,
  * by moving up the code that computes them. That code may read variables, as unoptimized shaders do throughout.
  */
-import { isAtomic } from "../../spirv/atomics.ts";
+
 import type { Editor, Id, Inst } from "../../spirv/edit/editor.ts";
 import type { Block } from "../../spirv/edit/functions.ts";
 import { Decoration, Glsl, Op, StorageClass } from "../../spirv/enums.generated.ts";
+import { isAtomic } from "../../spirv/opcodes.ts";
 import { isAccessChain } from "../opcodes.ts";
 import { type Access, inputsOf } from "./accesses.ts";
 

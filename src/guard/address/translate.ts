@@ -6,10 +6,11 @@ import type { Func } from "../../spirv/edit/functions.ts";
 import { Op } from "../../spirv/enums.generated.ts";
 import type { GuardContext } from "../context.ts";
 import { AddressFault } from "../layout.ts";
+import { isNonSemantic } from "../opcodes.ts";
 import type { Guard, Site } from "../site.ts";
 import { unspeculated } from "../speculation.ts";
 import type { Stops } from "../stop.ts";
-import { type Access, findAccesses, isNonSemantic, PERMISSIONS, type Span, spanOf, usesId } from "./accesses.ts";
+import { type Access, findAccesses, PERMISSIONS, type Span, spanOf, usesId } from "./accesses.ts";
 import { markWritten } from "./fault-buffer.ts";
 import { TensorLayouts } from "./matrices.ts";
 import { addressOf, isMisaligned, overflows, plus, wrapped } from "./numbers.ts";
@@ -147,7 +148,7 @@ function usedComponents(editor: Editor, fn: Func, accesses: readonly Access[]): 
         if (pick < 32) use(pick < count ? first : second, 1 << (pick < count ? pick : pick - count));
     } else {
       for (const id of editor.wordsFrom(inst, 1)) {
-        if (!used.has(id) || (opcode === Op.ExtInst && isNonSemantic(editor, inst))) continue;
+        if (!used.has(id) || isNonSemantic(editor, inst)) continue;
         if (usesId(editor, inst, (operand) => operand === id)) use(id, ALL_COMPONENTS);
       }
     }

@@ -3,10 +3,12 @@
  * and from the comparisons that every path to its use has passed. A signed comparison, as in `for (int i = 0; i < 4;
  * i++)`, counts once induction shows that the value is never negative. Each proof gets a fixed amount of work.
  */
+
 import type { Editor, Id, Inst } from "../../spirv/edit/editor.ts";
 import type { FlowNode } from "../../spirv/edit/flow.ts";
 import type { Func } from "../../spirv/edit/functions.ts";
 import { Op, StorageClass } from "../../spirv/enums.generated.ts";
+import { isNonSemantic } from "../opcodes.ts";
 import { endOf, Flow, lastAtOrBefore, startOf } from "./flow.ts";
 import { builtInBound, MAX_SIGNED, operationBound, UNKNOWN } from "./operations.ts";
 
@@ -165,16 +167,11 @@ export class IndexBounds {
       } else if (opcode === Op.Store) {
         stores.get(words[at + 1])?.push(at);
         stores.delete(words[at + 2]);
-      } else if (opcode !== Op.Load && opcode !== Op.Line && !(opcode === Op.ExtInst && this.isDebugNote(at))) {
+      } else if (opcode !== Op.Load && opcode !== Op.Line && !isNonSemantic(editor, at)) {
         for (let i = at + (words[at] >>> 16) - 1; i > at; i--) stores.delete(words[i]);
       }
     }
     return stores;
-  }
-
-  private isDebugNote(inst: Inst): boolean {
-    const set = this.editor.definition(this.editor.word(inst, 3));
-    return this.editor.module.string(set + 2, set + this.editor.wordCount(set)).startsWith("NonSemantic.");
   }
 
   private get graph(): Flow {

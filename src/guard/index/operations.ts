@@ -39,8 +39,7 @@ export function operationBound(editor: Editor, inst: Inst, boundOf: (operand: Id
     case Op.ShiftLeftLogical:
       return powerOfTwo(constant(4)) > 0 ? Math.min(operand(3) * powerOfTwo(constant(4)), UNKNOWN) : UNKNOWN;
     case Op.ExtInst: {
-      const set = editor.definition(editor.word(inst, 3));
-      if (editor.module.string(set + 2, set + editor.wordCount(set)) !== "GLSL.std.450") return UNKNOWN;
+      if (editor.setOf(inst) !== "GLSL.std.450") return UNKNOWN;
       const instruction: Glsl = editor.word(inst, 4);
       if (instruction === Glsl.UMin) return Math.min(operand(5), operand(6));
       const isClamp = instruction === Glsl.UClamp || instruction === Glsl.SClamp;

@@ -1,7 +1,7 @@
-import { isAtomic } from "../../spirv/atomics.ts";
 import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Editor, Id, Inst } from "../../spirv/edit/editor.ts";
 import { Op } from "../../spirv/enums.generated.ts";
+import { isAtomic } from "../../spirv/opcodes.ts";
 import type { AccessKind } from "../site-map.ts";
 
 /** Runs the instruction where `ok` holds. Elsewhere it runs `fail`, and the result is zero. */

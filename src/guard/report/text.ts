@@ -1,4 +1,5 @@
 // Reports as a person reads them.
+import { oneLine } from "../../base/errors.ts";
 import type { FaultReport } from "./fault.ts";
 import { counted } from "./words.ts";
 
@@ -37,7 +38,7 @@ function paragraph(fault: FaultReport): string {
   const outcome = OUTCOMES[fault.access ?? ""];
   if (typeof outcome === "string") lines.push(`    ${outcome}`);
   if (fault.loopCut) lines.push("    a loop then ran out of its budget of iterations, and was left early");
-  return lines.map((text) => `${printable(text)}\n`).join("");
+  return lines.map((text) => `${oneLine(text)}\n`).join("");
 }
 
 /** Joins the components of a built-in: `FragCoord (3, 4)`. */
@@ -51,9 +52,4 @@ function describeInvocation({ stage, entryPoint }: FaultReport, invocation: Reco
     ([name, values]) => `${name} ${values.length > 1 ? `(${values.join(", ")})` : values[0]}`,
   );
   return `${stage} entry point ${entryPoint}, ${parts.join(", ")}`;
-}
-
-/** Names and source lines may hold anything, and must not drive the terminal. */
-function printable(text: string): string {
-  return text.replace(/[\p{Cc}\u2028\u2029]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }

@@ -1,6 +1,6 @@
-import { isAtomic } from "../../spirv/atomics.ts";
 import { BuiltIn, Dim, Op } from "../../spirv/enums.generated.ts";
 import { optionalOperands } from "../../spirv/image-operands.ts";
+import { isAtomic } from "../../spirv/opcodes.ts";
 import type { Translation } from "../context.ts";
 import { attributeOf } from "../interface/built-ins.ts";
 import type { Entry } from "../interface/entry.ts";

@@ -1,18 +1,11 @@
 import { NONE, type Value } from "../../ir/code.ts";
 import { Op, ShaderDebugInfo } from "../../spirv/enums.generated.ts";
+import { isTerminator } from "../../spirv/opcodes.ts";
 import { Block, type Func } from "./blocks.ts";
 import { undefinedValue } from "./constants.ts";
 import type { Decoder } from "./decode.ts";
 import { orderBlocks } from "./order.ts";
 import { type Program, Trait } from "./program.ts";
-
-const OTHER_TERMINATORS: ReadonlySet<Op> = new Set([
-  Op.TerminateInvocation,
-  Op.IgnoreIntersectionKHR,
-  Op.TerminateRayKHR,
-  Op.EmitMeshTasksEXT,
-  Op.AbortKHR,
-]);
 
 /** Whether the options leave out the instruction at `at`. */
 export function isStripped(p: Program, at: number): boolean {
@@ -83,10 +76,7 @@ export class FunctionReader {
         else p.fail("invalid/block", "the instruction is outside any block");
       } else if (opcode === Op.Variable && block === fn.blocks[0]) fn.variables.push(decoder.row(at, 1));
       else if (opcode === Op.Phi) block.phis.push(decoder.row(at, 1));
-      else if (
-        (opcode >= Op.LoopMerge && opcode <= Op.Unreachable) ||
-        (opcode > 4000 && OTHER_TERMINATORS.has(opcode))
-      ) {
+      else if (opcode === Op.LoopMerge || opcode === Op.SelectionMerge || isTerminator(opcode)) {
         if (this.readControl(fn, block, opcode, at)) block = undefined;
       } else {
         if (

@@ -7,7 +7,6 @@ import { type Program, Trait } from "./program.ts";
 
 const wordSpace = new Scratch();
 const takenSpace = new Scratch();
-/** The least id bound that SPIR-V lets a driver insist on. */
 
 /** Writes words, and gives a row its id when it is first named: the one that it had in the input, if that is free. */
 export class Writer {

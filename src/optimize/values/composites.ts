@@ -1,13 +1,14 @@
 /** Looks through the instructions that build and take apart composites, and writes each result in its shortest form. */
+
 import { NONE, type Value } from "../../ir/code.ts";
 import { Op } from "../../spirv/enums.generated.ts";
+import { UNDEFINED_COMPONENT } from "../../spirv/opcodes.ts";
 import { constantIndex, constantPart, isConstant, isVector, partCount, partType } from "../program/constants.ts";
 import { Flag, type Program } from "../program/program.ts";
 import type { Builder } from "./builder.ts";
 
 /** How many instructions one question may look through. */
 const LOOK_BACK = 32;
-const UNDEFINED_COMPONENT = 0xffffffff;
 
 /** Where a component can be had: as a scalar, as a component of a vector, or both. */
 interface Source {

@@ -1,6 +1,7 @@
 import { LoopControl, Op, SelectionControl, StorageClass } from "../enums.generated.ts";
+import { isTerminator } from "../opcodes.ts";
 import type { Editor, Id, Inst } from "./editor.ts";
-import { type Block, type Func, isTerminator, terminatorOf } from "./functions.ts";
+import { type Block, type Func, terminatorOf } from "./functions.ts";
 import type { Interned } from "./interned.ts";
 import { widerType, zeroOf } from "./zero.ts";
 

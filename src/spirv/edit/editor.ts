@@ -111,6 +111,11 @@ export class Editor {
     return this.resultType(this.definition(id));
   }
 
+  /** The name of an OpExtInst's instruction set. */
+  setOf(inst: Inst): string {
+    return this.module.textOf(this.word(inst, 3), Op.ExtInstImport) ?? "";
+  }
+
   /** The value of an integer OpConstant or OpConstantNull, read as signed. Not of a specialization constant. */
   constantValue(id: Id): bigint | undefined {
     const inst = this.definition(id);

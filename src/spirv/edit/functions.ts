@@ -1,5 +1,7 @@
 /** Functions as lists of blocks, and what can be read off one block. */
+
 import { Op } from "../enums.generated.ts";
+import { isTerminator } from "../opcodes.ts";
 import type { Editor, Id, Inst } from "./editor.ts";
 
 export interface Block {
@@ -15,17 +17,6 @@ export interface Func {
   blocks: Block[];
   /** The OpFunctionEnd, and the debug instructions that follow it. */
   readonly tail: Inst[];
-}
-
-export function isTerminator(opcode: Op): boolean {
-  if (opcode <= Op.Unreachable) return opcode >= Op.Branch;
-  return (
-    opcode === Op.TerminateInvocation ||
-    opcode === Op.IgnoreIntersectionKHR ||
-    opcode === Op.TerminateRayKHR ||
-    opcode === Op.EmitMeshTasksEXT ||
-    opcode === Op.AbortKHR
-  );
 }
 
 /** Debug markers between two blocks are dropped, so that a block's last instruction is its terminator. */
@@ -88,6 +79,10 @@ export function successorsOf(editor: Editor, block: Block): Id[] {
     default:
       return [];
   }
+}
+
+export function branchesTo(editor: Editor, block: Block, label: Id): boolean {
+  return successorsOf(editor, block).includes(label);
 }
 
 /** The place in `block.code` just past its label, its phis and its variables. */

@@ -1,11 +1,12 @@
 /** Gives a loop an exit that every iteration passes. */
+
 import { Op, StorageClass } from "../enums.generated.ts";
 import { OperandKind } from "../grammar.ts";
 import { OperandReader } from "../operands.ts";
 import { Builder } from "./builder.ts";
 import type { Editor, Id, Inst } from "./editor.ts";
 import type { FlowGraph, FlowNode, Loop } from "./flow.ts";
-import { type Block, bodyStart, successorsOf, terminatorOf } from "./functions.ts";
+import { bodyStart, branchesTo, terminatorOf } from "./functions.ts";
 
 const UNJOINABLE = [Op.TypePointer, Op.TypeImage, Op.TypeSampler, Op.TypeSampledImage, Op.TypeAccelerationStructureKHR];
 const REPEATABLE = [Op.AccessChain, Op.InBoundsAccessChain, Op.CopyObject, Op.Load];
@@ -51,7 +52,10 @@ function joinEscapingValues(b: Builder, graph: FlowGraph, { merge, latch }: Loop
     for (const inst of node.block.code) if (editor.resultType(inst) !== 0) stranded.add(editor.result(inst));
   }
   if (stranded.size === 0) return;
-  const parents = [...merge.predecessors, ...graph.unreachable.filter(({ block }) => goesTo(editor, block, merge))];
+  const parents = [
+    ...merge.predecessors,
+    ...graph.unreachable.filter(({ block }) => branchesTo(editor, block, merge.block.label)),
+  ];
   const phis: Inst[] = [];
   const copies: Inst[] = [];
   const joined = new Map<Id, Id>();
@@ -85,10 +89,6 @@ function joinEscapingValues(b: Builder, graph: FlowGraph, { merge, latch }: Loop
     editor.setWord(inst, word, join(editor.word(inst, word)));
   merge.block.code.splice(bodyStart(editor, merge.block), 0, ...copies);
   merge.block.code.splice(1, 0, ...phis);
-}
-
-function goesTo(editor: Editor, block: Block, target: FlowNode): boolean {
-  return successorsOf(editor, block).includes(target.block.label);
 }
 
 /** The operands that read one of `ids` in a block that `start` dominates. A phi reads in the block that it names. */

@@ -1,9 +1,10 @@
 /** Replaces instructions by code that may branch, and keeps the function valid around it. */
+
 import { Op, ShaderDebugInfo } from "../enums.generated.ts";
 import { isDebugInfoSet } from "../locate.ts";
 import { Builder } from "./builder.ts";
 import type { Editor, Id, Inst } from "./editor.ts";
-import { type Block, bodyStart, type Func, mergeOf, successorsOf, terminatorOf } from "./functions.ts";
+import { type Block, bodyStart, branchesTo, type Func, mergeOf, terminatorOf } from "./functions.ts";
 
 /**
  * Writes what stands in the place of an instruction, with `b.add(inst)` where it is to stay. Code in the place
@@ -132,10 +133,6 @@ class BlockSplitter extends Builder {
     this.emit(Op.Branch, label);
     this.startBlock(label);
   }
-}
-
-function branchesTo(editor: Editor, block: Block, label: Id): boolean {
-  return successorsOf(editor, block).includes(label);
 }
 
 function takesSampledImages(opcode: Op): boolean {
