@@ -1,6 +1,6 @@
 /** The options that `guard`, `compile --guard` and `run --guard` share. */
 
-import { checkDescriptorOptions, type DescriptorLayout } from "../guard/descriptor/options.ts";
+import type { DescriptorLayout } from "../guard/descriptor/options.ts";
 import { checkOptions, type GuardOptions } from "../guard/options.ts";
 import type { AddressProfile, GuardKind } from "../guard/site-map.ts";
 import { checkFlags } from "./flags.ts";
@@ -61,10 +61,7 @@ export function guardOptionsOf(flags: GuardFlags): GuardOptions {
   if (loopBudget === "none") options.loopBudget = false;
   else if (loopBudget !== undefined)
     options.loopBudget = Number(matching(loopBudget, /^\d+$/, "--loop-budget", "a whole number or none")[0]);
-  checkFlags(() => {
-    checkOptions(options);
-    checkDescriptorOptions(options.descriptors);
-  });
+  checkFlags(() => checkOptions(options));
   return options;
 }
 

@@ -18,7 +18,7 @@ import { introduce, invocationNames } from "./invocation.ts";
 import { logBytes } from "./layout.ts";
 import { hasLoops, hasWorkgroup, LoopCutter } from "./loops.ts";
 import { badOption, checkOptions, type GuardOptions } from "./options.ts";
-import { resourceGuard } from "./resources.ts";
+import { ResourceGuard } from "./resources.ts";
 import type { Guard, Site } from "./site.ts";
 import { SITE_MAP_VERSION, type SiteMap } from "./site-map.ts";
 import { Stops } from "./stop.ts";
@@ -27,7 +27,7 @@ const SPIRV_1_4 = 0x10400;
 
 /** Outermost first. A bounds check may serve several accesses, so no other check may come around it. */
 function guardsFor(cx: GuardContext, functions: readonly Func[], stops: Stops): Guard[] {
-  const guards = [resourceGuard(cx, functions)];
+  const guards = [new ResourceGuard(cx, functions)];
   if (!cx.hasDeviceAddresses || !cx.wants("address")) return guards;
   return cx.options.profile === "translate"
     ? [...guards, new TranslateGuard(cx, stops)]
@@ -74,9 +74,9 @@ export function suppressImageFaults(module: Module): Uint8Array {
   const cx = new GuardContext(editor, { kinds: ["image"] });
   cx.log.isSilent = true;
   const functions = prepareFunctions(cx);
-  const guard = resourceGuard(cx, functions);
+  const guard = new ResourceGuard(cx, functions);
   for (const [fn, sites] of sitesByFunction(findSites(cx, functions, [guard]))) rewriteSites(editor, fn, sites);
-  guard.finish?.();
+  guard.finish();
   return editor.encode();
 }
 

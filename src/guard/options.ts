@@ -1,5 +1,7 @@
 import { ShaderError, show } from "../base/errors.ts";
+import { DESCRIPTOR_INTERFACE_VERSION } from "./descriptor/layout.ts";
 import type { DescriptorOptions } from "./descriptor/options.ts";
+import { DESCRIPTOR_LAYOUTS } from "./descriptor/options.ts";
 import {
   type AddressProfile,
   GUARD_BUFFERS,
@@ -43,7 +45,7 @@ export function badOption(message: string): ShaderError {
   return new ShaderError({ code: "guard/option", message });
 }
 
-export function checkWhole(name: string, value: unknown, least: number, most: number): void {
+function checkWhole(name: string, value: unknown, least: number, most: number): void {
   if (
     value === undefined ||
     (typeof value === "number" && Number.isInteger(value) && value >= least && value <= most)
@@ -53,9 +55,16 @@ export function checkWhole(name: string, value: unknown, least: number, most: nu
   throw badOption(`${name} must be a whole number from ${least} to ${most}, not ${show(value)}`);
 }
 
-export function checkChoice(name: string, value: string, choices: readonly string[]): void {
+function checkChoice(name: string, value: string, choices: readonly string[]): void {
   if (!choices.includes(value))
     throw badOption(`there is no ${name} ${show(value)}; choose from ${choices.join(", ")}`);
+}
+
+/** Refuses an unknown key, so that a misspelt one is never ignored. `noun` says what a key is. */
+function checkKeys(name: string, noun: string, value: unknown, keys: readonly string[]): void {
+  if (value === undefined) return;
+  if (value === null || typeof value !== "object") throw badOption(`${name} must be an object`);
+  for (const key of Object.keys(value)) checkChoice(noun, key, keys);
 }
 
 const OPTION_NAMES = Object.keys({
@@ -75,15 +84,9 @@ const OPTION_NAMES = Object.keys({
 } satisfies Record<keyof GuardOptions, 0>);
 
 export function checkOptions(options: GuardOptions): void {
-  for (const [name, value] of Object.entries({
-    options,
-    descriptors: options?.descriptors,
-    bindings: options?.bindings,
-  })) {
-    if (value === null || (value !== undefined && typeof value !== "object"))
-      throw badOption(`${name} must be an object`);
-  }
-  for (const name of Object.keys(options)) checkChoice("option", name, OPTION_NAMES);
+  checkKeys("options", "option", options, OPTION_NAMES);
+  checkDescriptorOptions(options.descriptors);
+  checkKeys("bindings", "guard buffer", options.bindings, GUARD_BUFFERS);
   for (const name of ["stop", "trackPages", "rangeIndex", "probes", "earlyTests"] as const) {
     if (typeof (options[name] ?? false) !== "boolean") throw badOption(`${name} must be true or false`);
   }
@@ -95,8 +98,26 @@ export function checkOptions(options: GuardOptions): void {
   checkWhole("the set", options.set, 0, 2 ** 32 - 1);
   if (options.loopBudget !== false) checkWhole("the loop budget", options.loopBudget, 0, 2 ** 31);
   for (const [name, place] of Object.entries(options.bindings ?? {})) {
-    checkChoice("guard buffer", name, GUARD_BUFFERS);
+    checkKeys(`bindings.${name}`, "field of a binding", place, ["set", "binding"]);
     checkWhole(`the set of ${name}`, place?.set, 0, 2 ** 32 - 1);
     checkWhole(`the binding of ${name}`, place?.binding, 0, 2 ** 32 - 1);
+  }
+}
+
+function checkDescriptorOptions(options: DescriptorOptions = {}): void {
+  checkKeys("descriptors", "descriptor option", options, ["layout", "version", "hash", "wanted"]);
+  const { layout, version, hash, wanted = [] } = options;
+  checkChoice("descriptor layout", layout ?? "per-binding", DESCRIPTOR_LAYOUTS);
+  if (version !== undefined && version !== DESCRIPTOR_INTERFACE_VERSION) {
+    throw badOption(
+      `descriptor interface version ${show(version)} is unknown; the only one is ${DESCRIPTOR_INTERFACE_VERSION}`,
+    );
+  }
+  if (hash !== undefined && (typeof hash !== "bigint" || BigInt.asUintN(64, hash) !== hash)) {
+    throw badOption(`the shader hash must be an unsigned 64-bit bigint, not ${show(hash)}`);
+  }
+  if (!Array.isArray(wanted)) throw badOption("descriptors.wanted must be an array");
+  for (const entry of wanted) {
+    for (const key of ["set", "binding", "mask"]) checkWhole(`a wanted ${key}`, entry?.[key] ?? null, 0, 2 ** 32 - 1);
   }
 }

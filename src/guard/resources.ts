@@ -12,7 +12,6 @@ import { OperandReader } from "../spirv/operands.ts";
 import type { GuardContext } from "./context.ts";
 import { isDescriptorArray } from "./descriptor/arrays.ts";
 import { DescriptorGuard } from "./descriptor/guard.ts";
-import { checkDescriptorOptions } from "./descriptor/options.ts";
 import { usesHeapLayout } from "./descriptor/tables.ts";
 import { imageSite } from "./image/guard.ts";
 import { IndexGuard } from "./index/guard.ts";
@@ -45,12 +44,7 @@ const UNMEASURED = new Set([
   Op.CooperativeVectorReduceSumAccumulateNV,
 ]);
 
-export function resourceGuard(cx: GuardContext, functions: readonly Func[]): Guard {
-  checkDescriptorOptions(cx.options.descriptors);
-  return new ResourceGuard(cx, functions);
-}
-
-class ResourceGuard implements Guard {
+export class ResourceGuard implements Guard {
   private readonly rebuilder: Rebuilder;
   private readonly carriers: Carriers;
   private readonly descriptors: DescriptorGuard;

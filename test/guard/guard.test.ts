@@ -44,6 +44,10 @@ describe.skipIf(!tools.glslang)("guard", () => {
     [{ set: 0 }, "the log buffer cannot go at set 0, binding 0: the shader uses that"],
     [{ bindings: { fault: { binding: 1 } } }, "cannot go at set 1, binding 1"],
     [{ profil: "translate" }, 'there is no option "profil"'],
+    [{ descriptors: { layuot: "heap" } }, 'there is no descriptor option "layuot"'],
+    [{ descriptors: null }, "descriptors must be an object"],
+    [{ bindings: { log: { slot: 3 } } }, 'there is no field of a binding "slot"'],
+    [{ bindings: { log: 3 } }, "bindings.log must be an object"],
   ])("refuses the options %j", (options, message) => {
     expect(() => guard(module, options)).toThrow(message);
   });
