@@ -1,7 +1,9 @@
-/** From the bytes of LLVM bitcode, bare or in Apple's wrapper, to a module. */
+/** From the bytes of bare LLVM bitcode to a module. */
+
 import { ShaderError } from "../../base/errors.ts";
 import { MAX_MODULE_BYTES } from "../../base/limits.ts";
 import { utf8 } from "../../base/text.ts";
+import { Magic } from "../magic.ts";
 import { Bitstream, Entry } from "./bitstream.ts";
 import {
   type Argument,
@@ -55,9 +57,6 @@ enum BodyCode {
   LastDebugRecord = 66,
 }
 
-const WRAPPER_MAGIC = 0x0b17c0de;
-const BITCODE_MAGIC = 0xdec04342;
-const WRAPPER_BYTES = 20;
 const FUNCTION_SYMBOL = 3;
 const MAX_PARAMETERS = 1 << 20;
 
@@ -65,19 +64,7 @@ export function readBitcode(bytes: Uint8Array): LlvmModule {
   if (bytes.length > MAX_MODULE_BYTES) {
     throw new ShaderError({ code: "limit/module-size", message: `the bitcode is over ${MAX_MODULE_BYTES} bytes` });
   }
-  return new ModuleReader(new Bitstream(unwrap(bytes))).read();
-}
-
-function unwrap(bytes: Uint8Array): Uint8Array {
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  if (bytes.length < WRAPPER_BYTES || view.getUint32(0, true) !== WRAPPER_MAGIC) return bytes;
-  const start = view.getUint32(8, true);
-  const end = start + view.getUint32(12, true);
-  if (end > bytes.length) {
-    const message = `the bitcode is cut short: its wrapper states ${end} bytes, and there are ${bytes.length}`;
-    throw new ShaderError({ code: "air/damaged-bitcode", message });
-  }
-  return bytes.subarray(start, end);
+  return new ModuleReader(new Bitstream(bytes)).read();
 }
 
 function pointerTo(pointee: Type, addressSpace: AddressSpace): Type {
@@ -113,7 +100,7 @@ class ModuleReader {
 
   read(): LlvmModule {
     const { stream, module } = this;
-    if (stream.fixed(32) !== BITCODE_MAGIC) stream.damaged("it does not start with LLVM's magic number");
+    if (stream.fixed(32) !== Magic.Bitcode) stream.damaged("it does not start with LLVM's magic number");
     let hasModule = false;
     let strings: Uint8Array = new Uint8Array(0);
     while (stream.hasBlock()) {

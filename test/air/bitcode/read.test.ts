@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { readBitcode } from "../../../src/air/bitcode/read.ts";
+import { readContainer } from "../../../src/air/container.ts";
 import { required, sharedFolder, withTemporaryFolder } from "../../support/oracles.ts";
 import { Random } from "../../support/random.ts";
 import { assembleLlvm, disassembleLlvm, hasLlvm, llvm } from "../lift/kernels.ts";
@@ -53,7 +54,7 @@ describe.skipIf(!hasLlvm)("beside llvm-dis", () => {
         %late = fmul nnan contract float %a, 3.0
         br label %middle
       }`);
-    expectSameListing(bitcode, disassembleLlvm(bitcode));
+    expectSameListing(readContainer(bitcode)[0].bitcode(), disassembleLlvm(bitcode));
   });
 });
 
@@ -66,7 +67,7 @@ describe.skipIf(!hasLlvm)("damage", () => {
   });
 
   test("a wrapper that states more than the file has is named", () => {
-    const wrapper = new Uint8Array(Uint32Array.of(0x0b17c0de, 0, 20, 100, 0xffffffff, 0).buffer);
-    expect(() => readBitcode(wrapper)).toThrow("its wrapper states 120 bytes, and there are 24");
+    const [{ bitcode }] = readContainer(new Uint8Array(Uint32Array.of(0x0b17c0de, 0, 20, 100, 0xffffffff, 0).buffer));
+    expect(bitcode).toThrow("the bitcode (100 bytes at offset 20) lies outside the file, which has 24");
   });
 });
