@@ -3,10 +3,10 @@ import { decode } from "../src/adreno/isa/decode.ts";
 import type { AdrenoProgram } from "../src/adreno/program.ts";
 import { type Chip, wavesPerSimd } from "../src/amd/isa/chip.ts";
 import type { AmdProgram } from "../src/amd/program.ts";
-import { estimateCycles } from "../src/amd/simulator/cycles.ts";
 import type { CompileOptions } from "../src/api/compile-options.ts";
 import { alignUp } from "../src/semantics/integer.ts";
 import { acoPrograms, acoTimes } from "../test/support/aco.ts";
+import { estimateCycles } from "../test/support/cycles.ts";
 import { turnipStats, turnipTimes } from "../test/turnip/driver.ts";
 
 /** Of one stage's code, by label. */

@@ -69,8 +69,10 @@ export function compileStage(
   );
   const vgprLimit = Math.min(options.maxVgprs ?? VGPR_COUNT, vgprsForWaves(chip, Math.ceil(waves / chip.simdsPerUnit)));
   const sgprLimit = Math.min(chip.sgprs, (options.maxSgprs ?? Number.POSITIVE_INFINITY) - chip.extraSgprs);
-  const target = new AmdTarget(chip, sgprLimit, vgprLimit - machine.waveVgprs, needs.accesses(Space.Scratch));
-  scheduleInstructions(chip, machine, target);
+  const target = new AmdTarget(chip, sgprLimit, vgprLimit, needs.accesses(Space.Scratch), machine.waveVgprs);
+  const hasScratch = hasFeature(chip, Feature.ScratchBase) || args.find("scratch") >= 0;
+  const mayPark = hasScratch && shader.scratchBytes < MAX_SCRATCH_BYTES_PER_LANE / 2;
+  const parked = scheduleInstructions(chip, machine, target, mayPark ? wavesPerSimd(chip, 1, 1, ldsBytes, waves) : 0);
   assignVcc(machine, chip);
   const trace = options.sourceMap ? new Trace(machine) : undefined;
   const assignment = assignRegisters(machine, target, trace);
@@ -103,7 +105,7 @@ export function compileStage(
     sgprs,
     vgprs,
     spilledSgprs: assignment.spilled[File.Scalar],
-    spilledVgprs: assignment.spilled[File.Vector],
+    spilledVgprs: assignment.spilled[File.Vector] + parked,
     scratchBytesPerWave: frame.scratchBytes * chip.waveSize,
     ldsBytes,
     wavesPerSimd: wavesPerSimd(chip, sgprs, vgprs, ldsBytes, waves),

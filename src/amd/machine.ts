@@ -1,5 +1,6 @@
 // AMD instructions in Machine IR. An `Instruction` holds virtual operands until registers are assigned.
 import { ABSENT, File, MachineProgram, type MachineTarget, type Operand, wordsIn } from "../machine/program.ts";
+import { alignUp } from "../semantics/integer.ts";
 import { canAccumulate } from "./finish/shorten.ts";
 import type { Chip } from "./isa/chip.ts";
 import { Instruction } from "./isa/instruction.ts";
@@ -87,7 +88,6 @@ export class AmdMachineProgram extends MachineProgram<Instruction> {
 
 export class AmdTarget implements MachineTarget<Instruction> {
   readonly mostLive: readonly number[];
-  readonly vectorGranule: number;
 
   /** The limits are what the code may use in all, without VCC. */
   constructor(
@@ -95,8 +95,8 @@ export class AmdTarget implements MachineTarget<Instruction> {
     private readonly sgprLimit: number,
     private readonly vgprLimit: number,
     private readonly hasScratchVariables: boolean,
+    private readonly waveVgprs: number,
   ) {
-    this.vectorGranule = chip.vgprGranule;
     this.mostLive = [(VGPR_COUNT / 2) * chip.waveSize, VGPR_COUNT + MAX_SCRATCH_BYTES_PER_LANE / 4];
   }
 
@@ -141,7 +141,17 @@ export class AmdTarget implements MachineTarget<Instruction> {
   limits(scalarSlots: number, vectorSlots: number): readonly number[] {
     const reservedSgprs =
       this.hasScratchVariables || vectorSlots > 0 ? SCRATCH_SGPRS[this.chip.generation] : +(scalarSlots > 0);
-    const reservedVgprs = Math.ceil(scalarSlots / this.chip.waveSize) + (vectorSlots > 0 ? SPILL_VGPRS : 0);
+    const reservedVgprs = this.reservedVgprs(scalarSlots, vectorSlots);
     return [Math.max(0, this.sgprLimit - reservedSgprs), Math.max(0, this.vgprLimit - reservedVgprs)];
+  }
+
+  roundVectors(count: number, scalarSlots: number, vectorSlots: number): number {
+    const reserved = this.reservedVgprs(scalarSlots, vectorSlots);
+    return alignUp(count + reserved, this.chip.vgprGranule) - reserved;
+  }
+
+  /** Those above the ones that allocation hands out. */
+  reservedVgprs(scalarSlots: number, vectorSlots: number): number {
+    return this.waveVgprs + Math.ceil(scalarSlots / this.chip.waveSize) + (vectorSlots > 0 ? SPILL_VGPRS : 0);
   }
 }

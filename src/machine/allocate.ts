@@ -44,10 +44,7 @@ export function allocate<Inst extends MachineInstruction>(
   limits: readonly number[],
 ): Allocation | File {
   const result = new Allocator(program, target, liveness, limits).run();
-  const granule = target.vectorGranule;
-  if (typeof result === "number" || granule === undefined) return result;
-  const { registers, counts } = result;
-  counts[File.Vector] = repack(program, target, liveness, registers, counts[File.Vector], granule);
+  if (typeof result !== "number") repack(program, target, liveness, result.registers, result.counts);
   return result;
 }
 

@@ -147,8 +147,8 @@ export class MachineProgram<Inst extends MachineInstruction> {
 export interface MachineTarget<Inst extends MachineInstruction> {
   /** For the Scalar and Vector files: the live words beyond which not even spilling can help. */
   readonly mostLive: readonly number[];
-  /** If given, the step in which Vector registers count. Allocation tries again where holes cost a step. */
-  readonly vectorGranule?: number;
+  /** If given, the most Vector registers that cost no more than `count`. Allocation closes holes that cost more. */
+  roundVectors?(count: number, scalarSlots: number, vectorSlots: number): number;
   create(opcode: number, dst: Operand, imm: number): Inst;
   /** Of a run of this length in a register file. */
   alignment(file: File, words: number): number;

@@ -1,6 +1,6 @@
 // Closes the holes that allocation left in the Vector file. One forward walk cannot know that a wide run will need the
-// place where it puts a single word; with all lives known, the wide and the long-lived can go first. Words that share
-// a run, or a register across a copy, move together, so no copy is added.
+// place where it puts a single word; with all lives known, the wide can go first, from the end backward. Words that
+// share a run, or a register across a copy, move together, so no copy is added.
 import { Scratch } from "../base/scratch.ts";
 import type { Liveness } from "./liveness.ts";
 import {
@@ -17,9 +17,11 @@ import {
 
 /** Instructions for which a wide result is taken to be under way. */
 export const LOAD_SHADOW = 16;
-/** Each attempt starts with the groups that went too high in those before. */
-const ATTEMPTS = 4;
-const FIXED = ATTEMPTS + 1;
+/** Each attempt starts with the groups that went too high in those before. The second ignores width. */
+const MOST_ATTEMPTS = 8;
+/** Below this, holes cost few waves, and half the attempts do. */
+const MANY_REGISTERS = 48;
+const FIXED = MOST_ATTEMPTS + 1;
 
 /** Units that move together. */
 interface Group {
@@ -28,8 +30,8 @@ interface Group {
   high: number;
   /** Triples of a register, the position from which it is taken, and the one at which it is free again. */
   spans: number[];
-  /** The sum of their lengths. */
-  area: number;
+  /** Where the last of them ends. */
+  end: number;
   /** How often it went too high, or `FIXED` if it has an argument and so cannot move. */
   urgency: number;
   /** What its registers are to move by, and what they have. */
@@ -41,32 +43,33 @@ const leaderSpace = new Scratch();
 const startSpace = new Scratch();
 const gridSpace = new Scratch();
 
-/**
- * Changes `registers` if that saves a whole granule of the `count` in use. Runs must need no alignment.
- * Returns the new count.
- */
+/** Changes `registers` and `counts` if that costs the target less. Runs must need no alignment. */
 export function repack<Inst extends MachineInstruction>(
   program: MachineProgram<Inst>,
   target: MachineTarget<Inst>,
   liveness: Liveness<Inst>,
   registers: Int32Array,
-  count: number,
-  granule: number,
-): number {
-  const steps = (words: number): number => Math.ceil(words / granule);
-  const goal = steps(liveness.peak[File.Vector]) * granule;
-  if (count <= goal) return count;
+  counts: number[],
+): void {
+  const count = counts[File.Vector];
+  const round = (words: number): number =>
+    target.roundVectors?.(words, counts[File.ScalarSlot], counts[File.VectorSlot]) ?? count;
+  const goal = round(liveness.peak[File.Vector]);
+  if (count <= goal) return;
   const grouping = new Grouping(program, target, liveness, registers);
   const { groups } = grouping;
-  let best = count;
-  for (let attempt = 0; attempt < ATTEMPTS && best > goal; attempt++) {
-    groups.sort((a, b) => b.urgency - a.urgency || b.high - b.low - (a.high - a.low) || b.area - a.area);
+  const attempts = count > MANY_REGISTERS ? MOST_ATTEMPTS : MOST_ATTEMPTS / 2;
+  for (let attempt = 0; attempt < attempts && counts[File.Vector] > goal; attempt++) {
+    groups.sort((a, b) => b.urgency - a.urgency || (attempt === 1 ? 0 : isWide(b) - isWide(a)) || b.end - a.end);
     const used = place(groups, program.instructions.length + LOAD_SHADOW, count, goal);
-    if (steps(used) >= steps(best)) continue;
-    best = used;
+    if (round(used) >= round(counts[File.Vector])) continue;
+    counts[File.Vector] = used;
     grouping.move();
   }
-  return best;
+}
+
+function isWide({ low, high }: Group): number {
+  return +(high - low > 1);
 }
 
 /** Gives each group the lowest place that is free for it. Returns the registers in use, above `limit` if one has none. */
@@ -205,13 +208,13 @@ class Grouping<Inst extends MachineInstruction> {
     const leader = this.leaderOf(unit);
     let group = this.groupOf[leader];
     if (!group) {
-      group = { low: register, high: register, spans: [register, start, end], area: 0, urgency: 0, shift: 0, moved: 0 };
+      group = { low: register, high: register, spans: [register, start, end], end, urgency: 0, shift: 0, moved: 0 };
       this.groupOf[leader] = group;
       this.groups.push(group);
     } else group.spans.push(register, start, end);
     group.low = Math.min(group.low, register);
     group.high = Math.max(group.high, register + 1);
-    group.area += end - start;
+    group.end = Math.max(group.end, end);
     if (isFixed) group.urgency = FIXED;
   }
 }

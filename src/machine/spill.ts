@@ -42,6 +42,31 @@ export function spill<Inst extends MachineInstruction>(
   const isRoomy = limit >= ROOMY_FILE;
   const { fates, victims } = chooseVictims(program, target, liveness, file, isRoomy ? limit - REUSE_ROOM : limit);
   if (victims.length === 0) return -1;
+  return moveOut(program, target, liveness, file, victims, fates, isRoomy ? REUSE_REACH : 0);
+}
+
+/** Sends the runs with these first units to slots. Returns how many units they have. */
+export function spillRuns<Inst extends MachineInstruction>(
+  program: MachineProgram<Inst>,
+  target: MachineTarget<Inst>,
+  liveness: Liveness<Inst>,
+  file: File,
+  victims: readonly number[],
+): number {
+  const fates = new Int32Array(program.unitCount);
+  for (const first of victims) fates[first] = Fate.Slot;
+  return moveOut(program, target, liveness, file, victims, fates, REUSE_REACH);
+}
+
+function moveOut<Inst extends MachineInstruction>(
+  program: MachineProgram<Inst>,
+  target: MachineTarget<Inst>,
+  liveness: Liveness<Inst>,
+  file: File,
+  victims: readonly number[],
+  fates: Int32Array,
+  reach: number,
+): number {
   let units = 0;
   for (const first of victims) {
     if (fates[first] === Fate.Repeated) continue;
@@ -50,7 +75,7 @@ export function spill<Inst extends MachineInstruction>(
       program.files[unit] = file === File.Scalar ? File.ScalarSlot : File.VectorSlot;
     units += end - first;
   }
-  new Rewriter(program, target, liveness, file, fates, isRoomy ? REUSE_REACH : 0).run();
+  new Rewriter(program, target, liveness, file, fates, reach).run();
   return units;
 }
 

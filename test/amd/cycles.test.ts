@@ -5,7 +5,7 @@ import { Instruction } from "../../src/amd/isa/instruction.ts";
 import { Mnemonic as M } from "../../src/amd/isa/mnemonic.ts";
 import { Reg } from "../../src/amd/isa/registers.ts";
 import { waitImmediate } from "../../src/amd/isa/wait-counts.ts";
-import { estimateCycles } from "../../src/amd/simulator/cycles.ts";
+import { estimateCycles } from "../support/cycles.ts";
 
 const v = (n) => Reg.V0 + n;
 const op = (mnemonic, operands = [], imm = 0) => Object.assign(new Instruction().reset(mnemonic, ...operands), { imm });

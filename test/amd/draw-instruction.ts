@@ -4,11 +4,11 @@ import { type Chip, Feature, Generation, hasFeature } from "../../src/amd/isa/ch
 import { hasExportTarget } from "../../src/amd/isa/encode-memory.ts";
 import { hasDppControl, overloadsConstantBus, takesExtensions } from "../../src/amd/isa/encode-vector.ts";
 import { saturates, selectableHalves } from "../../src/amd/isa/exact-text.ts";
-import { Format } from "../../src/amd/isa/formats.ts";
+import { DPP8, Format } from "../../src/amd/isa/formats.ts";
 import { dimensionAddressWords, imageVariant } from "../../src/amd/isa/image-variant.ts";
 import { Instruction, Modifier, writesOnlyExec } from "../../src/amd/isa/instruction.ts";
 import { Mnemonic as M } from "../../src/amd/isa/mnemonic.ts";
-import { dpp8Immediate, dppImmediate, sdwaImmediate } from "../../src/amd/isa/operand-controls.ts";
+import { dppImmediate, sdwaImmediate } from "../../src/amd/isa/operand-controls.ts";
 import { isVgpr, Reg } from "../../src/amd/isa/registers.ts";
 import { OperandType, Trait } from "../../src/amd/isa/row.ts";
 import * as table from "../../src/amd/isa/table.ts";
@@ -159,7 +159,7 @@ class Drawer {
 
   private controls(format: Format, extension: Modifier): number {
     const { below } = this;
-    if (extension === Modifier.Dpp8) return dpp8Immediate(below(1 << 24));
+    if (extension === Modifier.Dpp8) return below(1 << 24) << DPP8.lanes;
     if (extension === Modifier.Sdwa) {
       const source = (i: number): number =>
         below(7) + (table.isFloatSource(this.inst.mnemonic, i) || /ldexp|cndmask/.test(this.name) ? 0 : 8 * below(2));

@@ -3,21 +3,17 @@ import { describe, expect, test } from "vitest";
 import { assemble } from "../../src/amd/finish/assemble.ts";
 import { finishInstructions } from "../../src/amd/finish/finish.ts";
 import { GFX900, GFX1030, GFX1100 } from "../../src/amd/isa/chip.ts";
+import { DPP8 } from "../../src/amd/isa/formats.ts";
 import { Instruction, Modifier, OpSel } from "../../src/amd/isa/instruction.ts";
 import { Mnemonic as M } from "../../src/amd/isa/mnemonic.ts";
-import {
-  DppControl,
-  dpp8Immediate,
-  dppImmediate,
-  SDWA_SIGNED,
-  SdwaSelect,
-  SdwaUnused,
-  sdwaImmediate,
-} from "../../src/amd/isa/operand-controls.ts";
+import { DppControl, dppImmediate, SdwaSelect, SdwaUnused, sdwaImmediate } from "../../src/amd/isa/operand-controls.ts";
 import { inlineConstant as int, Reg } from "../../src/amd/isa/registers.ts";
 import { waitImmediate } from "../../src/amd/isa/wait-counts.ts";
 import { Pseudo } from "../../src/machine/program.ts";
 import { simulatePrograms } from "../support/aco-run.ts";
+
+/** Added to a source's `SdwaSelect`. */
+const SDWA_SIGNED = 8;
 
 const { None, Vcc, Exec, Literal } = Reg;
 const v = (n) => Reg.V0 + n;
@@ -167,7 +163,7 @@ test.each([
   [
     "eight-lane DPP",
     GFX1100,
-    () => [op(M.v_mov_b32, [v(2), v(1)], { modifiers: Modifier.Dpp8, imm: dpp8Immediate(0o0123) })],
+    () => [op(M.v_mov_b32, [v(2), v(1)], { modifiers: Modifier.Dpp8, imm: 0o0123 << DPP8.lanes })],
     [12, 8, 4, 0],
   ],
   [

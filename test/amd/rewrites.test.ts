@@ -2,11 +2,11 @@
 import { describe, expect, test } from "vitest";
 import { CHIPS, GFX600, GFX900, GFX1030, GFX1100 } from "../../src/amd/isa/chip.ts";
 import { listing } from "../../src/amd/isa/listing.ts";
-import { estimateCycles } from "../../src/amd/simulator/cycles.ts";
 import { compile, run } from "../../src/index.ts";
 import { floatBits, halfBits, toHalf } from "../../src/semantics/bits.ts";
 import { assembleSpirv, glslHeader, range } from "../compile/lane-table.ts";
 import { labelOf, targetOf } from "../support/chips.ts";
+import { estimateCycles } from "../support/cycles.ts";
 import { assembleListings, hasLlvmMc } from "../support/llvm-mc.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
 
@@ -44,15 +44,16 @@ function build(body) {
     inputs: { set: 0, binding: 1, u32: INPUTS },
     settings: { set: 0, binding: 2, u32: [5, 3] },
   };
+  const programOn = (chip, options = {}) => compile(shader, { ...targetOf(chip), ...options }).stages[0];
   const codeOn = (chip) => {
-    const [{ code, stats }] = compile(shader, targetOf(chip)).stages;
+    const { code, stats } = programOn(chip);
     return code.subarray(0, stats.codeBytes);
   };
   const resultsOn = (chip) => {
     const { results } = run({ shader, buffers, groups: [1] }, { on: chip.name, waveSize: chip.waveSize }).buffers;
     return range(LANES).map((id) => results.u32[4 * id]);
   };
-  return { codeOn, resultsOn };
+  return { programOn, codeOn, resultsOn };
 }
 
 const NO_LOOP = /^(?![\s\S]*s_c?branch)/;
@@ -91,6 +92,8 @@ const REWRITES = [
   ["uint t[80]; for (int i = 0; i < 9; i++) t[i] = a + i * b; for (int i = 8; i > 0; i -= 2) r += t[i]", (v) => 4 * v.a + 20 * v.b, GFX600, NO_LOOP],
   ["for (uint i = 0; i < 3; i++) for (uint j = 0; j < 3; j++) if (i != j) r += inputs[id + 3 * i + j]", (v) => sum(9, (n) => (n % 4 ? INPUTS[v.id + n] : 0)), GFX1030, NO_LOOP],
   ["for (uint i = 0; i < 4; i++) { if ((a >> i & 1u) == 0) break; r++; }", (v) => Math.min(4, 31 - Math.clz32(~v.a & (v.a + 1))), GFX900, /s_c?branch/],
+  ["for (uint i = 0; i < 8; i++) for (uint j = 0; j < 16; j++) r = (r ^ r >> 3) + a", (v) => range(128).reduce((r) => ((r ^ (r >>> 3)) + v.a) | 0, 0), GFX900, /s_c?branch/],
+  ["[[unroll]] for (uint i = 0; i < 8; i++) for (uint j = 0; j < 16; j++) r = (r ^ r >> 3) + a", (v) => range(128).reduce((r) => ((r ^ (r >>> 3)) + v.a) | 0, 0), GFX900, NO_LOOP],
   ["[[dont_unroll]] for (uint i = 0; i < 2; i++) r += a", (v) => 2 * v.a, GFX900, /s_c?branch/],
   ["for (uint i = 0; i < count; i++) r += a * step", (v) => 15 * v.a, GFX900, /^(?![\s\S]*\.L\d+:[\s\S]*s_buffer_load)/],
 ];
@@ -121,6 +124,65 @@ describe.skipIf(!tools.glslang)("a rewrite", () => {
     );
     expect(resultsOn(GFX900)).toEqual(range(LANES).map((id) => sum(300, (n) => INPUTS[id] ^ (n + 1)) >>> 0));
     expect(listing(GFX900, codeOn(GFX900))).not.toMatch(/scratch_|v\d\d/);
+  });
+
+  test("makes values when they are needed, where they are used in another order", () => {
+    const order = range(100).map((n) => (37 * n + 99) % 100);
+    const { programOn, resultsOn } = build(
+      `${range(100)
+        .map((n) => `uint t${n} = a ^ ${n + 1}u;`)
+        .join("")} ${order.map((n) => `r = r * b + t${n};`).join("")}`,
+    );
+    const answer = ({ a, b }) => order.reduce((r, n) => (Math.imul(r, b) + (a ^ (n + 1))) >>> 0, 0);
+    expect(resultsOn(GFX1030)).toEqual(range(LANES).map((id) => answer(valuesOf(id))));
+    expect(programOn(GFX1030).stats.vgprs).toBeLessThanOrEqual(16);
+  });
+
+  test("spills a few idle values for a wave, if it has scratch memory", () => {
+    // Each value is loaded before the stores, which may alias, and read after them.
+    const { programOn, resultsOn } = build(
+      `${range(62)
+        .map((n) => `uint t${n} = results[id * (count - 1) + ${n}] + inputs[id + ${2 * n}];`)
+        .join("")}
+      ${range(62)
+        .map((n) => `r = r * b + t${n};`)
+        .join("")} barrier();
+      ${"r = (r ^ r >> 3) * b + a;".repeat(400)} results[4 * id + 1] = 0; barrier();
+      ${range(62)
+        .map((n) => `r = r * c + t${n};`)
+        .join("")}`,
+    );
+    const answer = ({ id, a, b, c }) => {
+      const fold = (first, factor) =>
+        range(62).reduce((r, n) => (Math.imul(r, factor) + INPUTS[id + 2 * n]) | 0, first);
+      return (
+        fold(
+          range(400).reduce((r) => (Math.imul(r ^ (r >>> 3), b) + a) | 0, fold(0, b)),
+          c,
+        ) >>> 0
+      );
+    };
+    for (const chip of CHIPS)
+      expect(resultsOn(chip), labelOf(chip)).toEqual(range(LANES).map((id) => answer(valuesOf(id))));
+    const parked = programOn(GFX900).stats;
+    const kept = programOn(GFX900, { userSgprs: { compute: [{ kind: "descriptorSet", set: 0 }] } }).stats;
+    expect([kept.spilledVgprs, kept.wavesPerSimd]).toEqual([0, 3]);
+    expect(parked.spilledVgprs).toBeGreaterThan(0);
+    expect(parked.wavesPerSimd).toBeGreaterThan(3);
+  });
+
+  test("does not wait for each round of a loop over descriptors", () => {
+    const shader = compileGlsl(
+      `${glslHeader(["EXT_nonuniform_qualifier"])}
+      layout(local_size_x = ${LANES}) in;
+      layout(binding = 0) buffer Data { uint words[]; } data[4];
+      void main() { uint id = gl_LocalInvocationID.x; data[0].words[id] = data[nonuniformEXT(id & 3)].words[id] + 1; }`,
+      "comp",
+    );
+    for (const chip of CHIPS) {
+      const [{ code }] = compile(shader, targetOf(chip)).stages;
+      expect(listing(chip, code), labelOf(chip)).toMatch(/buffer_load((?!vmcnt)[\s\S])*s_cbranch_execnz[\s\S]*vmcnt/);
+    }
   });
 
   test("keeps a pointer's step whole where it can be negative", () => {

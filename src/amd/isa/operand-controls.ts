@@ -1,5 +1,5 @@
 // The `imm` of a vector instruction under DPP or SDWA: the extra word, less what an `Instruction` holds elsewhere.
-import { DPP, DPP8, SDWA } from "./formats.ts";
+import { DPP, SDWA } from "./formats.ts";
 
 /** The first of each kind of DPP control. A row is 16 lanes, and a shift to the right reads from lower lanes. */
 export enum DppControl {
@@ -28,11 +28,6 @@ export function dppImmediate(control: number, zeroFill = true, rowMask = 15, ban
   return (control << DPP.control) | (+zeroFill << DPP.zeroFill) | (rowMask << DPP.rowMask) | (bankMask << DPP.bankMask);
 }
 
-/** `lanes` holds three bits for each lane of a group of eight. */
-export function dpp8Immediate(lanes: number): number {
-  return lanes << DPP8.lanes;
-}
-
 export enum SdwaSelect {
   Byte0,
   Byte1,
@@ -49,9 +44,6 @@ export enum SdwaUnused {
   SignExtend,
   Preserve,
 }
-
-/** Added to a source's `SdwaSelect`. */
-export const SDWA_SIGNED = 8;
 
 /** Give 0 for a source that the instruction lacks, and for the result of a comparison. */
 export function sdwaImmediate(first: number, second: number, result: SdwaSelect, unused = SdwaUnused.Pad): number {

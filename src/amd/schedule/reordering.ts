@@ -1,7 +1,7 @@
 import { Scratch } from "../../base/scratch.ts";
 import { Dependences, Node } from "../../machine/dependences.ts";
 import type { Liveness } from "../../machine/liveness.ts";
-import { File, isVirtual, type Operand, Pseudo, unitOf, wordsIn } from "../../machine/program.ts";
+import { isVirtual, type Operand, Pseudo, unitOf, wordsIn } from "../../machine/program.ts";
 import type { Instruction } from "../isa/instruction.ts";
 import type { AmdMachineProgram } from "../machine.ts";
 import type { AmdTiming } from "./timing.ts";
@@ -14,7 +14,7 @@ export abstract class Reordering extends Dependences<Instruction> {
   /** By unit: the reads of it that are still to come in this stretch, twice, plus 1 if the last ends its life. */
   private readonly reads: Int32Array;
   /** By file: the words that the instruction at hand adds if it runs now. */
-  protected readonly growth = [0, 0];
+  protected readonly growth = [0, 0, 0, 0];
 
   constructor(
     program: AmdMachineProgram,
@@ -65,7 +65,7 @@ export abstract class Reordering extends Dependences<Instruction> {
   protected measureGrowth(inst: Instruction): void {
     const { growth, program } = this;
     const { dst, src0, src1, src2 } = inst;
-    growth[File.Scalar] = growth[File.Vector] = 0;
+    growth[0] = growth[1] = growth[2] = growth[3] = 0;
     if (isVirtual(dst) && this.input[this.liveness.definedAt[unitOf(dst)]] === inst)
       growth[program.fileOf(dst)] = wordsIn(dst);
     if ((inst.mnemonic as number) === Pseudo.Copy)

@@ -1,15 +1,17 @@
 // Keeps the order of selection, but for two things: loads start as early as they can, with all that they need, and
 // where the next instruction would wait, a later one runs first. Either holds registers for longer, so it happens
-// only as far as the budget allows at every place that the instruction passes. The budget is what costs no further
-// step of VGPRs, and no wave through SGPRs.
+// only as far as the budget allows at every place that the instruction passes. The budget is what costs no wave, and
+// no further step of VGPRs unless there are many loads.
 import { Scratch } from "../../base/scratch.ts";
 import { Arc, Node } from "../../machine/dependences.ts";
 import { Liveness } from "../../machine/liveness.ts";
 import { File } from "../../machine/program.ts";
 import { alignUp } from "../../semantics/integer.ts";
-import { type Chip, wavesPerSimd } from "../isa/chip.ts";
+import { type Chip, reservedSgprs, wavesPerSimd } from "../isa/chip.ts";
 import type { Instruction } from "../isa/instruction.ts";
+import { Unit, unitOf } from "../isa/table.ts";
 import type { AmdMachineProgram, AmdTarget } from "../machine.ts";
+import { parkIdleValues } from "./parking.ts";
 import { CROWDED_VGPRS, Relief } from "./relief.ts";
 import { Reordering } from "./reordering.ts";
 import { AmdTiming, LOAD_LATENCY } from "./timing.ts";
@@ -19,35 +21,69 @@ const WINDOW = 160;
 /** Registers left for the holes between wide values. Only a load is worth the last VGPR of a step. */
 const VGPR_HEADROOM = 1;
 /** Where the next step would cost a wave, not even a load is. */
-const WAVE_HEADROOM = 4;
+const WAVE_HEADROOM = 6;
 /** A step of more VGPRs than this is too much to lose to one hole. */
 const DEAR_STEP = 16;
 const SGPR_HEADROOM = 12;
+/** Allocation may yet have to spill near the limit, and it cannot spill a pinned result that was loaded early. */
+const SPILL_HEADROOM = 8;
+/** So many loads are worth a further step, if it costs no wave. */
+const MANY_LOADS = 8;
 
 const blockedSpace = new Scratch();
 
-export function scheduleInstructions(chip: Chip, program: AmdMachineProgram, target: AmdTarget): void {
+/**
+ * Returns how many VGPRs it has spilled.
+ * @param mostWaves Per SIMD: the most that it may spill for.
+ */
+export function scheduleInstructions(
+  chip: Chip,
+  program: AmdMachineProgram,
+  target: AmdTarget,
+  mostWaves: number,
+): number {
   const pressure: number[] = [];
   let liveness = new Liveness(program, target, pressure);
   if (liveness.peak[File.Vector] > CROWDED_VGPRS && new Relief(chip, program, liveness, pressure).run())
     liveness = new Liveness(program, target, pressure);
   const [sgprs, vgprs] = liveness.peak;
   const [sgprLimit, vgprLimit] = target.limits(0, 0);
-  if (vgprs > vgprLimit || sgprs > sgprLimit) return;
-  const waves = wavesPerSimd(chip, sgprs + chip.extraSgprs, vgprs + program.waveVgprs);
+  if (vgprs > vgprLimit || sgprs > sgprLimit) return 0;
+  let parked = 0;
+  if (vgprs > CROWDED_VGPRS && sgprs <= target.limits(0, 1)[File.Scalar]) {
+    const allSgprs = sgprs + sgprLimit - target.limits(0, 1)[File.Scalar] + reservedSgprs(chip, true);
+    const waves = wavesPerSimd(chip, allSgprs, vgprs + program.waveVgprs);
+    const most = Math.min(mostWaves, wavesPerSimd(chip, allSgprs, 1));
+    parked = parkIdleValues(chip, program, target, liveness, pressure, waves, most);
+    if (parked > 0) liveness = new Liveness(program, target, pressure);
+  }
+  new Scheduler(chip, program, liveness, pressure, budgetsFor(chip, program, target, liveness.peak)).run();
+  return parked;
+}
+
+function budgetsFor(chip: Chip, program: AmdMachineProgram, target: AmdTarget, peak: readonly number[]): Budgets {
+  const [sgprs, vgprs] = peak;
+  const [sgprLimit, vgprLimit] = target.limits(0, peak[File.VectorSlot]);
+  const reserved = target.reservedVgprs(0, peak[File.VectorSlot]);
+  const waves = wavesPerSimd(chip, sgprs + chip.extraSgprs, vgprs + reserved);
   const sgprsForWaves = Math.floor(chip.sgprsPerSimd / waves / chip.sgprGranule) * chip.sgprGranule - chip.extraSgprs;
   const forSgprs = Math.min(sgprLimit, sgprsForWaves) - SGPR_HEADROOM;
-  const step = alignUp(vgprs + program.waveVgprs, chip.vgprGranule);
-  const costsWave = wavesPerSimd(chip, sgprs + chip.extraSgprs, step + 1) < waves;
-  const headroom = costsWave ? WAVE_HEADROOM : +(chip.vgprGranule > DEAR_STEP);
-  // Allocation may yet have to spill near the limit, and it cannot spill a pinned result that was loaded early.
-  const ceiling = program.pinned.size > 0 ? vgprLimit - 2 * WAVE_HEADROOM : vgprLimit;
-  const forLoads = Math.min(ceiling, Math.max(vgprs, Math.min(vgprLimit, step - program.waveVgprs) - headroom));
-  new Scheduler(chip, program, liveness, pressure, [
-    Math.max(forSgprs, sgprs - 4),
-    forLoads,
-    forLoads - VGPR_HEADROOM,
-  ]).run();
+  let step = alignUp(vgprs + reserved, chip.vgprGranule);
+  const costsWave = (): boolean => wavesPerSimd(chip, sgprs + chip.extraSgprs, step + 1) < waves;
+  if (!costsWave() && countLoads(program.instructions) >= MANY_LOADS) step += chip.vgprGranule;
+  const headroom = costsWave() ? WAVE_HEADROOM : +(chip.vgprGranule > DEAR_STEP);
+  const ceiling = program.pinned.size > 0 ? vgprLimit - SPILL_HEADROOM : vgprLimit;
+  const forLoads = Math.min(ceiling, Math.max(vgprs, Math.min(vgprLimit, step - reserved) - headroom));
+  return [Math.max(forSgprs, sgprs - 4), forLoads, forLoads - VGPR_HEADROOM];
+}
+
+function countLoads(instructions: readonly Instruction[]): number {
+  let count = 0;
+  for (let i = 0; i < instructions.length; i++) {
+    const { mnemonic, dst } = instructions[i];
+    if (mnemonic >= 0 && dst >= 0 && unitOf(mnemonic) === Unit.VectorMemory) count++;
+  }
+  return count;
 }
 
 /** The most live words: SGPRs, VGPRs on behalf of a load, and VGPRs for other work. */

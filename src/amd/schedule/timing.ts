@@ -108,8 +108,10 @@ export class AmdTiming implements Timing<Instruction> {
     return 0;
   }
 
-  latency({ mnemonic }: Instruction): number {
-    return mnemonic < 0 ? 0 : this.tables.latency[mnemonic];
+  latency({ mnemonic, imm }: Instruction): number {
+    if (mnemonic >= 0) return this.tables.latency[mnemonic];
+    const source = (mnemonic as number) === Pseudo.Copy ? this.program.copies[imm][0] : ABSENT;
+    return isVirtual(source) && this.program.fileOf(source) === File.VectorSlot ? MEMORY_LATENCY : 0;
   }
 
   reads({ mnemonic, src2 }: Instruction): number {

@@ -1,5 +1,5 @@
 // An estimate of the time that one wave takes, from its words alone. The wave has its SIMD to itself and issues in order.
-import { type CycleEstimate, type Profiled, totalCycles, weighLoops } from "../../machine/profile.ts";
+import { type Profiled, weighLoops } from "../../machine/profile.ts";
 import { type AmdClass, classOf } from "../classes.ts";
 import { type Chip, Feature, Generation } from "../isa/chip.ts";
 import { decode, UNDECODABLE } from "../isa/decode.ts";
@@ -123,8 +123,4 @@ export function profileCode(chip: Chip, code: Uint8Array): Profiled<AmdClass>[] 
     });
   }
   return weighLoops(profile);
-}
-
-export function estimateCycles(chip: Chip, code: Uint8Array): CycleEstimate {
-  return totalCycles(profileCode(chip, code));
 }
