@@ -12,6 +12,7 @@ import { writeOutputs } from "./entry/outputs.ts";
 import { opaqueArgument } from "./entry/resources.ts";
 import { StageInputs } from "./entry/stage-inputs.ts";
 import { intrinsic } from "./intrinsics/intrinsic.ts";
+import type { LibraryWork } from "./lift/context.ts";
 import { liftEntryPoint } from "./lift/lift.ts";
 import type { Call, Lifter } from "./lift/lifter.ts";
 import type { Value } from "./lift/values.ts";
@@ -32,14 +33,14 @@ function unsupportedStage(kind: string): never {
   throw new ShaderError({ code: "unsupported/stage", message });
 }
 
-export function translateEntry(entry: Entry, options: TranslationOptions): Translation {
+export function translateEntry(entry: Entry, options: TranslationOptions, work: LibraryWork): Translation {
   const [stage, model] = STAGES[entry.kind] ?? unsupportedStage(entry.kind);
   if (hasAttribute(entry, "air.patch")) unsupportedStage("post-tessellation vertex");
   const { name } = entry.fn;
   const metal: MetalFunction = { name, stage, inputs: [], outputs: [], constants: [], samplers: [], assumed: [] };
   let cx: EntryContext;
   const intrinsics = (_: Lifter, call: Call): Value | undefined => intrinsic(cx, call);
-  const code = liftEntryPoint(entry.module, { name, model, intrinsics }, (lifter) => {
+  const code = liftEntryPoint(entry.module, { name, model, intrinsics, work }, (lifter) => {
     cx = new EntryContext(lifter, metal, options);
     writeEntry(cx, entry);
   });

@@ -75,8 +75,13 @@ export function translateLibraries(
     if (named.length === 0 && names.length > 0 && !isPipeline) continue;
     for (const source of named.length > 0 ? named : all) work.push({ source, library, module });
   }
+  const checkSize = sizeChecker(
+    work.map(({ source }) => source),
+    inputs.filter(isLibrary),
+  );
   if (!isPipeline) {
     for (const { source, library } of work) {
+      checkSize(source);
       try {
         library.functions.push(source.translate(options));
       } catch (error) {
@@ -90,11 +95,37 @@ export function translateLibraries(
   const isLinked = vertices.length === 1 || vertices[0]?.library !== vertices[1]?.library;
   let vertex: Translation | undefined;
   for (const { source, library, module } of [...vertices, ...work.filter(({ source }) => source.stage !== "vertex")]) {
+    checkSize(source);
     const translation = inModule(module, () => source.translate({ ...options, vertex: vertex?.metal }));
     library.functions.push(translation);
     if (isLinked) vertex ??= translation;
   }
   return results;
+}
+
+const MAX_INLINED_OF_ALL_FUNCTIONS = 2 ** 22;
+
+/**
+ * Gives a check to call before each function is translated, which refuses the functions if they are too large together.
+ * Measuring them all means reading them twice, so that waits until they have more instructions than their files have bytes.
+ */
+function sizeChecker(all: readonly LibraryFunction[], files: readonly Uint8Array[]): (next: LibraryFunction) => void {
+  let left = Math.min(
+    MAX_INLINED_OF_ALL_FUNCTIONS,
+    files.reduce((bytes, { length }) => bytes + length, 0),
+  );
+  return (next) => {
+    if (left < 0 || all.length === 1) return;
+    left -= next.inlinedSize();
+    if (left >= 0) return;
+    let total = 0;
+    for (const source of all) {
+      total += source.inlinedSize();
+      if (total <= MAX_INLINED_OF_ALL_FUNCTIONS) continue;
+      const message = `with their calls inlined, the functions have over ${MAX_INLINED_OF_ALL_FUNCTIONS} instructions in all`;
+      throw new ShaderError({ code: "limit/entry-points", message, hint: "Pick some by their entry names." });
+    }
+  };
 }
 
 /** Every function, or those that `entry` names. */

@@ -97,6 +97,11 @@ export class Bitstream {
     }
   }
 
+  /** Reads on to the end and keeps nothing, which finds quickly whether a limit is passed. */
+  countRecords(): void {
+    while (this.outer.length > 0 || this.hasBlock()) if (this.next() === Entry.Block) this.enter();
+  }
+
   /** The code of the next record, or End. Blocks on the way are skipped. */
   nextRecord(): number {
     for (;;) {

@@ -59,12 +59,26 @@ enum BodyCode {
 
 const FUNCTION_SYMBOL = 3;
 const MAX_PARAMETERS = 1 << 20;
+/** Less cannot hold too many records. */
+const BYTES_WORTH_COUNTING = 1 << 20;
 
 export function readBitcode(bytes: Uint8Array): LlvmModule {
   if (bytes.length > MAX_MODULE_BYTES) {
     throw new ShaderError({ code: "limit/module-size", message: `the bitcode is over ${MAX_MODULE_BYTES} bytes` });
   }
+  if (bytes.length > BYTES_WORTH_COUNTING) checkCounts(bytes);
   return new ModuleReader(new Bitstream(bytes)).read();
+}
+
+/** Other faults are left to the reader, which skips some blocks and can say more of the rest. */
+function checkCounts(bitcode: Uint8Array): void {
+  try {
+    const stream = new Bitstream(bitcode);
+    stream.fixed(32);
+    stream.countRecords();
+  } catch (error) {
+    if (!(error instanceof ShaderError) || error.code.startsWith("limit/")) throw error;
+  }
 }
 
 function pointerTo(pointee: Type, addressSpace: AddressSpace): Type {

@@ -25,7 +25,7 @@ import { floatConstant, integer, zeroValue } from "./constants.ts";
 import { Contents } from "./contents.ts";
 import { factOf } from "./facts.ts";
 import { FloatModes } from "./float-modes.ts";
-import { Frame, namedCallee, type Shape } from "./frames.ts";
+import { Frame, inlinedSize, MAX_INLINED_INSTRUCTIONS, namedCallee, type Shape } from "./frames.ts";
 import type { BufferBinding, Intrinsics, Lifter } from "./lifter.ts";
 import { callLlvm } from "./llvm-intrinsics.ts";
 import { load, noteAccess, store } from "./memory.ts";
@@ -35,9 +35,15 @@ import { RegionTable } from "./regions.ts";
 import { compositeValue, isNative, nativeValue, type Pointer, type Region, RegionKind, type Value } from "./values.ts";
 
 const MAX_STEPS = 1 << 24;
+const MAX_STEPS_OF_LIBRARY = 4 * MAX_STEPS;
 /** SPIR-V's own limit. */
 const MAX_IDS = 4194303;
 const MAX_NAME_LENGTH = 1024;
+
+/** What the functions of one library have cost so far. */
+export interface LibraryWork {
+  steps: number;
+}
 
 /** The state of lifting one entry point. */
 export class Lifting implements Lifter {
@@ -56,9 +62,9 @@ export class Lifting implements Lifter {
   frame: Frame | undefined;
   instruction: Instruction | undefined;
   fastMath = FastMath.All;
-  inlined = 0;
   nesting = 0;
   recursion = 0;
+  private inlined = 0;
   private steps = 0;
   private glslSet = 0;
   private readonly typeIds = new Map<number, Id>();
@@ -71,6 +77,7 @@ export class Lifting implements Lifter {
     readonly b: Builder,
     readonly intrinsics: Intrinsics,
     private readonly entryName: string,
+    private readonly library: LibraryWork,
   ) {
     this.editor = b.editor;
   }
@@ -90,9 +97,17 @@ export class Lifting implements Lifter {
 
   spend(steps: number): void {
     this.steps += steps;
+    // A function is refused at its own limit, however much more it asks for.
+    this.library.steps += Math.min(steps, MAX_STEPS);
     if (this.steps > MAX_STEPS || this.editor.bound > MAX_IDS) {
       this.fail("limit/instructions", "the function is too large, with its calls inlined");
     }
+    if (this.library.steps > MAX_STEPS_OF_LIBRARY)
+      this.fail(
+        "limit/entry-points",
+        "the functions before this one have grown too large in all",
+        "Pick some by their entry names.",
+      );
   }
 
   /** Makes it the instruction at hand, and notes its source line. */
@@ -291,6 +306,9 @@ export class Lifting implements Lifter {
   call(fn: LlvmFunction, args: readonly Value[]): Value {
     const { parameters } = fn;
     if (fn.blocks.length === 0) this.invalid(`${fn.name} has no body`);
+    this.inlined += inlinedSize(fn);
+    if (this.inlined > MAX_INLINED_INSTRUCTIONS)
+      this.fail("limit/instructions", `with its calls inlined, it has over ${MAX_INLINED_INSTRUCTIONS} instructions`);
     const frame = new Frame(this, fn, this.frame);
     if (args.length !== parameters.length || args.some(({ type }, i) => !sameType(type, parameters[i].type))) {
       this.invalid(`the arguments do not fit the parameters of ${fn.name}`);

@@ -9,7 +9,7 @@ import { type Construct, structure } from "./structure.ts";
 import type { Region } from "./values.ts";
 
 const MAX_CALL_DEPTH = 128;
-const MAX_INLINED_INSTRUCTIONS = 1 << 20;
+export const MAX_INLINED_INSTRUCTIONS = 1 << 20;
 const MAX_CALLEE_CASTS = 8;
 
 /** What all calls of a function share. */
@@ -38,10 +38,6 @@ export class Frame {
     }
     this.depth = (caller?.depth ?? 0) + 1;
     if (this.depth > MAX_CALL_DEPTH) cx.fail("limit/nesting", `calls nest more than ${MAX_CALL_DEPTH} deep`);
-    cx.inlined += fn.slotCount;
-    if (cx.inlined > MAX_INLINED_INSTRUCTIONS) {
-      cx.fail("limit/instructions", `with its calls inlined, it has over ${MAX_INLINED_INSTRUCTIONS} instructions`);
-    }
     this.facts = new Array(fn.slotCount + 1).fill(undefined);
     const { frame, instruction } = cx;
     cx.frame = this;
@@ -58,6 +54,41 @@ function shapeOf(cx: Lifting, fn: LlvmFunction): Shape {
   const shape = { order, root: structure(order) };
   cx.shapes.set(fn, shape);
   return shape;
+}
+
+/** What is known of each function's size with its calls inlined. It lasts as long as the function's module. */
+const inlinedSizes = new WeakMap<LlvmFunction, number>();
+
+/** In instructions and parameters. It is counted first, since the work that it stands for may be exponential. */
+export function inlinedSize(root: LlvmFunction): number {
+  const stack: { fn: LlvmFunction; callees: LlvmFunction[]; size: number }[] = [];
+  const enter = (fn: LlvmFunction): void => {
+    const callees: LlvmFunction[] = [];
+    for (const block of fn.blocks) {
+      for (const instruction of block) {
+        const callee = instruction.opcode === Opcode.Call ? namedCallee(instruction) : undefined;
+        if (callee && callee.blocks.length > 0) callees.push(callee);
+      }
+    }
+    // Recursion counts as nothing here, and is refused when its frame is made.
+    inlinedSizes.set(fn, 0);
+    stack.push({ fn, callees, size: fn.slotCount });
+  };
+  if (!inlinedSizes.has(root)) enter(root);
+  while (stack.length > 0) {
+    const top = stack[stack.length - 1];
+    const callee = top.callees.at(-1);
+    if (!callee) {
+      inlinedSizes.set(top.fn, top.size);
+      stack.pop();
+    } else if (inlinedSizes.has(callee)) {
+      top.size += inlinedSizes.get(callee) as number;
+      top.callees.pop();
+    } else {
+      enter(callee);
+    }
+  }
+  return inlinedSizes.get(root) as number;
 }
 
 /** The function that a call names, perhaps through casts. */

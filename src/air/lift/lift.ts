@@ -6,7 +6,7 @@ import { Editor, stringWords } from "../../spirv/edit/editor.ts";
 import { AddressingModel, Capability, type ExecutionModel, MemoryModel, Op } from "../../spirv/enums.generated.ts";
 import { Module } from "../../spirv/module.ts";
 import type { LlvmModule } from "../bitcode/module.ts";
-import { Lifting } from "./context.ts";
+import { type LibraryWork, Lifting } from "./context.ts";
 import type { Intrinsics, Lifter } from "./lifter.ts";
 
 const SPIRV_1_5 = 0x00010500;
@@ -15,19 +15,20 @@ export interface LiftOptions {
   name: string;
   model: ExecutionModel;
   intrinsics: Intrinsics;
+  work?: LibraryWork;
 }
 
 /** `write` makes the arguments, calls the function with `lifter.call`, and stores its results. */
 export function liftEntryPoint(
   module: LlvmModule,
-  { name, model, intrinsics }: LiftOptions,
+  { name, model, intrinsics, work = { steps: 0 } }: LiftOptions,
   write: (lifter: Lifter) => void,
 ): Uint8Array {
   checkDataLayout(module);
   const editor = new Editor(new Module(Uint32Array.of(MAGIC, SPIRV_1_5, 0, 1, 0)));
   const { types } = editor;
   const b = new Builder(editor);
-  const cx = new Lifting(module, b, intrinsics, name);
+  const cx = new Lifting(module, b, intrinsics, name, work);
   editor.addCapability(Capability.Shader);
   const start = editor.makeValue(Op.Function, types.void, [0, types.type(Op.TypeFunction, types.void)]);
   const fn = { id: editor.result(start), head: [start], blocks: [], tail: [editor.make(Op.FunctionEnd, [])] };
