@@ -8,7 +8,9 @@ import { type Replacement, rewriteFunction } from "../spirv/edit/rewrite.ts";
 import { ExecutionMode, FunctionControl, Op, StorageClass } from "../spirv/enums.generated.ts";
 import { coreInstructions, enumerantName } from "../spirv/grammar.ts";
 import type { Module } from "../spirv/module.ts";
+import { kindOf } from "./address/accesses.ts";
 import { BoundsGuard } from "./address/bounds.ts";
+import { isDevicePointer } from "./address/pointers.ts";
 import { TranslateGuard } from "./address/translate.ts";
 import { type Entry, GuardContext } from "./context.ts";
 import { splitCopies } from "./copies.ts";
@@ -24,6 +26,7 @@ import { SITE_MAP_VERSION, type SiteMap } from "./site-map.ts";
 import { Stops } from "./stop.ts";
 
 const SPIRV_1_4 = 0x10400;
+const WORDS_WORTH_COUNTING = 2 ** 19;
 
 /** Outermost first. A bounds check may serve several accesses, so no other check may come around it. */
 function guardsFor(cx: GuardContext, functions: readonly Func[], stops: Stops): Guard[] {
@@ -125,6 +128,7 @@ function prepareFunctions(cx: GuardContext): Func[] {
 
 function findSites(cx: GuardContext, functions: readonly Func[], guards: readonly Guard[]): NumberedSite[] {
   const { editor } = cx;
+  if (editor.module.words.length > WORDS_WORTH_COUNTING) cx.checkSiteCount(fewestSites(cx, functions, guards));
   const found: NumberedSite[] = [];
   for (const fn of functions) {
     const sites = guards.flatMap((guard) => guard.find(fn)).filter((site) => cx.wants(site.kind));
@@ -133,6 +137,25 @@ function findSites(cx: GuardContext, functions: readonly Func[], guards: readonl
     for (const site of sites) found.push({ id: found.length + 1, fn, site });
   }
   return found;
+}
+
+/** Describing a site costs far more than counting it, so a module that has too many is mostly refused by this count. */
+function fewestSites(cx: GuardContext, functions: readonly Func[], guards: readonly Guard[]): number {
+  const { editor } = cx;
+  const checksAddresses = cx.hasDeviceAddresses && cx.wants("address");
+  let count = 0;
+  for (const { code } of functions.flatMap(({ blocks }) => blocks)) {
+    for (const inst of code) {
+      if (kindOf(editor.opcode(inst)) === undefined) continue;
+      const pointer = editor.word(inst, editor.resultType(inst) === 0 ? 1 : 3);
+      if (
+        (checksAddresses && isDevicePointer(editor, pointer)) ||
+        guards.some((guard) => guard.isSite?.(inst, pointer))
+      )
+        count++;
+    }
+  }
+  return count;
 }
 
 function chooseSites(found: NumberedSite[], ids: readonly number[] | undefined): NumberedSite[] {

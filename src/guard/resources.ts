@@ -84,6 +84,10 @@ export class ResourceGuard implements Guard {
     return sites.sort((p, q) => Number(q.kind === "descriptor") - Number(p.kind === "descriptor"));
   }
 
+  isSite(access: Inst, pointer: Id): boolean {
+    return (this.risks[pointer] & (Risk.Index | Risk.Texel)) !== 0 && !this.handedOn.has(access);
+  }
+
   prepare(fn: Func, chosen: ReadonlyMap<Site, number>): void {
     this.descriptors.replaceHeapIndices(chosen);
     this.indices.groupSites(fn, chosen.keys());

@@ -21,6 +21,8 @@ export interface Guard {
    * Throws if something cannot be guarded. Every function is searched before any is rewritten.
    */
   find(fn: Func): Site[];
+  /** True only if `find` is sure to give a site for this load, store or atomic. It is far quicker. */
+  isSite?(access: Inst, pointer: Id): boolean;
   /** Called with the ids of all chosen sites, of every kind, before the function is rewritten. It may move code. */
   prepare?(fn: Func, chosen: ReadonlyMap<Site, number>): void;
   /** Called when every site has been rewritten. */

@@ -121,10 +121,9 @@ function assembled(cx: Translation, layout: Layout, parts: Value[]): string {
       list += (list && ", ") + (field === PADDING ? "{}" : spelled(cx, parts[field], layout.members[field]));
     }
   } else {
-    for (const part of parts) {
-      const text = spelled(cx, part, layout.element);
-      list += (list && ", ") + (layout.form === Form.Padded ? `{${text}, {}}` : text);
-    }
+    // Appending would keep two string nodes alive for each element of a long table.
+    const texts = parts.map((part) => spelled(cx, part, layout.element));
+    list = (layout.form === Form.Padded ? texts.map((text) => `{${text}, {}}`) : texts).join(", ");
   }
   if (list.length > MAX_SPELLED_ELEMENTS * 256) cx.fail("limit/value-size", "a constant is too large");
   if (layout.form === Form.Native) return `${layout.name}(${list})`;

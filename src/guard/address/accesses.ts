@@ -56,7 +56,7 @@ export function findAccesses(editor: Editor, fn: Func, tensors: TensorLayouts): 
   return accesses;
 }
 
-function kindOf(opcode: Op): AccessKind | undefined {
+export function kindOf(opcode: Op): AccessKind | undefined {
   switch (opcode) {
     case Op.Load:
     case Op.CooperativeMatrixLoadKHR:
