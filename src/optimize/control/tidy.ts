@@ -13,7 +13,7 @@ import {
   isStub,
   moveConstruct,
   moveExit,
-  replaceBlock,
+  replacePredecessor,
 } from "../program/blocks.ts";
 import { isConstant, uintConstant } from "../program/constants.ts";
 import { isWeak } from "../program/effects.ts";
@@ -112,7 +112,7 @@ function skipEmptyArms(p: Program, header: Block): boolean {
     if (leaves && !(isExit && targets[1 - i] === merge && merge.predecessors.length === 1 && !merge.isContinueTarget))
       continue;
     targets[i] = next;
-    replaceBlock(next.predecessors, arm, header);
+    replacePredecessor(next, arm, header);
     if (leaves) dropConstruct(header);
     changed = true;
   }

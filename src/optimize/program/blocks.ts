@@ -31,6 +31,9 @@ export class Block {
   isContinueTarget = false;
   visit = 0;
 
+  /** Where `replacePredecessor` last found one. */
+  lastReplaced = 0;
+
   // Each pass uses these as it likes.
   twin: Block | undefined = undefined;
   note = 0;
@@ -81,15 +84,22 @@ export function replaceBlock(list: Block[], from: Block, to: Block): void {
   for (let i = 0; i < list.length; i++) if (list[i] === from) list[i] = to;
 }
 
+/** Passes go through blocks in order, so searching on from the last place keeps a block with many ways in linear. */
+export function replacePredecessor(block: Block, from: Block, to: Block): void {
+  const { predecessors } = block;
+  let at = predecessors.indexOf(from, block.lastReplaced);
+  if (at < 0) at = predecessors.indexOf(from);
+  if (at < 0) return;
+  predecessors[at] = to;
+  block.lastReplaced = at;
+}
+
 /** Gives `to` the terminator of `from`, with its edges. */
 export function moveExit(from: Block, to: Block): void {
   to.terminator = from.terminator;
   to.targets = from.targets;
   from.targets = [];
-  for (const target of to.targets) {
-    const at = target.predecessors.indexOf(from);
-    if (at >= 0) target.predecessors[at] = to;
-  }
+  for (const target of to.targets) replacePredecessor(target, from, to);
 }
 
 /** Makes `to` the header of the construct that `from` heads, if any. */
