@@ -1,6 +1,8 @@
 const SMALLEST = 1024;
 /** A workspace above this many entries is let go as soon as a much smaller one would do. */
 const OUTSIZED = 1 << 18;
+/** One above this many is never kept, so that the passes over a huge module do not all hold theirs at once. */
+const HUGE = 1 << 20;
 
 /** An integer array that is borrowed again and again, since allocating a typed array costs more than a small pass. */
 export class Scratch {
@@ -8,6 +10,7 @@ export class Scratch {
 
   /** At least `length` entries, the first `length` of them set to `fill`. Valid until the next call. */
   take(length: number, fill = 0): Int32Array {
+    if (length > HUGE) return fill === 0 ? new Int32Array(length) : new Int32Array(length).fill(fill);
     const capacity = this.array.length;
     if (length > capacity || (capacity > OUTSIZED && length * 8 < capacity)) {
       this.array = new Int32Array(Math.max(SMALLEST, length + (length >> 1)));

@@ -6,6 +6,8 @@
 // There are two graphs. Vector registers live along the edges that lanes take, and scalar ones along the edges
 // that the wave takes.
 
+import { ShaderError } from "../base/errors.ts";
+
 /** Below `FIRST_VIRTUAL` an operand is the target's own: a fixed register or a constant. */
 export type Operand = number;
 export const ABSENT: Operand = -1;
@@ -13,6 +15,8 @@ export const ABSENT: Operand = -1;
 const SIZE_BITS = 5;
 const FIRST_UNIT = 32;
 const FIRST_VIRTUAL = FIRST_UNIT << SIZE_BITS;
+/** One operation may take dozens of instructions, so the limit on Lane IR alone does not bound memory. */
+const MAX_UNITS = 2_500_000;
 
 export function isVirtual(operand: Operand): boolean {
   return operand >= FIRST_VIRTUAL;
@@ -119,6 +123,11 @@ export class MachineProgram<Inst extends MachineInstruction> {
   }
 
   newRun(file: File, words: number): Operand {
+    if (this.files.length > MAX_UNITS)
+      throw new ShaderError({
+        code: "limit/code-size",
+        message: `the machine code would compute more than ${MAX_UNITS} words`,
+      });
     const run = runAt(this.files.length, words);
     for (let i = 0; i < words; i++) {
       this.files.push(file);

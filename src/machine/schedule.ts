@@ -15,6 +15,8 @@ import {
 
 /** How far ahead of the oldest waiting instruction another may be taken. */
 const WINDOW = 96;
+/** A longer one is cut, which keeps its graph small. */
+const LONGEST_STRETCH = 1 << 15;
 /** Live words that the order may add to the given one's peak. */
 const EXTRA_WORDS = 8;
 
@@ -53,7 +55,7 @@ class Scheduler<Inst extends MachineInstruction> extends Dependences<Inst> {
     for (let i = 0; i < input.length; i++) {
       const inst = input[i];
       this.addNode(i);
-      if (inst.mnemonic >= 0 && !timing.isBarrier(inst)) continue;
+      if (inst.mnemonic >= 0 && !timing.isBarrier(inst) && i - this.first < LONGEST_STRETCH) continue;
       if (i > this.first) this.arrange(i);
       this.emit(inst);
       this.startStretch(i + 1);
