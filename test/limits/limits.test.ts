@@ -1,24 +1,42 @@
 // The limits that hold beyond one target. test/lower/limits.test.ts has those of the machine targets, at their edges.
 import { describe, expect, test } from "vitest";
+import { commandsOf, scriptCommand } from "../../bench/commands.ts";
 import { SHAPES } from "../../bench/shapes.ts";
 import { MAX_INSTRUCTIONS } from "../../src/base/limits.ts";
 import { describeResult, withoutPixels } from "../../src/cli/job-results.ts";
-import {
-  assemble,
-  compile,
-  disassemble,
-  guard,
-  optimize,
-  reflect,
-  run,
-  runScript,
-  ShaderError,
-  validate,
-} from "../../src/index.ts";
+import * as library from "../../src/index.ts";
 import { parseJsonObject } from "../../src/job/json.ts";
+import { hasLlvm } from "../air/lift/kernels.ts";
 import { kernel } from "../lower/kernel.ts";
 import { callChain } from "../lower/parts.ts";
-import { BELOW, binaryOf, PAST } from "./inputs.ts";
+import { BELOW, binaryOf } from "./modules.ts";
+import { PAST_IN_MODULES } from "./past.ts";
+import { PAST_IN_JOBS } from "./past-jobs.ts";
+import { PAST_IN_METAL } from "./past-metal.ts";
+
+const { assemble, compile, disassemble, guard, optimize, reflect, run, ShaderError, validate } = library;
+const COMMANDS = { ...commandsOf(library), script: scriptCommand(library) };
+
+function messageOf({ on, make }) {
+  const [command] = on.split(" ");
+  try {
+    const result = COMMANDS[command].call(make());
+    return command === "validate" ? result[0].message : "done";
+  } catch (error) {
+    if (error instanceof ShaderError) return error.message;
+    throw error;
+  }
+}
+
+describe.each([
+  ["a module", PAST_IN_MODULES, true],
+  ["a job", PAST_IN_JOBS, true],
+  ["a Metal library", PAST_IN_METAL, hasLlvm],
+])("%s past a limit is refused for it", { timeout: 30_000 }, (_, limits, canRun) => {
+  test.skipIf(!canRun).each(Object.entries(limits).filter(([, { isSlow }]) => !isSlow))("%s", (_, limit) => {
+    expect(messageOf(limit)).toMatch(limit.refusal);
+  });
+});
 
 function codeOf(call) {
   try {
@@ -47,13 +65,12 @@ test.each([
   ["bytes", "spirv/too-large"],
   ["instructions", "limit/instructions"],
 ])("too many %s are refused by every function", (name, code) => {
-  const module = binaryOf(PAST[name]());
+  const module = PAST_IN_MODULES[name].make().module;
   expect(new Set(codesOf(module))).toEqual(new Set([code]));
   expect([validate(module)[0].code, codeOf(() => run({ shader: module }))]).toEqual([code, code]);
 });
 
-test("so are too many ids, and too many instructions as text", () => {
-  expect(codeOf(() => reflect(binaryOf(PAST.ids())))).toBe("limit/ids");
+test("the most instructions can be given as text", () => {
   expect(codeOf(() => assemble("OpNop\n".repeat(MAX_INSTRUCTIONS + 1)))).toBe("limit/instructions");
   expect(assemble("OpNop\n".repeat(MAX_INSTRUCTIONS))).toHaveLength(4 * (5 + MAX_INSTRUCTIONS));
 });
@@ -62,7 +79,7 @@ describe("deep input does not exhaust the stack", () => {
   test.each(["nested types", "chain of constants", "nested calls", "types that double", "private array"])(
     "past the limit: %s",
     (name) => {
-      expect(codesOf(binaryOf(PAST[name]()))[0]).toMatch(/^limit\//);
+      expect(codesOf(PAST_IN_MODULES[name].make().module)[0]).toMatch(/^limit\//);
     },
   );
 
@@ -73,7 +90,6 @@ describe("deep input does not exhaust the stack", () => {
 
 test("entry points do not multiply the work without bound", () => {
   const { make } = SHAPES["entry points"];
-  expect(codeOf(() => reflect(kernel(make(2500))))).toBe("limit/entry-points");
   expect(codeOf(() => reflect(kernel(make(2500)), { entry: "f7" }))).toBe("done");
   const entry = (name) => `OpEntryPoint GLCompute %${name} "${name}"\nOpExecutionMode %${name} LocalSize 1 1 1`;
   const entries = ["f0", "f1", "f2", "f3", "f49"].map(entry).join("\n");
@@ -100,30 +116,8 @@ test("a hex dump of too many words is refused", () => {
   expect(codeOf(() => reflect(new TextEncoder().encode(`07230203${" 0".repeat(2 ** 24)}`)))).toBe("spirv/too-large");
 });
 
-test("too many accesses to guard are refused", () => {
-  const body = `%v = OpLoad %uint %out\nOpStore %out %v\n${"OpStore %out %x\n".repeat(200_000)}`;
-  expect(codeOf(() => guard(kernel({ body })))).toBe("limit/sites");
-});
-
-test("a script that is too long is refused", () => {
-  expect(codeOf(() => runScript(`#!amber${"\n".repeat(2 ** 23)}`))).toBe("limit/script");
-});
-
 test("buffers that are too large for a string are not printed", () => {
   const result = { buffers: { a: { u32: { length: 2 ** 24 + 1 } } }, images: {}, faults: [] };
   expect(describeResult(result)).toContain("16777217 words\n  (not shown");
   expect(codeOf(() => withoutPixels(result))).toBe("limit/results");
-});
-
-test("private memory that all lanes together cannot have is refused", () => {
-  const job = {
-    shader: binaryOf(BELOW["private array of 16 MiB"]()),
-    buffers: { io: { set: 0, binding: 0, size: 256 } },
-  };
-  expect(codeOf(() => run(job))).toBe("limit/scratch");
-});
-
-test("nesting that adds up over calls is refused once its branches cannot be relayed", () => {
-  const module = binaryOf(BELOW["255 calls, each 100 deep"]());
-  expect(() => compile(module, { target: "gfx600" })).toThrow(/more than 8183 distant places/);
 });

@@ -88,7 +88,12 @@ ${assembly(statements, { count: 0 })}\n%result = OpLoad %uint %sum\nOpStore %out
     ])
       expect(run({ shader: module, buffers }, { on }).buffers.io.u32, on).toEqual([...sums, 2]);
   };
-  fc.assert(fc.property(block, check), { seed: 1, numRuns: 40 });
+  // A scope that ends within a loop that is unrolled.
+  const set = { kind: "set", variable: 0 };
+  const mix = { ...set, kind: "mix" };
+  const arm = [set, mix, { kind: "if", bit: 1, body: [set] }, mix];
+  const examples = [[[{ kind: "loop", isCounted: true, body: [{ kind: "if", bit: 0, body: arm }] }]]];
+  fc.assert(fc.property(block, check), { seed: 1, numRuns: 30, examples });
 });
 
 test("nested loops with their counters in variables make rows in proportion to their depth", () => {

@@ -92,7 +92,7 @@ export function air(shaders: Shader | Shader[], more = ""): Uint8Array {
   });
   const text = [...definitions, more].join("\n");
   const input = ['target triple = "air64-apple-macosx14.0.0"', text, ...declarations(text)].join("\n");
-  return new Uint8Array(execFileSync(required(llvmAs, "llvm-as-22"), [], { input }));
+  return new Uint8Array(execFileSync(required(llvmAs, "llvm-as-22"), [], { input, maxBuffer: 2 ** 27 }));
 }
 
 /** Throws unless every function becomes SPIR-V that spirv-val accepts, and compiles for the other targets. */

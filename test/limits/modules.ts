@@ -1,9 +1,9 @@
-// Modules far past each stated limit, and just below it.
+// Pieces of modules that reach a limit, and modules just below the limits.
 import { SHAPES } from "../../bench/shapes.ts";
-import { MAX_INSTRUCTIONS, MAX_MODULE_BYTES } from "../../src/base/limits.ts";
+import { MAX_INSTRUCTIONS } from "../../src/base/limits.ts";
 import { Op } from "../../src/spirv/enums.generated.ts";
 import { type Kernel, kernel, kernelText, times } from "../lower/kernel.ts";
-import { callChain, structTree, variableOf } from "../lower/parts.ts";
+import { callChain, variableOf } from "../lower/parts.ts";
 
 /** A binary, or the parts of a kernel. */
 export type Extreme = Uint8Array | Kernel;
@@ -11,7 +11,7 @@ export type Extreme = Uint8Array | Kernel;
 export const binaryOf = (input: Extreme): Uint8Array => (input instanceof Uint8Array ? input : kernel(input));
 
 /** An empty kernel with `count` more instructions before its last two, each made in place by `write`. */
-function padded(
+export function padded(
   count: number,
   length: number,
   write: (instruction: Uint32Array, i: number) => void,
@@ -29,9 +29,9 @@ function padded(
   return new Uint8Array(words.buffer);
 }
 
-const nop = (instruction: Uint32Array): unknown => instruction.fill(Op.Nop);
+export const nop = (instruction: Uint32Array): unknown => instruction.fill(Op.Nop);
 
-const nestedTypes = (n: number): Kernel => ({
+export const nestedTypes = (n: number): Kernel => ({
   ...variableOf(
     "Private",
     `%t0 = OpTypeStruct %uint\n${times(n - 2, (i) => `%t${i + 1} = OpTypeStruct %t${i}`)}\n%T = OpTypeStruct %t${n - 2}`,
@@ -39,22 +39,22 @@ const nestedTypes = (n: number): Kernel => ({
   body: "%whole = OpLoad %T %v\nOpStore %v %whole",
 });
 
-const constantChain = (n: number): Kernel => ({
+export const constantChain = (n: number): Kernel => ({
   globals: `%k0 = OpSpecConstant %uint 1\n${times(n - 1, (i) => `%k${i + 1} = OpSpecConstantOp %uint IAdd %k${i} %k${i}`)}`,
   body: `OpStore %out %k${n - 1}`,
 });
 
-const array = (storage: string, words: number, more = ""): Kernel => ({
+export const array = (storage: string, words: number, more = ""): Kernel => ({
   ...variableOf(storage, `%T = OpTypeArray %uint %c${words}`),
   body: `%at = OpAccessChain %Word %v %x\nOpStore %at %u\n%read = OpAccessChain %Word %v %u\n%w = OpLoad %uint %read\nOpStore %out %w\n${more}`,
 });
 
-const COPY = "%whole = OpLoad %T %v\nOpStore %at %x\nOpStore %v %whole";
-const STORE =
+export const COPY = "%whole = OpLoad %T %v\nOpStore %at %x\nOpStore %v %whole";
+export const STORE =
   "%at = OpAccessChain %WordPointer %io %c0 %c1\n%old = OpLoad %uint %at\n%new = OpIMul %uint %old %old\nOpStore %at %new";
 
 /** Each function but the last calls the next from within `depth` selections. */
-function nestedCalls(calls: number, depth: number): Kernel {
+export function nestedCalls(calls: number, depth: number): Kernel {
   const inside = (
     f: number,
   ): string => `%at${f} = OpAccessChain %WordPointer %io %c0 %c${f}\n%v${f} = OpLoad %uint %at${f}
@@ -77,39 +77,6 @@ function longest(name: string): Kernel {
   return make(Math.floor((MAX_INSTRUCTIONS - 1000) / ((more - few) / 100)));
 }
 
-export const PAST: Record<string, () => Extreme> = {
-  bytes: () => padded(MAX_MODULE_BYTES / 2 ** 16, 2 ** 14, nop),
-  instructions: () => padded(2 * MAX_INSTRUCTIONS, 1, nop),
-  ids: () =>
-    padded(
-      64,
-      60_000,
-      (instruction, i) => {
-        for (let n = 0; n < instruction.length; n++)
-          instruction[n] = n === 0 ? Op.CompositeConstruct : 100 + 60_000 * i + n;
-      },
-      2 ** 32 - 1,
-    ),
-  "nested ifs": () => SHAPES["nested ifs"].make(20_000),
-  "nested loops": () => SHAPES["nested loops"].make(5000),
-  "nested types": () => nestedTypes(20_000),
-  "chain of constants": () => constantChain(20_000),
-  "nested calls": () => callChain(20_000, 1, STORE),
-  "calls that double": () => callChain(60, 2, STORE),
-  "empty calls that double": () => callChain(60, 2),
-  "types that double": () => ({
-    ...variableOf("Private", `${structTree("s", "%uint", 60)}\n%T = OpTypeStruct %s60`),
-    body: "%whole = OpLoad %T %v\nOpStore %v %whole",
-  }),
-  "private array": () => array("Private", 2 ** 32 - 1, COPY),
-  "shared array": () => array("Workgroup", 2 ** 30),
-  "array as a value": () => array("Private", 2 ** 20, COPY),
-  workgroup: () => ({
-    entries: 'OpEntryPoint GLCompute %main "main" %index\nOpExecutionMode %main LocalSize 65536 65536 65536',
-  }),
-  "entry points": () => SHAPES["entry points"].make(10_000),
-};
-
 export const BELOW: Record<string, () => Extreme> = {
   "largest id bound": () => padded(0, 1, nop, 2 ** 32 - 1),
   "ifs 500 deep": () => SHAPES["nested ifs"].make(500),
@@ -118,7 +85,6 @@ export const BELOW: Record<string, () => Extreme> = {
   "types 255 deep": () => nestedTypes(255),
   "chain of 512 constants": () => constantChain(512),
   "127 calls, each 3 deep": () => nestedCalls(127, 3),
-  "255 calls, each 100 deep": () => nestedCalls(255, 100),
   "calls that double 16 times": () => callChain(17, 2, STORE),
   "private array of 16 MiB": () => array("Private", 2 ** 22),
   "value of 65,536 words": () => array("Private", 2 ** 16, COPY),
