@@ -6,6 +6,8 @@ export const REGISTERS_PER_PAIR = 96;
 /** In vec4 registers: all that an invocation can have, and the fewest that still hold every instruction's operands. */
 export const MAX_REGISTERS = 48;
 export const MIN_REGISTERS = 8;
+/** The shared memory of a core, all of which one workgroup can have. */
+export const SHARED_BYTES = 32768;
 /** The bytes of a buffer that `ldc` reaches: its descriptor counts vec4 in 15 bits. */
 export const UNIFORM_REACH = 16 * (2 ** 15 - 1);
 

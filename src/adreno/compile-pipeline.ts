@@ -3,7 +3,7 @@ import { entryPointError, type LaneShader } from "../lane/shader.ts";
 import { lowerStage, type Source } from "../lower/source.ts";
 import { stageOf } from "../pipeline/stage.ts";
 import type { PipelineState } from "../pipeline/state.ts";
-import { ADRENO_CAPABILITIES } from "./capabilities.ts";
+import { ADRENO_CAPABILITIES, SHARED_BYTES } from "./capabilities.ts";
 import { compileStage } from "./compile-stage.ts";
 import { CONSTANT_FILE_BYTES, ConstantFile } from "./constants/file.ts";
 import { Bindings, type Layout, layoutOf } from "./interface/bindings.ts";
@@ -21,7 +21,6 @@ export interface AdrenoOptions extends PipelineState {
   sourceMap?: boolean;
 }
 
-const MAX_SHARED_BYTES = 32768;
 /** Shared memory and two copies of a kernel's constants divide this between them. */
 const LOCAL_BUFFER_BYTES = 40960;
 
@@ -36,8 +35,8 @@ interface Lowered {
 export function compileAlone(source: Source, options: AdrenoOptions): AdrenoProgram {
   const stage = lower(source, options, new StageIo(options));
   const { shader } = stage;
-  if (shader.sharedBytes > MAX_SHARED_BYTES) {
-    const cause = `needs ${shader.sharedBytes} bytes of shared memory, and a740 has ${MAX_SHARED_BYTES}`;
+  if (shader.sharedBytes > SHARED_BYTES) {
+    const cause = `needs ${shader.sharedBytes} bytes of shared memory, and a740 has ${SHARED_BYTES}`;
     throw entryPointError(shader, "unsupported/hardware", cause);
   }
   const isWhole = shader.sharedBytes + 2 * CONSTANT_FILE_BYTES <= LOCAL_BUFFER_BYTES;

@@ -1,6 +1,6 @@
 import { type CycleEstimate, countClasses, totalCycles } from "../machine/profile.ts";
 import { alignUp } from "../semantics/integer.ts";
-import { REGISTERS_PER_PAIR } from "./capabilities.ts";
+import { REGISTERS_PER_PAIR, SHARED_BYTES } from "./capabilities.ts";
 import { ADRENO_CLASSES, type AdrenoClass, profileCode } from "./profile.ts";
 import type { AdrenoProgram, AdrenoStats, Ir3Record } from "./program.ts";
 
@@ -14,7 +14,6 @@ export interface AdrenoStatistics extends AdrenoStats, CycleEstimate, Record<Adr
 /** What one core has. Waves are launched in pairs. */
 const MAX_WAVES = 16;
 const BRANCH_STACK_ENTRIES = 256;
-const SHARED_BYTES = 32768;
 const SHARED_GRANULE = 1024;
 
 export function adrenoStatistics({ code, stats, ir3 }: AdrenoProgram): AdrenoStatistics {

@@ -1,14 +1,13 @@
 // A stage's attributes and outputs in Lane IR. The hardware fetches the first, and reads the second from registers.
 import { NONE, type Value } from "../../ir/code.ts";
-import { MAX_COLOR_TARGETS } from "../../job/engine.ts";
 import type { LaneBuilder } from "../../lane/builder.ts";
 import { LaneOp, Slot, SystemValue, Type } from "../../lane/ops.ts";
 import { entryPointError, type MachineInterface, type ShaderInterface } from "../../lane/shader.ts";
+import { checkColorTarget, checkDistances } from "../../machine/output-limits.ts";
 import type { PipelineState } from "../../pipeline/state.ts";
 import { MAX_ATTRIBUTES, MAX_VARYINGS, ResultSlot, VaryingSlot, varyingSlot } from "./slots.ts";
 import { checkVaryingSlot, tooManyVaryings, type Varyings } from "./varyings.ts";
 
-const MAX_DISTANCES = 8;
 const RESULT_SLOTS = new Map<number, ResultSlot>([
   [Slot.Depth, ResultSlot.Depth],
   [Slot.Stencil, ResultSlot.Stencil],
@@ -64,9 +63,7 @@ export class StageIo implements MachineInterface {
       checkVaryingSlot(shader, slot);
       put(outputs, varyingSlot(slot), word, value);
     }
-    if (distances > MAX_DISTANCES) {
-      throw entryPointError(shader, "limit/distances", `writes more than ${MAX_DISTANCES} clip and cull distances`);
-    }
+    checkDistances(shader, distances);
     for (const word of this.consumer?.wordsRead() ?? []) {
       // The rasterizer makes point coordinates and primitive ids.
       if (word >> 2 >= Slot.PointCoord) continue;
@@ -87,11 +84,7 @@ export class StageIo implements MachineInterface {
 
   private results(shader: ShaderInterface, words: ReadonlyMap<number, Value>): Outputs {
     const { colorFormats, alphaToCoverage } = this.state;
-    for (const { location, wide } of shader.colors) {
-      if (location < MAX_COLOR_TARGETS && !wide) continue;
-      const cause = wide ? "which has 64-bit components" : `but the last is ${MAX_COLOR_TARGETS - 1}`;
-      throw entryPointError(shader, "limit/locations", `writes colour target ${location}, ${cause}`);
-    }
+    for (const color of shader.colors) checkColorTarget(shader, color);
     const outputs: Outputs = new Map();
     for (const [word, value] of words) {
       const slot = word >> 2;

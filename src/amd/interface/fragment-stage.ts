@@ -1,9 +1,9 @@
 import { InternalError } from "../../base/errors.ts";
 import type { Value } from "../../ir/code.ts";
-import { MAX_COLOR_TARGETS } from "../../job/engine.ts";
 import type { LaneBuilder } from "../../lane/builder.ts";
 import { LaneOp, Slot } from "../../lane/ops.ts";
-import { entryPointError, type LocationType, type MachineInterface, type ShaderInterface } from "../../lane/shader.ts";
+import type { LocationType, MachineInterface, ShaderInterface } from "../../lane/shader.ts";
+import { checkColorTarget } from "../../machine/output-limits.ts";
 import { type Format, isIntegerFormat, parseFormat } from "../../pipeline/formats.ts";
 import type { PipelineState } from "../../pipeline/state.ts";
 import { type Chip, Generation } from "../isa/chip.ts";
@@ -99,13 +99,10 @@ export class FragmentStage implements MachineInterface {
     }
     const pairsSources = isGfx11 && shader.dualSource;
     const formats = this.colorFormats(shader);
-    for (const { location, wide } of pairsSources
-      ? bothSources(shader)
-      : shader.colors.toSorted((p, q) => p.location - q.location)) {
-      if (location >= MAX_COLOR_TARGETS || wide) {
-        const cause = wide ? "which has 64-bit components" : `but the last is ${MAX_COLOR_TARGETS - 1}`;
-        throw entryPointError(shader, "limit/locations", `writes colour target ${location}, ${cause}`);
-      }
+    const targets = pairsSources ? bothSources(shader) : shader.colors.toSorted((p, q) => p.location - q.location);
+    for (const target of targets) {
+      checkColorTarget(shader, target);
+      const { location } = target;
       const needsAlpha = location === 0 && this.state.alphaToCoverage;
       const format = formats[shader.dualSource ? 0 : location] ?? (needsAlpha ? "r32_sfloat" : null);
       const values = [0, 1, 2, 3].map(

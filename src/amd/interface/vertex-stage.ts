@@ -1,7 +1,8 @@
 import type { Value } from "../../ir/code.ts";
 import type { LaneBuilder } from "../../lane/builder.ts";
 import { LaneOp, Slot, SystemValue } from "../../lane/ops.ts";
-import { entryPointError, type MachineInterface, type ShaderInterface } from "../../lane/shader.ts";
+import type { MachineInterface, ShaderInterface } from "../../lane/shader.ts";
+import { checkDistances } from "../../machine/output-limits.ts";
 import type { VertexInput } from "../../pipeline/state.ts";
 import { type Chip, Feature, Generation, hasFeature } from "../isa/chip.ts";
 import { ExportTarget } from "../isa/formats.ts";
@@ -38,7 +39,6 @@ const NO_PARAMETERS = 1 << 7;
 /** In VGT_PRIMITIVEID_EN: no two primitives share their provoking vertex. */
 const OWN_PROVOKING_VERTEX = 1 << 2;
 const ONE_COMPONENT = 1;
-const MAX_DISTANCES = 8;
 const FOUR_COMPONENTS = 4;
 /** The mode in which a vertex shader gets primitive ids. */
 const GS_SCENARIO_A = 1;
@@ -173,9 +173,7 @@ export class VertexStage implements MachineInterface {
     const written = (slot: Slot): Value[] => [0, 1, 2, 3, 4, 5, 6, 7].flatMap((i) => words.get(slot * 4 + i) ?? []);
     const clips = written(Slot.ClipDistance);
     const distances = [...clips, ...written(Slot.CullDistance)];
-    if (distances.length > MAX_DISTANCES) {
-      throw entryPointError(shader, "limit/distances", `writes more than ${MAX_DISTANCES} clip and cull distances`);
-    }
+    checkDistances(shader, distances.length);
     this.clipMask = (1 << clips.length) - 1;
     this.cullMask = ((1 << distances.length) - 1) & ~this.clipMask;
     for (let first = 0; first < distances.length; first += 4) {
