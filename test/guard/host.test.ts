@@ -6,15 +6,21 @@ import { describe, expect, test } from "vitest";
 import {
   buildBindingTable,
   buildDescriptorGlobal,
+  buildDescriptorHeap,
+  buildRangeIndex,
   buildRangeTable,
   cHeader,
+  decodeDescriptorRecord,
   decodeFaultRecord,
   decodeFaults,
   decodeFirstFault,
   decodeWrittenPages,
+  faultBufferBytes,
   formatFaults,
   guard,
+  rangeIndexBytes,
   readRangeTable,
+  resetDescriptorRecord,
   run,
   ShaderError,
 } from "../../src/index.ts";
@@ -110,7 +116,8 @@ describe("the range table", () => {
     [[{ begin: 8, size: 8, device: 0 }], "device address 0"],
     [[{ begin: 2 ** 60, size: 8 }], "the begin of range 0 must be a whole number"],
     [[{ begin: 8 }], "either a size or an end"],
-    [[null], "the begin of range 0"],
+    [[null], "range 0 must be an object"],
+    [[{ begin: 8, size: 8, permission: 1 }], 'range 0 has the unknown key "permission"'],
   ])("is refused: %#", (ranges, message) => {
     expect(() => buildRangeTable(ranges)).toThrow(message);
   });
@@ -121,6 +128,32 @@ test("the descriptor tables refuse what they cannot hold", () => {
   expect(() => buildBindingTable([heap, heap])).toThrow("set 0, binding 1 is listed twice");
   expect(() => buildBindingTable([{ ...heap, set: 32 }])).toThrow("a set must be a whole number from 0 to 31");
   expect(() => buildDescriptorGlobal({ live: [-1] })).toThrow("a cookie must be");
+});
+
+test.each([
+  [() => buildDescriptorHeap({ slots: [{ mask: 1, cooky: 5 }] }), 'a slot has the unknown key "cooky"'],
+  [() => buildDescriptorHeap(), "the heap must be an object"],
+  [() => buildBindingTable([null]), "a binding must be an object"],
+  [() => buildDescriptorGlobal({ alive: [1] }), 'the state has the unknown key "alive"'],
+  [() => resetDescriptorRecord([]), "must be a Uint8Array or a Uint32Array"],
+  [() => readRangeTable([]), "must be a Uint8Array or a Uint32Array"],
+  [() => buildRangeIndex(5), "must be a Uint8Array or a Uint32Array"],
+  [() => rangeIndexBytes("many"), "the number of ranges must be a whole number"],
+  [() => faultBufferBytes("many"), "the number of page slots must be a whole number"],
+  [() => decodeFaults(new Uint8Array(), MAP, { range: [] }), 'options has the unknown key "range"'],
+  [() => cHeader(MAP, { name: 1 }), "name must be text"],
+  [() => formatFaults({}), "the faults must be a list"],
+])("a misspelt key or an argument of the wrong type is refused: %#", (call, message) => {
+  expect(call).toThrow(ShaderError);
+  expect(call).toThrow(message);
+});
+
+test("a descriptor record is reset in bytes as in words", () => {
+  const [words, other] = [0, 1].map(() => new Uint32Array(16).fill(0x01010101));
+  resetDescriptorRecord(words);
+  resetDescriptorRecord(new Uint8Array(other.buffer));
+  expect(decodeDescriptorRecord(words)).toBeUndefined();
+  expect(other).toEqual(words);
 });
 
 describe("reports", () => {

@@ -2,6 +2,7 @@
  * Builds the range index on the host. Addresses are cut into granules of one size, and each granule's slot holds a
  * window of the range that lies there. Where ranges share a slot, one wins and the others are found in the table.
  */
+import { checkedWord, viewOfBuffer } from "../host/check.ts";
 import {
   Permission,
   RANGE,
@@ -30,12 +31,12 @@ function slotLimit(rangeCount: number): number {
 
 /** The most that `buildRangeIndex` gives for this many ranges. */
 export function rangeIndexBytes(rangeCount: number): number {
-  return RANGE_INDEX_HEADER.size + RANGE_WINDOW.size * slotLimit(rangeCount);
+  return RANGE_INDEX_HEADER.size + RANGE_WINDOW.size * slotLimit(checkedWord(rangeCount, "the number of ranges"));
 }
 
 /** The index for a range table. That of a damaged table is empty, so the shader reports the damage. */
 export function buildRangeIndex(table: Uint8Array): Uint8Array {
-  const ranges = readRanges(new DataView(table.buffer, table.byteOffset, table.byteLength));
+  const ranges = readRanges(viewOfBuffer(table, "the range table"));
   const limit = slotLimit(ranges.length);
   let shift = separatingShift(ranges);
   while (shift < LARGEST_SHIFT && granulesOf(ranges, shift) > limit) shift++;

@@ -1,10 +1,12 @@
 // The C header for a guarded shader, from the definitions that the shader code is generated from.
+
 import * as descriptors from "../descriptor/layout.ts";
 import { ImageDetail, ImageFault } from "../image/layout.ts";
 import { IndexDetail } from "../index/layout.ts";
 import * as layouts from "../layout.ts";
 import { GUARD_BUFFERS, SITE_MAP_VERSION, type SiteInfo, type SiteMap } from "../site-map.ts";
 import { C_HELPERS } from "./c-helpers.ts";
+import { checkedFields, hostError } from "./check.ts";
 import { checkSiteMap } from "./check-map.ts";
 
 type Layout = layouts.Layout;
@@ -15,7 +17,9 @@ export interface HeaderOptions {
 }
 
 /** C99 and C++11. The layouts are declared once, however many such headers are included. */
-export function cHeader(map: SiteMap, { name = "shader" }: HeaderOptions = {}): string {
+export function cHeader(map: SiteMap, options: HeaderOptions = {}): string {
+  const { name = "shader" } = checkedFields(options, "options", ["name"]);
+  if (typeof name !== "string") throw hostError("bad-value", "the header's name must be text");
   checkSiteMap(map);
   const shared = `SHADERWRIGHT_GUARD_LAYOUTS_${SITE_MAP_VERSION}`;
   const lower = name

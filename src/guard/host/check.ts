@@ -26,15 +26,31 @@ export function checkedList<T>(value: readonly T[], what: string): readonly T[] 
   throw hostError("bad-value", `${what} must be a list`);
 }
 
-/** The little-endian words of a buffer that was read back from the device, wherever its bytes start. */
-export function wordsOfBuffer(buffer: Uint8Array | Uint32Array, what: string, leastWords: number): Uint32Array {
+/** Refuses an unknown key, since a misspelt one would leave its default to hide faults. */
+export function checkedFields<T>(value: T, what: string, keys: readonly (keyof T & string)[]): T {
+  if (value === null || typeof value !== "object" || Array.isArray(value)) {
+    throw hostError("bad-value", `${what} must be an object`);
+  }
+  for (const key of Object.keys(value)) {
+    if (!keys.includes(key as keyof T & string))
+      throw hostError("bad-value", `${what} has the unknown key ${show(key)}; choose from ${keys.join(", ")}`);
+  }
+  return value;
+}
+
+export function viewOfBuffer(buffer: Uint8Array | Uint32Array, what: string, leastWords = 0): DataView {
   if (!ArrayBuffer.isView(buffer)) throw hostError("bad-value", `${what} must be a Uint8Array or a Uint32Array`);
   if (buffer.byteLength < leastWords * 4) {
     const message = `${what} is too short: it has ${buffer.byteLength} bytes, and needs ${leastWords * 4}`;
     throw hostError("short-buffer", message);
   }
-  const start = buffer.byteOffset;
-  return new Uint32Array(buffer.buffer.slice(start, start + (buffer.byteLength & ~3)));
+  return new DataView(buffer.buffer, buffer.byteOffset, buffer.byteLength);
+}
+
+/** The little-endian words of a buffer that was read back from the device, wherever its bytes start. */
+export function wordsOfBuffer(buffer: Uint8Array | Uint32Array, what: string, leastWords: number): Uint32Array {
+  const { byteOffset, byteLength } = viewOfBuffer(buffer, what, leastWords);
+  return new Uint32Array(buffer.buffer.slice(byteOffset, byteOffset + (byteLength & ~3)));
 }
 
 export function hex(value: bigint | number): string {

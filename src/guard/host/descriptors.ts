@@ -11,7 +11,7 @@ import {
   DESCRIPTOR_SLOT,
   directoryRow,
 } from "../descriptor/layout.ts";
-import { checkedList, checkedWord, hostError, wordsOfBuffer } from "./check.ts";
+import { checkedFields, checkedList, checkedWord, hostError, viewOfBuffer, wordsOfBuffer } from "./check.ts";
 
 export interface DescriptorSlot {
   /** Bits of `DESCRIPTOR_TYPES`. */
@@ -56,8 +56,11 @@ export interface DescriptorRecord {
   faultBits: number;
 }
 
+const SLOT_KEYS = ["mask", "cookie", "timestamp"] as const;
+
 /** The heap buffer of the heap layout. The heap itself needs one more descriptor, a null one, after these. */
-export function buildDescriptorHeap({ slots, id = 0 }: DescriptorHeap): Uint32Array {
+export function buildDescriptorHeap(heap: DescriptorHeap): Uint32Array {
+  const { slots, id = 0 } = checkedFields(heap, "the heap", ["slots", "id"]);
   const count = slotCount(slots, "the heap");
   const words = new Uint32Array(DESCRIPTOR_HEAP.slots + count * DESCRIPTOR_HEAP.slotWords);
   words[DESCRIPTOR_HEAP.count] = count;
@@ -71,7 +74,8 @@ export function buildBindingTable(heaps: readonly BindingHeap[]): Uint32Array {
   const { rowWords, sets, maxBinding } = BINDING_TABLE;
   let directoryRows = 0;
   let slotRows = 0;
-  for (const { set, binding, slots } of checkedList(heaps, "the bindings")) {
+  for (const heap of checkedList(heaps, "the bindings")) {
+    const { set, binding, slots } = checkedFields(heap, "a binding", ["set", "binding", "slots", "id"]);
     const row = directoryRow(checkedWord(set, "a set", sets - 1), checkedWord(binding, "a binding", maxBinding));
     directoryRows = Math.max(directoryRows, row);
     slotRows += slotCount(slots, `set ${set}, binding ${binding}`);
@@ -95,7 +99,9 @@ export function buildBindingTable(heaps: readonly BindingHeap[]): Uint32Array {
 }
 
 /** The global buffer of either layout, with no fault in it. */
-export function buildDescriptorGlobal({ timestamp = 0, live = [], maxCookie = 0 }: DescriptorState = {}): Uint32Array {
+export function buildDescriptorGlobal(state: DescriptorState = {}): Uint32Array {
+  checkedFields(state, "the state", ["timestamp", "live", "maxCookie"]);
+  const { timestamp = 0, live = [], maxCookie = 0 } = state;
   let last = checkedWord(maxCookie, "maxCookie");
   for (const cookie of checkedList(live, "the live cookies")) last = Math.max(last, checkedWord(cookie, "a cookie"));
   const words = new Uint32Array(DESCRIPTOR_GLOBAL.liveness + (last >>> 5) + 1);
@@ -123,9 +129,10 @@ export function decodeDescriptorRecord(global: Uint8Array | Uint32Array): Descri
 }
 
 /** Makes the global buffer ready to record another fault. */
-export function resetDescriptorRecord(global: Uint32Array): void {
-  global[DESCRIPTOR_GLOBAL.faultBits] = 0;
-  global[DESCRIPTOR_GLOBAL.counter] = 0;
+export function resetDescriptorRecord(global: Uint8Array | Uint32Array): void {
+  const { faultBits, counter, liveness } = DESCRIPTOR_GLOBAL;
+  const view = viewOfBuffer(global, "the global descriptor buffer", liveness);
+  for (const word of [faultBits, counter]) view.setUint32(4 * word, 0);
 }
 
 function slotCount(slots: DescriptorHeap["slots"], owner: string): number {
@@ -136,6 +143,7 @@ function slotCount(slots: DescriptorHeap["slots"], owner: string): number {
 function writeSlots(words: Uint32Array, start: number, stride: number, slots: DescriptorHeap["slots"]): void {
   for (let i = 0, at = start; i < slots.length; i++, at += stride) {
     const slot = slots[i];
+    if (slot) checkedFields(slot, "a slot", SLOT_KEYS);
     words[at + DESCRIPTOR_SLOT.mask] = slot ? checkedWord(slot.mask, "a slot's mask") : DESCRIPTOR_MASKS.neverWritten;
     words[at + DESCRIPTOR_SLOT.cookie] = checkedWord(slot?.cookie ?? 0, "a slot's cookie");
     words[at + DESCRIPTOR_SLOT.timestamp] = checkedWord(slot?.timestamp ?? 0, "a slot's timestamp");

@@ -16,7 +16,7 @@ import {
   wordOf,
 } from "../layout.ts";
 import type { SiteInfo, SiteMap } from "../site-map.ts";
-import { hostError, wordsOfBuffer } from "./check.ts";
+import { checkedWord, hostError, wordsOfBuffer } from "./check.ts";
 
 export type DeviceBytes = Uint8Array | Uint32Array;
 
@@ -108,6 +108,7 @@ export function decodeFaultRecord(faultBuffer: DeviceBytes): FaultRecord | undef
 
 /** The size of a fault buffer with room for this many written pages. */
 export function faultBufferBytes(pageSlots = 0): number {
+  checkedWord(pageSlots, "the number of page slots");
   return FAULT_RECORD.size + (pageSlots > 0 ? PAGE_SET_HEADER.size + PAGE_SLOT.size * pageSlots : 0);
 }
 

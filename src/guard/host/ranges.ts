@@ -1,6 +1,7 @@
 // Builds and reads the address guard's range table.
+
 import { Permission, RANGE, RANGE_TABLE_HEADER, RANGE_TABLE_VERSION } from "../layout.ts";
-import { checkedAddress, checkedList, checkedWord, hex, hostError } from "./check.ts";
+import { checkedAddress, checkedFields, checkedList, checkedWord, hex, hostError, viewOfBuffer } from "./check.ts";
 
 /** A bigint, a safe integer, or decimal or `0x` digits. */
 export type Address = bigint | number | string;
@@ -27,6 +28,7 @@ export interface CheckedRange {
 }
 
 const ADDRESS_SPACE = 1n << 64n;
+const RANGE_KEYS = ["name", "begin", "size", "end", "device", "permissions"] as const;
 
 export function describeRange({ name, begin, end }: CheckedRange): string {
   return name === undefined ? `the range [${hex(begin)}, ${hex(end)})` : `\`${name}\``;
@@ -40,11 +42,11 @@ export function checkRanges(ranges: readonly AddressRange[]): CheckedRange[] {
 }
 
 function checkRange(range: AddressRange, index: number): CheckedRange {
-  const name = range?.name;
+  const { name } = checkedFields(range, `range ${index}`, RANGE_KEYS);
   if (name !== undefined && typeof name !== "string")
     throw hostError("bad-range", `the name of range ${index} must be text`);
   const what = name === undefined ? `range ${index}` : `range \`${name}\``;
-  const begin = checkedAddress(range?.begin, `the begin of ${what}`);
+  const begin = checkedAddress(range.begin, `the begin of ${what}`);
   if ((range.size === undefined) === (range.end === undefined)) {
     throw hostError("bad-range", `${what} needs either a size or an end`);
   }
@@ -105,16 +107,16 @@ function checkAliased(first: CheckedRange, second: CheckedRange): void {
 
 /** The ranges of a table, such as one that a host dumped. */
 export function readRangeTable(bytes: Uint8Array): AddressRange[] {
-  const table = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-  const word = (offset: number): number => (offset + 4 <= bytes.length ? table.getUint32(offset, true) : 0);
+  const table = viewOfBuffer(bytes, "the range table");
+  const word = (offset: number): number => (offset + 4 <= table.byteLength ? table.getUint32(offset, true) : 0);
   const header = RANGE_TABLE_HEADER.fields;
   if (word(header.version.offset) !== RANGE_TABLE_VERSION || word(header.entrySize.offset) !== RANGE.size) {
     throw hostError("bad-table", `this is not a range table of version ${RANGE_TABLE_VERSION}`);
   }
   const count = word(header.count.offset);
   const size = RANGE_TABLE_HEADER.size + RANGE.size * count;
-  if (bytes.length !== size) {
-    throw hostError("bad-table", `a table of ${count} ranges has ${size} bytes, and this one has ${bytes.length}`);
+  if (table.byteLength !== size) {
+    throw hostError("bad-table", `a table of ${count} ranges has ${size} bytes, and this one has ${table.byteLength}`);
   }
   return Array.from({ length: count }, (_, index) => {
     const at = RANGE_TABLE_HEADER.size + RANGE.size * index;

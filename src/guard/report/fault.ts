@@ -1,7 +1,7 @@
 // Turns what a log holds into plain data that says what went wrong, in the shader's own terms.
 
 import { joinWords } from "../../semantics/bits.ts";
-import { hostError } from "../host/check.ts";
+import { checkedFields, hostError } from "../host/check.ts";
 import { checkSiteMap } from "../host/check-map.ts";
 import { type DeviceBytes, decodeFaultRecord, type LogEntry, readLog } from "../host/faults.ts";
 import { type AddressRange, type CheckedRange, checkRanges } from "../host/ranges.ts";
@@ -37,9 +37,9 @@ export interface ReportOptions {
 }
 
 /** One report for each site that faulted, in the order of the sites. */
-export function decodeFaults(log: DeviceBytes, map: SiteMap, { ranges = [] }: ReportOptions = {}): FaultReport[] {
+export function decodeFaults(log: DeviceBytes, map: SiteMap, options: ReportOptions = {}): FaultReport[] {
   checkSiteMap(map);
-  const known = checkRanges(ranges);
+  const known = rangesOf(options);
   return readLog(log, map).map((entry) => {
     const running = map.entryPoints[entry.entryPoint];
     if (!running)
@@ -55,13 +55,9 @@ export function decodeFaults(log: DeviceBytes, map: SiteMap, { ranges = [] }: Re
 }
 
 /** As `decodeFaults`, for a host that kept only the compatible record: the first address fault, counted once. */
-export function decodeFirstFault(
-  faultBuffer: DeviceBytes,
-  map: SiteMap,
-  { ranges = [] }: ReportOptions = {},
-): FaultReport[] {
+export function decodeFirstFault(faultBuffer: DeviceBytes, map: SiteMap, options: ReportOptions = {}): FaultReport[] {
   checkSiteMap(map);
-  const known = checkRanges(ranges);
+  const known = rangesOf(options);
   const record = decodeFaultRecord(faultBuffer);
   if (record === undefined) return [];
   const site = map.sites.find(({ id, kind }) => id === record.site && kind === "address");
@@ -85,4 +81,8 @@ function explain(entry: LogEntry, ranges: readonly CheckedRange[]): Explanation 
   const address = joinWords(details[AddressDetail.AddressLow], details[AddressDetail.AddressHigh]);
   const root = joinWords(details[AddressDetail.RootLow], details[AddressDetail.RootHigh]);
   return explainAddress(site, { reason, address, root, bytes: details[AddressDetail.Bytes] }, ranges);
+}
+
+function rangesOf(options: ReportOptions): CheckedRange[] {
+  return checkRanges(checkedFields(options, "options", ["ranges"]).ranges ?? []);
 }

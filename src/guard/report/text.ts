@@ -1,5 +1,7 @@
 // Reports as a person reads them.
+
 import { oneLine } from "../../base/errors.ts";
+import { checkedList } from "../host/check.ts";
 import type { FaultReport } from "./fault.ts";
 import { counted } from "./words.ts";
 
@@ -11,7 +13,7 @@ const OUTCOMES: Record<string, string> = {
 
 /** One paragraph for each site, and then the totals. */
 export function formatFaults(faults: readonly FaultReport[]): string {
-  if (faults.length === 0) return "no faults\n";
+  if (checkedList(faults, "the faults").length === 0) return "no faults\n";
   const total = faults.reduce((sum, { count }) => sum + count, 0);
   return `${faults.map(paragraph).join("\n")}\n${counted(total, "fault")} at ${counted(faults.length, "site")}\n`;
 }
