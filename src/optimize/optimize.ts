@@ -21,6 +21,7 @@ import { Program, Trait } from "./program/program.ts";
 import { readProgram } from "./program/read.ts";
 import { writeProgram } from "./program/write.ts";
 import { propagateCopies } from "./values/arrays.ts";
+import { demotePhis } from "./values/demote-phis.ts";
 import { removeTrivialPhis } from "./values/loop-phis.ts";
 import { Rebuilder } from "./values/rebuild.ts";
 
@@ -120,6 +121,7 @@ function optimizeFunction(p: Program, fn: Func, privates: readonly Value[], grow
     again &&= round < MOST_ROUNDS;
   }
   connectStubs(p, fn);
+  demotePhis(p, fn);
 }
 
 function countHandlePhis(p: Program, blocks: Func["blocks"]): number {
