@@ -65,7 +65,7 @@ function waveSizeOf({ on, waveSize }: EngineFlags): Engine["waveSize"] {
   return checkFlags(() => readWaveSize(new Field(waveSize, "--wave-size"), on));
 }
 
-const workerPath = (): string => join(import.meta.dirname, "vulkan-worker.cjs");
+export const workerPath = (): string => join(import.meta.dirname, "vulkan-worker.cjs");
 
 /** A driver cannot say where it was when its time ran out, so the interpreter looks for the loop. */
 function sole<Result>([outcome]: (Result | ShaderError)[], interpret: () => unknown): Result {

@@ -8,7 +8,7 @@ import type { Register, Step } from "./program.ts";
 import type { Subgroup } from "./subgroup.ts";
 
 /** Where the lane's access starts, and how many bytes from there it may touch. */
-const place = { data: new DataView<ArrayBufferLike>(new ArrayBuffer(0)), offset: 0, room: 0 };
+export const place = { data: new DataView<ArrayBufferLike>(new ArrayBuffer(0)), offset: 0, room: 0 };
 
 function setPlace(data: DataView, start: number, size: number, offset: number): void {
   place.data = data;
@@ -16,7 +16,7 @@ function setPlace(data: DataView, start: number, size: number, offset: number): 
   place.room = offset < 0 ? 0 : size - offset;
 }
 
-function findPlace(group: Subgroup, step: Step, lane: number, bytes: number): void {
+export function findPlace(group: Subgroup, step: Step, lane: number, bytes: number): void {
   const { words } = group;
   const base = step.operands[0] + lane;
   const space = spaceOf(step.flags);
@@ -62,7 +62,7 @@ function verb({ op }: Step): string {
   return op === LaneOp.Load ? "reads" : "writes";
 }
 
-function unitBytes(flags: number): number {
+export function unitBytes(flags: number): number {
   return flags & Access.Byte ? 1 : flags & Access.Short ? 2 : 4;
 }
 

@@ -19,6 +19,16 @@ export interface StageInputs {
   describe(group: Subgroup, lane: number): string;
 }
 
+/** Is told what subgroups are about to do. */
+export interface Watcher {
+  start(group: Subgroup): void;
+  see(group: Subgroup, step: Step): void;
+}
+
+export interface WatchedEnvironment extends Environment {
+  watcher?: Watcher;
+}
+
 /** An image instruction takes about as long as this many others. */
 const IMAGE_STEPS = 32;
 const NO_SHARED_MEMORY = new DataView(new ArrayBuffer(0));
@@ -46,7 +56,7 @@ export class Subgroup {
 
   constructor(
     readonly program: Program,
-    readonly environment: Environment,
+    readonly environment: WatchedEnvironment,
     readonly table: DescriptorTable,
     private readonly inputs: StageInputs,
     readonly shared: DataView = NO_SHARED_MEMORY,
@@ -62,13 +72,17 @@ export class Subgroup {
     this.constantTable = new DataView(new Int32Array(shader.table).buffer);
     this.active.setFirst(LANES);
     for (const { register, bits } of program.constants) fillLanes(this.words, this.active, register, bits);
-    for (const step of program.prologue) this.execute(step);
+    for (const step of program.prologue) {
+      environment.watcher?.see(this, step);
+      this.execute(step);
+    }
   }
 
   /** Goes back to the top. The caller sets `active` and `isHelper`. */
   restart(): void {
     this.position = 0;
     this.stepsRun = 0;
+    this.environment.watcher?.start(this);
     if (this.scratch.byteLength === 0) return;
     new Uint8Array(this.scratch.buffer).fill(0);
     this.environment.steps.countClearing(this.scratch.byteLength);
@@ -77,7 +91,7 @@ export class Subgroup {
   /** Runs to the next workgroup barrier or to the end. Returns whether there is more to run. */
   run(): boolean {
     const { body } = this.program;
-    const { steps } = this.environment;
+    const { steps, watcher } = this.environment;
     const before = this.stepsRun;
     const wasSpent = steps.used > steps.total;
     this.lastStep = Math.min(steps.perSubgroup, before + steps.total - steps.used);
@@ -85,6 +99,7 @@ export class Subgroup {
     while (this.position < body.length && !isAtBarrier) {
       const step = body[this.position++];
       this.stepsRun++;
+      watcher?.see(this, step);
       if (step.op >= LaneOp.Demote) this.control(step);
       else if (step.op !== LaneOp.Barrier) this.execute(step);
       else isAtBarrier = (step.immediate & Barrier.Execution) !== 0;

@@ -2,7 +2,7 @@
  * The values that keep an operation defined: divisors, indices, shifts and the like, and what computes them. If one
  * were changed at will, engines would come to differ with no fault in either.
  */
-import { Op } from "../spirv/enums.generated.ts";
+import { Glsl, Op } from "../spirv/enums.generated.ts";
 import type { Listing } from "./listing.ts";
 
 /** The constants that may stand for a value, as bits. */
@@ -13,7 +13,9 @@ export enum Safe {
 
 /** By opcode: the word from which on its operands are delicate, and what is safe there. */
 const DELICATE_OPERANDS = new Map<number, readonly [number, Safe]>([
-  ...[Op.UDiv, Op.SDiv, Op.UMod, Op.SMod, Op.SRem, Op.FDiv, Op.FMod, Op.FRem].map((op) => [op, [4, Safe.One]] as const),
+  ...[Op.UDiv, Op.SDiv, Op.UMod, Op.FDiv, Op.FMod, Op.FRem].map((op) => [op, [4, Safe.One]] as const),
+  // Vulkan leaves these undefined for a negative dividend too.
+  ...[Op.SMod, Op.SRem].map((op) => [op, [3, Safe.One]] as const),
   ...[
     Op.AccessChain,
     Op.InBoundsAccessChain,
@@ -36,14 +38,18 @@ const DELICATE_OPERANDS = new Map<number, readonly [number, Safe]>([
   ].map((op) => [op, [5, Safe.Zero]] as const),
 ]);
 
+/** These are undefined if the lower bound is above the upper, and no constant is safe for either. */
+const CLAMPS = new Set([Glsl.FClamp, Glsl.UClamp, Glsl.SClamp, Glsl.NClamp]);
+const CLAMP_BOUNDS = [6, 0 as Safe] as const;
+
 /** With a constant operand, these bound their result whatever the other is. */
-const BOUNDING = new Set([Op.BitwiseAnd, Op.BitwiseOr, Op.UMod]);
+const BOUNDING = new Set([Op.BitwiseAnd, Op.BitwiseOr, Op.UMod, Op.ShiftRightLogical]);
 
 /** By id: the `Safe` bits. Any value will do for an id that is not there. */
 export function delicateValues({ instructions, definitions }: Listing): Map<number, number> {
   const safe = new Map<number, number>();
   for (const { opcode, words, uses } of instructions) {
-    const rule = DELICATE_OPERANDS.get(opcode);
+    const rule = opcode === Op.ExtInst && CLAMPS.has(words[4]) ? CLAMP_BOUNDS : DELICATE_OPERANDS.get(opcode);
     if (rule)
       for (const use of uses) if (use >= rule[0]) safe.set(words[use], (safe.get(words[use]) ?? rule[1]) & rule[1]);
   }

@@ -1,5 +1,6 @@
 /** The ways to make a module smaller. None need keep its meaning, and the validator has the last word on each. */
 import { Decoration, Op, StorageClass } from "../spirv/enums.generated.ts";
+import { enumerantName } from "../spirv/grammar.ts";
 import { delicateValues, Safe } from "./delicate.ts";
 import type { Changes, Instruction, Listing } from "./listing.ts";
 
@@ -27,17 +28,9 @@ const SKELETON = new Set([
   Op.TerminateInvocation,
   Op.Unreachable,
 ]);
-const DATA_TYPES = new Set([
-  Op.TypeBool,
-  Op.TypeInt,
-  Op.TypeFloat,
-  Op.TypeVector,
-  Op.TypeMatrix,
-  Op.TypeArray,
-  Op.TypeStruct,
-]);
-const INITIALIZED = new Set([StorageClass.Function, StorageClass.Private, StorageClass.Output]);
-const FLOAT_ONES: Record<number, number[]> = { 16: [0x3c00], 32: [0x3f800000], 64: [0, 0x3ff00000] };
+const SCALAR_TYPES = new Set([Op.TypeBool, Op.TypeInt, Op.TypeFloat]);
+const DATA_TYPES = new Set([...SCALAR_TYPES, Op.TypeVector, Op.TypeMatrix, Op.TypeArray, Op.TypeStruct]);
+export const INITIALIZED = new Set([StorageClass.Function, StorageClass.Private, StorageClass.Output]);
 
 type EditOf = (instruction: Instruction, listing: Listing) => Edit | false | undefined;
 
@@ -47,6 +40,7 @@ function finder(editOf: EditOf): EditFinder {
 
 /** Without these a module is still valid, but what it does is often undefined. */
 function preventsUndefined({ opcode, words }: Instruction): boolean {
+  if (opcode === Op.Capability) return /Array(Dynamic|NonUniform)Indexing/.test(enumerantName("Capability", words[1]));
   return opcode === Op.Decorate && words[2] === Decoration.NonUniform;
 }
 
@@ -142,13 +136,9 @@ const zeros = replacing(Safe.Zero, (instruction, listing) => {
 
 /** Where a zero would hide the fault, as a factor or a mask does. */
 const ones = replacing(Safe.One, (instruction, listing) => {
-  const type = listing.definitions.get(instruction.type) as Instruction;
-  if (type.opcode === Op.TypeBool)
-    return (changes) => changes.replace(instruction, changes.constant(Op.ConstantTrue, type.result));
-  const width = type.words[2];
-  const literal =
-    type.opcode === Op.TypeInt ? (width > 32 ? [1, 0] : [1]) : type.opcode === Op.TypeFloat && FLOAT_ONES[width];
-  return literal && ((changes) => changes.replace(instruction, changes.constant(Op.Constant, type.result, ...literal)));
+  const { type } = instruction;
+  if (!SCALAR_TYPES.has(listing.opcodeOf(type) as Op)) return false;
+  return (changes) => changes.replace(instruction, changes.filled(type, 1));
 });
 
 /** Puts in a result's place its nth operand of the same type. */

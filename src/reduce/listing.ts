@@ -27,6 +27,11 @@ const ANNOTATIONS = new Set([
   Op.MemberDecorateString,
 ]);
 
+const FLOAT_ONES: Record<number, number[]> = { 8: [0x38], 16: [0x3c00], 32: [0x3f800000], 64: [0, 0x3ff00000] };
+/** Of a constant. It lists its parts, and an instruction has only so many words. */
+const MOST_PARTS = 0xff00;
+const MOST_DEPTH = 64;
+
 export class Listing {
   readonly instructions: Instruction[] = [];
   readonly definitions = new Map<number, Instruction>();
@@ -62,6 +67,17 @@ export class Listing {
   opcodeOf(id: number): number | undefined {
     return this.definitions.get(id)?.opcode;
   }
+
+  /** For an id that is known to be defined. */
+  at(id: number): Instruction {
+    return this.definitions.get(id) as Instruction;
+  }
+
+  /** The bits in a scalar type, or in each component of a vector type. */
+  widthOf(type: number): number {
+    const { opcode, words } = this.at(type);
+    return opcode === Op.TypeVector ? this.widthOf(words[2]) : words[2];
+  }
 }
 
 function isWeakUse(opcode: number, position: number): boolean {
@@ -74,11 +90,12 @@ function encode(opcode: number, operands: readonly number[]): number[] {
 
 export class Changes {
   private readonly removed = new Set<Instruction>();
-  private readonly operands = new Map<Instruction, number[]>();
+  private readonly rewritten = new Map<Instruction, { opcode: number; operands: number[] }>();
   private readonly substitutes = new Map<number, number>();
   private readonly constants = new Map<string, number>();
   /** By type. */
   private readonly declarations = new Map<number, number[][]>();
+  private readonly insertions = new Map<Instruction, number[][]>();
   private bound: number;
 
   constructor(private readonly listing: Listing) {
@@ -89,8 +106,8 @@ export class Changes {
     this.removed.add(instruction);
   }
 
-  setOperands(instruction: Instruction, operands: number[]): void {
-    this.operands.set(instruction, operands);
+  setOperands(instruction: Instruction, operands: number[], opcode = instruction.opcode): void {
+    this.rewritten.set(instruction, { opcode, operands });
   }
 
   /** Removes the instruction, and gives its users another id. */
@@ -101,13 +118,44 @@ export class Changes {
     this.substitutes.set(instruction.result, substitute);
   }
 
+  /** The id of a new result, which is computed just before the instruction. */
+  computeBefore(instruction: Instruction, opcode: Op, type: number, ...operands: number[]): number {
+    const added = encode(opcode, [type, this.bound, ...operands]);
+    this.insertions.set(instruction, [...(this.insertions.get(instruction) ?? []), added]);
+    return this.bound++;
+  }
+
   /** The id of a new constant, which goes right after its type. */
-  constant(opcode: Op, type: number, ...literal: number[]): number {
+  constant(opcode: Op, type: number, literal: readonly number[] = []): number {
     const key = `${opcode} ${type} ${literal}`;
     if (!this.constants.has(key)) {
       const constant = encode(opcode, [type, this.bound, ...literal]);
       this.declarations.set(type, [...(this.declarations.get(type) ?? []), constant]);
       this.constants.set(key, this.bound++);
+    }
+    return this.constants.get(key) as number;
+  }
+
+  /** A constant with `value` in each integer, 1 in each float and true in each boolean; 0 if there can be none. */
+  filled(type: number, value: number, depth = 0): number {
+    const { opcode, words } = this.listing.at(type);
+    if (opcode === Op.TypeBool) return this.constant(Op.ConstantTrue, type);
+    if (opcode === Op.TypeInt) return this.constant(Op.Constant, type, words[2] > 32 ? [value, 0] : [value]);
+    if (opcode === Op.TypeFloat) return this.constant(Op.Constant, type, FLOAT_ONES[words[2]]);
+    const key = `filled ${type} ${value}`;
+    if (!this.constants.has(key)) {
+      const length = opcode === Op.TypeArray ? this.listing.at(words[3]) : undefined;
+      const isVectorLike = opcode === Op.TypeVector || opcode === Op.TypeMatrix;
+      const count = isVectorLike ? words[3] : length?.opcode === Op.Constant ? length.words[3] : 0;
+      const part = (each: number): number => (depth < MOST_DEPTH ? this.filled(each, value, depth + 1) : 0);
+      const isListable = count > 0 && count <= MOST_PARTS;
+      const parts: number[] =
+        opcode === Op.TypeStruct
+          ? Array.from(words.subarray(2), part)
+          : isListable
+            ? Array(count).fill(part(words[2]))
+            : [0];
+      this.constants.set(key, parts.includes(0) ? 0 : this.constant(Op.ConstantComposite, type, parts));
     }
     return this.constants.get(key) as number;
   }
@@ -119,12 +167,14 @@ export class Changes {
     output[0][3] = this.bound;
     for (const instruction of instructions) {
       const { opcode, words, uses } = instruction;
+      output.push(...(this.insertions.get(instruction) ?? []));
       if (this.removed.has(instruction) || (ANNOTATIONS.has(opcode) && isGone(words[1]))) continue;
-      let operands = this.operands.get(instruction) ?? [...words.subarray(1)];
+      const rewritten = this.rewritten.get(instruction);
+      let operands = rewritten?.operands ?? [...words.subarray(1)];
       if (opcode === Op.EntryPoint)
         operands = operands.filter((id, i) => i + 1 < (uses[1] ?? words.length) || !isGone(id));
       else if (this.substitutes.size > 0) for (const use of uses) operands[use - 1] = this.resolve(operands[use - 1]);
-      output.push(encode(opcode, operands), ...(this.declarations.get(instruction.result) ?? []));
+      output.push(encode(rewritten?.opcode ?? opcode, operands), ...(this.declarations.get(instruction.result) ?? []));
     }
     return Uint32Array.from(output.flat());
   }

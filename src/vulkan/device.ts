@@ -36,7 +36,7 @@ export class Device {
   readonly commands: Handle;
   readonly limits: Required<VkPhysicalDeviceLimits>;
   readonly memoryTypes: Required<VkMemoryType>[];
-  readonly timeoutSeconds: number;
+  timeoutSeconds: number;
   /** Set once work has failed to finish. Nothing may then be destroyed, and the device is of no more use. */
   isStuck = false;
   private readonly features = new Set<string>();

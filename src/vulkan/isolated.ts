@@ -1,6 +1,6 @@
 // Runs jobs on a driver in a child process, since a stray pointer or a bad module can crash or hang a driver, and
 // with it whoever loaded it. The child leaves a file for each job that it finishes, so a new one can go on from there.
-import { spawnSync } from "node:child_process";
+import { type ChildProcess, fork, spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -102,6 +102,46 @@ function perform(
     return outcomes;
   } finally {
     rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Keeps one child for jobs that come one at a time, since starting a driver takes longer than most jobs do. */
+export class DriverSession {
+  private child: ChildProcess | undefined;
+  private hasFinishedOne = false;
+
+  /** Every job must ask for the same device. */
+  constructor(private readonly worker: string) {}
+
+  async run(job: Job, options: VulkanOptions): Promise<RunResult<FaultReport> | ShaderError> {
+    const { readFile, env, onOutput, ...forDevice } = options;
+    const seconds = options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS;
+    const request: Request = { work: [{ job }], files: filesOf([job], readFile), options: forDevice };
+    this.child ??= fork(this.worker, { env, execArgv: [], serialization: "advanced", stdio: [0, 2, 2, "ipc"] });
+    const { child } = this;
+    let timer: NodeJS.Timeout | undefined;
+    const reply = await new Promise<Reply | ShaderError>((resolve, reject) => {
+      timer = setTimeout(() => resolve(timeoutError(seconds)), (seconds + SLACK_SECONDS) * 1000);
+      child.removeAllListeners("message").removeAllListeners("close").removeAllListeners("error");
+      child.on("message", resolve).on("error", reject);
+      child.on("close", (status, signal) => resolve(crashError(signal ?? `status ${status}`)));
+      child.send(request, () => {});
+    }).finally(() => clearTimeout(timer));
+    const outcome = reply instanceof ShaderError ? reply : (outcomeOf(reply) as RunResult<FaultReport> | ShaderError);
+    if (!(outcome instanceof ShaderError)) {
+      this.hasFinishedOne = true;
+      return outcome;
+    }
+    // A driver that has failed is not trusted again, and a crash counts only in a child that ran nothing before.
+    const isInDoubt = this.hasFinishedOne && outcome.code === "vulkan/crash";
+    this.close();
+    return isInDoubt ? this.run(job, options) : outcome;
+  }
+
+  close(): void {
+    this.child?.kill("SIGKILL");
+    this.child = undefined;
+    this.hasFinishedOne = false;
   }
 }
 

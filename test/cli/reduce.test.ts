@@ -7,6 +7,8 @@ import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { disassemble, validate } from "../../src/index.ts";
 import { kernel } from "../lower/kernel.ts";
 import { COMMAND, runCommand } from "../support/command.ts";
+import { checkout } from "../support/oracles.ts";
+import { driverEnvironment, hasVulkan } from "../support/vulkan.ts";
 
 const MODULE = kernel({
   annotations: 'OpName %main "needle"',
@@ -20,6 +22,16 @@ const SIZED = kernel({
   annotations: "OpDecorate %size BuiltIn SubgroupSize",
   globals: "%size = OpVariable %InputPointer Input",
   body: "%s = OpLoad %uint %size %a = OpIAdd %uint %x %s %b = OpIMul %uint %a %a OpStore %out %b",
+});
+
+/** Engines differ first at word 1 of the buffer, and in a shorter way at word 64. */
+const SIZED_TWICE = kernel({
+  imports: "OpCapability GroupNonUniform",
+  entries: 'OpEntryPoint GLCompute %main "main" %index %size OpExecutionMode %main LocalSize 64 1 1',
+  annotations: "OpDecorate %size BuiltIn SubgroupSize",
+  globals: "%size = OpVariable %InputPointer Input",
+  body: `%s = OpLoad %uint %size %slot = OpIAdd %uint %x %c64 %late = OpAccessChain %WordPointer %io %c0 %slot
+    OpStore %late %s %a = OpIMul %uint %x %s OpStore %out %a`,
 });
 
 describe("reduce", () => {
@@ -37,6 +49,11 @@ describe("reduce", () => {
     writeFileSync(path("in $(x).spv"), MODULE);
     writeFileSync(path("in.spv"), MODULE);
     writeFileSync(path("sized.spv"), SIZED);
+    writeFileSync(path("twice.spv"), SIZED_TWICE);
+    writeFileSync(
+      path("twice.json"),
+      JSON.stringify({ shader: "twice.spv", buffers: { io: { set: 0, binding: 0, size: 512 } } }),
+    );
     writeFileSync(
       path("job.json"),
       JSON.stringify({ shader: "sized.spv", buffers: { io: { set: 0, binding: 0, size: 256 } } }),
@@ -81,6 +98,24 @@ describe("reduce", () => {
     expect(cli("job.json", "-o", "c.spv", "--on", "cpu,gfx600,gfx1030-wave32").status).toBe(0);
     expect(textOf("c.spv")).toContain("SubgroupSize");
     expect(textOf("c.spv")).not.toMatch(/OpIMul|OpIAdd/);
+  });
+
+  test("keeps the same word differing, makes no race, and says why engines may differ", () => {
+    const { status, stderr } = cli("twice.json", "-o", "e.spv", "--on", "cpu,gfx1030-wave32-guarded");
+    expect(status).toBe(0);
+    expect(stderr).toMatch(/buffer io: word 1 is 0x40 and 0x20/);
+    expect(stderr.match(/since the module .*/g)).toEqual(["since the module depends on the size of a subgroup"]);
+    expect(textOf("e.spv").match(/OpStore|BuiltIn LocalInvocationIndex/g)).toHaveLength(2);
+  });
+
+  test.skipIf(!hasVulkan)("keeps a driver disagreeing, and refuses if there is none", () => {
+    const env = { ...driverEnvironment(), NODE_PATH: join(checkout, "node_modules") };
+    const args = ["reduce", "twice.json", "-o", "f.spv", "--on", "cpu,vulkan"];
+    const { status, stderr } = runCommand(folder, args, { ...options(), env });
+    expect([status, stderr]).toEqual([0, expect.stringMatching(/word 1 is 0x40 and 0x\w+, on cpu and vulkan/)]);
+    expect(textOf("f.spv")).not.toContain("OpIMul");
+    const without = runCommand(folder, args, { ...options(), env: { ...env, NODE_PATH: "" } });
+    expect([without.status, without.stderr]).toEqual([1, expect.stringMatching(/nothing to reduce.*koffi/)]);
   });
 
   test("leaves the best so far, and nothing else, when it is interrupted", async () => {

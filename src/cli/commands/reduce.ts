@@ -26,6 +26,8 @@ export interface ReduceFlags extends CommonOptions {
 
 /** After a chip's name in --on. */
 const WAVE32 = "-wave32";
+/** After any engine's name, and after the other suffix. */
+const GUARDED = "-guarded";
 
 export async function run(path: string, command: string[], flags: ReduceFlags): Promise<void> {
   const { output } = flags;
@@ -53,7 +55,8 @@ function chooseFailure(command: string[], flags: ReduceFlags, readBeside: ReadFi
   const limit = new TimeLimit(secondsOf(flags.timeout));
   if ((on === undefined) === (command.length === 0))
     throw new UsageError("reduce needs either a command after --, or --on");
-  const names = on?.split(",") ?? [];
+  const givenNames = on?.split(",") ?? [];
+  const names = givenNames.map((name) => (name.endsWith(GUARDED) ? name.slice(0, -GUARDED.length) : name));
   if (device !== undefined && !names.includes("vulkan")) throw new UsageError("--device needs vulkan in --on");
   if (on === undefined) {
     if (shader !== undefined) throw new UsageError("--shader needs --on");
@@ -62,11 +65,12 @@ function chooseFailure(command: string[], flags: ReduceFlags, readBeside: ReadFi
     return (input) => new CommandFailure(input, command, pattern, limit);
   }
   if (match !== undefined) throw new UsageError("--match needs a command");
-  const engines = names.map((name) => {
+  const engines = names.map((name, index) => {
     const isNarrow = name.endsWith(WAVE32);
     return engineOf({
       on: isNarrow ? name.slice(0, -WAVE32.length) : name,
       waveSize: isNarrow ? 32 : undefined,
+      guard: name !== givenNames[index],
       device: name === "vulkan" ? device : undefined,
     });
   });
@@ -100,7 +104,9 @@ async function shrink(failure: Failure, output: string, filesRead: string[], isQ
     if (showsProgress) printError("\r\x1b[K");
     if (best === undefined) return;
     if (isStream) save(best);
-    if (!isQuiet) warn(`${summary()}${output === STANDARD_STREAM ? "" : `: wrote ${oneLine(fields.outputs[0])}`}`);
+    if (isQuiet) return;
+    for (const note of failure.notes?.() ?? []) warn(oneLine(note));
+    warn(`${summary()}${output === STANDARD_STREAM ? "" : `: wrote ${oneLine(fields.outputs[0])}`}`);
   };
   beforeSignal(async () => finish());
   const stillFails = (module: Uint8Array): Promise<boolean> => {

@@ -6,6 +6,8 @@ export interface Failure {
   module: Uint8Array;
   /** The first call is with the input. It notes how that fails, and throws if it does not. */
   showsOn(module: Uint8Array): Promise<boolean>;
+  /** What the reader of the result should know. */
+  notes?(): string[];
   /** Ends what is running, and removes temporary files. */
   close(): void;
 }
