@@ -3,6 +3,8 @@ import { run } from "../../src/api/run.ts";
 import { validate } from "../../src/api/validate.ts";
 import type { Job, RunResult } from "../../src/job/job.ts";
 import { firstDifference } from "../../src/reduce/results.ts";
+import { withDetour } from "./detours.ts";
+import { DRIVER_FAULTS, type DriverFault } from "./driver-faults.ts";
 import { attempt, type Engine, FORMS, type Form, INTERPRETER, type Outcome, optimized, SIMULATORS } from "./engines.ts";
 import { type RandomProgram, randomProgram } from "./generator/program.ts";
 
@@ -22,6 +24,9 @@ export interface Verdict {
   form: Form;
   /** What went wrong, if anything. */
   problem?: string;
+  /** The known fault of a driver that accounts for the problem. */
+  cause?: string;
+  module: Uint8Array;
   job: Job;
 }
 
@@ -54,6 +59,53 @@ function problemWith(expected: RunResult, found: Outcome): string | undefined {
   return found.faults.length > 0 ? "a guard reported a fault" : firstDifference(expected, found);
 }
 
+/** By engine: the problem, if any, that it has with each fault's reproducer. */
+const reproduced = new Map<Engine, Map<DriverFault, string | undefined>>();
+
+async function symptomOf(fault: DriverFault, engine: Engine): Promise<string | undefined> {
+  const symptoms = reproduced.get(engine) ?? new Map<DriverFault, string | undefined>();
+  reproduced.set(engine, symptoms);
+  if (!symptoms.has(fault)) {
+    const job = fault.reproducer();
+    const [outcome] = await engine.run([job], false);
+    symptoms.set(fault, problemWith(run(job), outcome));
+  }
+  return symptoms.get(fault);
+}
+
+async function harmless(module: Uint8Array, engine: Engine): Promise<Uint8Array> {
+  let safe = module;
+  for (const fault of DRIVER_FAULTS) {
+    const rewritten = fault.losesDevice && withDetour(safe, fault.detour);
+    if (rewritten && (await symptomOf(fault, engine))) safe = rewritten;
+  }
+  return safe;
+}
+
+const isWrongValue = (problem: string): boolean => /^(buffer|image) /.test(problem);
+
+/**
+ * A fault accounts for a problem if the interpreter gets this very form of the program right, the driver gets the
+ * fault's reproducer wrong in the same way (a wrong value, or no result), and both get the program right once it goes
+ * round the fault.
+ */
+async function knownCause(engine: Engine, verdict: Verdict, expected: RunResult): Promise<string | undefined> {
+  const { jobWith } = randomProgram(verdict.seed);
+  const isRight = async (on: Engine, module: Uint8Array): Promise<boolean> => {
+    const [outcome] = await on.run([jobWith(module)], verdict.form === "guarded");
+    return problemWith(expected, outcome) === undefined;
+  };
+  if (!(await isRight(INTERPRETER, verdict.module))) return undefined;
+  for (const fault of DRIVER_FAULTS) {
+    const module = withDetour(verdict.module, fault.detour);
+    const symptom = module && (await symptomOf(fault, engine));
+    if (!module || !symptom || isWrongValue(symptom) !== isWrongValue(verdict.problem ?? "")) continue;
+    checked(module, `the way round ${fault.name}`);
+    if ((await isRight(INTERPRETER, module)) && (await isRight(engine, module))) return fault.name;
+  }
+  return undefined;
+}
+
 export async function compareSeeds(seeds: readonly number[], ...plans: Plan[]): Promise<Verdict[]> {
   const verdicts: Verdict[] = [];
   const queues = new Map<Engine, [Verdict, RunResult][]>();
@@ -64,17 +116,25 @@ export async function compareSeeds(seeds: readonly number[], ...plans: Plan[]): 
     const job = program.jobWith(program.module);
     const expected = attempt(() => run(job));
     if (expected instanceof Error) {
-      verdicts.push({ seed, engine: INTERPRETER.name, form: "plain", job, problem: expected.message });
+      verdicts.push({
+        seed,
+        engine: INTERPRETER.name,
+        form: "plain",
+        module: program.module,
+        job,
+        problem: expected.message,
+      });
       continue;
     }
     for (const { engine, form } of trials) {
-      const verdict: Verdict = { seed, engine: engine.name, form, job };
+      const verdict: Verdict = { seed, engine: engine.name, form, module: program.module, job };
       verdicts.push(verdict);
       const module =
         form === "optimized" ? attempt(() => checked(optimized(program), "the optimized module")) : program.module;
       if (module instanceof Error) verdict.problem = module.message;
       else {
-        verdict.job = program.jobWith(module);
+        verdict.module = engine.isDriver ? await harmless(module, engine) : module;
+        verdict.job = program.jobWith(verdict.module);
         if (!queues.has(engine)) queues.set(engine, []);
         queues.get(engine)?.push([verdict, expected]);
       }
@@ -91,12 +151,17 @@ export async function compareSeeds(seeds: readonly number[], ...plans: Plan[]): 
       for (const [index, [verdict, expected]] of batch.entries())
         verdict.problem = problemWith(expected, outcomes[index]);
     }
+    if (engine.isDriver)
+      for (const [verdict, expected] of queue)
+        if (verdict.problem) verdict.cause = await knownCause(engine, verdict, expected);
   }
   return verdicts;
 }
 
 export function problemsIn(verdicts: readonly Verdict[]): string[] {
-  return verdicts.flatMap(({ seed, engine, form, problem }) =>
-    problem ? [`seed ${seed}, ${form} on ${engine}: ${problem}`] : [],
+  return verdicts.flatMap(({ seed, engine, form, problem, cause }) =>
+    problem
+      ? [`seed ${seed}, ${form} on ${engine}: ${problem}${cause ? ` (the driver's known fault ${cause})` : ""}`]
+      : [],
   );
 }

@@ -13,6 +13,8 @@ export type Outcome = RunResult | Error;
 
 export interface Engine {
   name: string;
+  /** Only a driver may be excused by a known fault. */
+  isDriver?: boolean;
   /** Whether it has what the program needs, and must give the interpreter's result. */
   takes(program: RandomProgram): boolean;
   run(jobs: Job[], guard: boolean): Outcome[] | Promise<Outcome[]>;

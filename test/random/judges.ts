@@ -15,6 +15,7 @@ const LAVAPIPE_SECONDS = 300;
 
 export const LAVAPIPE: Judge = {
   name: "lavapipe",
+  isDriver: true,
   isInstalled: hasLavapipe,
   period: 23,
   takes: fitsDriver(8),

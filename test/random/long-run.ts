@@ -7,7 +7,7 @@ import { runIsolated } from "../../src/vulkan/isolated.ts";
 import { compareSeeds, inRotation, onEngine, type Plan, problemsIn, type Verdict } from "./compare.ts";
 import { type Engine, FORMS, type Form, fitsDriver, INTERPRETER, SIMULATORS } from "./engines.ts";
 
-const RECORD_VERSION = 1;
+const RECORD_VERSION = 2;
 /** Seeds between two writes of the record. Batches for the judges are gathered from as many. */
 const PIECE = 1000;
 /** Makes the bundle the child process that holds a driver, so that one file is all that a machine needs. */
@@ -31,6 +31,8 @@ interface Progress {
   programs: number;
   counts: Record<string, Partial<Record<Form, number>>>;
   problems: string[];
+  /** By the known fault of a driver: the seeds whose problems it accounts for. */
+  explained: Record<string, number[]>;
 }
 
 function range(text: string): [number, number] {
@@ -47,7 +49,7 @@ function driver({ device, subgroupSize }: Flags): Engine {
     if (first instanceof Error && first.code.startsWith("vulkan/no-")) throw first;
     return outcomes;
   };
-  return { name: "vulkan", takes: fitsDriver(subgroupSize), run };
+  return { name: "vulkan", isDriver: true, takes: fitsDriver(subgroupSize), run };
 }
 
 async function plansFor(flags: Flags): Promise<Plan[]> {
@@ -69,7 +71,7 @@ async function plansFor(flags: Flags): Promise<Plan[]> {
 function resume({ seeds, on, form, record }: Flags): Progress {
   const work = [`from ${seeds[0]}`, on, form].filter(Boolean).join(", ");
   if (record === undefined || !existsSync(record))
-    return { version: RECORD_VERSION, work, next: seeds[0], programs: 0, counts: {}, problems: [] };
+    return { version: RECORD_VERSION, work, next: seeds[0], programs: 0, counts: {}, problems: [], explained: {} };
   const progress: Progress = JSON.parse(readFileSync(record, "utf8"));
   if (progress.version !== RECORD_VERSION || progress.work !== work)
     throw new Error(`${record} is the record of another run`);
@@ -100,7 +102,8 @@ async function longRun(flags: Flags): Promise<void> {
     const seeds = Array.from({ length: Math.min(PIECE, last + 1 - progress.next) }, (_, i) => progress.next + i);
     const verdicts = await compareSeeds(seeds, ...plans);
     for (const verdict of verdicts) {
-      const { engine, form, problem } = verdict;
+      const { seed, engine, form, problem, cause } = verdict;
+      if (cause) progress.explained[cause] = [...(progress.explained[cause] ?? []), seed];
       progress.counts[engine] = { ...progress.counts[engine], [form]: (progress.counts[engine]?.[form] ?? 0) + 1 };
       if (problem && flags.save !== undefined) save(verdict, flags.save);
     }
@@ -116,8 +119,10 @@ async function longRun(flags: Flags): Promise<void> {
     renameSync(`${flags.record}.partial`, flags.record);
   }
   console.table(Object.fromEntries(Object.entries(progress.counts).sort()), [...FORMS]);
-  console.log(`${progress.programs} programs, ${progress.problems.length} disagreements`);
-  process.exitCode = progress.problems.length > 0 ? 1 : 0;
+  for (const [cause, seeds] of Object.entries(progress.explained)) console.log(`${cause}: seeds ${seeds.join(", ")}`);
+  const unexplained = progress.problems.length - Object.values(progress.explained).flat().length;
+  console.log(`${progress.programs} programs, ${progress.problems.length} disagreements, ${unexplained} unexplained`);
+  process.exitCode = unexplained > 0 ? 1 : 0;
 }
 
 if (process.env[AS_WORKER]) void import("../../src/vulkan/worker.ts");
