@@ -1,7 +1,8 @@
 // What the compiler tells a driver, held against the listing, the packers and a model of the constant image.
+
 import { describe, expect, test } from "vitest";
 import { assembleListing } from "../../src/adreno/isa/listing.ts";
-import { compile, constantLayoutOf, listing, PackStatus, run, ShaderError } from "../../src/index.ts";
+import { compile, constantLayoutOf, listing, PackStatus, packConstants, run, ShaderError } from "../../src/index.ts";
 import { sample, samplePaths } from "../air/metal/support.ts";
 import { corpusModules, hasCorpus, takesAll } from "../support/corpus.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
@@ -160,4 +161,10 @@ describe.skipIf(!tools.glslang)("promotion", () => {
     const { ubo_ranges, source_reads, remaining_ubo_slots } = recordOf(spaced(700, 1));
     expect([ubo_ranges[0].source_end, source_reads.length, remaining_ubo_slots]).toEqual([508 * 16, 508, 1]);
   });
+});
+
+test("what is no record is refused", () => {
+  expect(() => constantLayoutOf({})).toThrow(ShaderError);
+  for (const given of [5, { allocations: [] }])
+    expect(packConstants(given, [], new Uint8Array(16)).status).toBe(PackStatus.ARGUMENT);
 });

@@ -1,4 +1,5 @@
 // Fills a stage's constant image from the buffers that a draw binds. runtime/air_constants.c is the same in C.
+import { ShaderError } from "../../base/errors.ts";
 import { type Ir3Record, MAX_BINDINGS, type SourceRead, type UploadRange } from "../program.ts";
 
 export const MAX_RANGES = 32;
@@ -56,8 +57,13 @@ interface Lists {
   poolWords: number;
 }
 
+function isRecord(record: Ir3Record): boolean {
+  return Array.isArray(record?.allocations) && record.allocations.every(Boolean) && Boolean(record.immediates);
+}
+
 /** What the packer needs of an `.ir3.json`. */
 export function constantLayoutOf(record: Ir3Record): ConstantLayout {
+  if (!isRecord(record)) throw new ShaderError({ code: "options/record", message: "this is not a stage's ir3 record" });
   const window = record.allocations.find(({ name }) => name === "ubo_ranges");
   return {
     constant_bytes: record.constant_bytes,
@@ -79,6 +85,7 @@ export function packConstants(
   destination: Uint8Array,
 ): PackResult {
   if (!given || !Array.isArray(bindings) || !(destination instanceof Uint8Array)) return refusal(PackStatus.ARGUMENT);
+  if (typeof given !== "object" || ("allocations" in given && !isRecord(given))) return refusal(PackStatus.ARGUMENT);
   const layout = "allocations" in given ? constantLayoutOf(given) : given;
   const lists = listsOf(layout);
   if (!lists) return refusal(PackStatus.ARGUMENT);
