@@ -1,7 +1,7 @@
 import { type Environment, resourcesAt } from "../job/engine.ts";
 import type { Region } from "../job/memory.ts";
 import type { Resource, Sampler } from "../job/resources.ts";
-import { IDENTITY_SWIZZLE } from "../job/resources.ts";
+import { rowOfTexels } from "../job/resources.ts";
 import { Texture } from "../job/texture.ts";
 import type { LaneShader } from "../lane/shader.ts";
 
@@ -52,16 +52,6 @@ function describe({ buffer, image, sampler }: Resource, { memory }: Environment)
   if (!buffer) return { ...NULL_DESCRIPTOR, texture: image && new Texture(memory, image), sampler };
   const { address, size, format } = buffer;
   const region = memory.find(address, size) as Region;
-  const row = {
-    address,
-    type: "1d",
-    swizzle: IDENTITY_SWIZZLE,
-    height: 1,
-    depth: 1,
-    levels: 1,
-    layers: 1,
-    samples: 1,
-  } as const;
-  const texture = format && new Texture(memory, { ...row, format, width: Math.floor(size / format.bytes) });
+  const texture = format && new Texture(memory, rowOfTexels(buffer, format));
   return { data: region.view, start: address - region.address, size, texture, sampler };
 }

@@ -117,3 +117,20 @@ export function describeResource({ buffer, image, sampler }: Resource): string {
   if (image) return sampler ? "an image with a sampler" : "an image";
   return "a sampler";
 }
+
+/** A texel buffer as an image. An empty one has no level, since a level is never less than one texel wide. */
+export function rowOfTexels({ address, size }: BufferView, format: Format): ImageView {
+  const width = Math.floor(size / format.bytes);
+  return {
+    address,
+    type: "1d",
+    format,
+    swizzle: IDENTITY_SWIZZLE,
+    width,
+    height: 1,
+    depth: 1,
+    levels: +(width > 0),
+    layers: 1,
+    samples: 1,
+  };
+}

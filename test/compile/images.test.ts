@@ -238,6 +238,14 @@ describe.skipIf(!tools.glslang)("images", () => {
     });
   });
 
+  test("a texel buffer that is shorter than a texel is empty", () => {
+    expectLanes({
+      declarations: "layout(binding = 1) uniform usamplerBuffer texels;",
+      job: { buffers: { texels: { set: 0, binding: 1, format: "r32g32b32a32_uint", u32: [7] } } },
+      rows: [["texelFetch(texels, 0).x + uint(textureSize(texels))", () => 0]],
+    });
+  });
+
   test("texel buffers, multisampled images and linear filtering", () => {
     const multisampled = {
       type: "2dArray" as const,

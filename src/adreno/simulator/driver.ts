@@ -1,8 +1,9 @@
 // What a driver does for a program, from its records alone: it binds buffers and descriptors, and packs the constants.
+
 import { type Environment, resourcesAt } from "../../job/engine.ts";
-import { type BufferView, IDENTITY_SWIZZLE, type ImageView, type Sampler } from "../../job/resources.ts";
+import { type BufferView, type ImageView, rowOfTexels, type Sampler } from "../../job/resources.ts";
 import { Texture } from "../../job/texture.ts";
-import { type Format, parseFormat } from "../../pipeline/formats.ts";
+import { parseFormat } from "../../pipeline/formats.ts";
 import { type ConstantBinding, PackStatus, packConstants } from "../constants/pack.ts";
 import {
   type AdrenoProgram,
@@ -114,20 +115,4 @@ export class Driver {
   private texture(view: ImageView): Texture {
     return new Texture(this.environment.memory, view);
   }
-}
-
-function rowOfTexels({ address, size }: BufferView, format: Format): ImageView {
-  const width = Math.floor(size / format.bytes);
-  return {
-    address,
-    type: "1d",
-    format,
-    swizzle: IDENTITY_SWIZZLE,
-    width,
-    height: 1,
-    depth: 1,
-    levels: +(width > 0),
-    layers: 1,
-    samples: 1,
-  };
 }
