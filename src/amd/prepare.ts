@@ -3,6 +3,7 @@
 import { NONE, type Value } from "../ir/code.ts";
 import { markConstantLoads } from "../lane/constant-loads.ts";
 import { Divergence, Spread } from "../lane/divergence.ts";
+import { bypassEmptyArms } from "../lane/empty-arms.ts";
 import { hoistLoads } from "../lane/hoist-loads.ts";
 import { Access, DescriptorKind, ImageAction, imageActionOf, LaneOp, Space, spaceOf } from "../lane/ops.ts";
 import { firstControlWithoutHelpers } from "../lane/quads.ts";
@@ -19,6 +20,7 @@ const HOISTED_SGPRS = [12, 24, 32, 32];
 
 export function prepare(chip: Chip, shader: LaneShader, args: Arguments): Divergence {
   markConstantLoads(shader);
+  bypassEmptyArms(shader);
   const divergence = new Divergence(shader, spreadRule(shader.code, chip), firstControlWithoutHelpers(shader));
   const isByValue = (load: Value): boolean => {
     const { code } = shader;

@@ -7,6 +7,8 @@ import { countTrips, type Trips } from "../lane/trips.ts";
 /** In instructions: for one loop with those inside it, and for all the loops of a shader. */
 const MAX_LOOP_SIZE = 1024;
 const MAX_TOTAL_SIZE = 8192;
+/** For a loop that indexes an array. Many of the selects that count here go once the index is known. */
+const MAX_INDEXING_SIZE = 3072;
 /** The unrolled loops within an outer one give the scheduler enough to overlap, so many copies of them add only size. */
 const MAX_NEST_SIZE = 256;
 const FEW_ROUNDS = 5;
@@ -27,8 +29,8 @@ export class Unrolling {
   /** Notes the loop that has just been closed. `header` is the word offset of its first block. */
   consider(b: LaneBuilder, header: number, row: Value, isAsked: boolean): void {
     if (!this.isPlanning) return;
-    const trips = countTrips(b, row, this.tripsByRow, Math.min(MAX_LOOP_SIZE, MAX_TOTAL_SIZE - this.size));
-    if (!trips) return;
+    const trips = countTrips(b, row, this.tripsByRow, Math.min(MAX_INDEXING_SIZE, MAX_TOTAL_SIZE - this.size));
+    if (!trips || (trips.size > MAX_LOOP_SIZE && !trips.indexes)) return;
     const isLongNest = trips.hasLoop && trips.rounds > FEW_ROUNDS && trips.size > MAX_NEST_SIZE;
     const growth = trips.size - trips.size / trips.rounds;
     if ((isLongNest || growth > b.can.unrollingGrowth) && !trips.indexes && !isAsked) return;

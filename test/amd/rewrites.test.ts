@@ -94,6 +94,7 @@ const REWRITES = [
   ["for (uint i = 0; i < 4; i++) { if ((a >> i & 1u) == 0) break; r++; }", (v) => Math.min(4, 31 - Math.clz32(~v.a & (v.a + 1))), GFX900, /s_c?branch/],
   ["for (uint i = 0; i < 8; i++) for (uint j = 0; j < 16; j++) r = (r ^ r >> 3) + a", (v) => range(128).reduce((r) => ((r ^ (r >>> 3)) + v.a) | 0, 0), GFX900, /s_c?branch/],
   ["[[unroll]] for (uint i = 0; i < 8; i++) for (uint j = 0; j < 16; j++) r = (r ^ r >> 3) + a", (v) => range(128).reduce((r) => ((r ^ (r >>> 3)) + v.a) | 0, 0), GFX900, NO_LOOP],
+  ["uint s = (a & 1u) != 0 ? inputs[id + 7] : 5, t = (b & 1u) != 0 ? inputs[id + 9] : 6; r = s * t", (v) => Math.imul(v.a & 1 ? INPUTS[v.id + 7] : 5, v.b & 1 ? INPUTS[v.id + 9] : 6), GFX1100, /v_mov_b32_e32 v\d+, 5\n[\s\S]*offset:28/],
   ["[[dont_unroll]] for (uint i = 0; i < 2; i++) r += a", (v) => 2 * v.a, GFX900, /s_c?branch/],
   ["for (uint i = 0; i < count; i++) r += a * step", (v) => 15 * v.a, GFX900, /^(?![\s\S]*\.L\d+:[\s\S]*s_buffer_load)/],
 ];
@@ -169,6 +170,26 @@ describe.skipIf(!tools.glslang)("a rewrite", () => {
     expect([kept.spilledVgprs, kept.wavesPerSimd]).toEqual([0, 3]);
     expect(parked.spilledVgprs).toBeGreaterThan(0);
     expect(parked.wavesPerSimd).toBeGreaterThan(3);
+  });
+
+  test("starts reloads early where values must spill", () => {
+    const { programOn, codeOn, resultsOn } = build(
+      `${range(300)
+        .map((n) => `uint t${n} = r = r * b + a;`)
+        .join("")} ${range(300)
+        .map((n) => `r = r * c + t${299 - n};`)
+        .join("")}`,
+    );
+    const answer = ({ a, b, c }) => {
+      const terms = [a | 0];
+      while (terms.length < 300) terms.unshift((Math.imul(terms[0], b) + a) | 0);
+      return terms.reduce((r, term) => (Math.imul(r, c) + term) | 0, terms[0]) >>> 0;
+    };
+    expect(resultsOn(GFX900)).toEqual(range(LANES).map((id) => answer(valuesOf(id))));
+    const { cycles, issueCycles } = estimateCycles(GFX900, codeOn(GFX900));
+    const { spilledVgprs } = programOn(GFX900).stats;
+    expect(spilledVgprs).toBeGreaterThan(40);
+    expect(cycles - issueCycles).toBeLessThan(80 * spilledVgprs);
   });
 
   test("does not wait for each round of a loop over descriptors", () => {

@@ -7,7 +7,7 @@ import type { Instruction } from "../isa/instruction.ts";
 import type { AmdMachineProgram, AmdTarget } from "../machine.ts";
 
 /** In instructions: what a store or a reload is taken to cost. A share more of waves is taken to save that share of all. */
-const ACCESS_COST = 8;
+const ACCESS_COST = 12;
 /** In instructions: the least life that is worth a slot. */
 const LONG_LIFE = 256;
 /** For reloads and for holes. */
@@ -38,22 +38,21 @@ export function parkIdleValues(
   mostWaves: number,
 ): number {
   const { length } = program.instructions;
-  if (waves >= mostWaves || length < 2 * LONG_LIFE) return 0;
+  if (waves >= mostWaves || length < 4 * LONG_LIFE) return 0;
   const live = program.instructions.map((_, i) => pressure[2 * i + File.Vector]);
-  let left = findIdle(program, liveness);
-  const parked: number[] = [];
-  for (let now = waves; now < mostWaves; ) {
-    const vgprs = vgprsForWaves(chip, now + 1);
-    const next = Math.min(mostWaves, Math.floor(chip.vgprsPerSimd / vgprs));
-    const room = vgprs - target.reservedVgprs(0, 1) - HEADROOM;
-    const chosen = left.filter((idle) => relieves(idle, live, room));
-    const cost = ACCESS_COST * chosen.reduce((sum, { accesses }) => sum + accesses, 0);
-    if (cost > (length * (next - now)) / next || live.some((words) => words > room)) break;
-    for (const { first } of chosen) parked.push(first);
-    left = left.filter((idle) => !chosen.includes(idle));
-    now = next;
-  }
-  return parked.length === 0 ? 0 : spillRuns(program, target, liveness, File.Vector, parked);
+  const vgprs = vgprsForWaves(chip, waves + 1);
+  const next = Math.min(mostWaves, Math.floor(chip.vgprsPerSimd / vgprs));
+  const room = vgprs - target.reservedVgprs(0, 1) - HEADROOM;
+  const chosen = findIdle(program, liveness).filter((idle) => relieves(idle, live, room));
+  const cost = ACCESS_COST * chosen.reduce((sum, { accesses }) => sum + accesses, 0);
+  if (chosen.length === 0 || cost > (length * (next - waves)) / next || live.some((words) => words > room)) return 0;
+  return spillRuns(
+    program,
+    target,
+    liveness,
+    File.Vector,
+    chosen.map(({ first }) => first),
+  );
 }
 
 /** Takes the run out of `live` if it is live where that exceeds `room`. */

@@ -6,8 +6,9 @@ import { Scratch } from "../../base/scratch.ts";
 import { Arc, Node } from "../../machine/dependences.ts";
 import { Liveness } from "../../machine/liveness.ts";
 import { File } from "../../machine/program.ts";
+import { spill } from "../../machine/spill.ts";
 import { alignUp } from "../../semantics/integer.ts";
-import { type Chip, reservedSgprs, wavesPerSimd } from "../isa/chip.ts";
+import { type Chip, reservedSgprs, vgprsForWaves, wavesPerSimd } from "../isa/chip.ts";
 import type { Instruction } from "../isa/instruction.ts";
 import { Unit, unitOf } from "../isa/table.ts";
 import type { AmdMachineProgram, AmdTarget } from "../machine.ts";
@@ -27,8 +28,10 @@ const DEAR_STEP = 16;
 const SGPR_HEADROOM = 12;
 /** Allocation may yet have to spill near the limit, and it cannot spill a pinned result that was loaded early. */
 const SPILL_HEADROOM = 8;
-/** So many loads are worth a further step, if it costs no wave. */
-const MANY_LOADS = 8;
+/** So many loads are worth a further step, if it costs no wave. A long step takes more. */
+const MANY_LOADS = 5;
+/** The VGPRs that spilling frees beyond what it must, so that reloads can start early. */
+const RELOAD_ROOM = 16;
 
 const blockedSpace = new Scratch();
 
@@ -48,17 +51,23 @@ export function scheduleInstructions(
     liveness = new Liveness(program, target, pressure);
   const [sgprs, vgprs] = liveness.peak;
   const [sgprLimit, vgprLimit] = target.limits(0, 0);
-  if (vgprs > vgprLimit || sgprs > sgprLimit) return 0;
-  let parked = 0;
-  if (vgprs > CROWDED_VGPRS && sgprs <= target.limits(0, 1)[File.Scalar]) {
-    const allSgprs = sgprs + sgprLimit - target.limits(0, 1)[File.Scalar] + reservedSgprs(chip, true);
-    const waves = wavesPerSimd(chip, allSgprs, vgprs + program.waveVgprs);
-    const most = Math.min(mostWaves, wavesPerSimd(chip, allSgprs, 1));
-    parked = parkIdleValues(chip, program, target, liveness, pressure, waves, most);
-    if (parked > 0) liveness = new Liveness(program, target, pressure);
+  const [sgprsIfSpilled, vgprsIfSpilled] = target.limits(0, 1);
+  let spilled = 0;
+  if (vgprs > CROWDED_VGPRS && sgprs <= sgprsIfSpilled && vgprs <= target.mostLive[File.Vector]) {
+    const allSgprs = sgprs + sgprLimit - sgprsIfSpilled + reservedSgprs(chip, true);
+    if (vgprs <= vgprLimit) {
+      const waves = wavesPerSimd(chip, allSgprs, vgprs + program.waveVgprs);
+      const most = Math.min(mostWaves, wavesPerSimd(chip, allSgprs, 1));
+      spilled = parkIdleValues(chip, program, target, liveness, pressure, waves, most);
+    } else if (vgprsIfSpilled >= CROWDED_VGPRS + RELOAD_ROOM) {
+      spilled = Math.max(0, spill(program, target, liveness, File.Vector, vgprsIfSpilled - RELOAD_ROOM));
+    }
+    if (spilled > 0) liveness = new Liveness(program, target, pressure);
   }
-  new Scheduler(chip, program, liveness, pressure, budgetsFor(chip, program, target, liveness.peak)).run();
-  return parked;
+  const { peak } = liveness;
+  if (peak[File.Scalar] <= sgprLimit && peak[File.Vector] <= (spilled > 0 ? vgprsIfSpilled : vgprLimit))
+    new Scheduler(chip, program, liveness, pressure, budgetsFor(chip, program, target, peak)).run();
+  return spilled;
 }
 
 function budgetsFor(chip: Chip, program: AmdMachineProgram, target: AmdTarget, peak: readonly number[]): Budgets {
@@ -70,7 +79,9 @@ function budgetsFor(chip: Chip, program: AmdMachineProgram, target: AmdTarget, p
   const forSgprs = Math.min(sgprLimit, sgprsForWaves) - SGPR_HEADROOM;
   let step = alignUp(vgprs + reserved, chip.vgprGranule);
   const costsWave = (): boolean => wavesPerSimd(chip, sgprs + chip.extraSgprs, step + 1) < waves;
-  if (!costsWave() && countLoads(program.instructions) >= MANY_LOADS) step += chip.vgprGranule;
+  if (!costsWave() && countLoads(program.instructions) >= Math.max(MANY_LOADS, chip.vgprGranule / 3))
+    step += chip.vgprGranule;
+  if (peak[File.VectorSlot] > 0) step = vgprsForWaves(chip, waves);
   const headroom = costsWave() ? WAVE_HEADROOM : +(chip.vgprGranule > DEAR_STEP);
   const ceiling = program.pinned.size > 0 ? vgprLimit - SPILL_HEADROOM : vgprLimit;
   const forLoads = Math.min(ceiling, Math.max(vgprs, Math.min(vgprLimit, step - reserved) - headroom));
