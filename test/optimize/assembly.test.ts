@@ -160,6 +160,32 @@ describe("optimize", () => {
     expect(() => optimize(module)).toThrow(new RegExp(`with its decoration groups applied, .*${cause}`));
   });
 
+  test.each([
+    ["c2", 0],
+    ["c3", 1],
+  ])("stays valid when a mesh's vertex count folds to 1 + %s, of at most 3", (addend, copies) => {
+    const module = assemble(`OpCapability MeshShadingEXT OpExtension "SPV_EXT_mesh_shader" OpMemoryModel Logical GLSL450
+      OpEntryPoint MeshEXT %main "main" OpExecutionMode %main LocalSize 1 1 1 OpExecutionMode %main OutputVertices 3
+      OpExecutionMode %main OutputPrimitivesEXT 1 OpExecutionMode %main OutputTrianglesEXT
+      %void = OpTypeVoid %fn = OpTypeFunction %void %uint = OpTypeInt 32 0
+      %c1 = OpConstant %uint 1 %c2 = OpConstant %uint 2 %c3 = OpConstant %uint 3
+      %main = OpFunction %void None %fn %l = OpLabel %n = OpIAdd %uint %c1 %${addend}
+      OpSetMeshOutputsEXT %n %c1 OpReturn OpFunctionEnd`);
+    expect(count(optimizedText(module), "OpCopyObject")).toBe(copies);
+  });
+
+  test("stays valid when the element of a pointer to a block folds to 1", () => {
+    const module = assemble(`OpCapability Shader OpCapability Int64 OpCapability PhysicalStorageBufferAddresses
+      OpMemoryModel PhysicalStorageBuffer64 GLSL450 OpEntryPoint GLCompute %main "main" OpExecutionMode %main LocalSize 1 1 1
+      OpDecorate %Block Block OpMemberDecorate %Block 0 Offset 0 OpDecorate %BlockPointer ArrayStride 4
+      %void = OpTypeVoid %fn = OpTypeFunction %void %uint = OpTypeInt 32 0 %ulong = OpTypeInt 64 0 %Block = OpTypeStruct %uint
+      %BlockPointer = OpTypePointer PhysicalStorageBuffer %Block %WordPointer = OpTypePointer PhysicalStorageBuffer %uint
+      %c0 = OpConstant %uint 0 %c1 = OpConstant %uint 1 %address = OpConstant %ulong 4096
+      %main = OpFunction %void None %fn %l = OpLabel %n = OpIAdd %uint %c0 %c1 %block = OpConvertUToPtr %BlockPointer %address
+      %word = OpPtrAccessChain %WordPointer %block %n %c0 OpStore %word %c1 Aligned 4 OpReturn OpFunctionEnd`);
+    expect(optimizedText(module)).not.toContain("OpIAdd");
+  });
+
   test.each(["%c0", "%c9"])("stays valid when an index that is never used folds to %s - 1", (from) => {
     optimizedKernel({
       globals: "%int = OpTypeInt 32 1 %Four = OpTypeArray %uint %c4 %FourPointer = OpTypePointer Function %Four",

@@ -44,6 +44,8 @@ export enum Trait {
   NonSemanticSet = 256,
   /** Left out on request, with all that describes it. */
   Stripped = 512,
+  /** A struct that is a block. */
+  Block = 1024,
 }
 
 /** The OpLine, DebugLine and DebugScope rows in force at an instruction. */
@@ -90,6 +92,8 @@ export class Program {
   hasFloatModes = false;
   /** Whether an invocation may be moved between calls, which changes its inputs. */
   hasRayStage = false;
+  /** The vertices and primitives that every mesh entry point may output. */
+  readonly mostMeshOutputs: number[] = [Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY];
   instructionCount = 0;
   /** Given to each new row. */
   origin = 0;

@@ -74,6 +74,8 @@ function readOther(p: Program, decoder: Decoder, opcode: Op, at: number): void {
       p.hasFloatModes ||=
         !isKnown || mode === ExecutionMode.RoundingModeRTZ || mode === ExecutionMode.DenormFlushToZero;
       if (isKnown) pinOperands(p, decoder, 1);
+      const limit = [ExecutionMode.OutputVertices, ExecutionMode.OutputPrimitivesEXT].indexOf(mode);
+      if (limit >= 0) p.mostMeshOutputs[limit] = Math.min(p.mostMeshOutputs[limit], words[at + 3]);
       break;
     }
     case Op.DecorateId:
@@ -133,7 +135,12 @@ function readDecoration(p: Program, id: number, at: number, kindAt: number): voi
     case Decoration.Coherent:
       markVolatile(p, id);
       break;
+    case Decoration.Block:
+      traits = Trait.Block;
+      break;
     case Decoration.BufferBlock:
+      traits = Trait.Block | Trait.Writable;
+      break;
     case Decoration.Aliased:
       traits = Trait.Writable;
       break;

@@ -4,11 +4,11 @@ import { DominatorTree } from "../../ir/dominators.ts";
 import { ValueNumbering } from "../../ir/numbering.ts";
 import { Op } from "../../spirv/enums.generated.ts";
 import type { Block } from "../program/blocks.ts";
-import { highBits, isAccessChain, scalarConstant, widthOf } from "../program/constants.ts";
 import { Freedom, freedomOf } from "../program/effects.ts";
 import { Flag, type Program } from "../program/program.ts";
 import { simplifyArithmetic } from "./algebra.ts";
 import { simplifyComposite } from "./composites.ts";
+import { keepConstantsValid } from "./constant-operands.ts";
 
 /** A loop around the current block, and the one block before it, where what does not change in it can go. */
 export interface OpenLoop {
@@ -51,8 +51,8 @@ export class Builder {
   /** Takes a row that has its operands. Returns it, or the value that makes it needless. */
   add(row: Value, freedom: Freedom): Value {
     const { code } = this.p;
+    keepConstantsValid(this, row);
     if (freedom < Freedom.ReuseInBlock) return this.place(row);
-    if (isAccessChain(code.opcode(row))) this.unsignIndices(row);
     const simpler = this.simplify(row);
     if (simpler !== NONE && code.type(simpler) === code.type(row)) return this.standIn(simpler, code.flags(row));
     if (freedom === Freedom.ReuseInBlock) code.setImmediate(row, this.moment);
@@ -93,21 +93,6 @@ export class Builder {
     if (p.code.opcode(value) === Op.SampledImage)
       return this.make(Op.SampledImage, p.code.type(value), p.operands(value), flags);
     return this.make(Op.CopyObject, p.code.type(value), [value], Flag.NonUniform);
-  }
-
-  /** An index may be negative at run time, in code that is never run, but a constant one may not be written so. */
-  private unsignIndices(chain: Value): void {
-    const { p } = this;
-    const { code } = p;
-    for (let i = 1; i < code.operandCount(chain); i++) {
-      const index = code.operand(chain, i);
-      if (code.opcode(index) !== Op.Constant) continue;
-      const width = widthOf(p, code.type(index));
-      const low = code.immediate(index);
-      if ((width > 32 ? highBits(p, index) | 0 : low) >= 0) continue;
-      const type = p.global(Op.TypeInt, NONE, [~width, ~0]);
-      code.setOperand(chain, i, scalarConstant(p, type, width < 32 ? low & ~(-1 << width) : low, highBits(p, index)));
-    }
   }
 
   private simplify(row: Value): Value {
