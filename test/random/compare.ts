@@ -87,23 +87,27 @@ const isWrongValue = (problem: string): boolean => /^(buffer|image) /.test(probl
 /**
  * A fault accounts for a problem if the interpreter gets this very form of the program right, the driver gets the
  * fault's reproducer wrong in the same way (a wrong value, or no result), and both get the program right once it goes
- * round the fault.
+ * round the fault. Where that turns no result into a wrong value, a second fault must account for the value.
  */
 async function knownCause(engine: Engine, verdict: Verdict, expected: RunResult): Promise<string | undefined> {
   const { jobWith } = randomProgram(verdict.seed);
-  const isRight = async (on: Engine, module: Uint8Array): Promise<boolean> => {
-    const [outcome] = await on.run([jobWith(module)], verdict.form === "guarded");
-    return problemWith(expected, outcome) === undefined;
+  const problemOn = async (on: Engine, module: Uint8Array): Promise<string | undefined> =>
+    problemWith(expected, (await on.run([jobWith(module)], verdict.form === "guarded"))[0]);
+  const causeOf = async (problem: string, module: Uint8Array): Promise<string | undefined> => {
+    for (const fault of DRIVER_FAULTS) {
+      const rewritten = withDetour(module, fault.detour);
+      const symptom = rewritten && (await symptomOf(fault, engine));
+      if (!rewritten || !symptom || isWrongValue(symptom) !== isWrongValue(problem)) continue;
+      if (await problemOn(INTERPRETER, checked(rewritten, `the way round ${fault.name}`))) continue;
+      const rest = await problemOn(engine, rewritten);
+      if (rest === undefined) return fault.name;
+      const second = !isWrongValue(problem) && isWrongValue(rest) && (await causeOf(rest, rewritten));
+      if (second) return `${fault.name}, then ${second}`;
+    }
+    return undefined;
   };
-  if (!(await isRight(INTERPRETER, verdict.module))) return undefined;
-  for (const fault of DRIVER_FAULTS) {
-    const module = withDetour(verdict.module, fault.detour);
-    const symptom = module && (await symptomOf(fault, engine));
-    if (!module || !symptom || isWrongValue(symptom) !== isWrongValue(verdict.problem ?? "")) continue;
-    checked(module, `the way round ${fault.name}`);
-    if ((await isRight(INTERPRETER, module)) && (await isRight(engine, module))) return fault.name;
-  }
-  return undefined;
+  const isOurs = (await problemOn(INTERPRETER, verdict.module)) !== undefined;
+  return isOurs || !verdict.problem ? undefined : causeOf(verdict.problem, verdict.module);
 }
 
 export async function compareSeeds(seeds: readonly number[], ...plans: Plan[]): Promise<Verdict[]> {

@@ -62,6 +62,16 @@ describe("a known fault", () => {
     expect(await causeOn(driver(usesSign, false))).toBeUndefined();
   });
 
+  test("may hide another, where it keeps the program from compiling", async () => {
+    const uses = (name, { shader }) =>
+      withDetour(shader, DRIVER_FAULTS.find((fault) => fault.name === name).detour) !== undefined;
+    const wrong = driver((job) => uses("uniform-field", job));
+    const run = (jobs) =>
+      jobs.map((job) => (uses("sign-beside-wide", job) ? new Error("refused") : wrong.run([job])[0]));
+    const [{ cause }] = await compareSeeds([111727], onEngine({ ...wrong, run }, 1, ["plain"]));
+    expect(cause).toBe("sign-beside-wide, then uniform-field");
+  });
+
   test.skipIf(!LAVAPIPE.isInstalled)("accounts for whatever lavapipe gets wrong in a program", async () => {
     const verdicts = await compareSeeds([61709], onEngine(LAVAPIPE, LAVAPIPE.period));
     expect(problemsIn(verdicts.filter(({ cause }) => !cause))).toEqual([]);

@@ -17,7 +17,7 @@ export interface DriverFault {
 /** The buffer starts with `%u`, `%v` and `%w`. From here on, each of 64 invocations stores its `%result`. */
 export const FIRST_RESULT = 4;
 
-export function reproducer(inputs: number[], parts: Kernel, more: Partial<Job> = {}): Job {
+function reproducer(inputs: number[], parts: Kernel, more: Partial<Job> = {}): Job {
   const imports = `${parts.imports ?? ""} %glsl = OpExtInstImport "GLSL.std.450"`;
   const body = `%second = OpAccessChain %WordPointer %io %c0 %c1 %v = OpLoad %uint %second
     %third = OpAccessChain %WordPointer %io %c0 %c2 %w = OpLoad %uint %third
