@@ -1,5 +1,6 @@
 // Lane IR, decoded once for running. Every word of every value gets a register of 64 lanes.
 
+import { NO_ITEMS } from "../base/lists.ts";
 import { NONE, type Value } from "../ir/code.ts";
 import { LANES } from "../job/engine.ts";
 import { JOB_LIMITS } from "../job/limits.ts";
@@ -25,7 +26,7 @@ export type Register = number;
 /** Reads as zero, and stands for an absent operand. It is as long as the longest operand. */
 export const ZERO: Register = 0;
 const ZERO_WORDS = 4;
-const NO_MOVES: readonly Register[] = [];
+const LEAST_OPERANDS = 5;
 
 export class Step {
   readonly op: LaneOp;
@@ -38,9 +39,9 @@ export class Step {
   /** At least five, padded with ZERO. */
   readonly operands: Register[];
   /** The words in each of them; 0 for an absent one. */
-  readonly operandWords: number[];
+  operandWords: readonly number[] = NO_ITEMS;
   /** For a Loop, LoopBack, Jump or BranchIf: a target and a source register for each word of the phis on its edge. */
-  moves: readonly Register[] = NO_MOVES;
+  moves: readonly Register[] = NO_ITEMS;
   /** The index of the Loop that a LoopBack returns to. */
   loop = 0;
   /** The index of the next Label, where running goes on once no lane is active. */
@@ -53,8 +54,7 @@ export class Step {
     this.flags = code.flags(inst);
     this.origin = code.origin(inst);
     this.result = result;
-    this.operands = new Array(Math.max(code.operandCount(inst), 5));
-    this.operandWords = new Array(this.operands.length);
+    this.operands = new Array(Math.max(code.operandCount(inst), LEAST_OPERANDS));
     this.flushesDenormals = flushes(floatMode, this.op);
   }
 }
@@ -72,6 +72,7 @@ export class Program {
   hasBarrier = false;
   needsHelpers: boolean;
   writesMemory = false;
+  private readonly operandWords = new Map<number, readonly number[]>();
   private readonly registers: Int32Array;
   private readonly isInvariant: Uint8Array;
 
@@ -129,12 +130,14 @@ export class Program {
     const step = new Step(this.shader, inst, this.registerOf(inst));
     const { op, flags } = step;
     let isInvariant = isArithmetic(op) || (op >= LaneOp.Handle && op <= LaneOp.BufferSize) || isConstantLoad(step);
+    const words: number[] = new Array(step.operands.length);
     for (let index = 0; index < step.operands.length; index++) {
       const operand = index < code.operandCount(inst) ? code.operand(inst, index) : NONE;
       step.operands[index] = this.registerOf(operand);
-      step.operandWords[index] = operand === NONE ? 0 : wordsOf(code.type(operand));
+      words[index] = operand === NONE ? 0 : wordsOf(code.type(operand));
       isInvariant &&= code.opcode(operand) <= LaneOp.Undef || this.isInvariant[operand] === 1;
     }
+    step.operandWords = this.shared(words);
     this.isInvariant[inst] = Number(isInvariant);
     this.hasBarrier ||= op === LaneOp.Barrier && (step.immediate & Barrier.Execution) !== 0;
     this.needsHelpers ||= op === LaneOp.QuadSwizzle || (op === LaneOp.Image && imageNeedsQuad(flags));
@@ -143,6 +146,16 @@ export class Program {
     else if (op > LaneOp.Copy && op !== LaneOp.Extract && op !== LaneOp.Descriptor) {
       (isInvariant ? this.prologue : this.body).push(step);
     }
+  }
+
+  /** Most steps have operands of the same few sizes. */
+  private shared(words: readonly number[]): readonly number[] {
+    if (words.length > LEAST_OPERANDS) return words;
+    let key = 0;
+    for (let n = 0; n < words.length; n++) key = key * 64 + words[n];
+    const known = this.operandWords.get(key);
+    if (!known) this.operandWords.set(key, words);
+    return known ?? words;
   }
 
   private link(phis: readonly Value[][]): void {

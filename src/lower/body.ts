@@ -47,9 +47,6 @@ interface Loop {
   roundsLeft: number;
 }
 
-/** In words. The inputs of a longer phi are indexed rather than searched. */
-const LONG_PHI = 35;
-
 /** Inlines a call. Returns the parts of its result, unless no path returns. */
 export function lowerCall(
   cx: Lowering,
@@ -296,23 +293,11 @@ class Body {
     let slot = state.firstPhiSlot;
     for (const at of to.phis) {
       cx.seek(at);
-      this.writeSlots(slot, this.phiInput(from.label), cx.resultType);
+      this.writeSlots(slot, cx.word(cx.phiInputAt(from.label)), cx.resultType);
       slot += cx.resultType.parts;
     }
     cx.seek(from.terminator);
     return to.index > from.index ? state.label : (state.latch ?? cx.invalid("the branch goes back to no loop"));
-  }
-
-  /** The id that the phi at hand takes from a block. */
-  private phiInput(from: number): number {
-    const { cx } = this;
-    if (cx.end - cx.at <= LONG_PHI) {
-      for (let word = 4; cx.hasWord(word); word += 2) if (cx.word(word) === from) return cx.word(word - 1);
-    } else {
-      const id = this.functions.inputsOfPhi().get(from);
-      if (id !== undefined) return id;
-    }
-    return cx.invalid(`the phi has no value for the edge from ${cx.name(from)}`);
   }
 
   private beginSwitch(header: Block): void {

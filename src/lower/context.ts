@@ -43,7 +43,6 @@ const MAX_STEPS = 1 << 23;
 const MAX_LANE_INSTRUCTIONS = 1 << 20;
 /** Types and constants that are defined in terms of one another. */
 const MAX_DEFINITION_DEPTH = 512;
-const FEW_ENTRY_POINTS = 16;
 
 const MISSING_HARDWARE: [RegExp, string][] = [
   [/RayQuery|AccelerationStructure|HitObject|TraceRay/, "ray tracing"],
@@ -98,10 +97,8 @@ export class Lowering extends Cursor {
     super(declarations);
     this.b = new LaneBuilder(code, options.capabilities);
     this.flow = new FlowBuilder(this.b, (steps) => this.spend(steps), options.optimizes);
-    // Each of many entry points touches few ids, which sparse arrays hold at less cost.
-    const size = declarations.entryPoints.length > FEW_ENTRY_POINTS ? 0 : this.module.bound;
-    this.operands = new Array(size);
-    this.types = new Array(size);
+    this.operands = declarations.tableById();
+    this.types = declarations.tableById();
   }
 
   override seek(at: number): Op {

@@ -11,7 +11,6 @@ export class Functions {
   /** Ids of the functions being lowered, outermost first. */
   readonly callStack: number[] = [];
   private readonly graphs = new Map<number, FunctionGraph>();
-  private readonly phiInputs = new Map<number, Map<number, number>>();
   private readonly withLines = new Map<number, boolean>();
   /** By header: what the pointers that its loop writes through are derived from. */
   private readonly loopRoots = new Map<Block, ReadonlySet<number>>();
@@ -26,18 +25,6 @@ export class Functions {
       this.graphs.set(id, graph);
     }
     return graph;
-  }
-
-  /** Of the phi at hand, by the block that they come from. */
-  inputsOfPhi(): ReadonlyMap<number, number> {
-    const { cx } = this;
-    let inputs = this.phiInputs.get(cx.at);
-    if (!inputs) {
-      inputs = new Map();
-      for (let word = 4; cx.hasWord(word); word += 2) inputs.set(cx.word(word), cx.word(word - 1));
-      this.phiInputs.set(cx.at, inputs);
-    }
-    return inputs;
   }
 
   enter(id: number): void {

@@ -154,7 +154,7 @@ function shuffle(cx: Translation): void {
     swizzle += COMPONENTS[index < split ? index : index - split];
     if (index >= split) fromSecond++;
   }
-  if (fromSecond === 0 || fromSecond === type.length || first === second) {
+  if (fromSecond === 0 || fromSecond === type.length || cx.word(3) === cx.word(4)) {
     const source = fromSecond === 0 ? first : second;
     if (type.length === source.type.length && "xyzw".startsWith(swizzle))
       cx.define(source.text, Math.max(source.binding, Binding.Postfix));

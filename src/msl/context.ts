@@ -7,14 +7,16 @@ import { opcodeName } from "../spirv/grammar.ts";
 import { Kind } from "../spirv/type-kind.ts";
 import { constantNumber, type FunctionConstant, readGlobal } from "./constants.ts";
 import type { Layout } from "./layout.ts";
+import { Lines } from "./lines.ts";
 import { type NameScope, Names } from "./names.ts";
 import { originMark } from "./origins.ts";
 import { addressOf } from "./places.ts";
 import { readType } from "./read-type.ts";
-import { Survey } from "./survey.ts";
+import { type Survey, surveyOf } from "./survey.ts";
 import { integerName, type MslType } from "./types.ts";
 import { Use, Uses } from "./uses.ts";
 import { type Ambient, Binding, bound, Value } from "./value.ts";
+import { ValueTable } from "./value-table.ts";
 
 export interface BodyOptions {
   /** major * 10000 + minor * 100. */
@@ -50,9 +52,9 @@ export interface StageHooks {
 
 /** The function being written. */
 export class FunctionText {
-  text = "";
+  text = new Lines();
   /** Declarations at the top, of values that outlive the braces they are made in. */
-  hoisted = "";
+  readonly hoisted = new Lines();
   indent = "    ";
   /** Statements are being joined by commas, for the head of a `for`. */
   inLoopHead = false;
@@ -95,7 +97,7 @@ export class Translation extends Cursor {
   readonly constantValues: ConstantValues;
   /** The size of the largest Workgroup variable that is a block. */
   sharedBlockBytes = 0;
-  private readonly values: (Value | undefined)[];
+  readonly values: ValueTable;
   private readonly types: (MslType | undefined)[];
   private temporaries = 0;
 
@@ -108,10 +110,10 @@ export class Translation extends Cursor {
     this.constantValues = new ConstantValues(declarations, options.specialization, (code, message) =>
       this.fail(code, message),
     );
-    this.survey = new Survey(this.module);
+    this.survey = surveyOf(declarations);
     this.uses = new Uses(this.module);
-    this.values = new Array(this.module.bound);
-    this.types = new Array(this.module.bound);
+    this.values = new ValueTable(declarations, this.uses.kinds);
+    this.types = declarations.tableById();
   }
 
   type(id: number): MslType {
@@ -132,7 +134,7 @@ export class Translation extends Cursor {
   }
 
   value(id: number): Value {
-    const value = this.values[id] ?? this.defineGlobal(id);
+    const value = this.values.get(id, this.at) ?? this.defineGlobal(id);
     if (value.ambients) for (const ambient of value.ambients) this.fn.ambients.add(ambient);
     return value;
   }
@@ -187,7 +189,7 @@ export class Translation extends Cursor {
   define(text: string, binding: Binding = Binding.Postfix): void {
     const id = this.resultId;
     const nests = this.uses.kinds[id] <= Use.Once && text.length <= LONGEST_EXPRESSION && !this.survey.isNamed(id);
-    if (nests || this.definitionDepth > 0) this.values[id] = new Value(this.resultType, text, binding);
+    if (nests || this.definitionDepth > 0) this.values.set(id, new Value(this.resultType, text, binding));
     else this.defineNow(text);
   }
 
@@ -198,12 +200,12 @@ export class Translation extends Cursor {
     if (!type.layout) this.wrongResultType();
     const name = this.localName(id);
     this.declare(type.name, name, text, this.uses.kinds[id] === Use.Outside);
-    this.values[id] = new Value(type, name, Binding.Name);
+    this.values.setName(id, type, name, !this.survey.isNamed(id));
     return name;
   }
 
   bind(id: number, value: Value): void {
-    this.values[id] = value;
+    this.values.set(id, value);
   }
 
   /** The value under a name, if it is more than a name. */
@@ -226,8 +228,8 @@ export class Translation extends Cursor {
   /** Emits an expression or a declaration as a statement. The semicolon is added. */
   statement(text: string): void {
     const { fn } = this;
-    if (!fn.inLoopHead) fn.text += `${fn.indent}${text};${this.origin(this.at)}\n`;
-    else fn.text += fn.text === "" ? text : `, ${text}`;
+    if (!fn.inLoopHead) fn.text.add(`${fn.indent}${text};${this.origin(this.at)}\n`);
+    else fn.text.add(fn.text.length === 0 ? text : `, ${text}`);
   }
 
   /** What ends a line that the instruction at word `at` gave. */
@@ -237,7 +239,7 @@ export class Translation extends Cursor {
 
   /** Emits a line as it is. */
   line(text: string): void {
-    this.fn.text += `${this.fn.indent}${text}\n`;
+    this.fn.text.add(`${this.fn.indent}${text}\n`);
   }
 
   /** Copies of nested structs and calls within calls can multiply, and must end in a refusal rather than a hang. */
@@ -295,7 +297,7 @@ export class Translation extends Cursor {
   /** Emits a declaration, or an assignment to a variable that is declared at the top of the function. */
   declare(typeName: string, name: string, text: string, hoist: boolean): void {
     if (hoist || this.fn.inLoopHead) {
-      this.fn.hoisted += `    ${typeName} ${name};\n`;
+      this.fn.hoisted.add(`    ${typeName} ${name};\n`);
       this.statement(`${name} = ${text}`);
     } else {
       this.statement(`${typeName} ${name} = ${text}`);
@@ -316,7 +318,7 @@ export class Translation extends Cursor {
     const { at, operandShift } = this;
     const value = readGlobal(this, this.enterDefinition(definition));
     this.leaveDefinition(at, operandShift);
-    this.values[id] = value;
+    this.values.set(id, value);
     return value;
   }
 

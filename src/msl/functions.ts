@@ -121,7 +121,7 @@ export class Functions {
     active.push(id);
     new StatementWriter(cx, this, this.structureOf(id)).writeBody();
     active.pop();
-    return cx.fn.hoisted + cx.fn.text;
+    return cx.fn.hoisted.toString() + cx.fn.text.toString();
   }
 
   private translate(id: number, values: Value[], name: string): Translated {

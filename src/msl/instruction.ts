@@ -108,5 +108,5 @@ function writeLineDirective(cx: Translation, files: Map<number, string>): void {
     files.set(id, file);
   }
   const line = cx.word(2);
-  if (line > 0 && line < 2 ** 31) cx.fn.text += `#line ${line}${file}\n`;
+  if (line > 0 && line < 2 ** 31) cx.fn.text.add(`#line ${line}${file}\n`);
 }

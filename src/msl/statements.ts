@@ -7,10 +7,10 @@ import type { Translation } from "./context.ts";
 import type { Functions } from "./functions.ts";
 import { translateInstruction } from "./instruction.ts";
 import { isKill } from "./kills.ts";
-import { addressOf } from "./places.ts";
+import { Lines } from "./lines.ts";
 import { MAX_NESTING, type Structure } from "./structure.ts";
 import { type Block, Continuing, type Node, NodeKind } from "./tree.ts";
-import { Binding, bound, Value } from "./value.ts";
+import { Binding, bound, type Value } from "./value.ts";
 
 /** Past this many phis on an edge, every source is saved first, rather than searched for the names assigned. */
 const FEW_PHIS = 16;
@@ -45,8 +45,8 @@ export class StatementWriter {
       if (!type.layout)
         cx.fail("unsupported/handle", "an image, a sampler or a local pointer cannot depend on a branch");
       const name = cx.localName(cx.resultId);
-      cx.fn.hoisted += `    ${type.name} ${name};\n`;
-      cx.bind(cx.resultId, new Value(type, name, Binding.Name));
+      cx.fn.hoisted.add(`    ${type.name} ${name};\n`);
+      cx.values.setName(cx.resultId, type, name, !cx.survey.isNamed(cx.resultId));
     }
   }
 
@@ -94,14 +94,14 @@ export class StatementWriter {
     const { text, indent } = fn;
     const { atLoopStart } = this;
     this.atLoopStart = isLoopBody;
-    fn.text = "";
+    fn.text = new Lines();
     fn.indent = `${indent}    `;
     if (++this.functions.nesting > MAX_NESTING) {
       this.cx.fail("limit/nesting", `control flow nests more than ${MAX_NESTING} deep, counting that of the callers`);
     }
     this.write(nodes, nodes.length);
     this.functions.nesting--;
-    const inner = fn.text;
+    const inner = fn.text.toString();
     fn.text = text;
     fn.indent = indent;
     this.atLoopStart = atLoopStart;
@@ -111,7 +111,11 @@ export class StatementWriter {
   private writeCode({ start, terminator }: Block): void {
     const { cx } = this;
     cx.fn.hasDerivative = false;
-    for (let at = start; at < terminator; at = cx.end) translateInstruction(cx, this.functions, cx.seek(at));
+    cx.values.keepRead();
+    for (let at = start; at < terminator; at = cx.end) {
+      translateInstruction(cx, this.functions, cx.seek(at));
+      cx.values.forgetRead();
+    }
     cx.checkSize();
   }
 
@@ -124,14 +128,13 @@ export class StatementWriter {
     const sources: string[] = [];
     for (const at of phis) {
       cx.seek(at);
-      let word = 3;
-      while (cx.word(word + 1) !== from.id) word += 2;
-      const phi = cx.value(cx.resultId);
-      const given = cx.valueAt(word);
-      let { text } = given.layout ? addressOf(cx, given) : cx.operandAt(word);
-      if (text === phi.text) continue;
-      if (isBackEdge && (names.length > FEW_PHIS || mentionsAny(text, names))) text = cx.temporary(phi.type.name, text);
-      names.push(phi.text);
+      const word = cx.phiInputAt(from.id);
+      const name = cx.values.nameOf(cx.resultId);
+      let { text } = cx.operandAt(word);
+      if (text === name) continue;
+      if (isBackEdge && (names.length > FEW_PHIS || mentionsAny(text, names)))
+        text = cx.temporary(cx.resultType.name, text);
+      names.push(name);
       sources.push(text);
     }
     for (let i = 0; i < names.length; i++) cx.statement(`${names[i]} = ${sources[i]}`);
@@ -143,7 +146,7 @@ export class StatementWriter {
     cx.seek(block.terminator);
     const condition = cx.operandAt(1);
     if (condition.type.kind !== Kind.Bool) cx.wrongType(cx.word(1));
-    if (this.atLoopStart && fn.text === "" && first.length + second.length === 1) {
+    if (this.atLoopStart && fn.text.length === 0 && first.length + second.length === 1) {
       if ((first[0] ?? second[0]).kind === NodeKind.Break) {
         this.loopCondition = first.length === 0 ? condition.text : negated(condition);
         this.atLoopStart = false;
@@ -156,9 +159,9 @@ export class StatementWriter {
     const origin = cx.origin(block.terminator);
     if (onTrue !== "") {
       const otherwise = onFalse === "" ? "" : ` else {\n${onFalse}${indent}}`;
-      fn.text += `${indent}if (${condition.text}) {${origin}\n${onTrue}${indent}}${otherwise}\n`;
+      fn.text.add(`${indent}if (${condition.text}) {${origin}\n${onTrue}${indent}}${otherwise}\n`);
     } else if (onFalse !== "") {
-      fn.text += `${indent}if (${negated(condition)}) {${origin}\n${onFalse}${indent}}\n`;
+      fn.text.add(`${indent}if (${negated(condition)}) {${origin}\n${onFalse}${indent}}\n`);
     }
   }
 
@@ -186,7 +189,7 @@ export class StatementWriter {
     }
     const { kills } = this.functions;
     if (kills.linger) body = `${indent}    ${kills.stop()};\n${body}`;
-    fn.text += `${indent}${head} {${cx.origin(node.block.terminator)}\n${body}${indent}}\n`;
+    fn.text.add(`${indent}${head} {${cx.origin(node.block.terminator)}\n${body}${indent}}\n`);
     this.loopCondition = outerCondition;
   }
 
@@ -204,7 +207,7 @@ export class StatementWriter {
         labels += `${labels && "\n"}${indent}case ${integerLiteral(type, words[at], words[at + 1])}:`;
       if (isDefault) labels += `${labels && "\n"}${indent}default:`;
       const inner = this.nested(body);
-      fn.text += `${labels} {\n${inner}${indent}}${fallsInto ? " // Falls through." : ""}\n`;
+      fn.text.add(`${labels} {\n${inner}${indent}}${fallsInto ? " // Falls through." : ""}\n`);
     }
     cx.line("}");
     if (leaves) cx.line(`if (${leaves.flag}) break;`);

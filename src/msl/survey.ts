@@ -1,7 +1,18 @@
 import { HEADER_WORDS } from "../spirv/binary.ts";
 import { DebugNames } from "../spirv/debug-names.ts";
+import type { Declarations } from "../spirv/declarations.ts";
 import { Op } from "../spirv/enums.generated.ts";
 import type { Module } from "../spirv/module.ts";
+
+const surveys = new WeakMap<Module, Survey>();
+
+/** The entry points of a module share one. */
+export function surveyOf({ module, entryPoints }: Declarations): Survey {
+  if (entryPoints.length === 1) return new Survey(module);
+  const survey = surveys.get(module) ?? new Survey(module);
+  surveys.set(module, survey);
+  return survey;
+}
 
 /** A module's names, and which specialization constants size arrays. */
 export class Survey extends DebugNames {

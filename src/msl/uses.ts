@@ -1,4 +1,5 @@
 // Decides, for each result, whether it nests in its user, gets a name in place, or is declared at the function's top.
+import { Scratch } from "../base/scratch.ts";
 import { instructionShapes } from "../spirv/binary.ts";
 import { Glsl, Op } from "../spirv/enums.generated.ts";
 import type { Module } from "../spirv/module.ts";
@@ -17,22 +18,22 @@ export enum Use {
 /** As a stretch: the value is used twice, or where it may not be evaluated. */
 const NO_STRETCH = -1;
 
+const spaces = [new Scratch(), new Scratch(), new Scratch(), new Scratch()];
+
+/** Valid until the next one is made. */
 export class Uses {
   /** By id. */
-  readonly kinds: number[];
+  readonly kinds: Int32Array;
   /** By id: the stretch of its only use, named by the word offset of the side effect or terminator that ends it. */
-  private readonly stretches: number[];
+  private readonly stretches: Int32Array;
   /** By id: the order of the last block that uses it. */
-  private readonly lastBlocks: number[];
+  private readonly lastBlocks: Int32Array;
   /** By variable: the word offset of a store that comes before every other use, within braces that hold them all. */
-  readonly firstStores: number[];
+  readonly firstStores: Int32Array;
   private readonly offsets: number[] = [];
 
   constructor(private readonly module: Module) {
-    this.kinds = new Array(module.bound).fill(0);
-    this.stretches = this.kinds.slice();
-    this.lastBlocks = this.kinds.slice();
-    this.firstStores = this.kinds.slice();
+    [this.kinds, this.stretches, this.lastBlocks, this.firstStores] = spaces.map((space) => space.take(module.bound));
   }
 
   analyze({ reached, blocks }: Structure): void {
@@ -52,7 +53,7 @@ export class Uses {
   }
 
   private note(id: number, stretch: number, order: number): void {
-    if (id >= this.kinds.length) return;
+    if (id >= this.module.bound) return;
     this.stretches[id] = this.stretches[id] === 0 ? stretch : NO_STRETCH;
     this.firstStores[id] = 0;
     if (order > this.lastBlocks[id]) this.lastBlocks[id] = order;

@@ -5,6 +5,8 @@ import { nameOf } from "./locate.ts";
 import type { Module } from "./module.ts";
 
 const LONGEST_NAME = 80;
+/** In words. The inputs of a longer phi are indexed rather than searched. */
+const LONG_PHI = 35;
 
 /** A translator's checked access to the instruction that it is at, and the refusals that it gives for it. */
 export abstract class Cursor {
@@ -15,6 +17,7 @@ export abstract class Cursor {
   end = 0;
   /** How far the operands lie beyond their usual place: 1 inside OpSpecConstantOp. */
   operandShift = 0;
+  private phiInputs: Map<number, Map<number, number>> | undefined = undefined;
   private readonly setNames = new Map<number, string>();
 
   constructor(readonly declarations: Declarations) {
@@ -27,6 +30,28 @@ export abstract class Cursor {
     this.at = at;
     this.end = at + (this.words[at] >>> 16);
     return this.words[at] & 0xffff;
+  }
+
+  /** The index of the word that the phi at hand takes from a block. */
+  phiInputAt(from: number): number {
+    if (this.end - this.at <= LONG_PHI) {
+      for (let index = 4; this.hasWord(index); index += 2) if (this.word(index) === from) return index - 1;
+    } else {
+      const index = this.inputsOfPhi().get(from);
+      if (index !== undefined) return index;
+    }
+    return this.invalid(`the phi has no value for the edge from ${this.name(from)}`);
+  }
+
+  private inputsOfPhi(): ReadonlyMap<number, number> {
+    this.phiInputs ??= new Map();
+    let inputs = this.phiInputs.get(this.at);
+    if (!inputs) {
+      inputs = new Map();
+      for (let index = 4; this.hasWord(index); index += 2) inputs.set(this.word(index), index - 1);
+      this.phiInputs.set(this.at, inputs);
+    }
+    return inputs;
   }
 
   hasWord(index: number): boolean {

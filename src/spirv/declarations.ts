@@ -25,6 +25,9 @@ export interface DecorationUse {
 export const WHOLE = -1;
 /** Groups multiply decorations, so their total has a limit of its own. */
 const MAX_DECORATIONS = 1 << 20;
+const FEW_ENTRY_POINTS = 64;
+/** Engines keep an array of this length as a hash table. */
+const SPARSE_LENGTH = 2 ** 30;
 
 /** What a module says before its functions, gathered in one walk and shared by its entry points. */
 export class Declarations {
@@ -56,6 +59,11 @@ export class Declarations {
 
   locate(at: number): Place {
     return this.index === undefined ? locate(this.module, at) : { module: this.index, ...locate(this.module, at) };
+  }
+
+  /** An empty table for the work on one entry point. Each of many touches few ids, which a sparse array holds at less cost. */
+  tableById<T>(): (T | undefined)[] {
+    return new Array(this.entryPoints.length > FEW_ENTRY_POINTS ? SPARSE_LENGTH : this.module.bound);
   }
 
   /** The head of the list of decorations on `id` and its members. */
