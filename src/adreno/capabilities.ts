@@ -35,5 +35,6 @@ export const ADRENO_CAPABILITIES: Capabilities = {
   perVertexInputs: false,
   // A branch takes a comparison, five delay slots and itself, and an `else` a jump too.
   speculatedOperations: 24,
+  pushConstantOperands: true,
   unrollingGrowth: 64,
 };

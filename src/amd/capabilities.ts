@@ -50,6 +50,7 @@ function describe(chip: Chip): Capabilities {
     shuffles: hasInstruction(chip, M.ds_bpermute_b32) && permutesWholeWave,
     perVertexInputs: chip.generation >= GFX1030.generation,
     speculatedOperations: 8,
+    pushConstantOperands: false,
     unrollingGrowth: Number.POSITIVE_INFINITY,
     explainLack: (feature) => explainLack(chip, feature),
   };

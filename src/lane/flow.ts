@@ -2,7 +2,7 @@ import { NO_ITEMS, withItem } from "../base/lists.ts";
 import { NONE, type Value } from "../ir/code.ts";
 import { type Differences, type State, Variables } from "../ir/variables.ts";
 import type { LaneBuilder } from "./builder.ts";
-import { Branch, isArithmetic, LaneOp, Type } from "./ops.ts";
+import { Branch, isArithmetic, LaneOp, Space, spaceOf, Type } from "./ops.ts";
 
 /** A forward target, and the edges that lead to it so far. */
 export class Label {
@@ -247,6 +247,9 @@ export class FlowBuilder {
     if (op <= LaneOp.Undef || op === LaneOp.Vec || op === LaneOp.Extract) return 0;
     if (op === LaneOp.FNeg || op === LaneOp.FAbs || op === LaneOp.Not || op === LaneOp.System) return 0;
     if (isArithmetic(op) || op === LaneOp.Interpolate || op === LaneOp.FlatInput) return 1;
+    const isFixedPush =
+      op === LaneOp.Load && spaceOf(code.flags(inst)) === Space.Push && code.operand(inst, 1) === NONE;
+    if (isFixedPush && this.b.can.pushConstantOperands) return 0;
     if (op === LaneOp.Demote && !hasElse && this.b.isConstant(code.operand(inst, 0))) return 0;
     return SPECULATED_ROWS;
   }

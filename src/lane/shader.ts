@@ -52,6 +52,8 @@ export interface Capabilities {
   perVertexInputs: boolean;
   /** Arms of up to this many operations run unconditionally, which costs less than a branch. */
   speculatedOperations: number;
+  /** A push constant at a fixed offset takes no load, so such an arm may read it. */
+  pushConstantOperands: boolean;
   /** The operations that unrolling a loop may add, unless it indexes a private array or asks for it. */
   unrollingGrowth: number;
   /** The cause to give for refusing a feature, where that is more than a lack of hardware in all such machines. */
@@ -81,6 +83,7 @@ export const REFERENCE_CAPABILITIES: Capabilities = {
   shuffles: false,
   perVertexInputs: true,
   speculatedOperations: 8,
+  pushConstantOperands: false,
   unrollingGrowth: 0,
 };
 

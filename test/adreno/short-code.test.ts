@@ -10,10 +10,11 @@ const textOf = ({ code, stats }) => listCode(new Uint32Array(code.slice(0, stats
 const count = (text, pattern) => text.match(pattern)?.length ?? 0;
 
 /** Checks the rows' answers, and gives their code. */
-function checked(rows, extensions = []) {
-  expectLanes({ rows, extensions });
+function checked(rows, table = {}) {
+  const { extensions, declarations = "" } = table;
+  expectLanes({ ...table, rows });
   const source = `${glslHeader(extensions)}layout(local_size_x = 64) in;
-    layout(binding = 0) buffer Results { uint results[]; };
+    layout(binding = 0) buffer Results { uint results[]; }; ${declarations}
     void main() { uint id = gl_GlobalInvocationID.x; ${rowStatements(rows)} }`;
   return textOf(compile(compileGlsl(source, "comp"), { target: "a740" }).stages[0]);
 }
@@ -52,6 +53,14 @@ describe.skipIf(!tools.glslang)("a740 code", () => {
     expect(count(text, /cmps\.s\.eq/g)).toBeLessThanOrEqual(7);
   });
 
+  test("needs no branch for tests against push constants", () => {
+    const declarations = "layout(push_constant) uniform Bounds { uint low, high; };";
+    const rows = [
+      ["uint r = 0u; if (id > 2u && id > low && id < high) r = id * low; r", (id) => (id > 5 && id < 40 ? 5 * id : 0)],
+    ];
+    expect(checked(rows, { declarations, job: { pushConstants: { u32: [5, 40] } } })).not.toContain("br ");
+  });
+
   test("joins a shift with a mask or a merge, and two sums", () => {
     const start = "uint v = id * 0x9e3779b9u; ";
     const value = (id) => Math.imul(id, 0x9e3779b9);
@@ -73,7 +82,9 @@ describe.skipIf(!tools.glslang)("a740 code", () => {
     const isOn = (id) => (id * 7) % 5 < 2;
     const total = (id) => range(64).reduce((sum, n) => sum + (isOn(n) && (n ^ id) < size ? n * n : 0), 0);
     const body = `uint r = 0u; if (id * 7u % 5u < 2u) r = subgroupClusteredAdd(id * id, ${size}); r`;
-    const text = checked([[body, (id) => (isOn(id) ? total(id) : 0)]], ["KHR_shader_subgroup_clustered"]);
+    const text = checked([[body, (id) => (isOn(id) ? total(id) : 0)]], {
+      extensions: ["KHR_shader_subgroup_clustered"],
+    });
     expect(text).toContain(size === 4 ? "shfl" : "brcst.active");
   });
 
