@@ -43,7 +43,7 @@ export function ordersMemory(code: Code, inst: Value): boolean {
 export function forgetOverlapping(code: Code, accesses: Value[], other: Value): void {
   let kept = 0;
   for (let n = 0; n < accesses.length; n++) if (!mayOverlap(code, accesses[n], other)) accesses[kept++] = accesses[n];
-  accesses.length = kept;
+  if (kept < accesses.length) accesses.length = kept;
 }
 
 function remember(accesses: Value[], access: Value): void {

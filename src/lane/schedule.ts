@@ -30,14 +30,15 @@ export function sinkToUses(shader: LaneShader): void {
   const { code, order } = shader;
   /** For a value that is held back: the length of its chain of held operands. */
   const held = stateSpace.take(code.length);
-  const result: Value[] = [];
+  // Nothing is placed before it has been read, so the list is rewritten in place.
+  let placed = 0;
   const waiting: Value[] = [];
   const place = (inst: Value): void => {
     held[inst] = 0;
     for (let n = 0, count = code.operandCount(inst); n < count; n++) {
       if (held[code.operand(inst, n)] !== 0) place(code.operand(inst, n));
     }
-    result.push(inst);
+    order[placed++] = inst;
   };
   for (let i = 0; i < order.length; i++) {
     const inst = order[i];
@@ -52,11 +53,11 @@ export function sinkToUses(shader: LaneShader): void {
       }
     } else if (isControl(op)) {
       for (let n = 0; n < waiting.length; n++) if (held[waiting[n]] !== 0) place(waiting[n]);
-      waiting.length = 0;
+      if (waiting.length > 0) waiting.length = 0;
     }
     place(inst);
   }
-  shader.order = result;
+  order.length = placed;
 }
 
 /** One kind of load, and how much of it may be in flight. */
@@ -84,6 +85,8 @@ export function clusterLoads(shader: LaneShader, cluster: Cluster): void {
   const roles = stateSpace.take(code.length);
   const window: Value[] = [];
   const needed: Value[] = [];
+  /** Of the window. */
+  let length = 0;
   let done = 0;
   let registers = 0;
   let loads = 0;
@@ -91,12 +94,12 @@ export function clusterLoads(shader: LaneShader, cluster: Cluster): void {
 
   const flush = (): void => {
     if (loads > 1) {
-      for (let n = 0; n < window.length; n++) if (roles[window[n]] === Role.Ahead) order[done++] = window[n];
-      for (let n = 0; n < window.length; n++) if (roles[window[n]] === Role.Load) order[done++] = window[n];
-      for (let n = 0; n < window.length; n++) if (roles[window[n]] < Role.Ahead) order[done++] = window[n];
+      for (let n = 0; n < length; n++) if (roles[window[n]] === Role.Ahead) order[done++] = window[n];
+      for (let n = 0; n < length; n++) if (roles[window[n]] === Role.Load) order[done++] = window[n];
+      for (let n = 0; n < length; n++) if (roles[window[n]] < Role.Ahead) order[done++] = window[n];
     }
-    for (let n = 0; n < window.length; n++) roles[window[n]] = Role.Outside;
-    window.length = registers = loads = 0;
+    for (let n = 0; n < length; n++) roles[window[n]] = Role.Outside;
+    length = registers = loads = 0;
     memoryChanged = false;
   };
 
@@ -104,7 +107,7 @@ export function clusterLoads(shader: LaneShader, cluster: Cluster): void {
     const inst = order[i];
     const size = cluster.sizeOf(inst);
     if (size === 0 && loads === 0) continue;
-    if (isControl(code.opcode(inst)) || (size === 0 && window.length >= cluster.reach)) {
+    if (isControl(code.opcode(inst)) || (size === 0 && length >= cluster.reach)) {
       flush();
       continue;
     }
@@ -131,7 +134,7 @@ export function clusterLoads(shader: LaneShader, cluster: Cluster): void {
         }
       }
     }
-    window.push(inst);
+    window[length++] = inst;
   }
   flush();
 }

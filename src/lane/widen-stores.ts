@@ -17,11 +17,12 @@ export function widenStores(shader: LaneShader, divergence: Divergence, widest: 
     const inst = order[i];
     const op = code.opcode(inst);
     if (op < LaneOp.Load || (op === LaneOp.Load && code.flags(inst) & Access.Constant)) continue;
-    if (ordersMemory(code, inst)) open.length = 0;
-    else if (op <= LaneOp.Store) forgetOverlapping(code, open, inst);
+    if (open.length > 0 && ordersMemory(code, inst)) open.length = 0;
+    else if (open.length > 0 && op <= LaneOp.Store) forgetOverlapping(code, open, inst);
     if (op !== LaneOp.Store || code.flags(inst) & (Access.Byte | Access.Short | Access.Coherent)) continue;
     while (open.length >= REMEMBERED || (open.length > 0 && i - (places.get(open[0]) as number) > REACH)) open.shift();
-    const at = open.findLastIndex((other) => areNeighbours(code, divergence, other, inst, widest(inst)));
+    let at = open.length - 1;
+    while (at >= 0 && !areNeighbours(code, divergence, open[at], inst, widest(inst))) at--;
     if (at >= 0) join(code, divergence, open.splice(at, 1)[0], inst);
     open.push(inst);
     places.set(inst, i);

@@ -34,12 +34,9 @@ export function lowerArithmetic(cx: Lowering, opcode: Op): boolean {
 function lowerFloat(cx: Lowering, opcode: Op): boolean {
   const { b } = cx;
   switch (opcode) {
-    case Op.FNegate: {
-      const type = numberResult(cx, Kind.Float);
-      const flip = (x: Value): Value => (type.width === 16 ? b.withConstant(LaneOp.Xor, x, 0x8000) : b.fneg(x));
-      defineBits(cx, bitsAt(cx, 3, type).map(flip));
+    case Op.FNegate:
+      lowerNegation(cx);
       return true;
-    }
     case Op.FAdd:
     case Op.FSub:
     case Op.FMul:
@@ -54,18 +51,28 @@ function lowerFloat(cx: Lowering, opcode: Op): boolean {
       defineFloats(cx, result);
       return true;
     }
-    case Op.FmaKHR: {
-      const type = numberResult(cx, Kind.Float);
-      const [x, y, z] = [3, 4, 5].map((index) => floatsAt(cx, index, type));
-      defineFloats(
-        cx,
-        x.map((_, i) => b.ternary(LaneOp.FFma, x[i], y[i], z[i])),
-      );
+    case Op.FmaKHR:
+      lowerFma(cx);
       return true;
-    }
     default:
       return false;
   }
+}
+
+function lowerNegation(cx: Lowering): void {
+  const { b } = cx;
+  const type = numberResult(cx, Kind.Float);
+  const flip = (x: Value): Value => (type.width === 16 ? b.withConstant(LaneOp.Xor, x, 0x8000) : b.fneg(x));
+  defineBits(cx, bitsAt(cx, 3, type).map(flip));
+}
+
+function lowerFma(cx: Lowering): void {
+  const type = numberResult(cx, Kind.Float);
+  const [x, y, z] = [3, 4, 5].map((index) => floatsAt(cx, index, type));
+  defineFloats(
+    cx,
+    x.map((_, i) => cx.b.ternary(LaneOp.FFma, x[i], y[i], z[i])),
+  );
 }
 
 function floatBinary(b: LaneBuilder, opcode: Op, x: Value, y: Value): Value {

@@ -7,6 +7,16 @@ import { Kind } from "../spirv/type-kind.ts";
 import type { Lowering, Operand } from "./context.ts";
 import type { ShaderType } from "./types.ts";
 
+/** A function that makes a closure allocates for it on every call, even on the usual path that has no use for it. */
+function mapWith<Owner>(
+  owner: Owner,
+  values: readonly Value[],
+  width: number,
+  map: (owner: Owner, value: Value, width: number) => Value,
+): Value[] {
+  return values.map((value) => map(owner, value, width));
+}
+
 export function bitsOf(b: LaneBuilder, { type, parts }: Operand): readonly Value[] {
   if (type.width !== 64) return parts;
   const components: Value[] = [];
@@ -16,12 +26,12 @@ export function bitsOf(b: LaneBuilder, { type, parts }: Operand): readonly Value
 
 export function floatsOf(cx: Lowering, operand: Operand): readonly Value[] {
   if (operand.type.width !== 16) return bitsOf(cx.b, operand);
-  return operand.parts.map((part) => cx.b.unary(LaneOp.HalfToFloat, part));
+  return mapWith(cx.b, operand.parts, 16, (b, part) => b.unary(LaneOp.HalfToFloat, part));
 }
 
 export function signedOf(b: LaneBuilder, operand: Operand): readonly Value[] {
   const { width } = operand.type;
-  return width < 32 ? operand.parts.map((part) => signExtend(b, part, width)) : bitsOf(b, operand);
+  return width < 32 ? mapWith(b, operand.parts, width, signExtend) : bitsOf(b, operand);
 }
 
 export function signExtend(b: LaneBuilder, value: Value, width: number): Value {
@@ -65,7 +75,7 @@ export function conditionAt(cx: Lowering, index: number): Value {
 export function wordsAt(cx: Lowering, index: number, length = 0, signed = false): readonly Value[] {
   const { type, parts } = numberAt(cx, index, Kind.Int, length);
   if (type.width === 64) return parts.filter((_, i) => i % 2 === 0);
-  return signed && type.width < 32 ? parts.map((part) => signExtend(cx.b, part, type.width)) : parts;
+  return signed && type.width < 32 ? mapWith(cx.b, parts, type.width, signExtend) : parts;
 }
 
 /** A float operand of any width, each component as a 32-bit float. */
@@ -77,8 +87,10 @@ export function singlesAt(cx: Lowering, index: number, length = 0): readonly Val
 
 /** The parts of integers or Bools of `width` bits. */
 export function partsOfBits(b: LaneBuilder, values: readonly Value[], width: number): readonly Value[] {
-  if (width === 64) return values.flatMap((value) => [b.extract(value, 0), b.extract(value, 1)]);
-  return width === 32 || width === 1 ? values : values.map((value) => truncate(b, value, width));
+  if (width !== 64) return width === 32 || width === 1 ? values : mapWith(b, values, width, truncate);
+  const parts: Value[] = [];
+  for (const value of values) parts.push(b.extract(value, 0), b.extract(value, 1));
+  return parts;
 }
 
 export function partsOfFloats(cx: Lowering, values: readonly Value[], width: number): readonly Value[] {
@@ -86,7 +98,7 @@ export function partsOfFloats(cx: Lowering, values: readonly Value[], width: num
   // Rounding the float result to nearest first could step over the value that truncation should give.
   if (cx.halfMode.towardZero)
     cx.fail("unsupported/rounding", "half-float arithmetic that rounds toward zero is not supported");
-  return values.map((value) => toHalf(cx, value, false));
+  return mapWith(cx, values, width, (owner, value) => toHalf(owner, value, false));
 }
 
 export function toHalf(cx: Lowering, value: Value, towardZero: boolean): Value {

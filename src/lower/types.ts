@@ -36,11 +36,15 @@ export function sameShape(a: ShaderType, b: ShaderType): boolean {
   if (a.parts !== b.parts || a.length !== b.length || a.parts > MAX_VALUE_PARTS) return false;
   if (a.isNumeric || b.isNumeric) return a.isNumeric && b.isNumeric && a.width === b.width;
   if (a.kind !== b.kind) return false;
-  if (a.kind === Kind.Struct) return a.parts === 0 || a.members.every((m, i) => sameShape(m.type, b.members[i].type));
+  if (a.kind === Kind.Struct) return a.parts === 0 || sameMembers(a, b);
   return a.kind >= Kind.Pointer || a.element === a || sameShape(a.element, b.element);
 }
 
 /** Reads the type that the instruction at `cx.at` declares. Array lengths follow the specialization. */
+function sameMembers(a: ShaderType, b: ShaderType): boolean {
+  return a.members.every((member, i) => sameShape(member.type, b.members[i].type));
+}
+
 export function readType(cx: Lowering, opcode: Op): ShaderType {
   const type = describe(cx, opcode, cx.word(1));
   if (type.depth > MAX_TYPE_DEPTH) cx.fail("limit/nesting", `types nest more than ${MAX_TYPE_DEPTH} deep`);

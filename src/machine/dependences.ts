@@ -61,7 +61,8 @@ export class Dependences<Inst extends MachineInstruction> {
   /** By unit: the position that last wrote it. */
   private readonly producers: Int32Array;
   private readonly lastWriters: number[] = new Array(FIXED_STATES).fill(-1);
-  private readonly readers: number[][] = Array.from({ length: FIXED_STATES }, () => []);
+  /** By state, those since its last writer. */
+  private readonly readers: (number[] | undefined)[] = new Array(FIXED_STATES);
   private arcsUsed: number = Arc.Size;
 
   constructor(
@@ -104,11 +105,13 @@ export class Dependences<Inst extends MachineInstruction> {
       if (writer >= this.first)
         this.addArc(writer, i, (reads >> state) & 1 ? timing.delay(this.input[writer], inst, -1) : 0, 0);
       if ((writes >> state) & 1) {
-        for (const reader of readers) if (reader >= this.first) this.addArc(reader, i, 0, 0);
-        readers.length = 0;
+        if (readers) for (const reader of readers) if (reader >= this.first) this.addArc(reader, i, 0, 0);
+        this.readers[state] = undefined;
         this.lastWriters[state] = i;
-      } else {
+      } else if (readers) {
         readers.push(i);
+      } else {
+        this.readers[state] = [i];
       }
     }
   }

@@ -9,6 +9,7 @@ import { grown, Scratch } from "../base/scratch.ts";
 import { EMPTY_SET, Graph, LiveSet, type SavedSet } from "./live-set.ts";
 import {
   type Edge,
+  File,
   isVirtual,
   type MachineInstruction,
   type MachineLabel,
@@ -134,15 +135,17 @@ export class Liveness<Inst extends MachineInstruction> {
     const loops: SavedSet[] = [];
     this.live.visitUnmarked(this.leave);
     this.changeCount = 0;
-    if (this.pressure) {
-      this.pressure.length = 2 * instructions.length;
-      this.pressure.fill(0);
-    }
+    const { pressure, counts } = this;
+    if (pressure) pressure.length = 2 * instructions.length;
     for (let i = instructions.length - 1; i >= 0 && !this.isTooLarge; i--) {
       const inst = instructions[i];
       const { mnemonic, dst } = inst;
       this.position = i;
-      if (isVirtual(dst)) this.define(dst);
+      // Results that nothing reads still take registers for a moment.
+      this.use(dst);
+      let scalars = counts[File.Scalar];
+      let vectors = counts[File.Vector];
+      if (isVirtual(dst) && this.definedAt[unitOf(dst)] === i) this.remove(dst);
       if (mnemonic >= 0) {
         const preferred = this.target.preferredSource(inst);
         if (isVirtual(preferred) && isVirtual(dst)) this.aim(unitOf(preferred), unitOf(dst));
@@ -153,24 +156,33 @@ export class Liveness<Inst extends MachineInstruction> {
           this.use(sources[n]);
         }
       } else if (mnemonic === Pseudo.Edge) {
+        // What is live below an edge that never goes on is not live at it.
+        if (!isVirtual(dst)) scalars = vectors = 0;
         if (hasIntervals) this.enterLoop(edges[inst.imm]);
         else this.follow(edges[inst.imm], loops);
         this.useSources(edges[inst.imm]);
       } else if (mnemonic === Pseudo.Label) {
         const label = labels[inst.imm];
-        this.notePeak();
-        for (const phi of label.phis) this.define(phi);
+        for (let n = 0; n < label.phis.length; n++) {
+          this.use(label.phis[n]);
+          scalars = Math.max(scalars, counts[File.Scalar]);
+          vectors = Math.max(vectors, counts[File.Vector]);
+          this.remove(label.phis[n]);
+        }
         if (!hasIntervals) label.liveIn = this.save();
         if (label.loopEnd >= 0) (hasIntervals ? this.headers : loops).pop();
       } else if (mnemonic === Pseudo.End && !hasIntervals) {
+        scalars = vectors = 0;
         this.live.visitUnmarked(this.leave);
       }
       this.use(inst.src0);
       this.use(inst.src1);
       this.use(inst.src2);
       this.use(inst.src3);
-      this.notePeak();
       this.changeEnd[i] = this.changeCount;
+      if (!pressure) continue;
+      pressure[2 * i + File.Scalar] = Math.max(scalars, counts[File.Scalar]);
+      pressure[2 * i + File.Vector] = Math.max(vectors, counts[File.Vector]);
     }
   }
 
@@ -242,15 +254,8 @@ export class Liveness<Inst extends MachineInstruction> {
     this.goals[source] = (wordsIn(runs[result]) === 1 && this.goals[result]) || result;
   }
 
-  private define(operand: Operand): void {
+  private remove(operand: Operand): void {
     const first = unitOf(operand);
-    if (this.definedAt[first] !== this.position) {
-      this.use(operand);
-      return;
-    }
-    // Results that nothing reads still take registers for a moment.
-    this.use(operand);
-    this.notePeak();
     const words = wordsIn(operand);
     for (let unit = first; unit < first + words; unit++) this.live.delete(unit);
     this.counts[this.program.files[first]] -= words;
@@ -264,7 +269,8 @@ export class Liveness<Inst extends MachineInstruction> {
   private add(unit: number): void {
     if (this.live.has(unit)) return;
     this.live.add(unit);
-    this.counts[this.program.files[unit]]++;
+    const file = this.program.files[unit];
+    if (++this.counts[file] > this.peak[file]) this.peak[file]++;
     this.note(unit);
     if (this.headers.length > 0) this.holdThroughLoop(unit);
   }
@@ -272,14 +278,6 @@ export class Liveness<Inst extends MachineInstruction> {
   private note(change: number): void {
     if (this.changeCount === this.changes.length) this.changes = grown(this.changes, 0);
     this.changes[this.changeCount++] = change;
-  }
-
-  private notePeak(): void {
-    const { counts, peak, pressure } = this;
-    for (let file = 0; file < 4; file++) if (counts[file] > peak[file]) peak[file] = counts[file];
-    if (!pressure) return;
-    for (let file = 0, at = 2 * this.position; file < 2; file++, at++)
-      pressure[at] = Math.max(pressure[at], counts[file]);
   }
 
   private save(): SavedSet {

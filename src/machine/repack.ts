@@ -78,8 +78,7 @@ function place(groups: readonly Group[], positions: number, limit: number, goal:
   let used = 0;
   for (const group of groups) {
     const moves = group.urgency !== FIXED;
-    let shift = moves ? -group.low : 0;
-    while (moves && group.high + shift <= limit && !grid.isFree(group.spans, shift)) shift++;
+    const shift = moves ? grid.lowestShift(group.spans, -group.low, limit - group.high) : 0;
     group.shift = shift;
     if (group.high + shift > goal && moves) group.urgency++;
     if (group.high + shift <= limit) grid.take(group.spans, shift);
@@ -88,31 +87,38 @@ function place(groups: readonly Group[], positions: number, limit: number, goal:
   return used;
 }
 
-/** A bit for each register at each position. */
+/** A bit for each register at each position. The words of all registers for 32 positions lie side by side. */
 class Grid {
   private readonly bits: Int32Array;
-  private readonly stride: number;
 
-  constructor(registers: number, positions: number) {
-    this.stride = (positions >> 5) + 1;
-    this.bits = gridSpace.take(registers * this.stride);
+  constructor(
+    private readonly registers: number,
+    positions: number,
+  ) {
+    this.bits = gridSpace.take(registers * ((positions >> 5) + 1));
   }
 
-  isFree(spans: readonly number[], shift: number): boolean {
-    for (let n = 0; n < spans.length; n += 3) {
-      const row = (spans[n] + shift) * this.stride;
-      for (let at = spans[n + 1], end = spans[n + 2]; at < end; at = (at | 31) + 1)
-        if (this.bits[row + (at >> 5)] & bitsBetween(at, end)) return false;
+  /** Returns `most` + 1 if the spans fit nowhere. */
+  lowestShift(spans: readonly number[], least: number, most: number): number {
+    const { bits, registers } = this;
+    let shift = least;
+    // Goes round the spans until all in a row have passed at one shift.
+    for (let n = 0, passed = 0; passed < spans.length && shift <= most; n = n + 3 === spans.length ? 0 : n + 3) {
+      const before = shift;
+      for (let at = spans[n + 1], end = spans[n + 2]; at < end; at = (at | 31) + 1) {
+        const word = (at >> 5) * registers + spans[n];
+        const mask = bitsBetween(at, end);
+        while (shift <= most && bits[word + shift] & mask) shift++;
+      }
+      passed = shift === before ? passed + 3 : 0;
     }
-    return true;
+    return shift;
   }
 
   take(spans: readonly number[], shift: number): void {
-    for (let n = 0; n < spans.length; n += 3) {
-      const row = (spans[n] + shift) * this.stride;
+    for (let n = 0; n < spans.length; n += 3)
       for (let at = spans[n + 1], end = spans[n + 2]; at < end; at = (at | 31) + 1)
-        this.bits[row + (at >> 5)] |= bitsBetween(at, end);
-    }
+        this.bits[(at >> 5) * this.registers + spans[n] + shift] |= bitsBetween(at, end);
   }
 }
 

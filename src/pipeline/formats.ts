@@ -39,7 +39,7 @@ let knownName: RegExp | undefined;
 
 /** The format of a Vulkan name, in any case and with or without `VK_FORMAT_`, or undefined if there is none. */
 export function findFormat(spelling: string): Format | undefined {
-  const name = spelling.toLowerCase().replace(/^vk_format_/, "");
+  const name = parsed.has(spelling) ? spelling : spelling.toLowerCase().replace(/^vk_format_/, "");
   let format = parsed.get(name);
   if (format) return format;
   knownName ??= new RegExp(`^(${KNOWN_NAMES.join("|")})$`);

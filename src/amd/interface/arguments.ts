@@ -50,15 +50,19 @@ const COMPUTE_INPUTS: Inputs = [
   ["localIdZ", SystemValue.LocalIdZ],
 ];
 
-const PRIMITIVE_STAGE_SGPRS: ScalarArgument[] = [
+const PRIMITIVE_STAGE_SGPRS = [
   { kind: "scratch", sgpr: 0 },
   { kind: "groupInfo", sgpr: PrimitiveStageSgpr.GroupInfo },
   { kind: "waveInfo", sgpr: PrimitiveStageSgpr.WaveInfo },
   { kind: "attributeOffset", sgpr: PrimitiveStageSgpr.AttributeOffset },
-];
+] as const;
 
 function sgprsIn({ kind }: UserArgument | SystemArgument): number {
   return kind === "workgroupCountValues" ? 3 : kind === "scratch" || kind === "workgroupCount" ? 2 : 1;
+}
+
+function sgprsInAll(list: readonly UserArgument[]): number {
+  return list.reduce((count, argument) => count + sgprsIn(argument), 0);
 }
 
 /** The set, word or axis that tells an argument from others of its kind. */
@@ -99,7 +103,8 @@ export class Arguments {
     this.firstUser = this.sgprCount = this.isPrimitiveStage ? PrimitiveStageSgpr.FirstUser : 0;
     this.mostUser = mostUserSgprs(chip, shader);
     const given = options.userSgprs?.[shader.stage];
-    const userArguments: (UserArgument & { sgpr?: number })[] = given ?? this.defaultUserArguments();
+    const userArguments: (UserArgument & { sgpr?: number })[] =
+      given?.map((argument) => ({ ...argument })) ?? this.defaultUserArguments();
     for (const argument of userArguments) {
       // The primitive stage gets this one apart from the user SGPRs.
       const isApart = this.isPrimitiveStage && argument.kind === "scratch" && !argument.sgpr;
@@ -134,10 +139,11 @@ export class Arguments {
     return sgpr;
   }
 
+  /** Keeps the object. */
   private add(argument: (UserArgument | SystemArgument) & { sgpr?: number }): void {
-    const sgpr = argument.sgpr ?? this.sgprCount;
-    this.sgprs.push({ ...argument, sgpr });
-    this.sgprCount = sgpr + sgprsIn(argument);
+    argument.sgpr ??= this.sgprCount;
+    this.sgprs.push(argument as ScalarArgument);
+    this.sgprCount = argument.sgpr + sgprsIn(argument);
   }
 
   private addVgprs(kind: string, first: SystemValue, count: number): void {
@@ -176,7 +182,7 @@ export class Arguments {
   private addPrimitiveStageInputs(): void {
     const { systemValues } = this.needs;
     const passesIds = systemValues.has(SystemValue.PrimitiveId);
-    this.sgprs.unshift(...PRIMITIVE_STAGE_SGPRS.map((argument) => ({ ...argument })));
+    this.sgprs.unshift(...PRIMITIVE_STAGE_SGPRS.map(({ kind, sgpr }) => ({ kind, sgpr })));
     this.vgprs.push({ kind: "primitive", vgpr: PrimitiveStageVgpr.Primitive, count: passesIds ? 2 : 1 });
     if (passesIds) this.vgprs.push({ kind: "primitiveId", vgpr: PrimitiveStageVgpr.PrimitiveId, count: 1 });
     this.vgprCount = PrimitiveStageVgpr.VertexId;
@@ -200,7 +206,7 @@ export class Arguments {
       after.push({ kind: this.chip.generation >= Generation.Gfx10 ? "workgroupCountValues" : "workgroupCount" });
     }
 
-    let room = [...before, ...after].reduce((left, argument) => left - sgprsIn(argument), this.mostUser);
+    let room = this.mostUser - sgprsInAll(before) - sgprsInAll(after);
     let sets: UserArgument[] = [];
     for (let set = 0; set < MAX_DESCRIPTOR_SETS && needs.sets >>> set !== 0; set++) {
       if ((needs.sets >>> set) & 1) sets.push({ kind: "descriptorSet", set });
@@ -212,7 +218,7 @@ export class Arguments {
     if (needs.pushWords.size + push.length <= room) {
       for (const word of [...needs.pushWords].sort((a, b) => a - b)) push.push({ kind: "pushConstantWord", word });
     }
-    return [...before, ...sets, ...push, ...after];
+    return before.concat(sets, push, after);
   }
 
   private checkGiven(): void {

@@ -41,15 +41,16 @@ export interface Interpolant {
 export function planInterpolants(shader: LaneShader, pack: boolean): Interpolant[] {
   const { code, order } = shader;
   // Four times the word, plus its shading.
-  const reads = new Set<number>();
+  const reads: number[] = [];
   for (let i = 0; i < order.length; i++) {
     const op = code.opcode(order[i]);
     if (op === LaneOp.Interpolate || op === LaneOp.FlatInput) {
-      reads.add(4 * code.immediate(order[i]) + shadingOf(code, order[i]));
+      const read = 4 * code.immediate(order[i]) + shadingOf(code, order[i]);
+      if (!reads.includes(read)) reads.push(read);
     }
   }
   const interpolants: Interpolant[] = [];
-  for (const read of Int32Array.from(reads).sort()) {
+  for (const read of reads.sort((a, b) => a - b)) {
     const word = read >> 2;
     const shading: Shading = read & 3;
     // The rasterizer makes point coordinates, in the first two channels of an interpolant of their own.

@@ -25,8 +25,7 @@ export abstract class Reordering extends Dependences<Instruction> {
     this.reads = readSpace.take(program.unitCount);
   }
 
-  /** Returns whether any instruction moved. */
-  run(): boolean {
+  run(): void {
     const { input, timing, output } = this;
     for (let i = 0; i < input.length; i++) {
       if (!timing.isBarrier(input[i])) continue;
@@ -36,7 +35,6 @@ export abstract class Reordering extends Dependences<Instruction> {
       this.startStretch(i + 1);
     }
     this.program.instructions = output;
-    return output.some((inst, i) => inst !== input[i]);
   }
 
   protected abstract isWorthwhile(end: number): boolean;

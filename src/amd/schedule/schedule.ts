@@ -34,6 +34,7 @@ const MANY_LOADS = 5;
 const RELOAD_ROOM = 16;
 
 const blockedSpace = new Scratch();
+const readySpace = new Scratch();
 
 /**
  * Returns how many VGPRs it has spilled.
@@ -47,8 +48,10 @@ export function scheduleInstructions(
 ): number {
   const pressure: number[] = [];
   let liveness = new Liveness(program, target, pressure);
-  if (liveness.peak[File.Vector] > CROWDED_VGPRS && new Relief(chip, program, liveness, pressure).run())
+  if (liveness.peak[File.Vector] > CROWDED_VGPRS) {
+    new Relief(chip, program, liveness, pressure).run();
     liveness = new Liveness(program, target, pressure);
+  }
   const [sgprs, vgprs] = liveness.peak;
   const [sgprLimit, vgprLimit] = target.limits(0, 0);
   const [sgprsIfSpilled, vgprsIfSpilled] = target.limits(0, 1);
@@ -102,7 +105,11 @@ type Budgets = readonly [number, number, number];
 
 class Scheduler extends Reordering {
   /** In the given order. */
-  private readonly ready: number[] = [];
+  private readonly ready: Int32Array;
+  private readyStart = 0;
+  private readyEnd = 0;
+  /** The last position with a height. */
+  private lastHigh = -1;
   /** By position: it cannot rise until the instructions before this place are out. */
   private readonly blockedUntil: Int32Array;
 
@@ -115,6 +122,7 @@ class Scheduler extends Reordering {
   ) {
     super(program, new AmdTiming(chip, program), liveness);
     this.blockedUntil = blockedSpace.take(this.input.length);
+    this.ready = readySpace.take(this.input.length);
   }
 
   /** A node's height is the load latency that it and what follows from it have to wait out. */
@@ -126,11 +134,13 @@ class Scheduler extends Reordering {
         height = Math.max(height, nodes[arcs[arc + Arc.To] * Node.Size + Node.Height]);
       const latency = input[i].dst < 0 ? 0 : timing.latency(input[i]);
       nodes[i * Node.Size + Node.Height] = latency >= LOAD_LATENCY ? height + latency : height;
+      if (latency >= LOAD_LATENCY && i > this.lastHigh) this.lastHigh = i;
     }
   }
 
-  protected isWorthwhile(): boolean {
-    return true;
+  protected isWorthwhile(end: number): boolean {
+    for (let i = this.first; i < end; i++) if (this.timing.latency(this.input[i]) > 0) return true;
+    return false;
   }
 
   protected arrange(end: number): void {
@@ -139,12 +149,12 @@ class Scheduler extends Reordering {
     let time = 0;
     for (let oldest = this.first, seen = oldest; oldest < end; ) {
       for (; seen < end && seen < oldest + WINDOW; seen++)
-        if (nodes[seen * Node.Size + Node.Waiting] === 0) ready.push(seen);
+        if (nodes[seen * Node.Size + Node.Waiting] === 0) ready[this.readyEnd++] = seen;
       const at = this.pick(time);
       const i = ready[at];
-      if (at > 0) this.lift(i, oldest);
-      for (let n = at + 1; n < ready.length; n++) ready[n - 1] = ready[n];
-      ready.pop();
+      if (i !== oldest) this.lift(i, oldest);
+      for (let n = at; n > this.readyStart; n--) ready[n] = ready[n - 1];
+      this.readyStart++;
       const node = i * Node.Size;
       // A copy is mostly no instruction, so it passes its wait on.
       const start = Math.max(time, nodes[node + Node.TimeReady]);
@@ -163,20 +173,21 @@ class Scheduler extends Reordering {
 
   private makeReady(i: number): void {
     const { ready } = this;
-    let at = ready.length;
-    for (; at > 0 && ready[at - 1] > i; at--) ready[at] = ready[at - 1];
+    let at = this.readyEnd++;
+    for (; at > this.readyStart && ready[at - 1] > i; at--) ready[at] = ready[at - 1];
     ready[at] = i;
   }
 
   /** Returns a place in the ready list. Its first is the oldest instruction of all, which is always allowed. */
   private pick(time: number): number {
     const { nodes, ready, blockedUntil } = this;
-    const oldest = ready[0];
-    let best = 0;
+    let best = this.readyStart;
+    const oldest = ready[best];
     let bestWait = Math.max(0, nodes[oldest * Node.Size + Node.TimeReady] - time);
     let bestHeight = nodes[oldest * Node.Size + Node.Height];
-    for (let n = 1; n < ready.length; n++) {
+    for (let n = best + 1; n < this.readyEnd; n++) {
       const i = ready[n];
+      if (bestWait === 0 && i > this.lastHigh) break;
       const wait = Math.max(0, nodes[i * Node.Size + Node.TimeReady] - time);
       const height = nodes[i * Node.Size + Node.Height];
       if (wait > bestWait || (wait === bestWait && height <= bestHeight)) continue;

@@ -84,12 +84,14 @@ export function selectFloat(s: Selection, inst: Value, op: LaneOp): Operand {
   if (op === LaneOp.FMul && !isWide) combined = scaleResult(s, inst);
   if (combined !== ABSENT) return combined;
   if (op === LaneOp.HalfToFloat) return selectHalfToFloat(s, x);
-  if (op === LaneOp.FloatToHalf) {
-    makeHalf(s, inst, NONE, () => direct(s, inst, M.v_cvt_f16_f32));
-    return wholeWord(s, halfOf(s, inst));
-  }
+  if (op === LaneOp.FloatToHalf) return halfAsWord(s, inst);
   const conversion = code.type(inst) === Type.Pair ? M.v_cvt_f64_f32 : M.v_cvt_f32_f64;
   return direct(s, inst, (op === LaneOp.FConvert ? conversion : DIRECT.get(op)?.[+isWide]) as M);
+}
+
+function halfAsWord(s: Selection, inst: Value): Operand {
+  makeHalf(s, inst, NONE, () => direct(s, inst, M.v_cvt_f16_f32));
+  return wholeWord(s, halfOf(s, inst));
 }
 
 /** A FloatToHalf where it stands, before `next`. Its word is made only if something reads it whole. */
@@ -98,14 +100,17 @@ export function selectHalf(s: Selection, inst: Value, next: Value): void {
 }
 
 function direct(s: Selection, inst: Value, mnemonic: M): Operand {
-  const { code } = s;
   const sources = new FloatSources(s);
-  const source = (index: number): Operand => {
-    if (index >= code.operandCount(inst)) return ABSENT;
-    return isFloatSource(mnemonic, index) ? sources.add(code.operand(inst, index)) : s.source(inst, index);
-  };
   const first = mnemonic === M.v_mul_f32 ? firstFactor(s, inst) : 0;
-  return s.vector(mnemonic, source(first), source(1 - first), source(2), sources.modifiers);
+  const a = directSource(s, sources, inst, mnemonic, first);
+  const b = directSource(s, sources, inst, mnemonic, 1 - first);
+  const c = directSource(s, sources, inst, mnemonic, 2);
+  return s.vector(mnemonic, a, b, c, sources.modifiers);
+}
+
+function directSource(s: Selection, sources: FloatSources, inst: Value, mnemonic: M, index: number): Operand {
+  if (index >= s.code.operandCount(inst)) return ABSENT;
+  return isFloatSource(mnemonic, index) ? sources.add(s.code.operand(inst, index)) : s.source(inst, index);
 }
 
 /** Of two scalar factors the second may need a copy in a VGPR, so that should be the one that is done with sooner. */
