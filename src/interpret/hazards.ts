@@ -67,13 +67,15 @@ export class HazardWatcher implements Watcher {
 
   private checkFloats({ active, words, floats }: Subgroup, step: Step): void {
     const { op, operands, operandWords } = step;
+    const isToInteger = op === LaneOp.FToS || op === LaneOp.FToU;
+    if (this.found.has(isToInteger ? Hazard.FloatOverflow : Hazard.Rounding)) return;
     const operand = (n: number, lane: number): number =>
       operandWords[n] === Type.Pair
         ? toDouble(readWide(words, operands[n] + lane, Type.Pair))
         : floats[operands[n] + lane];
     for (const lane of active.lanes.subarray(0, active.count)) {
       const a = operand(0, lane);
-      if (op === LaneOp.FToS || op === LaneOp.FToU) {
+      if (isToInteger) {
         const least = op === LaneOp.FToS ? -(2 ** 31) : 0;
         if (!(a > least - 1 && a < least + 2 ** 32)) this.found.add(Hazard.FloatOverflow);
         continue;

@@ -15,7 +15,7 @@ export function defineReduce(program: Command): void {
     .argument("<input>", "a module, or with --on a JSON job")
     .argument("[command...]", "after --: a program and its arguments; {} stands for the module, which else goes last")
     .option("--match <pattern>", "keep the command's output matching this regular expression, whatever its status")
-    .option("--on <engines>", "such as cpu,gfx600: keep the last disagreeing with the others")
+    .option("--on <engines>", "such as cpu,vulkan-guarded: keep the last disagreeing with the others")
     .option("--shader <path>", "with --on: which of the job's shaders; by default the compute or last fragment shader")
     .option("--device <name>", "with vulkan: part of the device's name")
     .option("--timeout <seconds>", "for each try; by default ten times what the input took, and at least 2")
