@@ -119,16 +119,34 @@ export function runOn(
     execute(backend, loaded);
   } catch (error) {
     if (error === endless || !isStepLimit(error)) throw error;
-    const [fault] = guarded?.faults() ?? [];
+    const options = guard === true ? {} : guard;
+    const hasBudget = options && options.loopBudget !== false;
+    const fault =
+      guarded?.faults()[0] ?? (hasBudget ? unreportedFault(job, readFile, options, tally.steps) : undefined);
     if (fault === undefined) throw error;
     // Only a job that has faulted gets the higher limit, so that an endless loop in any other is still refused soon.
-    if (job.stepLimit === undefined && (guard === true || (guard && guard.loopBudget !== false)))
+    if (job.stepLimit === undefined && hasBudget)
       return runOn(backend, { ...job, stepLimit: STEP_LIMIT_AFTER_FAULT }, readFile, guard, tally);
     const hint = `${error.diagnostic.hint ?? ""} It came after a fault: ${headlineOf(fault)}`.trimStart();
     throw new ShaderError({ ...error.diagnostic, hint });
   }
   tally.steps = loaded.steps.used;
   return { ...collectResult(loaded), faults: guarded?.faults() ?? [] };
+}
+
+/** A loop's faults are reported when it ends, unless there is no budget to end it. So this runs the job without one. */
+function unreportedFault(
+  job: Job,
+  readFile: ReadFile | undefined,
+  options: GuardOptions,
+  steps: number,
+): FaultReport | undefined {
+  const loaded = loadJob(job, readFile);
+  translateJob(loaded);
+  const guarded = guardJob(loaded, { ...options, loopBudget: false });
+  loaded.steps.continueFrom(steps);
+  findEndless(() => execute(INTERPRETER, loaded));
+  return guarded.faults()[0];
 }
 
 function isStepLimit(error: unknown): error is ShaderError {

@@ -47,6 +47,22 @@ export class CallGraph {
     return reached;
   }
 
+  /** As `withCallees`, with each function after those that it calls. */
+  calleesFirst(functions: Iterable<Func>): Func[] {
+    const order: Func[] = [];
+    const seen = new Set<Func>();
+    const stack = [...functions].map((fn) => ({ fn, isLeaving: false }));
+    for (let top = stack.pop(); top; top = stack.pop()) {
+      const { fn, isLeaving } = top;
+      if (isLeaving) order.push(fn);
+      if (seen.has(fn)) continue;
+      seen.add(fn);
+      stack.push({ fn, isLeaving: true });
+      for (const call of this.callsIn(fn)) stack.push({ fn: this.callee(call), isLeaving: false });
+    }
+    return order;
+  }
+
   /** These functions and all that call them, directly or not. */
   withCallers(functions: Iterable<Func>): Set<Func> {
     const reached = new Set(functions);

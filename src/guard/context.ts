@@ -16,6 +16,7 @@ import {
 } from "../spirv/enums.generated.ts";
 import { CallGraph } from "./calls.ts";
 import { FaultLog } from "./log.ts";
+import { Notes } from "./notes.ts";
 import { badOption, type GuardOptions } from "./options.ts";
 import { GUARD_BUFFERS, type GuardBinding, type GuardBuffer, type GuardKind, type SiteMap } from "./site-map.ts";
 
@@ -43,6 +44,7 @@ export class GuardContext {
   readonly calls: CallGraph;
   readonly entries: Entry[];
   readonly log: FaultLog = new FaultLog(this);
+  readonly notes: Notes = new Notes(this);
   readonly bindings: SiteMap["bindings"] = {};
   /** The module-level variables that the guards added. */
   readonly variables: Id[] = [];
@@ -111,6 +113,11 @@ export class GuardContext {
   /** A Private variable that starts as zero. */
   state(name: string, type: Id): Id {
     return this.once(name, () => this.variable(name, StorageClass.Private, type, this.editor.types.null(type)));
+  }
+
+  /** A Private Boolean, for stop mode. */
+  get hasStopped(): Id {
+    return this.state("hasStopped", this.editor.types.bool);
   }
 
   variable(name: string, storage: StorageClass, type: Id, ...initializer: Id[]): Id {

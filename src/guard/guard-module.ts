@@ -16,6 +16,7 @@ import { type Entry, GuardContext } from "./context.ts";
 import { splitCopies } from "./copies.ts";
 import { describeSites, hashSites, type NumberedSite } from "./describe.ts";
 import { canTestEarly } from "./early-tests.ts";
+import { placeFlushes } from "./flushes.ts";
 import { introduce, invocationNames } from "./invocation.ts";
 import { logBytes } from "./layout.ts";
 import { hasLoops, hasWorkgroup, LoopCutter } from "./loops.ts";
@@ -78,7 +79,7 @@ export function suppressImageFaults(module: Module): Uint8Array {
   cx.log.isSilent = true;
   const functions = prepareFunctions(cx);
   const guard = new ResourceGuard(cx, functions);
-  for (const [fn, sites] of sitesByFunction(findSites(cx, functions, [guard]))) rewriteSites(editor, fn, sites);
+  for (const [fn, sites] of sitesByFunction(findSites(cx, functions, [guard]))) rewriteSites(cx, fn, sites);
   guard.finish();
   return editor.encode();
 }
@@ -183,15 +184,14 @@ function rewriteModule(
   cx.log.cutsLoops = looping.length > 0;
   for (const [fn, sites] of byFunction) {
     for (const guard of guards) guard.prepare?.(fn, sites);
-    rewriteSites(editor, fn, sites);
+    rewriteSites(cx, fn, sites);
   }
   for (const guard of guards) guard.finish?.();
   stops.unwind();
-  if (looping.length > 0) {
-    const cutter = new LoopCutter(cx);
-    for (const fn of looping) cutter.cut(fn);
-    for (const entry of cx.entries) if (cutter.votesIn(entry)) prepend(editor, entry.fn, (b) => cutter.clearStamp(b));
-  }
+  const cutter = looping.length > 0 ? new LoopCutter(cx) : undefined;
+  cutter?.cut(looping);
+  placeFlushes(cx, entries, cutter);
+  for (const entry of cx.entries) if (cutter?.votesIn(entry)) prepend(editor, entry.fn, (b) => cutter.clearStamp(b));
   if (cx.entries.length > 1) for (const entry of entries) prepend(editor, entry.fn, (b) => introduce(cx, b, entry));
   for (const entry of early) editor.declare(Op.ExecutionMode, [entry.fn.id, ExecutionMode.EarlyFragmentTests]);
   if (editor.module.version < SPIRV_1_4) return;
@@ -214,15 +214,16 @@ function prepend(editor: Editor, fn: Func, write: (b: Builder) => void): void {
   rewriteFunction(editor, fn, new Map([[first.code[bodyStart(editor, first)], replacement]]));
 }
 
-function rewriteSites(editor: Editor, fn: Func, sites: ReadonlyMap<Site, number>): void {
+function rewriteSites(cx: GuardContext, fn: Func, sites: ReadonlyMap<Site, number>): void {
   const nests = new Map<Inst, [Site, number][]>();
   for (const pair of sites) nests.set(pair[0].at, [...(nests.get(pair[0].at) ?? []), pair]);
   const replacements = new Map<Inst, Replacement>();
-  for (const [inst, nest] of nests) replacements.set(inst, (b) => rewriteNest(b, inst, nest));
-  rewriteFunction(editor, fn, replacements);
+  for (const [inst, nest] of nests) replacements.set(inst, (b) => rewriteNest(cx, b, inst, nest));
+  rewriteFunction(cx.editor, fn, replacements);
 }
 
-function rewriteNest(b: Builder, inst: Inst, nest: readonly [Site, number][]): void {
+function rewriteNest(cx: GuardContext, b: Builder, inst: Inst, nest: readonly [Site, number][]): void {
+  cx.notes.open(b);
   const step = (depth: number): Id =>
     depth < nest.length ? nest[depth][0].rewrite(b, nest[depth][1], () => step(depth + 1)) : b.addCopy(inst);
   b.defineAs(inst, step(0));

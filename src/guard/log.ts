@@ -5,6 +5,8 @@ import { Op } from "../spirv/enums.generated.ts";
 import type { GuardContext } from "./context.ts";
 import { whoAmI } from "./invocation.ts";
 import { LOG_ENTRY, LOG_HEADER, LOG_VERSION, LogFlag, wordOf } from "./layout.ts";
+import { keepFirst } from "./notes.ts";
+import { isZero } from "./origin/integers.ts";
 
 /** The log is declared as vectors of four words, which takes a quarter of the stores. */
 const ROW_BYTES = 16;
@@ -12,6 +14,16 @@ const ROW_BYTES = 16;
 const NEVER_ROWS = 2 ** 28 - 1;
 const ENTRY_ROWS = LOG_ENTRY.size / ROW_BYTES;
 const { count, flags, reason, entryPoint, details } = LOG_ENTRY.fields;
+
+/** What a site has to report. All values are 32-bit words. */
+export interface Fault {
+  readonly site: Id;
+  /** How many times it faulted. The rest tells of the first time. */
+  readonly count: Id;
+  readonly reason: Id;
+  /** Up to 7. */
+  readonly facts: readonly Id[];
+}
 
 export class FaultLog {
   /** These are set once all sites are found. */
@@ -23,27 +35,23 @@ export class FaultLog {
 
   constructor(private readonly cx: GuardContext) {}
 
-  /** Counts a fault, and describes it if it is the site's first. All values are 32-bit words, `facts` up to 7. */
-  report(b: Builder, site: Id, cause: Id, facts: readonly Id[]): void {
+  /** Reports one fault at once, where it is not noted for later. */
+  report(b: Builder, { site, reason, facts }: Omit<Fault, "count">): void {
     if (this.isSilent) return;
-    if (this.cutsLoops) {
-      const first = b.load(this.firstFault);
-      b.store(this.firstFault, b.select(b.test(Op.IEqual, first, b.word(0)), site, first));
-    }
-    // The log starts as zero, so a row of details that a kind does not use need not be written.
-    const padded = Array.from({ length: facts.length > 3 ? details.count : 3 }, (_, i) => facts[i] ?? b.word(0));
-    this.cx.call(b, `report${padded.length}`, 0, [site, cause, ...padded], (b, site, cause, ...facts) => {
-      this.withEntry(b, site, (row) => {
-        const before = this.cx.atomic(b, Op.AtomicIAdd, this.word(b, row, wordOf(count)), b.word(1));
-        // The low word is 0 at the first fault and after each wrap, which the lane that wrapped it carries.
-        const isEdge = b.test(Op.ULessThan, b.binary(Op.IAdd, before, b.word(1)), b.word(2));
-        b.ifThen(isEdge, () => {
-          const carry = b.binary(Op.BitwiseAnd, before, b.word(1));
-          const high = this.cx.atomic(b, Op.AtomicIAdd, this.word(b, row, wordOf(count) + 1), carry);
-          const isFirst = b.test(Op.IEqual, b.binary(Op.BitwiseOr, before, high), b.word(0));
-          b.ifThen(isFirst, () => this.describe(b, row, cause, facts));
-        });
-      });
+    if (this.cutsLoops) keepFirst(b, this.firstFault, site);
+    this.cx.call(b, `report${facts.length}`, 0, [site, reason, ...facts], (b, site, reason, ...facts) =>
+      this.write(b, { site, count: b.word(1), reason, facts }),
+    );
+  }
+
+  /** Adds to the site's count, and describes the fault if it is the site's first. */
+  write(b: Builder, fault: Fault): void {
+    this.withEntry(b, fault.site, (row) => {
+      const add = (word: number, value: Id): Id => this.cx.atomic(b, Op.AtomicIAdd, this.word(b, row, word), value);
+      const low = add(wordOf(count), fault.count);
+      const wraps = b.test(Op.ULessThan, b.binary(Op.IAdd, low, fault.count), low);
+      const high = add(wordOf(count) + 1, b.select(wraps, b.word(1), b.word(0)));
+      b.ifThen(isZero(b, b.binary(Op.BitwiseOr, low, high)), () => this.describe(b, row, fault));
     });
   }
 
@@ -52,10 +60,11 @@ export class FaultLog {
     return this.cx.state("firstFault", this.cx.editor.types.u32);
   }
 
-  markLoopCut(b: Builder, site: Id): void {
-    this.withEntry(b, site, (row) => {
+  /** Flags the invocation's first fault, where `isCut` holds. */
+  markLoopCut(b: Builder, isCut: Id): void {
+    const mark = (row: Id): Id =>
       this.cx.atomic(b, Op.AtomicOr, this.word(b, row, wordOf(flags)), b.word(LogFlag.LoopCut));
-    });
+    this.withEntry(b, b.load(this.firstFault), mark, isCut);
   }
 
   /** A branch that no compiler can remove. Only a log of 4 GiB would take it, and be none the worse. */
@@ -69,9 +78,9 @@ export class FaultLog {
   }
 
   /** Gives `use` the first row of the site's entry, unless the host bound too short a log. */
-  private withEntry(b: Builder, site: Id, use: (row: Id) => void): void {
+  private withEntry(b: Builder, site: Id, use: (row: Id) => void, ...conditions: Id[]): void {
     const end = b.binary(Op.IAdd, b.binary(Op.IMul, site, b.word(ENTRY_ROWS)), b.word(LOG_HEADER.size / ROW_BYTES));
-    b.ifThen(b.test(Op.ULessThanEqual, end, this.cx.length(b, this.buffer)), () => {
+    b.ifThen(b.and(b.test(Op.ULessThanEqual, end, this.cx.length(b, this.buffer)), ...conditions), () => {
       use(b.binary(Op.ISub, end, b.word(ENTRY_ROWS)));
     });
   }
@@ -80,8 +89,10 @@ export class FaultLog {
     return b.chain(b.types.u32, this.buffer, b.word(0), row, b.word(index));
   }
 
-  private describe(b: Builder, row: Id, cause: Id, facts: Id[]): void {
+  private describe(b: Builder, row: Id, { reason: cause, facts: given }: Fault): void {
     const { cx } = this;
+    // The log starts as zero, so a row of details that a kind does not use need not be written.
+    const facts = Array.from({ length: given.length > 3 ? details.count : 3 }, (_, i) => given[i] ?? b.word(0));
     const who = whoAmI(cx, b);
     const write = (index: Id, words: Id[]): void =>
       cx.publish(b, cx.element(b, this.buffer, index), b.vector(...words));

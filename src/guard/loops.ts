@@ -39,7 +39,15 @@ function isOwnLoop(editor: Editor, block: Block): boolean {
   return block.label < editor.module.bound && editor.opcode(mergeOf(editor, block)) === Op.LoopMerge;
 }
 
+interface Plan {
+  readonly replacements: Map<Inst, Replacement>;
+  /** The counted loops, each with the block before it. */
+  readonly charges: [Block, Count][];
+}
+
 export class LoopCutter {
+  /** Whether any loop has a test of the budget. */
+  hasCut = false;
   private readonly withBarriers: Set<Func>;
   private readonly voters = new Set<Func>();
   private work = 0;
@@ -51,7 +59,18 @@ export class LoopCutter {
     this.withBarriers = cx.calls.withCallers(direct);
   }
 
-  cut(fn: Func): void {
+  /** Where every loop is short, nothing reads the budget, so none is charged to it. */
+  cut(functions: readonly Func[]): void {
+    const plans = functions.map((fn) => this.planFunction(fn));
+    if (!this.hasCut) return;
+    for (const [i, { replacements, charges }] of plans.entries()) {
+      for (const [block, count] of charges)
+        replacements.set(markStart(this.cx.editor, block), (b) => this.charge(b, count));
+      if (replacements.size > 0) rewriteFunction(this.cx.editor, functions[i], replacements);
+    }
+  }
+
+  private planFunction(fn: Func): Plan {
     const { editor } = this.cx;
     const headers = fn.blocks.filter((block) => isOwnLoop(editor, block)).map((block) => block.label);
     let graph = new FlowGraph(editor, fn);
@@ -68,10 +87,10 @@ export class LoopCutter {
       addExitTest(editor, graph, loop);
     }
     if (this.work > workBefore) graph = new FlowGraph(editor, fn);
-    const replacements = new Map<Inst, Replacement>();
+    const plan: Plan = { replacements: new Map(), charges: [] };
     const counted = new CountedLoops(editor, graph, this.shortLoop);
-    for (const loop of headers.map(loopAt)) if (loop) this.plan(fn, graph, counted, loop, replacements);
-    if (replacements.size > 0) rewriteFunction(editor, fn, replacements);
+    for (const loop of headers.map(loopAt)) if (loop) this.plan(fn, graph, counted, loop, plan);
+    return plan;
   }
 
   /** Whether the entry point has to start with `clearStamp`. */
@@ -79,26 +98,28 @@ export class LoopCutter {
     return [...this.voters].some((fn) => entry.reaches.has(fn));
   }
 
+  /** Tells the log if a loop was cut. It comes before each end of the invocation. */
+  reportCut(b: Builder): void {
+    const { cx } = this;
+    cx.call(b, "reportCut", 0, [], (b) =>
+      cx.log.markLoopCut(b, b.test(Op.UGreaterThan, b.load(this.iterations), b.word(this.budget))),
+    );
+  }
+
   clearStamp(b: Builder): void {
     b.emit(Op.AtomicStore, this.stamp, b.word(Scope.Workgroup), b.word(0), b.word(NO_STAMP));
     barrier(b);
   }
 
-  private plan(
-    fn: Func,
-    graph: FlowGraph,
-    counted: CountedLoops,
-    loop: Loop,
-    replacements: Map<Inst, Replacement>,
-  ): void {
+  private plan(fn: Func, graph: FlowGraph, counted: CountedLoops, loop: Loop, { replacements, charges }: Plan): void {
     const { editor } = this.cx;
     const test = findExitTest(editor, graph, loop);
     const count = test && counted.countOf(loop, test);
     if (count) {
-      const { block } = loop.header.dominator as FlowNode;
-      replacements.set(markStart(editor, block), (b) => this.charge(b, count));
+      charges.push([(loop.header.dominator as FlowNode).block, count]);
       if (count.limit === undefined) return;
     }
+    this.hasCut = true;
     const nodes = this.withBarriers.has(fn) ? [...graph.between(loop.header, loop.latch)] : [];
     const waits = nodes.some(({ block }) => block.code.some((inst) => this.mayWait(inst)));
     const own = nodes
@@ -154,17 +175,10 @@ export class LoopCutter {
    * driver makes some loops endless when a phi decides whether they are left.
    */
   private spend(b: Builder, wouldGoOn: Id): Id {
-    const { cx } = this;
-    const site = b.load(cx.log.firstFault);
-    b.ifThen(b.and(wouldGoOn, b.test(Op.INotEqual, site, b.word(0))), () =>
-      cx.call(b, "spendIteration", 0, [site], (b, site) => {
-        const before = b.load(this.iterations);
-        const hasBudget = b.test(Op.ULessThan, before, b.word(this.budget));
-        b.store(this.iterations, b.binary(Op.IAdd, b.select(hasBudget, before, b.word(this.budget)), b.word(1)));
-        b.ifThen(b.test(Op.IEqual, before, b.word(this.budget)), () => cx.log.markLoopCut(b, site));
-      }),
-    );
-    return b.and(wouldGoOn, b.test(Op.ULessThanEqual, b.load(this.iterations), b.word(this.budget)));
+    const isCounted = b.and(wouldGoOn, b.test(Op.INotEqual, b.load(this.cx.log.firstFault), b.word(0)));
+    const spent = b.binary(Op.IAdd, b.load(this.iterations), b.select(isCounted, b.word(1), b.word(0)));
+    b.store(this.iterations, spent);
+    return b.and(wouldGoOn, b.test(Op.ULessThanEqual, spent, b.word(this.budget)));
   }
 
   private vote(b: Builder, wait: () => void): void {
@@ -203,7 +217,7 @@ export class LoopCutter {
     return Math.min(this.budget, DEFAULT_LOOP_BUDGET) >> 6;
   }
 
-  /** Iterations since the first fault. One more than the budget once a loop was cut. */
+  /** Iterations since the first fault. More than the budget once a loop was cut. */
   private get iterations(): Id {
     return this.cx.state("iterations", this.cx.editor.types.u32);
   }

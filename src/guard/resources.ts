@@ -88,9 +88,8 @@ export class ResourceGuard implements Guard {
     return (this.risks[pointer] & (Risk.Index | Risk.Texel)) !== 0 && !this.handedOn.has(access);
   }
 
-  prepare(fn: Func, chosen: ReadonlyMap<Site, number>): void {
+  prepare(_fn: Func, chosen: ReadonlyMap<Site, number>): void {
     this.descriptors.replaceHeapIndices(chosen);
-    this.indices.groupSites(fn, chosen.keys());
   }
 
   finish(): void {

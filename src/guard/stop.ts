@@ -44,7 +44,7 @@ export class Stops {
   }
 
   stopIf(b: Builder, fn: Func, condition: Id): void {
-    b.store(this.flag, b.or(b.load(this.flag), condition));
+    b.store(this.cx.hasStopped, b.or(b.load(this.cx.hasStopped), condition));
     this.points.add(b.block.code[b.block.code.length - 1]);
     this.sources.add(fn);
   }
@@ -59,15 +59,11 @@ export class Stops {
     for (const fn of stopping) this.unwindFunction(fn, isPoint);
   }
 
-  private get flag(): Id {
-    return this.cx.state("hasStopped", this.cx.editor.types.bool);
-  }
-
   private unwindFunction(fn: Func, isPoint: (inst: Inst) => boolean): void {
     const { editor, entries } = this.cx;
     const isFragment = entries.some((entry) => entry.fn === fn && entry.model === ExecutionModel.Fragment);
     const leave = (b: Builder): void =>
-      b.ifThen(b.load(this.flag), () => (isFragment ? b.emit(Op.Kill) : returnZero(b, fn)));
+      b.ifThen(b.load(this.cx.hasStopped), () => (isFragment ? b.emit(Op.Kill) : returnZero(b, fn)));
     const replacements = new Map<Inst, Replacement>();
     // No return may leave a loop's continue construct. The rest of it runs without effect, and the return comes after.
     const graph = new FlowGraph(editor, fn);
@@ -105,7 +101,7 @@ export class Stops {
     const hasValue = type !== 0 && editor.opcodeOf(type) !== Op.TypeVoid;
     b.defineAs(
       inst,
-      b.ifElse(b.load(this.flag), type, () => b.zero(hasValue ? type : 0), run),
+      b.ifElse(b.load(this.cx.hasStopped), type, () => b.zero(hasValue ? type : 0), run),
     );
   }
 }

@@ -10,7 +10,7 @@ describe.skipIf(lacksTools)("a guarded module", () => {
     "has no phi that decides on leaving `%s`",
     (loop) => {
       const text = disassemble(guard(glsl(`${BUFFER} void main() { uint i = 0; ${loop} n = i; }`)).code);
-      expect(text).toContain("guard_spendIteration");
+      expect(text).toContain("guard_iterations");
       expect(text).not.toContain("OpPhi %bool");
     },
   );

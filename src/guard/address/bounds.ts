@@ -16,12 +16,12 @@ import type { Guard, Site } from "../site.ts";
 import { unspeculated } from "../speculation.ts";
 import type { Stops } from "../stop.ts";
 import { type Access, addressOfAccess, findAccesses, hasSmallOffset, pointerTo, sizeOf } from "./accesses.ts";
-import { markWritten } from "./fault-buffer.ts";
+import { markWritten, WRAPPED } from "./fault-buffer.ts";
 import { TensorLayouts } from "./matrices.ts";
 import { addressOf, rowType } from "./numbers.ts";
 import { gatherRuns, type Run } from "./runs.ts";
 import { checkSlowly } from "./slow-path.ts";
-import { isSimple, lastWindow, Room, windowFor } from "./window.ts";
+import { isSimple, lastWindow, Room, refresh, windowFor } from "./window.ts";
 
 /** One word tells which accesses of a run are bad. */
 const LONGEST_RUN = 32;
@@ -100,8 +100,12 @@ export class BoundsGuard implements Guard {
     const run = this.runs.get(access) as CheckedRun;
     if (run.verdict === 0) [run.verdict, ...run.values] = this.check(b, run);
     if (this.stops.canStop(run.fn)) {
-      const [compare, reason] = access.kind === "read" ? [Op.INotEqual, 0] : [Op.IEqual, AddressFault.Overflow];
-      this.stops.stopIf(b, run.fn, b.test(compare, run.verdict, b.word(reason)));
+      const is = (reason: number): Id => b.test(Op.IEqual, run.verdict, b.word(reason));
+      this.stops.stopIf(
+        b,
+        run.fn,
+        access.kind === "read" ? b.not(is(0)) : b.or(is(AddressFault.Overflow), is(WRAPPED)),
+      );
     }
     return run.values[run.early.indexOf(access)] ?? this.perform(b, run, run.verdict, access, proceed);
   }
@@ -136,25 +140,43 @@ export class BoundsGuard implements Guard {
       return address;
     });
     const memo = run.isInLoop && roots.size === 1 ? b.local(rowType(b), b.types.null(rowType(b))) : undefined;
-    const slowly = (): Id[] => {
+    const slowly = (): Id => {
       const checks = run.accesses.map((access, i) => ({ access, site: run.sites[i], root: rootAddresses[i] }));
-      const verdict = checkSlowly(cx, b, checks);
+      const verdict = checkSlowly(cx, b, checks, memo !== undefined || cx.options.rangeIndex === false);
       if (memo !== undefined) b.store(memo, b.load(lastWindow(cx, b)));
-      return [verdict, ...run.early.map((access) => this.perform(b, run, verdict, access, () => b.addCopy(access.at)))];
+      return verdict;
     };
-    if (cx.options.probes === false) return slowly();
-    const rooms = new Map<Id, Room>();
-    for (const root of roots.values()) rooms.set(root, new Room(b, root, windowFor(cx, b, root, memo)));
-    const fits = run.accesses.map((access, i) => (rooms.get(rootAddresses[i]) as Room).holds(access));
+    const withLoads = (verdict: Id): Id[] => [
+      verdict,
+      ...run.early.map((access) => this.perform(b, run, verdict, access, () => b.addCopy(access.at))),
+    ];
+    if (cx.options.probes === false) return withLoads(slowly());
+    const fitIn = (windowOf: (root: Id) => Id): Id => {
+      const rooms = new Map<Id, Room>();
+      for (const root of roots.values()) rooms.set(root, new Room(b, root, windowOf(root)));
+      return b.and(...new Set(run.accesses.map((access, i) => (rooms.get(rootAddresses[i]) as Room).holds(access))));
+    };
+    const unless = (fits: Id, otherwise: () => Id): Id => b.valueIf(b.not(fits), b.word(0), otherwise);
+    // The test of a lone access in a loop serves as that of the memo.
+    const retries = memo !== undefined && run.accesses.length === 1 && cx.options.rangeIndex !== false;
+    const fits = fitIn((root) => (retries ? b.load(memo) : windowFor(cx, b, root, memo)));
+    const otherwise = retries
+      ? () =>
+          unless(
+            fitIn((root) => refresh(cx, b, root, memo)),
+            slowly,
+          )
+      : slowly;
+    if (run.early.length === 0) return [unless(fits, otherwise)];
     const types = run.early.map(({ target }) => target.type);
     const directly = (): Id[] => {
       const values = run.early.map((access) => {
         aim(b, access, isSimple(b, access));
         return b.addCopy(access.at);
       });
-      return [b.word(0), ...(values.length > 0 ? unspeculated(cx, b, values) : [])];
+      return [b.word(0), ...unspeculated(cx, b, values)];
     };
-    return b.choose(b.and(...new Set(fits)), [b.types.u32, ...types], directly, slowly);
+    return b.choose(fits, [b.types.u32, ...types], directly, () => withLoads(otherwise()));
   }
 }
 

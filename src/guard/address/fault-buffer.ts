@@ -6,6 +6,8 @@ import { ExecutionModel, MemorySemantics, Op } from "../../spirv/enums.generated
 import type { GuardContext } from "../context.ts";
 import { byEntryPoint } from "../invocation.ts";
 import {
+  AddressDetail,
+  AddressFault,
   FAULT_RECORD,
   FaultStage,
   FaultState,
@@ -15,7 +17,10 @@ import {
   PAGE_SLOT,
   wordOf,
 } from "../layout.ts";
-import { widen, wordsOfLong } from "./numbers.ts";
+import type { Fault } from "../log.ts";
+import type { FirstRecord } from "../notes.ts";
+import { isZero } from "../origin/integers.ts";
+import { widen } from "./numbers.ts";
 
 const STAGES: Partial<Record<ExecutionModel, FaultStage>> = {
   [ExecutionModel.Vertex]: FaultStage.Vertex,
@@ -32,40 +37,53 @@ const SLOT_WORDS = PAGE_SLOT.size / 4;
 const SLOTS_TRIED = 32;
 const GOLDEN_RATIO = 0x9e3779b1;
 
-export interface AddressReport {
-  readonly site: Id;
-  readonly reason: Id;
-  readonly address: Id;
-  readonly bytes: Id;
-  readonly root?: Id;
-}
+/** The reason of an access whose offset left the address space. It is reported as an overflow of no bytes at its root. */
+export const WRAPPED = 0x10000 | AddressFault.Overflow;
 
 function bufferOf(cx: GuardContext): Id {
   return cx.buffer("fault", { width: 1, readOnly: false });
 }
 
-/** Offers the fault to the record, and logs it. */
-export function reportAddress(
-  cx: GuardContext,
-  b: Builder,
-  { site, reason, address, bytes, root }: AddressReport,
-): void {
-  const { fields } = FAULT_RECORD;
-  const buffer = bufferOf(cx);
-  const [low, high] = wordsOfLong(b, address);
-  b.ifThen(b.test(Op.UGreaterThanEqual, cx.length(b, buffer), b.word(FAULT_RECORD.size / 4)), () => {
-    const state = cx.element(b, buffer, b.word(wordOf(fields.state)));
-    const before = cx.claim(b, state, b.word(FaultState.Writing));
-    b.ifThen(b.test(Op.IEqual, before, b.word(FaultState.Empty)), () => {
-      const stage = byEntryPoint(cx, b, (entry) => STAGES[entry.model] ?? FaultStage.Unknown);
-      [reason, low, high, bytes, stage, site, b.word(0)].forEach((value, i) => {
-        cx.publish(b, cx.element(b, buffer, b.word(wordOf(fields.reason) + i)), value);
+/** Takes facts in the order of `AddressDetail`. Those of the translate profile have no root, and never say `WRAPPED`. */
+export const ADDRESS_RECORD: FirstRecord = {
+  name: "firstAddressFault",
+  offer(cx, b, given, { isFirst }) {
+    const fault = given.facts.length > AddressDetail.RootHigh ? unwrapped(b, given) : given;
+    const { site, reason, facts } = fault;
+    const { fields, size } = FAULT_RECORD;
+    const rows = cx.buffer("fault", { width: 4, readOnly: false });
+    const word = (index: number): Id => b.chain(b.types.u32, rows, b.word(0), b.word(0), b.word(index));
+    const hasRoom = b.test(Op.UGreaterThanEqual, cx.length(b, rows), b.word(size / 16));
+    b.ifThen(isFirst ? b.and(isFirst, hasRoom) : hasRoom, () => {
+      const state = word(wordOf(fields.state));
+      const before = cx.claim(b, state, b.word(FaultState.Writing));
+      b.ifThen(b.test(Op.IEqual, before, b.word(FaultState.Empty)), () => {
+        const stage = byEntryPoint(cx, b, (entry) => STAGES[entry.model] ?? FaultStage.Unknown);
+        const [low, high, bytes] = facts;
+        for (const [i, value] of [reason, low, high].entries()) cx.publish(b, word(wordOf(fields.reason) + i), value);
+        cx.publish(b, cx.element(b, rows, b.word(1)), b.vector(bytes, stage, site, b.word(0)));
+        const release = b.word(MemorySemantics.Release | MemorySemantics.UniformMemory);
+        b.emit(Op.AtomicStore, state, cx.scope, release, b.word(FaultState.Ready));
       });
-      const release = b.word(MemorySemantics.Release | MemorySemantics.UniformMemory);
-      b.emit(Op.AtomicStore, state, cx.scope, release, b.word(FaultState.Ready));
     });
-  });
-  cx.log.report(b, site, reason, [low, high, bytes, ...(root === undefined ? [] : wordsOfLong(b, root))]);
+    return fault;
+  },
+};
+
+function unwrapped(b: Builder, fault: Fault): Fault {
+  const hasWrapped = b.test(Op.IEqual, fault.reason, b.word(WRAPPED));
+  const told = [fault.facts[AddressDetail.RootLow], fault.facts[AddressDetail.RootHigh], b.word(0)];
+  return {
+    ...fault,
+    reason: b.select(hasWrapped, b.word(AddressFault.Overflow), fault.reason),
+    facts: fault.facts.map((word, i) => (i < told.length ? b.select(hasWrapped, told[i], word) : word)),
+  };
+}
+
+/** Reports a fault at once. It leaves the record to an earlier one that is only noted so far. */
+export function reportAddress(cx: GuardContext, b: Builder, site: Id, reason: Id, facts: readonly Id[]): void {
+  const isFirst = isZero(b, b.load(cx.notes.firstFor(ADDRESS_RECORD)));
+  cx.log.report(b, ADDRESS_RECORD.offer(cx, b, { site, count: b.word(1), reason, facts }, { isFirst }));
 }
 
 /** Notes each page of a write that lands, if pages are tracked. */

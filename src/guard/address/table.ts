@@ -18,32 +18,54 @@ enum Header {
 export type RangeRows = readonly [bounds: Id, target: Id];
 
 /** The reason of the first condition that holds, or else `otherwise`. */
-export function firstReason(b: Builder, tests: readonly [condition: Id, reason: AddressFault][], otherwise: Id): Id {
+export function firstReason(b: Builder, tests: readonly [condition: Id, reason: number][], otherwise: Id): Id {
   return tests.reduceRight((later, [condition, reason]) => b.select(condition, b.word(reason), later), otherwise);
+}
+
+function rowsOf(cx: GuardContext): Id {
+  return cx.buffer("ranges", { width: 4, readOnly: true });
+}
+
+/** What the invocation knows of the header, which it checks when it first asks. */
+export function tableHeader(cx: GuardContext, b: Builder): Id {
+  return cx.call(b, "header", b.types.u32, [], (b) => {
+    const state = cx.state("tableHeader", b.types.u32);
+    const words = cx.length(b, cx.buffer("ranges", { width: 1, readOnly: true }));
+    const known = b.load(state);
+    const isUnread = b.test(Op.IEqual, known, b.word(Header.Unread));
+    const hasHeader = b.test(Op.UGreaterThanEqual, words, b.word(RANGE_TABLE_HEADER.size / 4));
+    const otherwise = b.select(isUnread, b.word(Header.Invalid), known);
+    const header = b.valueIf(b.and(isUnread, hasHeader), otherwise, () => readHeader(cx, b, words));
+    b.store(state, header);
+    return header;
+  });
+}
+
+function readHeader(cx: GuardContext, b: Builder, words: Id): Id {
+  const { version, count, entrySize, zero } = RANGE_TABLE_HEADER.fields;
+  const row = b.load(cx.element(b, rowsOf(cx), b.word(0)));
+  const fitting = b.binary(Op.UDiv, words, b.word(RANGE.size / 4));
+  const isValid = b.and(
+    b.test(Op.IEqual, b.component(row, wordOf(version)), b.word(RANGE_TABLE_VERSION)),
+    b.test(Op.IEqual, b.component(row, wordOf(count)), fitting),
+    b.test(Op.IEqual, b.component(row, wordOf(entrySize)), b.word(RANGE.size)),
+    b.test(Op.IEqual, b.component(row, wordOf(zero)), b.word(0)),
+    b.test(Op.IEqual, b.binary(Op.UMod, words, b.word(RANGE.size / 4)), b.word(RANGE_TABLE_HEADER.size / 4)),
+  );
+  return b.select(isValid, b.binary(Op.IAdd, fitting, b.word(Header.Empty)), b.word(Header.Invalid));
 }
 
 export class RangeTable {
   /** Whether it is valid and not empty. */
   readonly hasRanges: Id;
-  private readonly header: Id;
   private readonly rows: Id;
 
-  /** Checks the header, unless the invocation has done so. */
   constructor(
     private readonly cx: GuardContext,
     private readonly b: Builder,
+    private readonly header: Id,
   ) {
-    this.rows = cx.buffer("ranges", { width: 4, readOnly: true });
-    const state = cx.state("tableHeader", b.types.u32);
-    b.ifThen(b.test(Op.IEqual, b.load(state), b.word(Header.Unread)), () => {
-      const words = cx.length(b, cx.buffer("ranges", { width: 1, readOnly: true }));
-      const hasHeader = b.test(Op.UGreaterThanEqual, words, b.word(RANGE_TABLE_HEADER.size / 4));
-      b.store(
-        state,
-        b.valueIf(hasHeader, b.word(Header.Invalid), () => this.readHeader(words)),
-      );
-    });
-    this.header = b.load(state);
+    this.rows = rowsOf(cx);
     this.hasRanges = b.test(Op.UGreaterThan, this.header, b.word(Header.Empty));
   }
 
@@ -88,21 +110,6 @@ export class RangeTable {
       fromRange,
     );
   }
-
-  private readHeader(words: Id): Id {
-    const { b } = this;
-    const { version, count, entrySize, zero } = RANGE_TABLE_HEADER.fields;
-    const row = this.row(b.word(0));
-    const fitting = b.binary(Op.UDiv, words, b.word(RANGE.size / 4));
-    const isValid = b.and(
-      b.test(Op.IEqual, b.component(row, wordOf(version)), b.word(RANGE_TABLE_VERSION)),
-      b.test(Op.IEqual, b.component(row, wordOf(count)), fitting),
-      b.test(Op.IEqual, b.component(row, wordOf(entrySize)), b.word(RANGE.size)),
-      b.test(Op.IEqual, b.component(row, wordOf(zero)), b.word(0)),
-      b.test(Op.IEqual, b.binary(Op.UMod, words, b.word(RANGE.size / 4)), b.word(RANGE_TABLE_HEADER.size / 4)),
-    );
-    return b.select(isValid, b.binary(Op.IAdd, fitting, b.word(Header.Empty)), b.word(Header.Invalid));
-  }
 }
 
 export interface Judgement {
@@ -122,17 +129,18 @@ export function judge(b: Builder, [bounds, target]: RangeRows, address: Id, byte
   const base = longAt(b, target, wordOf(fields.device) % 4);
   const permissions = b.component(target, wordOf(fields.permissions) % 4);
   const hasFlags = b.test(Op.INotEqual, b.component(target, wordOf(fields.zero) % 4), b.word(0));
-  const offset = b.binary(Op.ISub, address, begin);
-  const device = b.binary(Op.IAdd, base, offset);
+  const shift = b.binary(Op.ISub, base, begin);
+  const device = b.binary(Op.IAdd, address, shift);
+  const past = b.binary(Op.IAdd, address, widen(b, bytes));
   const reason = firstReason(
     b,
     [
       [b.test(Op.ULessThan, address, begin), AddressFault.Unmapped],
       [b.or(hasFlags, b.test(Op.UGreaterThanEqual, begin, end)), AddressFault.InvalidTable],
-      [b.test(Op.UGreaterThan, b.binary(Op.IAdd, address, widen(b, bytes)), end), AddressFault.Unmapped],
+      [b.test(Op.UGreaterThan, past, end), AddressFault.Unmapped],
       [b.test(Op.INotEqual, b.binary(Op.BitwiseAnd, permissions, needed), needed), AddressFault.Permission],
       [b.test(Op.IEqual, base, b.types.long(0)), AddressFault.InvalidTable],
-      [b.or(b.test(Op.ULessThan, device, base), overflows(b, device, bytes)), AddressFault.Overflow],
+      [b.test(Op.ULessThan, b.binary(Op.IAdd, past, shift), base), AddressFault.Overflow],
     ],
     b.word(0),
   );

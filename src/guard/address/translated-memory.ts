@@ -11,7 +11,7 @@ import { AddressFault, Permission } from "../layout.ts";
 import { unspeculated } from "../speculation.ts";
 import { markWritten, reportAddress } from "./fault-buffer.ts";
 import { isMisaligned, longAt, plus, rowType, widen, wordsOfLong } from "./numbers.ts";
-import { judge, RangeTable } from "./table.ts";
+import { judge, RangeTable, tableHeader } from "./table.ts";
 
 const SPIRV_1_5 = 0x10500;
 
@@ -39,7 +39,13 @@ export function settle(cx: GuardContext, b: Builder, site: number): Id {
     const reason = b.component(fault, 3);
     const hasFault = b.test(Op.INotEqual, reason, b.word(0));
     b.ifThen(hasFault, () => {
-      reportAddress(cx, b, { site, reason, address: longAt(b, fault, 0), bytes: b.component(fault, 2) });
+      reportAddress(
+        cx,
+        b,
+        site,
+        reason,
+        [0, 1, 2].map((i) => b.component(fault, i)),
+      );
       b.store(pending, b.types.null(rowType(b)));
     });
     return hasFault;
@@ -50,7 +56,7 @@ export function settle(cx: GuardContext, b: Builder, site: number): Id {
 export function lookUp(cx: GuardContext, b: Builder, address: Id, bytes: Id, needed: number): Lookup {
   const row = cx.call(b, "lookUp", rowType(b), [address, bytes, b.word(needed)], (b, address, bytes, needed) => {
     const last = ["lastBounds", "lastTarget"].map((name) => cx.state(name, rowType(b)));
-    const table = new RangeTable(cx, b);
+    const table = new RangeTable(cx, b, tableHeader(cx, b));
     const bounds = b.load(last[0]);
     const isOutside = b.or(
       b.test(Op.ULessThan, address, longAt(b, bounds, 0)),

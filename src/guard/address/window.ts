@@ -15,14 +15,24 @@ export function lastWindow(cx: GuardContext, b: Builder): Id {
 /** A window that may hold the root. In a loop, the variable `memo` keeps the last one. */
 export function windowFor(cx: GuardContext, b: Builder, root: Id, memo: Id | undefined): Id {
   if (cx.options.rangeIndex === false) return b.load(memo ?? lastWindow(cx, b));
-  const fetch = (): Id => cx.call(b, "window", rowType(b), [root], (b, root) => readIndex(cx, b, root));
-  if (memo === undefined) return fetch();
+  if (memo === undefined) return fetchWindow(cx, b, root);
   const last = b.load(memo);
   const { readable, writable } = RANGE_WINDOW.fields;
   const size = b.binary(Op.BitwiseOr, b.component(last, wordOf(readable)), b.component(last, wordOf(writable)));
   const hasLeft = b.test(Op.UGreaterThanEqual, b.binary(Op.ISub, root, longAt(b, last, 0)), widen(b, size));
-  b.ifThen(hasLeft, () => b.store(memo, fetch()));
+  b.ifThen(hasLeft, () => refresh(cx, b, root, memo));
   return b.load(memo);
+}
+
+/** Gives the index's window for the root, and keeps it in the memo. */
+export function refresh(cx: GuardContext, b: Builder, root: Id, memo: Id): Id {
+  const window = fetchWindow(cx, b, root);
+  b.store(memo, window);
+  return window;
+}
+
+function fetchWindow(cx: GuardContext, b: Builder, root: Id): Id {
+  return cx.call(b, "window", rowType(b), [root], (b, root) => readIndex(cx, b, root));
 }
 
 /** Whether the test of the access is one 32-bit comparison, and shows its offset to be small. */

@@ -22,7 +22,7 @@ import type { Site } from "../site.ts";
 import { unspeculated } from "../speculation.ts";
 import { isDescriptorArray, wantedTypes } from "./arrays.ts";
 import { BINDING_TABLE, DESCRIPTOR_TYPES, directoryRow } from "./layout.ts";
-import { checkedHeapIndex, probe, type Request, report, UNSIZED, usesHeapLayout } from "./tables.ts";
+import { checkedHeapIndex, noteFault, probe, type Request, UNSIZED, usesHeapLayout } from "./tables.ts";
 
 /** What the check says of one descriptor. */
 interface Verdict {
@@ -191,21 +191,16 @@ export class DescriptorGuard {
     const isBuffer =
       isLogicalPointerType(editor, editor.typeOf(path.root)) &&
       storageOf(editor, path.root) !== StorageClass.UniformConstant;
-    const fail = (): void => report(cx, b, b.word(id), faultBits, request);
+    noteFault(cx, b, id, faultBits, request);
     const within = (): Id => {
       editor.setWord(user, word, this.rebuild(b, path, index));
       return isBuffer ? unspeculated(cx, b, proceed()) : proceed();
     };
-    if (editor.opcode(user) === Op.RayQueryInitializeKHR) {
-      return skipUnless(b, user, isGood, within, () => {
-        fail();
-        initializeEmptyQuery(b, user);
-      });
-    }
-    if (!needsQuad) return skipUnless(b, user, isGood, within, fail);
-    const sampled = skipUnless(b, user, isUsable, within);
-    b.ifThen(b.not(isGood), fail);
-    return zeroUnless(b, isGood, sampled);
+    if (editor.opcode(user) === Op.RayQueryInitializeKHR)
+      return skipUnless(b, user, isGood, within, () => initializeEmptyQuery(b, user));
+    return needsQuad
+      ? zeroUnless(b, isGood, skipUnless(b, user, isUsable, within))
+      : skipUnless(b, user, isGood, within);
   }
 
   /**

@@ -3,6 +3,7 @@ import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Id } from "../../spirv/edit/editor.ts";
 import { MemorySemantics, Op } from "../../spirv/enums.generated.ts";
 import type { GuardContext } from "../context.ts";
+import type { FirstRecord } from "../notes.ts";
 import { isBelow, isZero } from "../origin/integers.ts";
 import {
   BINDING_TABLE,
@@ -14,6 +15,7 @@ import {
   DESCRIPTOR_MASKS,
   DESCRIPTOR_SLOT,
   DESCRIPTOR_TYPES,
+  DescriptorDetail,
 } from "./layout.ts";
 
 /** The declared length of a runtime array. */
@@ -56,26 +58,46 @@ export function probe(cx: GuardContext, b: Builder, request: Request): Id {
   });
 }
 
-/** Logs a fault, and fills in the compatible record if it is the first on the device. */
-export function report(cx: GuardContext, b: Builder, site: Id, faultBits: Id, request: Request): void {
-  cx.call(b, "reportDescriptor", 0, [site, faultBits, ...request], (b, site, faultBits, index, wanted, row, length) => {
+/** A fault's facts before the tables are asked: the declared length stands for the count, and the slot is left out. */
+function factsOf(b: Builder, [index, wanted, row, length]: Request): Id[] {
+  return [index, length, wanted, b.word(0), b.word(0), b.word(0), row];
+}
+
+/** Completes a fault's facts, and fills in the compatible record if it is the first on the device. */
+const RECORD: FirstRecord = {
+  name: "firstDescriptorFault",
+  offer(cx, b, fault, { isOwn, isFirst, total = fault.count }) {
+    const { site, reason, facts } = fault;
+    const [index, length, wanted] = facts;
+    const row = facts[DescriptorDetail.DirectoryRow];
     const slot = lookUp(cx, b, [index, wanted, row, length]);
-    const [cookie, timestamp, slotMask] = [slot.cookie, slot.timestamp, slot.mask].map((word) =>
-      b.select(slot.isInRange, word, b.word(0)),
+    const hasSlot = isOwn ? b.and(isOwn, slot.isInRange) : slot.isInRange;
+    const [slotMask, cookie, timestamp] = [slot.mask, slot.cookie, slot.timestamp].map((word, i) =>
+      b.select(hasSlot, word, facts[DescriptorDetail.SlotMask + i]),
     );
-    cx.log.report(b, site, faultBits, [index, slot.count, wanted, slotMask, cookie, timestamp, row]);
-    const before = cx.atomic(b, Op.AtomicIAdd, globalWord(cx, b, DESCRIPTOR_GLOBAL.counter), b.word(1));
-    b.ifThen(isZero(b, before), () => {
-      const [hashLow, hashHigh] = shaderHash(cx).map((word) => b.word(word));
-      const record = { hashLow, hashHigh, index, heapId: slot.heapId, cookie, site, wantedMask: wanted, slotMask };
-      for (const [name, value] of Object.entries(record)) {
-        cx.publish(b, globalWord(cx, b, DESCRIPTOR_GLOBAL[name as keyof typeof record]), value);
-      }
-      // The host takes fault bits to mean that the rest is complete.
-      const release = b.word(MemorySemantics.Release | MemorySemantics.UniformMemory);
-      b.emit(Op.AtomicStore, globalWord(cx, b, DESCRIPTOR_GLOBAL.faultBits), cx.scope, release, faultBits);
-    });
-  });
+    const count = (): void => {
+      const before = cx.atomic(b, Op.AtomicIAdd, globalWord(cx, b, DESCRIPTOR_GLOBAL.counter), total);
+      b.ifThen(isZero(b, before), () => {
+        const [hashLow, hashHigh] = shaderHash(cx).map((word) => b.word(word));
+        const record = { hashLow, hashHigh, index, heapId: slot.heapId, cookie, site, wantedMask: wanted, slotMask };
+        for (const [name, value] of Object.entries(record)) {
+          cx.publish(b, globalWord(cx, b, DESCRIPTOR_GLOBAL[name as keyof typeof record]), value);
+        }
+        // The host takes fault bits to mean that the rest is complete.
+        const release = b.word(MemorySemantics.Release | MemorySemantics.UniformMemory);
+        b.emit(Op.AtomicStore, globalWord(cx, b, DESCRIPTOR_GLOBAL.faultBits), cx.scope, release, reason);
+      });
+    };
+    if (isFirst) b.ifThen(isFirst, count);
+    else count();
+    const slots = isOwn ? b.select(isOwn, slot.count, length) : slot.count;
+    return { ...fault, facts: [index, slots, wanted, slotMask, cookie, timestamp, row] };
+  },
+};
+
+/** Notes a fault for later, unless its bits are zero. */
+export function noteFault(cx: GuardContext, b: Builder, site: number, faultBits: Id, request: Request): void {
+  cx.notes.add(b, site, b.not(isZero(b, faultBits)), [faultBits, ...factsOf(b, request)], RECORD);
 }
 
 /** The heap layout's check: the index if it is good, and otherwise that of the null descriptor after the heap. */
@@ -83,7 +105,8 @@ export function checkedHeapIndex(cx: GuardContext, b: Builder, site: Id, request
   return cx.call(b, "checkDescriptor", b.types.u32, [site, ...request], (b, site, index, wanted, row, length) => {
     const faultBits = probe(cx, b, [index, wanted, row, length]);
     return b.valueIf(b.not(isZero(b, faultBits)), index, () => {
-      report(cx, b, site, faultBits, [index, wanted, row, length]);
+      const facts = factsOf(b, [index, wanted, row, length]);
+      cx.log.report(b, RECORD.offer(cx, b, { site, count: b.word(1), reason: faultBits, facts }, {}));
       return b.load(cx.element(b, heapBuffer(cx), b.word(DESCRIPTOR_HEAP.count)));
     });
   });

@@ -61,7 +61,9 @@ export function imageSite(cx: GuardContext, rebuilder: Rebuilder, { user, word }
         editor.setWord(user, word, rebuilder.rebuild(b, path));
         return proceed();
       };
-      return skipUnless(b, user, ok, within, () => cx.log.report(b, b.word(id), cause(), details()));
+      return skipUnless(b, user, ok, within, () =>
+        cx.log.report(b, { site: b.word(id), reason: cause(), facts: details() }),
+      );
     },
   };
 }

@@ -1,7 +1,6 @@
 // Checks the indices of logical access chains where the pointer is used, against the length of what they select from.
 import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Editor, Id, Inst } from "../../spirv/edit/editor.ts";
-import type { Func } from "../../spirv/edit/functions.ts";
 import { Op, StorageClass } from "../../spirv/enums.generated.ts";
 import type { GuardContext } from "../context.ts";
 import { isDescriptorArray } from "../descriptor/arrays.ts";
@@ -26,10 +25,9 @@ import { compareIndex, signOf } from "./compare.ts";
 import { INDEX_APPLIED_ELSEWHERE } from "./layout.ts";
 import { LengthViews } from "./length.ts";
 import { isMatrixAccess, matrixFootprint } from "./matrix.ts";
-import { findRuns, Run } from "./runs.ts";
 import { componentSite } from "./vector.ts";
 
-/** One comparison. `describe` writes the reason and the details, on the path that reports. */
+/** One comparison. `describe` writes the reason and the details. */
 interface Test {
   readonly ok: Id;
   describe(): Id[];
@@ -48,7 +46,6 @@ export class IndexGuard {
   private readonly bounds: IndexBounds;
   /** By the word offset of a subscript in the user's module. */
   private readonly unproven = new Map<number, boolean>();
-  private runs = new Map<Site, Run>();
 
   private readonly verdictCargo: Cargo = {
     name: "index",
@@ -103,7 +100,7 @@ export class IndexGuard {
     const [variable, ...inner] = (checked.length > 0 ? checked : [0]).map((i) =>
       nameOfPart(editor, found.root, subscripts, i),
     );
-    const site: Site = {
+    return {
       kind: "index",
       at: user,
       variable,
@@ -130,25 +127,15 @@ export class IndexGuard {
         } else {
           value = skipUnless(b, user, ok, proceed);
         }
-        this.runOf(site).add(cx, b, { site: b.word(id), ok, describe: () => firstFailure(b, tests) });
+        cx.notes.add(b, id, b.not(ok), firstFailure(b, tests));
         return value;
       },
     };
-    return site;
   }
 
   /** For an instruction that indexes a vector value, unless that is provably in bounds. */
   componentSite(at: Inst): Site | undefined {
-    return componentSite(this.cx, this.bounds, at, (site) => this.runOf(site));
-  }
-
-  /** To be called before the function is rewritten. */
-  groupSites(fn: Func, chosen: Iterable<Site>): void {
-    this.runs = findRuns(this.cx, fn, chosen);
-  }
-
-  private runOf(site: Site): Run {
-    return this.runs.get(site) ?? new Run();
+    return componentSite(this.cx, this.bounds, at);
   }
 
   private needsCheck(subscript: Subscript): boolean {

@@ -7,7 +7,6 @@ import { zeroUnless } from "../origin/skip.ts";
 import type { Site } from "../site.ts";
 import type { IndexBounds } from "./bounds.ts";
 import { compareIndex } from "./compare.ts";
-import type { Run } from "./runs.ts";
 
 const VECTOR_WORD = 3;
 
@@ -16,12 +15,7 @@ export function isDynamicComponent(opcode: Op): boolean {
 }
 
 /** Nothing if the index is provably in bounds. */
-export function componentSite(
-  cx: GuardContext,
-  bounds: IndexBounds,
-  at: Inst,
-  runOf: (site: Site) => Run,
-): Site | undefined {
+export function componentSite(cx: GuardContext, bounds: IndexBounds, at: Inst): Site | undefined {
   const { editor } = cx;
   const isRead = editor.opcode(at) === Op.VectorExtractDynamic;
   const indexWord = isRead ? 4 : 5;
@@ -32,7 +26,7 @@ export function componentSite(
   }
   const length = editor.wordOf(type, 3);
   if (bounds.isBelow(editor.word(at, indexWord), length, at)) return undefined;
-  const site: Site = {
+  return {
     kind: "index",
     at,
     variable: nameOfValue(editor, vector),
@@ -43,11 +37,10 @@ export function componentSite(
       const value = isRead
         ? zeroUnless(b, ok, proceed())
         : b.ifElse(ok, type, proceed, () => editor.word(at, VECTOR_WORD));
-      runOf(site).add(cx, b, { site: b.word(id), ok, describe: () => [b.word(1), ...details()] });
+      cx.notes.add(b, id, b.not(ok), [b.word(1), ...details()]);
       return value;
     },
   };
-  return site;
 }
 
 function nameOfValue(editor: Editor, value: Id): string | undefined {

@@ -1,0 +1,272 @@
+/**
+ * Decides where an invocation reports the faults that its sites have noted: before it ends or may be ended, and wherever
+ * more notes would take too many registers. Every such flush reports all that may be pending, in callers too, so faults
+ * reach the host in the order of their flushes.
+ */
+import { Builder } from "../spirv/edit/builder.ts";
+import type { Editor, Id, Inst } from "../spirv/edit/editor.ts";
+import { FlowGraph, type FlowNode } from "../spirv/edit/flow.ts";
+import { type Block, type Func, mergeOf, terminatorOf } from "../spirv/edit/functions.ts";
+import { Op } from "../spirv/enums.generated.ts";
+import type { Entry, GuardContext } from "./context.ts";
+import type { LoopCutter } from "./loops.ts";
+import type { Note } from "./notes.ts";
+
+/** Notes that may hold a fault, in the order of their sites. */
+type Pending = readonly Note[];
+
+/** What a call does to the notes. */
+interface Effect {
+  readonly leaves: Pending;
+  /** If so, the caller must flush its own first. */
+  readonly flushes: boolean;
+}
+
+/** How many registers the pending notes may take. With half as many, NVIDIA compiles a fifth longer; with twice, no faster. */
+const MOST_WORDS = 32;
+const NONE: Pending = [];
+const NO_EFFECT: Effect = { leaves: NONE, flushes: false };
+
+/** After these, the invocation may have ended or lost its right to write. */
+function mayEnd(opcode: Op): boolean {
+  switch (opcode) {
+    case Op.Kill:
+    case Op.Unreachable:
+    case Op.TerminateInvocation:
+    case Op.IgnoreIntersectionKHR:
+    case Op.TerminateRayKHR:
+    case Op.IgnoreIntersectionNV:
+    case Op.TerminateRayNV:
+    case Op.ReportIntersectionKHR:
+    case Op.EmitMeshTasksEXT:
+    case Op.DemoteToHelperInvocation:
+    case Op.AbortKHR:
+      return true;
+    default:
+      return false;
+  }
+}
+
+/** These run other shaders, and a driver keeps what lives across them in memory. */
+const CALLS_SHADERS = [
+  Op.TraceRayKHR,
+  Op.ExecuteCallableKHR,
+  Op.TraceNV,
+  Op.TraceMotionNV,
+  Op.TraceRayMotionNV,
+  Op.ExecuteCallableNV,
+];
+
+function fits(pending: Pending): boolean {
+  let words = 0;
+  for (const { kept } of pending) words += 1 + kept.length;
+  return words <= MOST_WORDS;
+}
+
+function union(p: Pending, q: Pending): Pending {
+  if (p === q || q.length === 0) return p;
+  if (p.length === 0) return q;
+  const added = q.filter((note) => !p.includes(note));
+  return added.length === 0 ? p : [...p, ...added].sort((m, n) => m.site - n.site);
+}
+
+/** Writes the notes and their flushes, once the guards have added every branch and return. */
+export function placeFlushes(cx: GuardContext, entries: readonly Entry[], cutter: LoopCutter | undefined): void {
+  new Flushes(cx, cutter?.hasCut ? cutter : undefined).place(entries);
+}
+
+class Flushes {
+  private readonly editor: Editor;
+  private readonly effects = new Map<Id, Effect>();
+  /** By the instruction that they come before. */
+  private readonly flushes = new Map<Inst, Pending>();
+  private readonly ends = new Set<Inst>();
+  /** By block: the instructions that add or flush notes. */
+  private readonly events = new Map<Block, Inst[]>();
+
+  constructor(
+    private readonly cx: GuardContext,
+    private readonly cutter: LoopCutter | undefined,
+  ) {
+    this.editor = cx.editor;
+  }
+
+  place(entries: readonly Entry[]): void {
+    const starts = new Set(entries.map(({ fn }) => fn));
+    const functions = this.cx.calls.calleesFirst(starts);
+    for (const fn of functions) this.plan(fn, starts.has(fn));
+    this.assignSlots();
+    for (const fn of functions) for (const block of fn.blocks) this.write(block);
+  }
+
+  private plan(fn: Func, isEntry: boolean): void {
+    const { editor } = this;
+    let hasEvents = false;
+    for (const block of fn.blocks) hasEvents = this.findEvents(block) || hasEvents;
+    if (!hasEvents && !isEntry) return;
+    const graph = new FlowGraph(editor, fn);
+    const order: FlowNode[] = [];
+    const byPlace: FlowNode[] = [];
+    for (const node of graph.nodes.values()) {
+      if (node.rank < 0) continue;
+      order[node.rank] = node;
+      byPlace[node.place] = node;
+    }
+    const after: Pending[] = [];
+    const added: Note[] = [];
+    const returns: FlowNode[] = [];
+    const flushesBefore = this.flushes.size;
+    for (let rank = order.length - 1; rank >= 0; rank--) {
+      const node = order[rank];
+      const latch = node.predecessors.find((before) => before.rank <= rank);
+      const inLoop = latch && this.notesInLoop(graph, node, byPlace);
+      const sources = latch ? node.predecessors.filter((before) => before.rank > rank) : node.predecessors;
+      let pending = this.join(sources, after, inLoop);
+      if (latch && !inLoop) {
+        for (const source of sources) this.flushAfter(source, after);
+        pending = NONE;
+        this.flushes.set(this.endOf(latch.block), NONE);
+      }
+      for (const inst of this.events.get(node.block) ?? []) pending = this.pass(inst, pending, added);
+      after[rank] = pending;
+      if (this.flushes.has(this.endOf(node.block))) this.flushAfter(node, after);
+      const opcode = editor.opcode(terminatorOf(node.block));
+      if (opcode === Op.Return || opcode === Op.ReturnValue) returns.push(node);
+    }
+    if (isEntry) {
+      for (const node of returns) {
+        this.flushAfter(node, after);
+        this.ends.add(this.endOf(node.block));
+      }
+      return;
+    }
+    const leaves = this.join(returns, after, NONE);
+    const flushes = this.flushes.size > flushesBefore;
+    if (!flushes) for (const note of added) note.repeats = true;
+    this.effects.set(fn.id, { leaves, flushes });
+  }
+
+  private findEvents(block: Block): boolean {
+    const { editor, cx } = this;
+    const { code } = block;
+    let events: Inst[] | undefined;
+    for (let i = 1; i < code.length; i++) {
+      const opcode = editor.opcode(code[i]);
+      const isEvent =
+        opcode === Op.FunctionCall
+          ? this.effects.has(editor.word(code[i], 3))
+          : opcode === Op.Nop
+            ? cx.notes.marks.has(code[i])
+            : opcode >= Op.ControlBarrier && this.needsFlush(opcode);
+      if (!isEvent) continue;
+      events ??= [];
+      events.push(code[i]);
+    }
+    if (events) this.events.set(block, events);
+    return events !== undefined || (cx.options.loopBudget === false && this.isLoop(block));
+  }
+
+  /** A record is of the first fault, and a barrier says which invocation's that is. */
+  private needsFlush(opcode: Op): boolean {
+    if (opcode === Op.ControlBarrier) return this.cx.notes.hasRecords;
+    return mayEnd(opcode) || (opcode > Op.PtrDiff && CALLS_SHADERS.includes(opcode));
+  }
+
+  private isLoop(block: Block): boolean {
+    return this.editor.opcode(mergeOf(this.editor, block)) === Op.LoopMerge;
+  }
+
+  /** What is pending after an event. */
+  private pass(inst: Inst, pending: Pending, added: Note[]): Pending {
+    const opcode = this.editor.opcode(inst);
+    const mark = this.cx.notes.marks.get(inst);
+    if (mark && !mark.isRoom) {
+      const [note] = mark.notes;
+      note.repeats = pending.includes(note);
+      added.push(note);
+      return union(pending, mark.notes);
+    }
+    const isCall = opcode === Op.FunctionCall;
+    const coming = this.notesOf(inst);
+    const mustFlush = isCall ? this.effectOf(inst).flushes : !mark;
+    const stays = !mustFlush && fits(union(pending, coming));
+    if (!stays) this.flushes.set(inst, pending);
+    if (mayEnd(opcode)) this.ends.add(inst);
+    return union(stays ? pending : NONE, isCall ? coming : NONE);
+  }
+
+  private effectOf(call: Inst): Effect {
+    return this.effects.get(this.editor.word(call, 3)) ?? NO_EFFECT;
+  }
+
+  private notesOf(event: Inst): Pending {
+    if (this.editor.opcode(event) === Op.FunctionCall) return this.effectOf(event).leaves;
+    return this.cx.notes.marks.get(event)?.notes ?? NONE;
+  }
+
+  /** Nothing if the loop must flush in each iteration: it has too many notes, or may never end. */
+  private notesInLoop(graph: FlowGraph, header: FlowNode, byPlace: readonly FlowNode[]): Pending | undefined {
+    const isOwn = header.block.label < this.editor.module.bound;
+    if (isOwn && this.cx.options.loopBudget === false) return undefined;
+    const merge = graph.loopAt(header)?.merge;
+    let notes = NONE;
+    for (let place = header.place; place < header.place + header.size; place++) {
+      const node = byPlace[place];
+      if (node === merge) place += merge.size - 1;
+      else for (const inst of this.events.get(node.block) ?? []) notes = union(notes, this.notesOf(inst));
+      if (!fits(notes)) return undefined;
+    }
+    return notes;
+  }
+
+  /** What is pending where these blocks lead, beside `own`. Those whose notes do not fit flush them. */
+  private join(sources: readonly FlowNode[], after: Pending[], own = NONE): Pending {
+    let pending = own;
+    for (const source of sources) {
+      const both = union(pending, after[source.rank]);
+      if (both === pending || fits(both)) pending = both;
+      else this.flushAfter(source, after);
+    }
+    return pending;
+  }
+
+  private flushAfter({ block, rank }: FlowNode, after: Pending[]): void {
+    const end = this.endOf(block);
+    this.flushes.set(end, union(this.flushes.get(end) ?? NONE, after[rank]));
+    after[rank] = NONE;
+  }
+
+  /** Nothing can go between a merge instruction and its branch. */
+  private endOf(block: Block): Inst {
+    return mergeOf(this.editor, block) || terminatorOf(block);
+  }
+
+  /** Notes that no flush has in common are never pending together, and may share their variables. */
+  private assignSlots(): void {
+    const sets = new Map<Note, Pending[]>();
+    for (const pending of new Set(this.flushes.values())) {
+      for (const note of pending) if (!sets.get(note)?.push(pending)) sets.set(note, [pending]);
+    }
+    for (const [note, own] of sets) {
+      const taken = new Set<number>();
+      for (const pending of own) for (const other of pending) taken.add(other.slot);
+      for (note.slot = 1; taken.has(note.slot); ) note.slot++;
+    }
+  }
+
+  private write(block: Block): void {
+    const { cx, editor } = this;
+    const end = this.endOf(block);
+    if (!this.events.has(block) && !this.flushes.has(end)) return;
+    const b = new Builder(editor);
+    for (const inst of block.code) {
+      const pending = this.flushes.get(inst);
+      if (pending?.length) cx.notes.flush(b, pending);
+      if (pending && this.ends.has(inst)) this.cutter?.reportCut(b);
+      const mark = editor.opcode(inst) === Op.Nop ? cx.notes.marks.get(inst) : undefined;
+      if (mark === undefined) b.add(inst);
+      else if (!mark.isRoom) cx.notes.write(b, mark.notes[0], this.cutter !== undefined);
+    }
+    block.code = b.block.code;
+  }
+}
