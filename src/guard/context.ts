@@ -50,6 +50,8 @@ export class GuardContext {
   readonly variables: Id[] = [];
   readonly hasDeviceAddresses: boolean;
   readonly hasVulkanMemoryModel: boolean;
+  /** By set, the bindings that the shader came with. */
+  private usedBindings: Map<number, Set<number | undefined>> | undefined;
   private readonly made = new Map<string, Id>();
 
   constructor(
@@ -64,7 +66,8 @@ export class GuardContext {
       reached += reaches.size;
       if (reached > MAX_REACHED)
         throw editor.error(entry.at, "limit/entry-points", "too many entry points reach too many functions");
-      return { ...entry, index, fn, reaches };
+      const { name, model, functionId, at, interfaceStart, interfaceEnd } = entry;
+      return { name, model, functionId, at, interfaceStart, interfaceEnd, index, fn, reaches };
     });
     const model = editor.section(Section.Models).find((inst) => editor.opcode(inst) === Op.MemoryModel) ?? 0;
     this.hasDeviceAddresses = editor.word(model, 1) === AddressingModel.PhysicalStorageBuffer64;
@@ -183,8 +186,8 @@ export class GuardContext {
     else b.store(pointer, value);
   }
 
-  private bind(name: GuardBuffer): GuardBinding {
-    const { editor, options } = this;
+  private readBindings(): Map<number, Set<number | undefined>> {
+    const { editor } = this;
     const { declarations } = editor;
     const used = new Map<number, Set<number | undefined>>();
     for (const inst of editor.section(Section.Globals)) {
@@ -194,6 +197,13 @@ export class GuardContext {
       if (set !== undefined)
         used.set(set, (used.get(set) ?? new Set()).add(declarations.parameter(id, Decoration.Binding)));
     }
+    return used;
+  }
+
+  private bind(name: GuardBuffer): GuardBinding {
+    const { options } = this;
+    this.usedBindings ??= this.readBindings();
+    const used = this.usedBindings;
     let free = 0;
     while (used.has(free)) free++;
     const set = options.bindings?.[name]?.set ?? options.set ?? free;

@@ -151,7 +151,7 @@ export class CountedLoops {
     const { editor } = this;
     if (this.copied === undefined) {
       this.copied = new Set();
-      for (const { block } of this.graph.nodes.values()) {
+      for (const { block } of this.graph.list) {
         for (const inst of block.code) {
           const opcode = editor.opcode(inst);
           if (opcode === Op.CopyObject || isAccessChain(opcode)) this.copied.add(editor.word(inst, 3));

@@ -13,6 +13,7 @@ export interface NumberedSite {
 }
 
 export function describeSites(editor: Editor, sites: readonly NumberedSite[]): SiteInfo[] {
+  if (sites.length === 0) return [];
   const places = locateAll(
     editor.module,
     sites.map(({ site }) => editor.origin(site.at)),
@@ -41,15 +42,18 @@ export function describeSites(editor: Editor, sites: readonly NumberedSite[]): S
 
 /** Identifies a module and what its site ids mean. It only has to tell honest mix-ups. */
 export function hashSites(editor: Editor, sites: readonly NumberedSite[]): [low: number, high: number] {
-  let low = 0x811c9dc5;
-  let high = 0x9e3779b1;
-  const kinds = sites.map(({ site }) => editor.origin(site.at) * GUARD_KINDS.length + GUARD_KINDS.indexOf(site.kind));
-  for (const words of [editor.module.originalWords, Uint32Array.from(kinds)]) {
-    for (let i = 0; i < words.length; i++) {
-      low = Math.imul(low ^ words[i], 0x85ebca6b);
-      low ^= low >>> 15;
-      high = Math.imul(high + low, 0xc2b2ae35) ^ (high >>> 13);
-    }
+  const words = editor.module.originalWords;
+  let low = 0x811c9dc5 | 0;
+  let high = 0x9e3779b1 | 0;
+  for (let i = 0; i < words.length + sites.length; i++) {
+    const word = i < words.length ? words[i] : wordOfSite(editor, sites[i - words.length].site);
+    low = Math.imul(low ^ word, 0x85ebca6b);
+    low ^= low >>> 15;
+    high = Math.imul(high + low, 0xc2b2ae35) ^ (high >>> 13);
   }
   return [low >>> 0, high >>> 0];
+}
+
+function wordOfSite(editor: Editor, { at, kind }: Site): number {
+  return editor.origin(at) * GUARD_KINDS.length + GUARD_KINDS.indexOf(kind);
 }

@@ -66,8 +66,13 @@ function fits(pending: Pending): boolean {
 function union(p: Pending, q: Pending): Pending {
   if (p === q || q.length === 0) return p;
   if (p.length === 0) return q;
-  const added = q.filter((note) => !p.includes(note));
-  return added.length === 0 ? p : [...p, ...added].sort((m, n) => m.site - n.site);
+  let both = p;
+  for (const note of q) {
+    let i = both.length;
+    while (i > 0 && both[i - 1].site > note.site) i--;
+    if (i === 0 || both[i - 1] !== note) both = both.toSpliced(i, 0, note);
+  }
+  return both;
 }
 
 /** Writes the notes and their flushes, once the guards have added every branch and return. */
@@ -105,14 +110,15 @@ class Flushes {
     for (const block of fn.blocks) hasEvents = this.findEvents(block) || hasEvents;
     if (!hasEvents && !isEntry) return;
     const graph = new FlowGraph(editor, fn);
-    const order: FlowNode[] = [];
-    const byPlace: FlowNode[] = [];
-    for (const node of graph.nodes.values()) {
+    const reached = graph.list.length - graph.unreachable.length;
+    const order = new Array<FlowNode>(reached);
+    const byPlace = new Array<FlowNode>(reached);
+    for (const node of graph.list) {
       if (node.rank < 0) continue;
       order[node.rank] = node;
       byPlace[node.place] = node;
     }
-    const after: Pending[] = [];
+    const after = new Array<Pending>(reached);
     const added: Note[] = [];
     const returns: FlowNode[] = [];
     const flushesBefore = this.flushes.size;
@@ -244,13 +250,13 @@ class Flushes {
   /** Notes that no flush has in common are never pending together, and may share their variables. */
   private assignSlots(): void {
     const sets = new Map<Note, Pending[]>();
-    for (const pending of new Set(this.flushes.values())) {
+    for (const pending of this.flushes.values()) {
       for (const note of pending) if (!sets.get(note)?.push(pending)) sets.set(note, [pending]);
     }
+    const takenBy: Note[] = [];
     for (const [note, own] of sets) {
-      const taken = new Set<number>();
-      for (const pending of own) for (const other of pending) taken.add(other.slot);
-      for (note.slot = 1; taken.has(note.slot); ) note.slot++;
+      for (const pending of own) for (const other of pending) takenBy[other.slot] = note;
+      for (note.slot = 1; takenBy[note.slot] === note; ) note.slot++;
     }
   }
 

@@ -1,12 +1,12 @@
 /** Finds every site, rewrites the chosen ones, and then makes sure that what follows a fault ends. */
 import { ShaderError, show } from "../base/errors.ts";
-import { bytesOf, HEADER_WORDS } from "../spirv/binary.ts";
+import { bytesOf } from "../spirv/binary.ts";
 import type { Builder } from "../spirv/edit/builder.ts";
-import { Editor, type Id, type Inst } from "../spirv/edit/editor.ts";
+import { Editor, type Id, type Inst, Workspace } from "../spirv/edit/editor.ts";
 import { bodyStart, type Func } from "../spirv/edit/functions.ts";
 import { type Replacement, rewriteFunction } from "../spirv/edit/rewrite.ts";
 import { ExecutionMode, FunctionControl, Op, StorageClass } from "../spirv/enums.generated.ts";
-import { coreInstructions, enumerantName } from "../spirv/grammar.ts";
+import { enumerantName } from "../spirv/grammar.ts";
 import type { Module } from "../spirv/module.ts";
 import { kindOf } from "./address/accesses.ts";
 import { BoundsGuard } from "./address/bounds.ts";
@@ -18,6 +18,7 @@ import { describeSites, hashSites, type NumberedSite } from "./describe.ts";
 import { canTestEarly } from "./early-tests.ts";
 import { placeFlushes } from "./flushes.ts";
 import { introduce, invocationNames } from "./invocation.ts";
+import { refuseUnknown } from "./known.ts";
 import { logBytes } from "./layout.ts";
 import { hasLoops, hasWorkgroup, LoopCutter } from "./loops.ts";
 import { badOption, checkOptions, type GuardOptions } from "./options.ts";
@@ -28,6 +29,7 @@ import { Stops } from "./stop.ts";
 
 const SPIRV_1_4 = 0x10400;
 const WORDS_WORTH_COUNTING = 2 ** 19;
+const workspace = new Workspace();
 
 /** Outermost first. A bounds check may serve several accesses, so no other check may come around it. */
 function guardsFor(cx: GuardContext, functions: readonly Func[], stops: Stops): Guard[] {
@@ -40,8 +42,8 @@ function guardsFor(cx: GuardContext, functions: readonly Func[], stops: Stops): 
 
 export function guardModule(module: Module, options: GuardOptions): { code: Uint8Array; map: SiteMap } {
   checkOptions(options);
-  const editor = new Editor(module);
-  refuseUnknownOpcodes(editor);
+  const editor = new Editor(module, workspace);
+  refuseUnknown(editor);
   const cx = new GuardContext(editor, options);
   const stops = new Stops(cx);
   const functions = prepareFunctions(cx);
@@ -55,7 +57,7 @@ export function guardModule(module: Module, options: GuardOptions): { code: Uint
   if (chosen.length > 0) rewriteModule(cx, guards, stops, chosen);
   const map: SiteMap = {
     version: SITE_MAP_VERSION,
-    hash: [hash[1], hash[0]].map((word) => word.toString(16).padStart(8, "0")).join(""),
+    hash: hexWord(hash[1]) + hexWord(hash[0]),
     profile: options.profile ?? "bounds",
     tracksPages: options.trackPages === true,
     bindings: cx.bindings,
@@ -74,7 +76,7 @@ export function guardModule(module: Module, options: GuardOptions): { code: Uint
 
 /** The image guard alone, with no log: an atomic outside its image touches nothing and gives zero. */
 export function suppressImageFaults(module: Module): Uint8Array {
-  const editor = new Editor(module);
+  const editor = new Editor(module, workspace);
   const cx = new GuardContext(editor, { kinds: ["image"] });
   cx.log.isSilent = true;
   const functions = prepareFunctions(cx);
@@ -90,20 +92,9 @@ function sitesByFunction(sites: readonly NumberedSite[]): Map<Func, Map<Site, nu
   return byFunction;
 }
 
-let knownOpcodes: Uint8Array | undefined;
-
-function refuseUnknownOpcodes(editor: Editor): void {
-  const { words } = editor.module;
-  knownOpcodes ??= new Uint8Array(0x10000);
-  for (let at = HEADER_WORDS; at < words.length; at += words[at] >>> 16) {
-    const opcode = words[at] & 0xffff;
-    if (knownOpcodes[opcode] === 1) continue;
-    if (coreInstructions().byValue(opcode) === undefined) {
-      const hint = "Compile the shader without the extension that adds this instruction.";
-      throw editor.error(at, "guard/unknown-instruction", `unknown opcode ${opcode} may access memory unguarded`, hint);
-    }
-    knownOpcodes[opcode] = 1;
-  }
+/** Halves are small integers, which print much faster than a whole word. */
+function hexWord(word: number): string {
+  return ((word >>> 16) | 0x10000).toString(16).slice(1) + ((word & 0xffff) | 0x10000).toString(16).slice(1);
 }
 
 function chooseEntries({ entries, options }: GuardContext): Entry[] {

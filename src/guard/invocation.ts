@@ -33,9 +33,10 @@ function identifiersOf(model: ExecutionModel): Identifier[] {
 
 /** What the words of a log entry's invocation hold, such as `FragCoord.x`. */
 export function invocationNames(model: ExecutionModel): string[] {
-  return identifiersOf(model).flatMap(([, name, used]) =>
-    used === 1 ? [name] : [..."xyz".slice(0, used)].map((axis) => `${name}.${axis}`),
-  );
+  const names: string[] = [];
+  for (const [, name, used] of identifiersOf(model))
+    for (let i = 0; i < used; i++) names.push(used === 1 ? name : `${name}.${"xyz"[i]}`);
+  return names;
 }
 
 /** A module's only entry point is asked at the fault. One of several says who it is when it starts. */

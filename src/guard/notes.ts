@@ -51,6 +51,7 @@ export class Notes {
   /** By the OpNop that keeps each place. */
   readonly marks = new Map<Inst, Mark>();
   hasRecords = false;
+  private readonly variables: Id[][] = [];
   private room: Note[] = [];
 
   constructor(private readonly cx: GuardContext) {}
@@ -68,6 +69,7 @@ export class Notes {
     const note: Note = { site, isBad, words, record, kept, slot: 0, repeats: false };
     this.hasRecords ||= record !== undefined;
     this.room.push(note);
+    this.room.sort((p, q) => p.site - q.site);
     this.mark(b, { notes: [note], isRoom: false });
   }
 
@@ -101,7 +103,7 @@ export class Notes {
       const kept = notes.map((note) => note.kept.map((_, i) => take(b, this.variable(note, i + 1))));
       const records = [...new Set(notes.flatMap(({ record }) => record ?? []))];
       const firsts = records.map((record) => take(b, this.firstFor(record)));
-      const total = sum(b, counts);
+      const total = b.fold(Op.IAdd, counts);
       const width = Math.max(...notes.map(({ words }) => words.length));
       const rowOf = (note: Note, i: number): Id[] => [
         b.word(note.site),
@@ -115,7 +117,7 @@ export class Notes {
         records.forEach((record, i) => {
           const own = counts.filter((_, k) => notes[k].record === record);
           const isFirst = b.test(Op.IEqual, site, firsts[i]);
-          fault = record.offer(this.cx, b, fault, { isOwn: rest[i], isFirst, total: sum(b, own) });
+          fault = record.offer(this.cx, b, fault, { isOwn: rest[i], isFirst, total: b.fold(Op.IAdd, own) });
         });
         this.cx.log.write(b, fault);
       };
@@ -145,7 +147,10 @@ export class Notes {
 
   /** The count is a slot's word 0. */
   private variable({ slot }: Note, word: number): Id {
-    return this.cx.state(`note${slot}_${word}`, this.cx.editor.types.u32);
+    const { cx, variables } = this;
+    variables[slot] ??= [];
+    variables[slot][word] ??= cx.state(`note${slot}_${word}`, cx.editor.types.u32);
+    return variables[slot][word];
   }
 }
 
@@ -160,10 +165,6 @@ function take(b: Builder, variable: Id): Id {
   const value = b.load(variable);
   b.store(variable, b.word(0));
   return value;
-}
-
-function sum(b: Builder, words: readonly Id[]): Id {
-  return words.reduce((all, word) => b.binary(Op.IAdd, all, word));
 }
 
 /** Of the rows, which start with a site and a count, the first that has a count and comes after the site `done`. */

@@ -3,6 +3,7 @@
  * walk finds their sites: it marks the values that a bad index may have reached, and then finds what uses them.
  */
 
+import { Scratch } from "../base/scratch.ts";
 import type { Id, Inst } from "../spirv/edit/editor.ts";
 import type { Block, Func } from "../spirv/edit/functions.ts";
 import { Op } from "../spirv/enums.generated.ts";
@@ -44,6 +45,8 @@ const UNMEASURED = new Set([
   Op.CooperativeVectorReduceSumAccumulateNV,
 ]);
 
+const riskTable = new Scratch();
+
 export class ResourceGuard implements Guard {
   private readonly rebuilder: Rebuilder;
   private readonly carriers: Carriers;
@@ -51,7 +54,7 @@ export class ResourceGuard implements Guard {
   private readonly indices: IndexGuard;
   private reader: OperandReader | undefined;
   /** By id. */
-  private readonly risks: Uint8Array;
+  private readonly risks: Int32Array;
   private hasRisks = false;
   /** By instruction: the moves of its operands. */
   private readonly handedOn = new Map<Inst, Move[]>();
@@ -60,7 +63,7 @@ export class ResourceGuard implements Guard {
     private readonly cx: GuardContext,
     private readonly functions: readonly Func[],
   ) {
-    const risks = new Uint8Array(cx.editor.bound);
+    const risks = riskTable.take(cx.editor.bound).subarray(0, cx.editor.bound);
     const rebuilder = new Rebuilder(cx.editor);
     const carriers = new Carriers(cx);
     this.risks = risks;

@@ -69,7 +69,7 @@ export class Stops {
     const graph = new FlowGraph(editor, fn);
     const continuing = new Set<Block>();
     const exits = new Set<Block>();
-    for (const node of graph.nodes.values()) {
+    for (const node of graph.list) {
       const loop = graph.loopAt(node);
       if (!loop || loop.continueTarget === loop.header) continue;
       const blocks = [...graph.between(loop.continueTarget, loop.latch)].map(({ block }) => block);
@@ -77,7 +77,7 @@ export class Stops {
       for (const block of blocks) continuing.add(block);
       exits.add(loop.header.block).add(loop.merge.block);
     }
-    for (const { block, rank } of graph.nodes.values()) {
+    for (const { block, rank } of graph.list) {
       if (rank < 0) continue;
       for (const inst of block.code) {
         if (continuing.has(block)) {

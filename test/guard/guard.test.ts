@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { guard } from "../../src/api/guard.ts";
 import { run } from "../../src/api/run.ts";
+import { assemble } from "../../src/index.ts";
 import { mutateModule, unlessRefused } from "../fuzz/mutate.ts";
 import { corpusModules, hasCorpus } from "../support/corpus.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
@@ -56,6 +57,17 @@ describe.skipIf(!tools.glslang)("guard", () => {
     const words = new Uint32Array(module.slice().buffer);
     const unknown = Uint32Array.of(...words.slice(0, -2), (1 << 16) | 9999, ...words.slice(-2));
     expect(() => guard(new Uint8Array(unknown.buffer))).toThrow("unknown opcode 9999 may access memory unguarded");
+  });
+
+  test.each([
+    ["OpTypeFloat 1073741823", "no scalar has 1073741823 bits"],
+    ["OpTypeInt 0 0", "no scalar has 0 bits"],
+    ["OpTypeVector %float 4000000000", "no vector has 4000000000 components"],
+    ["OpTypeMatrix %pair 70000", "no matrix has 70000 columns"],
+  ])("refuses %s", (type, message) => {
+    const text = `OpCapability Shader OpMemoryModel Logical GLSL450
+      %float = OpTypeFloat 32 %pair = OpTypeVector %float 2 %odd = ${type}`;
+    expect(() => guard(assemble(text))).toThrow(message);
   });
 
   test("counts past 2^32", () => {

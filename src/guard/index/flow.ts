@@ -11,7 +11,7 @@ export class Flow {
 
   constructor(editor: Editor, fn: Func) {
     this.graph = new FlowGraph(editor, fn, { headersExit: true });
-    this.nodes = [...this.graph.nodes.values()];
+    this.nodes = this.graph.list;
     this.starts = this.nodes.map(startOf);
   }
 

@@ -87,7 +87,9 @@ export class IndexGuard {
 
   /** Whether an index of the access chain is not provably in bounds. Proofs need the code as it came, so all are tried. */
   mayOverrun(chain: Inst): boolean {
-    return addSubscripts(this.cx.editor, chain, []).filter((subscript) => this.needsCheck(subscript)).length > 0;
+    let mayOverrun = false;
+    for (const subscript of addSubscripts(this.cx.editor, chain, [])) if (this.needsCheck(subscript)) mayOverrun = true;
+    return mayOverrun;
   }
 
   site({ user, word }: Use): Site {
@@ -139,6 +141,7 @@ export class IndexGuard {
   }
 
   private needsCheck(subscript: Subscript): boolean {
+    if (this.cx.editor.opcodeOf(subscript.container) === Op.TypeStruct) return false;
     const key = this.cx.editor.origin(subscript.chain) + subscript.word;
     let answer = this.unproven.get(key);
     if (answer === undefined) {
@@ -154,7 +157,6 @@ export class IndexGuard {
     const { editor } = cx;
     const base = editor.word(chain, 3);
     const opcode = editor.opcodeOf(container);
-    if (opcode === Op.TypeStruct) return true;
     if (container === 0) return false;
     if (isDescriptorIndex(editor, subscript)) return true;
     if (opcode === Op.TypeRuntimeArray) {

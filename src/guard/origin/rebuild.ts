@@ -1,5 +1,7 @@
+import { Scratch } from "../../base/scratch.ts";
 import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Editor, Id, Inst } from "../../spirv/edit/editor.ts";
+import { bodyStart } from "../../spirv/edit/functions.ts";
 import { Section } from "../../spirv/edit/sections.ts";
 import { Decoration, Op } from "../../spirv/enums.generated.ts";
 import { isAccessChain } from "../opcodes.ts";
@@ -14,6 +16,16 @@ const PROCESSING_ROLES = [
   Decoration.BlockMatchTextureQCOM,
   Decoration.BlockMatchSamplerQCOM,
 ];
+
+enum State {
+  Unused,
+  /** It was derived again, and has no use so far. */
+  Spare,
+  Used,
+  Removed,
+}
+
+const idStates = new Scratch();
 
 /** Derives values again within a check, and then removes the unchecked ones that this left unused. */
 export class Rebuilder {
@@ -67,39 +79,56 @@ export class Rebuilder {
   removeUnused(): void {
     const { editor, replaced } = this;
     if (replaced.size === 0) return;
-    const used = new Uint8Array(editor.bound);
-    const removed = new Set<Id>();
-    const markOperands = (inst: Inst): void => {
-      for (let word = editor.wordCount(inst) - 1; word > 0; word--) {
-        const id = editor.word(inst, word);
-        if (id < used.length && editor.definition(id) !== inst) used[id] = 1;
-      }
-    };
+    const states = idStates.take(editor.bound);
+    for (const id of replaced) states[id] = State.Spare;
     const notes = [editor.section(Section.Names), editor.section(Section.Annotations)];
-    for (const inst of notes[1]) if (editor.opcode(inst) === Op.GroupDecorate) markOperands(inst);
-    for (const { blocks } of editor.functions) {
-      for (const { code } of blocks) for (const inst of code) if (editor.opcode(inst) === Op.Phi) markOperands(inst);
-      for (const block of blocks.toReversed()) {
-        const kept: Inst[] = [];
-        for (const inst of block.code.toReversed()) {
-          const result = editor.result(inst);
-          const isSpare = replaced.has(result) || editor.opcode(inst) === Op.SampledImage;
-          if (isSpare && used[result] === 0) {
-            removed.add(result);
-          } else {
-            kept.push(inst);
-            if (editor.opcode(inst) !== Op.Line) markOperands(inst);
-          }
-        }
-        block.code = kept.reverse();
+    for (const inst of notes[1]) if (editor.opcode(inst) === Op.GroupDecorate) markOperands(editor, inst, states);
+    for (const { id, blocks } of editor.functions) {
+      if (id >= editor.module.bound) break;
+      for (const block of blocks) {
+        const { code } = block;
+        for (let i = 1, end = bodyStart(editor, block); i < end; i++)
+          if (editor.opcode(code[i]) === Op.Phi) markOperands(editor, code[i], states);
       }
+      for (let i = blocks.length - 1; i >= 0; i--) removeSpare(editor, blocks[i].code, states);
     }
     for (const list of notes) {
       let length = 0;
       for (const inst of list) {
-        if (!(TARGETING.includes(editor.opcode(inst)) && removed.has(editor.word(inst, 1)))) list[length++] = inst;
+        if (
+          !(
+            TARGETING.includes(editor.opcode(inst)) &&
+            editor.word(inst, 1) < editor.bound &&
+            states[editor.word(inst, 1)] === State.Removed
+          )
+        )
+          list[length++] = inst;
       }
       list.length = length;
     }
   }
+}
+
+function markOperands(editor: Editor, inst: Inst, states: Int32Array): void {
+  for (let word = editor.wordCount(inst) - 1; word > 0; word--) {
+    const id = editor.word(inst, word);
+    if (id < editor.bound && states[id] < State.Used && editor.definition(id) !== inst) states[id] = State.Used;
+  }
+}
+
+/** From the block's end, so that what only a removed instruction used goes too. */
+function removeSpare(editor: Editor, code: Inst[], states: Int32Array): void {
+  let first = code.length;
+  for (let i = code.length - 1; i >= 0; i--) {
+    const inst = code[i];
+    const opcode = editor.opcode(inst);
+    const result = editor.result(inst);
+    if (states[result] === State.Spare || (opcode === Op.SampledImage && states[result] === State.Unused)) {
+      states[result] = State.Removed;
+    } else {
+      code[--first] = inst;
+      if (opcode !== Op.Line) markOperands(editor, inst, states);
+    }
+  }
+  if (first > 0) code.splice(0, first);
 }

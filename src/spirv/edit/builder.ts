@@ -59,30 +59,35 @@ export class Builder {
 
   /** An operation whose result has the type of its first operand. */
   binary(opcode: Op, left: Id, right: Id): Id {
-    return this.op(opcode, this.editor.typeOf(left), left, right);
+    return this.short(opcode, this.editor.typeOf(left), 2, left, right, 0);
   }
 
   /** A comparison or a logical operation on scalars. */
   test(opcode: Op, left: Id, right: Id): Id {
-    return this.op(opcode, this.types.bool, left, right);
+    return this.short(opcode, this.types.bool, 2, left, right, 0);
   }
 
   and(...conditions: Id[]): Id {
-    if (conditions.length === 0) return this.types.boolean(true);
-    return conditions.reduce((all, next) => this.test(Op.LogicalAnd, all, next));
+    return conditions.length === 0 ? this.types.boolean(true) : this.fold(Op.LogicalAnd, conditions);
   }
 
   or(...conditions: Id[]): Id {
-    if (conditions.length === 0) return this.types.boolean(false);
-    return conditions.reduce((any, next) => this.test(Op.LogicalOr, any, next));
+    return conditions.length === 0 ? this.types.boolean(false) : this.fold(Op.LogicalOr, conditions);
+  }
+
+  /** Joins one or more values, from the left, by an operation whose result has their type. */
+  fold(opcode: Op, values: readonly Id[]): Id {
+    let all = values[0];
+    for (let i = 1; i < values.length; i++) all = this.binary(opcode, all, values[i]);
+    return all;
   }
 
   not(condition: Id): Id {
-    return this.op(Op.LogicalNot, this.types.bool, condition);
+    return this.short(Op.LogicalNot, this.types.bool, 1, condition, 0, 0);
   }
 
   select(condition: Id, ifTrue: Id, ifFalse: Id): Id {
-    return this.op(Op.Select, this.editor.typeOf(ifTrue), condition, ifTrue, ifFalse);
+    return this.short(Op.Select, this.editor.typeOf(ifTrue), 3, condition, ifTrue, ifFalse);
   }
 
   /** An unsigned 32-bit constant. */
@@ -92,7 +97,7 @@ export class Builder {
 
   /** A component of a vector. */
   component(vector: Id, index: number): Id {
-    return this.op(Op.CompositeExtract, this.editor.wordOf(this.editor.typeOf(vector), 2), vector, index);
+    return this.short(Op.CompositeExtract, this.editor.wordOf(this.editor.typeOf(vector), 2), 2, vector, index, 0);
   }
 
   vector(...components: Id[]): Id {
@@ -107,7 +112,7 @@ export class Builder {
   }
 
   load(pointer: Id): Id {
-    return this.op(Op.Load, this.editor.wordOf(this.editor.typeOf(pointer), 3), pointer);
+    return this.short(Op.Load, this.editor.wordOf(this.editor.typeOf(pointer), 3), 1, pointer, 0, 0);
   }
 
   store(pointer: Id, value: Id): void {
@@ -224,6 +229,12 @@ export class Builder {
     const [first] = this.blocks;
     if (this.locals.length > 0) first.code = [first.code[0], ...this.locals, ...first.code.slice(1)];
     fn.blocks = this.blocks;
+  }
+
+  private short(opcode: Op, type: Id, count: number, first: number, second: number, third: number): Id {
+    const inst = this.editor.makeShort(opcode, type, count, first, second, third);
+    this.add(inst);
+    return this.editor.word(inst, 2);
   }
 }
 

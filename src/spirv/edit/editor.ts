@@ -4,7 +4,7 @@
  * written out as it came.
  */
 import { ShaderError } from "../../base/errors.ts";
-import { grown } from "../../base/scratch.ts";
+import { grown, Scratch } from "../../base/scratch.ts";
 import { HEADER_WORDS, resultPosition } from "../binary.ts";
 import { Declarations, WHOLE } from "../declarations.ts";
 import { type Capability, type Decoration, Op } from "../enums.generated.ts";
@@ -19,6 +19,16 @@ export type Id = number;
 export type Inst = number;
 
 const MAX_INSTRUCTION_WORDS = 0xffff;
+
+/** Room for what is usually added to a small module. */
+const SPARE_WORDS = 4096;
+const SPARE_IDS = 1024;
+
+/** Arrays that one editor after another can use, since allocating them costs more than a small edit. */
+export class Workspace {
+  readonly pool: Scratch = new Scratch();
+  readonly definitions: Scratch = new Scratch();
+}
 
 export class Editor {
   readonly declarations: Declarations;
@@ -35,7 +45,10 @@ export class Editor {
   private readonly origins = new Map<Inst, Inst>();
   private names: Map<number, Inst> | undefined;
 
-  constructor(readonly module: Module) {
+  constructor(
+    readonly module: Module,
+    private readonly workspace?: Workspace,
+  ) {
     const { words } = module;
     this.declarations = new Declarations(module);
     this.bound = module.bound;
@@ -125,13 +138,16 @@ export class Editor {
     if (this.opcodeOf(type) !== Op.TypeInt) return undefined;
     if (opcode === Op.ConstantNull) return 0n;
     const width = Math.min(this.wordOf(type, 2), 64);
+    if (width === 32) return BigInt(this.pool[inst + 3]);
     const high = width > 32 ? BigInt(this.word(inst, 4)) << 32n : 0n;
     return BigInt.asIntN(width, high | BigInt(this.word(inst, 3)));
   }
 
   newId(): Id {
-    this.own();
-    if (this.bound === this.definitions.length) this.definitions = grown(this.definitions, this.bound + 256);
+    if (this.bound === this.definitions.length) {
+      this.own();
+      if (this.bound === this.definitions.length) this.definitions = grown(this.definitions, this.bound + SPARE_IDS);
+    }
     return this.bound++;
   }
 
@@ -151,6 +167,20 @@ export class Editor {
     this.pool[inst + 1] = type;
     this.pool[inst + 2] = id;
     for (let i = 0; i < operands.length; i++) this.pool[inst + 3 + i] = operands[i];
+    this.definitions[id] = inst;
+    return inst;
+  }
+
+  /** As `makeValue`, for `count` operands, up to three. Most instructions are such, and this makes no array. */
+  makeShort(opcode: Op, type: Id, count: number, first: number, second: number, third: number): Inst {
+    const id = this.newId();
+    const inst = this.reserve(opcode, count + 3);
+    const { pool } = this;
+    pool[inst + 1] = type;
+    pool[inst + 2] = id;
+    pool[inst + 3] = first;
+    if (count > 1) pool[inst + 4] = second;
+    if (count > 2) pool[inst + 5] = third;
     this.definitions[id] = inst;
     return inst;
   }
@@ -234,16 +264,16 @@ export class Editor {
 
   /** The OpMemberName that a struct's member came with, unless that is empty. */
   memberNameOf(struct: Id, member: number): string | undefined {
-    const keyOf = (id: Id, member: number): number => (member + 1) * this.module.bound + id;
+    const { bound } = this.module;
     if (this.names === undefined) {
       this.names = new Map();
       for (const inst of this.sections[Section.Names]) {
         const opcode = inst < this.module.firstFunction ? this.opcode(inst) : Op.Nop;
-        if (opcode === Op.Name) this.names.set(keyOf(this.word(inst, 1), WHOLE), inst);
-        else if (opcode === Op.MemberName) this.names.set(keyOf(this.word(inst, 1), this.word(inst, 2)), inst);
+        if (opcode === Op.Name) this.names.set(this.word(inst, 1), inst);
+        else if (opcode === Op.MemberName) this.names.set((this.word(inst, 2) + 1) * bound + this.word(inst, 1), inst);
       }
     }
-    const inst = struct < this.module.bound ? this.names.get(keyOf(struct, member)) : undefined;
+    const inst = struct < bound ? this.names.get((member + 1) * bound + struct) : undefined;
     return (inst && this.module.string(inst + (member === WHOLE ? 2 : 3), inst + this.wordCount(inst))) || undefined;
   }
 
@@ -285,27 +315,40 @@ export class Editor {
 
   private own(): void {
     if (this.definitions !== this.module.definitions) return;
-    this.pool = grown(this.pool, this.length + 2048);
-    this.definitions = grown(this.definitions, this.bound + 512);
+    this.pool = copied(this.pool, 2 * this.length + SPARE_WORDS, this.workspace?.pool);
+    this.definitions = copied(this.definitions, 2 * this.bound + SPARE_IDS, this.workspace?.definitions);
   }
 
   private reserve(opcode: Op, count: number): Inst {
     if (count > MAX_INSTRUCTION_WORDS) {
       throw new ShaderError({ code: "limit/operands", message: `an instruction would need ${count} words` });
     }
-    this.own();
     const inst = this.length;
+    if (inst + count > this.pool.length) {
+      this.own();
+      if (inst + count > this.pool.length) this.pool = grown(this.pool, inst + count + SPARE_WORDS);
+    }
     this.length += count;
-    if (this.length > this.pool.length) this.pool = grown(this.pool, this.length + 2048);
     this.pool[inst] = (count << 16) | opcode;
     return inst;
   }
 }
 
+function copied(array: Int32Array, length: number, scratch: Scratch | undefined): Int32Array {
+  const copy = scratch ? scratch.take(length).subarray(0, length) : new Int32Array(length);
+  copy.set(array);
+  return copy;
+}
+
+const encoder = new TextEncoder();
+const textWords = new Scratch();
+
 /** A string as a literal operand. It ends at a NUL, as the operand would. */
 export function stringWords(text: string): number[] {
-  const bytes = new TextEncoder().encode(text.split("\0", 1)[0]);
-  const words: number[] = new Array((bytes.length >> 2) + 1).fill(0);
-  for (let i = 0; i < bytes.length; i++) words[i >> 2] |= bytes[i] << ((i & 3) * 8);
+  const end = text.indexOf("\0");
+  const room = textWords.take(text.length + 1);
+  const { written } = encoder.encodeInto(end < 0 ? text : text.slice(0, end), new Uint8Array(room.buffer));
+  const words: number[] = [];
+  for (let i = 0; i <= written >> 2; i++) words.push(room[i]);
   return words;
 }

@@ -1,3 +1,4 @@
+import { Scratch } from "../../base/scratch.ts";
 import { Dominators } from "../../ir/graph-dominators.ts";
 import { Op } from "../enums.generated.ts";
 import type { Editor, Id } from "./editor.ts";
@@ -31,10 +32,13 @@ export interface Loop {
 const MAX_LOOP_VISITS = 1 << 22;
 
 const dominators = new Dominators();
+const edgeStarts = new Scratch();
 
 /** A function's branches and dominators, as they are when it is made. */
 export class FlowGraph {
   readonly nodes = new Map<Id, FlowNode>();
+  /** In the order of the blocks. */
+  readonly list: FlowNode[] = [];
   readonly unreachable: FlowNode[] = [];
   private visitsLeft = MAX_LOOP_VISITS;
 
@@ -44,8 +48,10 @@ export class FlowGraph {
     fn: Func,
     { headersExit = false } = {},
   ) {
-    const nodes = fn.blocks.map(
-      (block, index): FlowNode => ({
+    const nodes = this.list;
+    for (const block of fn.blocks) {
+      const index = nodes.length;
+      const node = {
         block,
         index,
         successors: [],
@@ -54,13 +60,15 @@ export class FlowGraph {
         dominator: undefined,
         place: -1,
         size: 1,
-      }),
-    );
-    for (const node of nodes) this.nodes.set(node.block.label, node);
-    const starts = new Int32Array(nodes.length + 1);
+      };
+      nodes.push(node);
+      this.nodes.set(block.label, node);
+    }
+    const starts = edgeStarts.take(nodes.length + 1);
     const targets: number[] = [];
     for (const node of nodes) {
-      node.successors = successorsOf(editor, node.block).map((label) => this.node(node, label));
+      const labels = successorsOf(editor, node.block);
+      for (let i = 0; i < labels.length; i++) node.successors.push(this.node(node, labels[i]));
       const merge = headersExit ? mergeOf(editor, node.block) : 0;
       if (editor.opcode(merge) === Op.LoopMerge) node.successors.push(this.node(node, editor.word(merge, 1)));
       for (const { index } of node.successors) targets.push(index);

@@ -1,22 +1,21 @@
 import { Capability, Op, type StorageClass } from "../enums.generated.ts";
-import type { Editor, Id } from "./editor.ts";
+import type { Editor, Id, Inst } from "./editor.ts";
 import { Section } from "./sections.ts";
 
-const SHARED_TYPES = new Set([
-  Op.TypeVoid,
-  Op.TypeBool,
-  Op.TypeInt,
-  Op.TypeFloat,
-  Op.TypeVector,
-  Op.TypeImage,
-  Op.TypeSampledImage,
-  Op.TypePointer,
-  Op.TypeFunction,
-]);
+function isShared(opcode: Op): boolean {
+  return (
+    (opcode >= Op.TypeVoid && opcode <= Op.TypeVector) ||
+    opcode === Op.TypeImage ||
+    opcode === Op.TypeSampledImage ||
+    opcode === Op.TypePointer ||
+    opcode === Op.TypeFunction
+  );
+}
 
 /** Types and constants, each declared when first asked for. SPIR-V forbids declaring a simple type twice. */
 export class Interned {
-  private known: Map<string, Id> | undefined;
+  /** By a hash of all words but the result. One whose hash is taken has the next that is free. */
+  private known: Map<number, Inst> | undefined;
   private readonly words = new Map<number, Id>();
   private boolType = 0;
   private u32Type = 0;
@@ -57,14 +56,7 @@ export class Interned {
 
   /** A type that decorations do not tell apart from its like. */
   type(opcode: Op, ...operands: number[]): Id {
-    const known = this.table();
-    const key = keyOf(opcode, operands);
-    let id = known.get(key);
-    if (id === undefined) {
-      id = this.distinct(opcode, ...operands);
-      known.set(key, id);
-    }
-    return id;
+    return this.intern(opcode, 0, operands);
   }
 
   /** A new array or struct type, to be decorated. */
@@ -75,14 +67,7 @@ export class Interned {
   }
 
   constant(opcode: Op, type: Id, ...operands: number[]): Id {
-    const known = this.table();
-    const key = `${keyOf(opcode, operands)}:${type}`;
-    let id = known.get(key);
-    if (id === undefined) {
-      id = this.editor.declareValue(opcode, type, operands);
-      known.set(key, id);
-    }
-    return id;
+    return this.intern(opcode, type, operands);
   }
 
   /** An unsigned 32-bit constant. */
@@ -109,21 +94,45 @@ export class Interned {
     return this.constant(Op.ConstantNull, type);
   }
 
-  private table(): Map<string, Id> {
-    if (this.known === undefined) {
-      const { editor } = this;
-      this.known = new Map();
-      for (const inst of editor.section(Section.Globals)) {
-        const opcode = editor.opcode(inst);
-        if (SHARED_TYPES.has(opcode)) this.known.set(keyOf(opcode, editor.wordsFrom(inst, 2)), editor.word(inst, 1));
-      }
-    }
-    return this.known;
+  /** A type has no `type`, which is then 0. */
+  private intern(opcode: Op, type: Id, operands: readonly number[]): Id {
+    const { editor } = this;
+    const known = this.known ?? this.readTypes();
+    const key = this.keyOf(known, opcode, type, operands);
+    const inst = known.get(key);
+    if (inst !== undefined) return editor.result(inst);
+    const id = type === 0 ? this.distinct(opcode, ...operands) : editor.declareValue(opcode, type, operands);
+    known.set(key, editor.definition(id));
+    return id;
   }
-}
 
-function keyOf(opcode: Op, operands: readonly number[]): string {
-  let key = `${opcode}`;
-  for (let i = 0; i < operands.length; i++) key += ` ${operands[i]}`;
-  return key;
+  /** The key that the declaration has, or that it would get. */
+  private keyOf(known: Map<number, Inst>, opcode: Op, type: Id, operands: readonly number[]): number {
+    let hash = opcode + (type << 9);
+    for (let i = 0; i < operands.length; i++) hash = Math.imul(hash ^ (hash >>> 15), 0x9e3779b1) + operands[i];
+    for (let key = Math.imul(hash, 0x85ebca6b) >>> 3; ; key++) {
+      const inst = known.get(key);
+      if (inst === undefined || this.declares(inst, opcode, type, operands)) return key;
+    }
+  }
+
+  private declares(inst: Inst, opcode: Op, type: Id, operands: readonly number[]): boolean {
+    const { editor } = this;
+    const first = type === 0 ? 2 : 3;
+    if (editor.opcode(inst) !== opcode || editor.resultType(inst) !== type) return false;
+    if (editor.wordCount(inst) !== first + operands.length) return false;
+    for (let i = 0; i < operands.length; i++) if (editor.word(inst, first + i) !== operands[i] >>> 0) return false;
+    return true;
+  }
+
+  private readTypes(): Map<number, Inst> {
+    const { editor } = this;
+    const known = new Map<number, Inst>();
+    for (const inst of editor.section(Section.Globals)) {
+      const opcode = editor.opcode(inst);
+      if (isShared(opcode)) known.set(this.keyOf(known, opcode, 0, editor.wordsFrom(inst, 2)), inst);
+    }
+    this.known = known;
+    return known;
+  }
 }
