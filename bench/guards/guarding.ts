@@ -26,21 +26,27 @@ export function printGuardingTimes(library: Library, rounds: number): void {
   const modules = corpusModules().filter(({ valid, textVersion }) => valid && textVersion === undefined);
   const lines = execFileSync(program, [String(rounds), ...modules.map(({ path }) => path)], { encoding: "utf8" });
   const theirs = lines.split("\n").map(Number);
-  const accepted = modules.map(({ bytes }) => {
+  const siteCounts = modules.map(({ bytes }) => {
     try {
-      return library.guard(bytes) !== undefined;
+      return library.guard(bytes).siteCount;
     } catch (error) {
-      if (error instanceof library.ShaderError) return false;
+      if (error instanceof library.ShaderError) return -1;
       throw error;
     }
   });
   const both = modules.flatMap((module, index) =>
-    accepted[index] && theirs[index] >= 0 ? [{ module, time: theirs[index] }] : [],
+    siteCounts[index] >= 0 && theirs[index] >= 0 ? [{ module, sites: siteCounts[index], time: theirs[index] }] : [],
   );
-  const counts = `we guard ${accepted.filter(Boolean).length}, the pass takes ${modules.filter((_, index) => theirs[index] >= 0).length}`;
+  const counts = `we guard ${siteCounts.filter((count) => count >= 0).length}, the pass takes ${modules.filter((_, index) => theirs[index] >= 0).length}`;
   console.log(`Of ${modules.length} valid binary modules ${counts}, and both ${both.length}.\n`);
 
-  const groups = { all: both, large: both.filter(({ module }) => module.tags.includes("large")) };
+  const small = both.filter(({ module }) => !module.tags.includes("large"));
+  const groups = {
+    all: both,
+    "small, with no site": small.filter(({ sites }) => sites === 0),
+    "small, with sites": small.filter(({ sites }) => sites > 0),
+    large: both.filter(({ module }) => module.tags.includes("large")),
+  };
   const rows = Object.entries(groups).map(([name, group]) => {
     // Ours is the time of a whole round, so that it includes the collections.
     const round = (): number =>

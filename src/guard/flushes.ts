@@ -118,6 +118,7 @@ class Flushes {
       order[node.rank] = node;
       byPlace[node.place] = node;
     }
+    const loops = this.notesInLoops(graph, byPlace);
     const after = new Array<Pending>(reached);
     const added: Note[] = [];
     const returns: FlowNode[] = [];
@@ -125,7 +126,7 @@ class Flushes {
     for (let rank = order.length - 1; rank >= 0; rank--) {
       const node = order[rank];
       const latch = node.predecessors.find((before) => before.rank <= rank);
-      const inLoop = latch && this.notesInLoop(graph, node, byPlace);
+      const inLoop = latch && loops.get(node);
       const sources = latch ? node.predecessors.filter((before) => before.rank > rank) : node.predecessors;
       let pending = this.join(sources, after, inLoop);
       if (latch && !inLoop) {
@@ -210,19 +211,40 @@ class Flushes {
     return this.cx.notes.marks.get(event)?.notes ?? NONE;
   }
 
-  /** Nothing if the loop must flush in each iteration: it has too many notes, or may never end. */
-  private notesInLoop(graph: FlowGraph, header: FlowNode, byPlace: readonly FlowNode[]): Pending | undefined {
-    const isOwn = header.block.label < this.editor.module.bound;
-    if (isOwn && this.cx.options.loopBudget === false) return undefined;
-    const merge = graph.loopAt(header)?.merge;
-    let notes = NONE;
-    for (let place = header.place; place < header.place + header.size; place++) {
-      const node = byPlace[place];
-      if (node === merge) place += merge.size - 1;
-      else for (const inst of this.events.get(node.block) ?? []) notes = union(notes, this.notesOf(inst));
-      if (!fits(notes)) return undefined;
+  /** By header, the notes of each loop. One that has too many, or may never end, has none listed: it must flush. */
+  private notesInLoops(graph: FlowGraph, byPlace: readonly FlowNode[]): Map<FlowNode, Pending> {
+    const loops = new Map<FlowNode, Pending>();
+    /** By place: the header of the innermost loop around the block, its own left out. */
+    const around = new Array<FlowNode | undefined>(byPlace.length);
+    const headersByMerge = new Map<FlowNode, FlowNode>();
+    for (const node of byPlace) {
+      const { dominator } = node;
+      const ended = headersByMerge.get(node);
+      if (ended) around[node.place] = around[ended.place];
+      else if (dominator) around[node.place] = loops.has(dominator) ? dominator : around[dominator.place];
+      const loop = this.isLoop(node.block) ? graph.loopAt(node) : undefined;
+      if (loop === undefined) continue;
+      loops.set(node, NONE);
+      headersByMerge.set(loop.merge, node);
     }
-    return notes;
+    const add = (header: FlowNode, notes: Pending | undefined): void => {
+      const before = loops.get(header);
+      const both = before && notes && union(before, notes);
+      if (both && fits(both)) loops.set(header, both);
+      else loops.delete(header);
+    };
+    const headers = new Set(loops.keys());
+    for (let place = byPlace.length - 1; place >= 0 && headers.size > 0; place--) {
+      const node = byPlace[place];
+      const outer = around[place];
+      const header = headers.has(node) ? node : outer;
+      if (header === undefined) continue;
+      for (const inst of this.events.get(node.block) ?? []) add(header, this.notesOf(inst));
+      if (header !== node) continue;
+      if (this.cx.options.loopBudget === false && node.block.label < this.editor.module.bound) loops.delete(node);
+      if (outer) add(outer, loops.get(node));
+    }
+    return loops;
   }
 
   /** What is pending where these blocks lead, beside `own`. Those whose notes do not fit flush them. */

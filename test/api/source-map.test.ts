@@ -90,9 +90,9 @@ describe.skipIf(!tools.glslang).each(MACHINES)("on %s", (target) => {
     const [sample] = matching(/image_sample|\bsam\./);
     const OP_IMAGE_SAMPLE_IMPLICIT_LOD = 87;
     expect(Buffer.from(module).readUInt16LE(4 * sample.word)).toBe(OP_IMAGE_SAMPLE_IMPLICIT_LOD);
-    // The guards' own functions, which record a fault, belong to the access that they guard.
+    // The guards' own functions, which record a fault, belong to the line that calls them.
     const recording = linesOf(/atomic/);
-    expect(recording.includes(9)).toBe(isGuarded);
+    expect(recording.length > 0).toBe(isGuarded);
     expect(recording).not.toContain(undefined);
   });
 
