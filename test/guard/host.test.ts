@@ -306,3 +306,11 @@ int main(void) {
     expect(index.subarray(16 + 16 * 4096).toString()).toBe(`two ranges overlap|1 5 144|${source}|66`);
   });
 });
+
+test("a host's records may have fields of its own", () => {
+  const range = { begin: 8, size: 8 };
+  expect(buildRangeTable([{ ...range, buffer: {}, id: 3, base: 0 }])).toEqual(buildRangeTable([range]));
+  expect(buildDescriptorHeap({ slots: [{ mask: 1, view: 7 }], label: "" })).toEqual(
+    buildDescriptorHeap({ slots: [{ mask: 1 }] }),
+  );
+});

@@ -1,4 +1,5 @@
 // Checks on the plain data that a host hands to the table builders and the decoders.
+import leven from "leven";
 import { ShaderError, show } from "../../base/errors.ts";
 
 export function hostError(cause: string, message: string, hint?: string): ShaderError {
@@ -26,14 +27,20 @@ export function checkedList<T>(value: readonly T[], what: string): readonly T[] 
   throw hostError("bad-value", `${what} must be a list`);
 }
 
-/** Refuses an unknown key, since a misspelt one would leave its default to hide faults. */
+function isMisspelling(given: string, key: string): boolean {
+  const slips = key.length < 4 ? 0 : key.length < 6 ? 1 : 2;
+  return leven(given.toLowerCase(), key.toLowerCase()) <= slips;
+}
+
+/** A host's records may have fields of its own. A misspelt key is refused, since its default would hide faults. */
 export function checkedFields<T>(value: T, what: string, keys: readonly (keyof T & string)[]): T {
   if (value === null || typeof value !== "object" || Array.isArray(value)) {
     throw hostError("bad-value", `${what} must be an object`);
   }
-  for (const key of Object.keys(value)) {
-    if (!keys.includes(key as keyof T & string))
-      throw hostError("bad-value", `${what} has the unknown key ${show(key)}; choose from ${keys.join(", ")}`);
+  for (const given of Object.keys(value)) {
+    if (keys.includes(given as keyof T & string)) continue;
+    const meant = keys.find((key) => !(key in value) && isMisspelling(given, key));
+    if (meant) throw hostError("bad-value", `${what} has the unknown key ${show(given)}`, `Did you mean ${meant}?`);
   }
   return value;
 }
