@@ -16,7 +16,7 @@ const SIZE_BITS = 5;
 const FIRST_UNIT = 32;
 const FIRST_VIRTUAL = FIRST_UNIT << SIZE_BITS;
 /** One operation may take dozens of instructions, so the limit on Lane IR alone does not bound memory. */
-const MAX_UNITS = 2_500_000;
+const MAX_SIZE = 2_500_000;
 
 export function isVirtual(operand: Operand): boolean {
   return operand >= FIRST_VIRTUAL;
@@ -123,10 +123,10 @@ export class MachineProgram<Inst extends MachineInstruction> {
   }
 
   newRun(file: File, words: number): Operand {
-    if (this.files.length > MAX_UNITS)
+    if (this.files.length > MAX_SIZE || this.instructions.length > MAX_SIZE)
       throw new ShaderError({
         code: "limit/code-size",
-        message: `the machine code would compute more than ${MAX_UNITS} words`,
+        message: `the machine code would have more than ${MAX_SIZE} instructions or words of results`,
       });
     const run = runAt(this.files.length, words);
     for (let i = 0; i < words; i++) {

@@ -37,7 +37,8 @@ export function schedule<Inst extends MachineInstruction>(
 }
 
 class Scheduler<Inst extends MachineInstruction> extends Dependences<Inst> {
-  private readonly output: Inst[] = [];
+  private readonly output: Inst[];
+  private emitted = 0;
   /** By unit: how many reads of it are still to come. */
   private readonly readsLeft: Int32Array;
   private readonly ready: number[] = [];
@@ -46,6 +47,7 @@ class Scheduler<Inst extends MachineInstruction> extends Dependences<Inst> {
 
   constructor(program: MachineProgram<Inst>, timing: Timing<Inst>) {
     super(program, timing);
+    this.output = this.input.slice();
     this.readsLeft = readSpace.take(program.unitCount);
   }
 
@@ -159,7 +161,7 @@ class Scheduler<Inst extends MachineInstruction> extends Dependences<Inst> {
 
   private emit(inst: Inst): void {
     const { dst } = inst;
-    this.output.push(inst);
+    this.output[this.emitted++] = inst;
     this.read(inst.src0);
     this.read(inst.src1);
     this.read(inst.src2);

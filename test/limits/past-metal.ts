@@ -38,7 +38,9 @@ const nest = (depth: number, open: (i: number) => string, close: (i: number) => 
 export const PAST_IN_METAL: Record<string, PastLimit> = {
   "bytes of a library": past(ON, /67108864/, () => header(MAX_MODULE_BYTES + 4, 0)),
   "functions of a library": past(ON, /65536 functions/, () => header(256, 65_537)),
-  "records of bitcode": slow(bitcode(/4194304 records/, () => "fence seq_cst\n".repeat(2 ** 22))),
+  "records of bitcode": slow(
+    bitcode(/4194304 records/, () => `${"unreachable\n".repeat(300_000)}${"fence seq_cst\n".repeat(3_900_000)}`),
+  ),
   "fields of bitcode": slow(
     bitcode(
       /8388608 fields/,

@@ -80,9 +80,6 @@ const doublingTypes = (storage: string, annotations = ""): Kernel => ({
   body: "%whole = OpLoad %T %v\nOpStore %v %whole",
 });
 
-/** So many ways out of a loop that the phi of its variable cannot list them. */
-const manyBreaks = (): Kernel => SHAPES.breaks.make(33_000);
-
 export const PAST_IN_MODULES: Record<string, PastLimit> = {
   bytes: past(READERS, /67108864/, () => padded(MAX_MODULE_BYTES / 2 ** 16, 2 ** 14, nop)),
   "bytes of text": slow(past("dis gfx600", /134217728 bytes/, () => new Uint8Array(MAX_INPUT_BYTES + 1).fill(32))),
@@ -118,7 +115,9 @@ OpGroupMemberDecorate %group ${times(30_000, (i) => `%Buffer ${i}`, " ")}`,
   "nested ifs": past(`${LOWERING} msl`, /nests more than (1023|512)/, () => SHAPES["nested ifs"].make(5000)),
   "nested loops": past(`msl ${LOWERING}`, /nests more than (1023|512)/, () => SHAPES["nested loops"].make(2000)),
   "blocks times loops": slow(
-    past("guard", /too many blocks lie within/, () => SHAPES["nested loops with variables"].make(2000)),
+    past("guard", /too many blocks lie within/, () => ({
+      body: SHAPES["nested loops"].make(1600).body?.replace("OpStore", "OpControlBarrier %c2 %c2 %c0\nOpStore"),
+    })),
   ),
   "nested calls": past(`${LOWERING} msl`, /calls nest more than (256|128)/, () => callChain(5000, 1, STORE)),
   "nested calls, for Metal": past("msl", /calls nest more than 128/, () => callChain(129, 1, STORE)),
@@ -130,15 +129,19 @@ ${times(2000, (i) => `%p${i + 1} = OpCopyObject %WordPointer %p${i}`)}\nOpStore 
   })),
   "calls that double": past(LOWERING, /grows too large/, () => callChain(60, 2, STORE)),
   "empty calls that double": past(LOWERING, /grows too large/, () => callChain(60, 2)),
-  "words that machine code computes": slow(
-    past("a740 gfx600", /2500000 words/, () => ({
+  "machine instructions": slow(
+    past("a740 gfx600", /2500000 instructions/, () => ({
       imports: "OpCapability GroupNonUniformArithmetic",
       body: `%v0 = OpCopyObject %uint %x
 ${times(500_000, (i) => `%v${i + 1} = OpGroupNonUniformIMul %uint %c3 InclusiveScan %v${i}`)}\nOpStore %out %v500000`,
     })),
   ),
   "distant branch targets": past("gfx600", /8183 distant places/, () => nestedCalls(255, 100)),
-  "inputs of a phi": slow(past("opt", /65535 words/, manyBreaks)),
+  // The guard has to list the invocation's id, and the name leaves no room.
+  "words of an instruction": past("guard", /would need 65536 words/, () => ({
+    entries: `OpEntryPoint GLCompute %main "${"a".repeat(4 * 65_531 - 1)}" %index\nOpExecutionMode %main LocalSize 1 1 1`,
+    body: "OpStore %out %x",
+  })),
   "array as a value": past(LOWERING, /65536 words/, () => array("Private", 2 ** 20, COPY)),
   "private array": past(LOWERING, /16777216 bytes/, () => array("Private", 2 ** 32 - 1, COPY)),
   "shared array": past(LOWERING, /16777216 bytes/, () => array("Workgroup", 2 ** 30)),

@@ -242,7 +242,7 @@ class Hazards {
 
   private noteWrite(register: number, slots: number): void {
     writtenAt[register] = this.slot + slots;
-    this.written.push(register);
+    if (this.written.push(register) > writtenAt.length) this.recentWrites();
   }
 
   private mark(first: number, words: number, bits: number): void {

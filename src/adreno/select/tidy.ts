@@ -23,7 +23,7 @@ export function tidy({ program, renamed, inputs }: Selection): void {
     for (let unit = unitOf(operand), n = wordsIn(operand); n > 0; n--) isRead[unit++] = 1;
     return operand;
   };
-  const kept: Step[] = [];
+  let firstKept = instructions.length;
   for (let i = instructions.length - 1; i >= 0; i--) {
     const step = instructions[i];
     const opcode: number = step.mnemonic;
@@ -34,9 +34,9 @@ export function tidy({ program, renamed, inputs }: Selection): void {
     step.src2 = read(step.src2);
     if (opcode === Pseudo.Copy) copies[step.imm] = copies[step.imm].map(read);
     else if (opcode === Pseudo.Edge) edges[step.imm].sources = edges[step.imm].sources.map(read);
-    kept.push(step);
+    instructions[--firstKept] = step;
   }
-  program.instructions = inputs.definitions.concat(kept.reverse());
+  instructions.splice(0, firstKept, ...inputs.definitions);
 }
 
 /** An update in place may be read in the next round of a loop. */
