@@ -15,15 +15,17 @@ const dist = process.argv[2] ?? "dist";
 
 /**
  * Many runs import these and few use them, so each waits for the first call of one of its functions. Node's bring its
- * streams with them, and fast-png builds tables.
+ * streams with them, and the packages build tables.
  */
 const lateImports = {
   name: "late-imports",
   setup(bundler) {
-    bundler.onResolve({ filter: /^(node:(child_process|zlib|v8)|fast-png)$/ }, ({ path, importer, namespace }) =>
-      namespace === "late" || !/[/\\](src|commander)[/\\]/.test(importer)
-        ? undefined
-        : { path, namespace: "late", sideEffects: false },
+    bundler.onResolve(
+      { filter: /^(node:(child_process|zlib|v8)|fast-png|@noble\/hashes\/sha2\.js)$/ },
+      ({ path, importer, namespace }) =>
+        namespace === "late" || !/[/\\](src|commander)[/\\]/.test(importer)
+          ? undefined
+          : { path, namespace: "late", sideEffects: false },
     );
     bundler.onLoad({ filter: /./, namespace: "late" }, async ({ path }) => {
       const functions = Object.entries(await import(path)).filter(([, value]) => typeof value === "function");

@@ -78,6 +78,18 @@ describe("optimize", () => {
     expect(optimizedText(module)).toMatch(/DebugValue %\w+ %float_1/);
   });
 
+  test("refuses a module's debug instruction that names a value of a function", () => {
+    const module =
+      assemble(`OpCapability Shader OpExtension "SPV_KHR_non_semantic_info" %n = OpExtInstImport "NonSemantic.Notes"
+      OpMemoryModel Logical GLSL450 OpEntryPoint GLCompute %main "main" OpExecutionMode %main LocalSize 1 1 1
+      %void = OpTypeVoid %fn = OpTypeFunction %void %uint = OpTypeInt 32 0 %c1 = OpConstant %uint 1
+      %main = OpFunction %void None %fn %l = OpLabel %sum = OpIAdd %uint %c1 %c1 OpReturn OpFunctionEnd
+      %note = OpExtInst %void %n 1 %sum`);
+    expect(() => optimize(module, { skipValidation: true })).toThrow(
+      "is defined inside a function, and used outside it",
+    );
+  });
+
   test("refuses to freeze a vector's length at zero", () => {
     const module = kernel({
       imports: 'OpCapability LongVectorEXT OpExtension "SPV_EXT_long_vector"',

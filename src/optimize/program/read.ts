@@ -33,6 +33,7 @@ export function readProgram(p: Program): void {
   const functions = [...p.functions.values()];
   for (const fn of functions) fn.isOpaque ||= definesPinned(p, fn);
   for (const fn of functions) if (fn.isOpaque) pinFunction(p, decoder, fn);
+  refuseLocalOperands(p, decoder, globals);
   const reader = new FunctionReader(p, decoder);
   let next = 0;
   for (const global of globals) {
@@ -42,6 +43,28 @@ export function readProgram(p: Program): void {
   }
   for (; next < functions.length; next++) reader.read(functions[next]);
   p.origin = p.location = 0;
+}
+
+/** spirv-val lets a module's debug instruction name a value inside a function, which rewriting the function would lose. */
+function refuseLocalOperands(p: Program, decoder: Decoder, globals: readonly number[]): void {
+  const { words, module } = p;
+  const late = new Set(globals.filter((at) => at > module.firstFunction));
+  for (const at of globals) {
+    const opcode: Op = words[at] & 0xffff;
+    if ((opcode !== Op.ExtInst && opcode !== Op.ExtInstWithForwardRefsKHR) || isStripped(p, at) || !decoder.decode(at))
+      continue;
+    for (let i = 0; i < decoder.count; i++) {
+      const id = decoder.operands[i];
+      if (
+        id > 0 &&
+        module.definitions[id] > module.firstFunction &&
+        !p.functions.has(id) &&
+        !late.has(module.definitions[id]) &&
+        !p.has(id, Trait.Pinned)
+      )
+        p.fail("invalid/id", `%${module.originalId(id)} is defined inside a function, and used outside it`, at);
+    }
+  }
 }
 
 /** Merging equal constants could make two such types equal, and SPIR-V allows each only once. */
