@@ -76,7 +76,7 @@ function widenGroup(code: Code, divergence: Divergence, limits: LoadLimits, load
         count = covered;
       }
     }
-    if (count > 1) replace(code, divergence, loads.slice(first, first + count), words);
+    if (count > 1) replace(code, divergence, loads, first, first + count, words);
     first += count;
   }
 }
@@ -86,28 +86,36 @@ function isAscending(code: Code, loads: readonly Value[]): boolean {
   return true;
 }
 
-function replace(code: Code, divergence: Divergence, loads: readonly Value[], words: number): void {
-  const [first] = loads;
+function replace(
+  code: Code,
+  divergence: Divergence,
+  loads: readonly Value[],
+  from: number,
+  end: number,
+  words: number,
+): void {
+  const first = loads[from];
   const start = code.immediate(first);
   const wide = code.append(LaneOp.Load, words, start, code.flags(first), code.origin(first), code.block(first));
   code.addOperand(code.operand(first, 0));
   code.addOperand(code.operand(first, 1));
   divergence.setSpread(wide, divergence.spreadOf(first));
-  for (const load of loads) code.rewrite(load, LaneOp.Extract, (code.immediate(load) - start) >> 2, wide);
+  for (let n = from; n < end; n++)
+    code.rewrite(loads[n], LaneOp.Extract, (code.immediate(loads[n]) - start) >> 2, wide);
 }
 
 /** Puts each wide load before the first of its parts. */
 function withWideLoads(code: Code, order: readonly Value[], firstWide: Value): Value[] {
   const placed = new Array<boolean>(code.length - firstWide).fill(false);
-  const result: Value[] = [];
-  for (let i = 0; i < order.length; i++) {
+  const result: Value[] = new Array(order.length + placed.length);
+  for (let i = 0, at = 0; i < order.length; i++) {
     const inst = order[i];
     const wide = code.opcode(inst) === LaneOp.Extract ? code.operand(inst, 0) : NONE;
     if (wide >= firstWide && !placed[wide - firstWide]) {
       placed[wide - firstWide] = true;
-      result.push(wide);
+      result[at++] = wide;
     }
-    result.push(inst);
+    result[at++] = inst;
   }
   return result;
 }

@@ -80,7 +80,8 @@ export class FragmentStage implements MachineInterface {
     if (this.state.colorFormats) return [...this.state.colorFormats];
     const formats: (string | null)[] = [];
     for (const { location, kind } of colors) formats[location] = ASSUMED_FORMATS[kind];
-    return Array.from(formats, (format) => format ?? null);
+    for (let location = 0; location < formats.length; location++) formats[location] ??= null;
+    return formats;
   }
 
   readAttribute(): never {

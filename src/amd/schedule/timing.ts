@@ -24,16 +24,18 @@ export const LOAD_LATENCY = 30;
 const LDS_LATENCY = 40;
 const MEMORY_LATENCY = 320;
 
-/** By mnemonic. */
-interface Tables {
-  issue: Uint8Array;
-  latency: Uint16Array;
-  reads: Uint8Array;
-  writes: Uint8Array;
-  barriers: Uint8Array;
+/** Where each fact stands in the word that describes a mnemonic. */
+enum Shift {
+  Reads = 0,
+  Writes = 5,
+  Barrier = 10,
+  Issue = 11,
+  Latency = 16,
 }
+const FIELD_MASK = 31;
 
-const TABLES = new Map<Chip, Tables>();
+/** By chip, then by mnemonic. A word is 0 until it is first needed: a shader uses few of the thousand. */
+const TABLES = new Map<Chip, Int32Array>();
 
 function latencyOn(chip: Chip, mnemonic: M): number {
   const unit = unitOf(mnemonic);
@@ -47,35 +49,27 @@ function latencyOn(chip: Chip, mnemonic: M): number {
   return chip.generation === Generation.Gfx11 ? 12 : 6;
 }
 
-function tablesOf(chip: Chip): Tables {
-  let tables = TABLES.get(chip);
-  if (tables) return tables;
-  const [issue, reads, writes, barriers] = [0, 1, 2, 3].map(() => new Uint8Array(MNEMONIC_COUNT));
-  tables = { issue, latency: new Uint16Array(MNEMONIC_COUNT), reads, writes, barriers };
-  TABLES.set(chip, tables);
-  const isRdna = chip.generation >= Generation.Gfx10;
-  for (let mnemonic = 0; mnemonic < MNEMONIC_COUNT; mnemonic++) {
-    const unit = unitOf(mnemonic);
-    const traits = traitsOf(mnemonic);
-    const memory = unit === Unit.Lds ? State.Lds : unit === Unit.VectorMemory ? State.Memory : 0;
-    const pass = isRdna ? (unit < Unit.VectorAlu ? 1 : chip.waveSize / chip.simdLanes) : 4;
-    issue[mnemonic] = traits & Trait.QuarterRate ? 4 * pass : pass;
-    tables.latency[mnemonic] = latencyOn(chip, mnemonic);
-    reads[mnemonic] =
-      (traits & Trait.ReadsScc ? State.Scc : 0) | (mnemonic === M.v_cndmask_b32 ? State.Vcc : 0) | memory;
-    writes[mnemonic] =
-      (traits & Trait.WritesScc ? State.Scc : 0) |
-      (traits & Trait.Carries || formatOf(mnemonic) === Format.VOPC ? State.Vcc : 0) |
-      (traits & Trait.Stores || (traits & Trait.Loads && unit === Unit.Lds) ? memory : 0) |
-      (unit === Unit.Export ? State.Exports : 0);
-    const invalidates = unit === Unit.VectorMemory && sourceCount(mnemonic) === 0;
-    barriers[mnemonic] = +(
-      unit === Unit.Control ||
-      invalidates ||
-      (traits & (Trait.WritesExec | Trait.ReadsVcc)) !== 0
-    );
-  }
-  return tables;
+function describe(chip: Chip, mnemonic: M): number {
+  const unit = unitOf(mnemonic);
+  const traits = traitsOf(mnemonic);
+  const memory = unit === Unit.Lds ? State.Lds : unit === Unit.VectorMemory ? State.Memory : 0;
+  const pass = chip.generation < Generation.Gfx10 ? 4 : unit < Unit.VectorAlu ? 1 : chip.waveSize / chip.simdLanes;
+  const issue = traits & Trait.QuarterRate ? 4 * pass : pass;
+  const reads = (traits & Trait.ReadsScc ? State.Scc : 0) | (mnemonic === M.v_cndmask_b32 ? State.Vcc : 0) | memory;
+  const writes =
+    (traits & Trait.WritesScc ? State.Scc : 0) |
+    (traits & Trait.Carries || formatOf(mnemonic) === Format.VOPC ? State.Vcc : 0) |
+    (traits & Trait.Stores || (traits & Trait.Loads && unit === Unit.Lds) ? memory : 0) |
+    (unit === Unit.Export ? State.Exports : 0);
+  const invalidates = unit === Unit.VectorMemory && sourceCount(mnemonic) === 0;
+  const isBarrier = unit === Unit.Control || invalidates || (traits & (Trait.WritesExec | Trait.ReadsVcc)) !== 0;
+  return (
+    (reads << Shift.Reads) |
+    (writes << Shift.Writes) |
+    (+isBarrier << Shift.Barrier) |
+    (issue << Shift.Issue) |
+    (latencyOn(chip, mnemonic) << Shift.Latency)
+  );
 }
 
 function isWaveVgpr(operand: Operand): boolean {
@@ -83,25 +77,33 @@ function isWaveVgpr(operand: Operand): boolean {
 }
 
 export class AmdTiming implements Timing<Instruction> {
-  private readonly tables: Tables;
+  private readonly table: Int32Array;
 
   constructor(
-    chip: Chip,
+    private readonly chip: Chip,
     private readonly program: AmdMachineProgram,
   ) {
-    this.tables = tablesOf(chip);
+    if (!TABLES.has(chip)) TABLES.set(chip, new Int32Array(MNEMONIC_COUNT));
+    this.table = TABLES.get(chip) as Int32Array;
+  }
+
+  private factsOf(mnemonic: M): number {
+    this.table[mnemonic] ||= describe(this.chip, mnemonic);
+    return this.table[mnemonic];
   }
 
   isBarrier({ mnemonic, dst, src0 }: Instruction): boolean {
     if (mnemonic < 0) return (mnemonic as number) !== Pseudo.Copy;
     // Fixed registers and masks that are updated in place have readers that no arc leads from.
     return (
-      this.tables.barriers[mnemonic] !== 0 || (dst !== ABSENT && (!isVirtual(dst) || dst === src0)) || isWaveVgpr(src0)
+      (this.factsOf(mnemonic) & (1 << Shift.Barrier)) !== 0 ||
+      (dst !== ABSENT && (!isVirtual(dst) || dst === src0)) ||
+      isWaveVgpr(src0)
     );
   }
 
   slots({ mnemonic }: Instruction): number {
-    return mnemonic < 0 ? 0 : this.tables.issue[mnemonic];
+    return mnemonic < 0 ? 0 : (this.factsOf(mnemonic) >> Shift.Issue) & FIELD_MASK;
   }
 
   delay(): number {
@@ -109,21 +111,21 @@ export class AmdTiming implements Timing<Instruction> {
   }
 
   latency({ mnemonic, imm }: Instruction): number {
-    if (mnemonic >= 0) return this.tables.latency[mnemonic];
+    if (mnemonic >= 0) return this.factsOf(mnemonic) >> Shift.Latency;
     const source = (mnemonic as number) === Pseudo.Copy ? this.program.copies[imm][0] : ABSENT;
     return isVirtual(source) && this.program.fileOf(source) === File.VectorSlot ? MEMORY_LATENCY : 0;
   }
 
   reads({ mnemonic, src2 }: Instruction): number {
-    return mnemonic < 0 ? 0 : this.tables.reads[mnemonic] | (src2 === Reg.Vcc ? State.Vcc : 0);
+    return mnemonic < 0 ? 0 : (this.factsOf(mnemonic) & FIELD_MASK) | (src2 === Reg.Vcc ? State.Vcc : 0);
   }
 
   writes({ mnemonic, dst, modifiers }: Instruction): number {
     // A copy between SGPRs may have to swap two.
     if (mnemonic < 0) return this.program.fileOf(dst) === File.Scalar ? State.Scc : 0;
-    const { reads, writes } = this.tables;
+    const facts = this.factsOf(mnemonic);
     // Coherent loads keep their order. Those of LDS carry no mark, so all of them do.
-    return writes[mnemonic] | (modifiers & Modifier.Glc ? reads[mnemonic] & State.Memory : 0);
+    return ((facts >> Shift.Writes) & FIELD_MASK) | (modifiers & Modifier.Glc ? facts & State.Memory : 0);
   }
 }
 
