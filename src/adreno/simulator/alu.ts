@@ -7,10 +7,10 @@ import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Kind, kindOf, Reg } from "../isa/operands.ts";
 import { Trait, traitsOf } from "../isa/table.ts";
 import { convert, floatIn, nearestFloat } from "./numbers.ts";
-import { COMPARISONS, dotProduct, OPERATIONS, type Operation } from "./operations.ts";
+import { COMPARISONS, dotProduct, OPERATIONS, type Operation, OUTCOMES } from "./operations.ts";
 import type { Action } from "./step.ts";
 import type { Row, Wave } from "./wave.ts";
-import { WORD_OPERATIONS, type WordOperation } from "./word-operations.ts";
+import { WORD_OPERATIONS, type WordOperation, wordComparison } from "./word-operations.ts";
 
 const COMPARES = [M.cmps_f, M.cmps_u, M.cmps_s];
 const COMPARES_TO_MASK = [M.cmpv_f, M.cmpv_u, M.cmpv_s];
@@ -144,6 +144,11 @@ export function repeatedSource(wave: Wave, index: number, repeat: number, isHalf
   return wave.operand(inst.source(index), isHalf, isFloat, wave.steps(index) ? repeat : 0, late);
 }
 
+function wordOperationOf({ mnemonic, mode }: Instruction): WordOperation | undefined {
+  if (mnemonic !== M.cmps_s && mnemonic !== M.cmps_u) return WORD_OPERATIONS[mnemonic];
+  return OUTCOMES[mode] && wordComparison(OUTCOMES[mode], mnemonic === M.cmps_s);
+}
+
 function onWords(inst: Instruction, operation: WordOperation, readers: readonly Reader[]): Action {
   const isHalf = isHalfSource(inst, 0);
   const hasHalfResult = isHalfResult(inst);
@@ -172,7 +177,7 @@ export function arithmetic(inst: Instruction): Action | undefined {
   const isHalf = isHalfSource(inst, 0);
   const hasHalfResult = isHalfResult(inst);
   const readers = used.map((_, index) => new Reader(inst, index, isHalf));
-  const wordOperation = WORD_OPERATIONS[inst.mnemonic];
+  const wordOperation = wordOperationOf(inst);
   if (wordOperation && !(inst.modifiers & (Modifier.Sat | Modifier.Ei))) return onWords(inst, wordOperation, readers);
   // Nothing tells what a float instruction makes of an integer.
   if (!operation || (isFloat && used.some((source) => kindOf(source) === Kind.Immediate))) return undefined;

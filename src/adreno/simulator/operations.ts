@@ -18,7 +18,7 @@ function byLane(compute: (a: number, b: number, c: number, width: number) => num
 }
 
 /** By `Condition`: what it gives if the first source is less, equal or greater, and if either is a NaN. */
-const OUTCOMES = [
+export const OUTCOMES = [
   [1, 0, 0, 0],
   [1, 1, 0, 0],
   [0, 0, 1, 0],

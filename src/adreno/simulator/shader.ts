@@ -16,9 +16,11 @@ import { atomic, MEMORY_ACTIONS } from "./memory.ts";
 import { isScalar, operandFault } from "./operand-rules.ts";
 import { type Action, type Step, stopped } from "./step.ts";
 import { TEXTURE_ACTIONS } from "./texture.ts";
-import { Wave } from "./wave.ts";
+import { type Row, Wave } from "./wave.ts";
 
 const ACTIONS = { ...FLOW_ACTIONS, ...MOVE_ACTIONS, ...CROSS_LANE_ACTIONS, ...TEXTURE_ACTIONS, ...MEMORY_ACTIONS };
+
+const MAX_UNIFORM_ROWS = 4096;
 
 const unsupported: Action = (wave) => wave.stop("unsupported", "has an instruction whose meaning the simulator lacks");
 
@@ -34,6 +36,7 @@ export class LoadedShader {
   readonly registerCount: number;
   readonly localMemory: DataView;
   private readonly steps: (Step | undefined)[] = [];
+  private readonly uniformRows = new Map<number, Row>();
   private boundTo = "";
 
   /** `stageActions` are for the instructions that only this stage has. */
@@ -81,6 +84,17 @@ export class LoadedShader {
       isTarget: false,
       action: action ?? unsupported,
     };
+  }
+
+  /** The same bits in each lane. */
+  rowOf(bits: number): Row {
+    let row = this.uniformRows.get(bits);
+    if (!row) {
+      if (this.uniformRows.size >= MAX_UNIFORM_ROWS) this.uniformRows.clear();
+      row = new Int32Array(this.record.subgroup_size).fill(bits);
+      this.uniformRows.set(bits, row);
+    }
+    return row;
   }
 
   stepAt(wave: Wave, index: number): Step {

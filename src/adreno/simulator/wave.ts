@@ -155,19 +155,20 @@ export class Wave {
     return rows;
   }
 
-  /** Any operand, moved on by `steps`. `isFloat` says how a constant is narrowed to a half. */
+  /** Any operand, moved on by `steps`, in a row that must not be changed. `isFloat` says how a constant is narrowed. */
   operand(operand: number, isHalf = false, isFloat = false, steps = 0, late = 0): Row {
     const value = valueIn(operand) + steps;
     const kind = kindOf(operand);
     if (kind === Kind.Register) return this.read(value, isHalf, late);
-    const row = this.spare();
-    if (kind === Kind.Literal) return row.fill(narrow(this.step.inst.imm, isHalf, false));
-    if (kind === Kind.Immediate) return row.fill(narrow(value, isHalf, false));
-    if (kind === Kind.Float) return row.fill(narrow(floatBits(FLOATS[valueIn(operand)]), isHalf, true));
+    const { shader } = this;
+    if (kind === Kind.Literal) return shader.rowOf(narrow(this.step.inst.imm, isHalf, false));
+    if (kind === Kind.Immediate) return shader.rowOf(narrow(value, isHalf, false));
+    if (kind === Kind.Float) return shader.rowOf(narrow(floatBits(FLOATS[valueIn(operand)]), isHalf, true));
     if (kind === Kind.Constant) {
-      if (value >= this.shader.constantCount) this.stop("constants", "reads beyond its constant image");
-      return row.fill(narrow(this.constant(value), isHalf, isFloat));
+      if (value >= shader.constantCount) this.stop("constants", "reads beyond its constant image");
+      return shader.rowOf(narrow(this.constant(value), isHalf, isFloat));
     }
+    const row = this.spare();
     for (const [offset, lanes] of this.byAddress()) {
       const source = kind === Kind.RelativeRegister ? this.read(value + offset, isHalf, late) : undefined;
       const bits = source ? 0 : narrow(this.constant(value + offset), isHalf, isFloat);

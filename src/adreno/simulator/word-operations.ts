@@ -1,4 +1,5 @@
 // The common operations that need only bits. They work on rows as they are, which saves the way to numbers and back.
+import { SIGN_BIT } from "../../semantics/bits.ts";
 import { unsigned24 } from "../../semantics/integer.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import type { Row } from "./wave.ts";
@@ -48,3 +49,11 @@ export const WORD_OPERATIONS: Partial<Record<M, WordOperation>> = {
     for (let i = 0; i < n; i++) result[i] = Math.imul(unsigned24(a[i]), unsigned24(b[i]));
   },
 };
+
+/** `outcomes` are the results where the first source is less, equal and greater. */
+export function wordComparison([less, equal, greater]: readonly number[], isSigned: boolean): WordOperation {
+  const flip = isSigned ? 0 : SIGN_BIT;
+  return (result, a, b, _c, n) => {
+    for (let i = 0; i < n; i++) result[i] = a[i] === b[i] ? equal : (a[i] ^ flip) < (b[i] ^ flip) ? less : greater;
+  };
+}
