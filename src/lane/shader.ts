@@ -54,7 +54,7 @@ export interface Capabilities {
   speculatedOperations: number;
   /** A push constant at a fixed offset takes no load, so such an arm may read it. */
   pushConstantOperands: boolean;
-  /** The operations that unrolling a loop may add, unless it indexes a private array or asks for it. */
+  /** The operations that unrolling a loop may add, where nothing else speaks for it. */
   unrollingGrowth: number;
   /** The cause to give for refusing a feature, where that is more than a lack of hardware in all such machines. */
   explainLack?(feature: string): string | undefined;

@@ -12,6 +12,8 @@ const MAX_INDEXING_SIZE = 3072;
 /** The unrolled loops within an outer one give the scheduler enough to overlap, so many copies of them add only size. */
 const MAX_NEST_SIZE = 256;
 const FEW_ROUNDS = 5;
+/** A loop that indexes an array or asks to be unrolled may grow this many times more than another. */
+const WANTED_GROWTH = 16;
 
 export class Unrolling {
   /** Word offsets of the calls being inlined. A function's loop may have other bounds at each call. */
@@ -33,7 +35,9 @@ export class Unrolling {
     if (!trips || (trips.size > MAX_LOOP_SIZE && !trips.indexes)) return;
     const isLongNest = trips.hasLoop && trips.rounds > FEW_ROUNDS && trips.size > MAX_NEST_SIZE;
     const growth = trips.size - trips.size / trips.rounds;
-    if ((isLongNest || growth > b.can.unrollingGrowth) && !trips.indexes && !isAsked) return;
+    const isWanted = trips.indexes || isAsked;
+    if (isWanted ? growth > WANTED_GROWTH * b.can.unrollingGrowth : isLongNest || growth > b.can.unrollingGrowth)
+      return;
     this.size += trips.size;
     this.tripsByRow.set(row, trips);
     this.rounds.set(this.keyOf(header), trips.rounds);
