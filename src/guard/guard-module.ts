@@ -135,16 +135,16 @@ function findSites(cx: GuardContext, functions: readonly Func[], guards: readonl
 function fewestSites(cx: GuardContext, functions: readonly Func[], guards: readonly Guard[]): number {
   const { editor } = cx;
   const checksAddresses = cx.hasDeviceAddresses && cx.wants("address");
+  const isSite = (access: Inst): boolean => {
+    const pointer = editor.word(access, editor.resultType(access) === 0 ? 1 : 3);
+    if (checksAddresses && isDevicePointer(editor, pointer)) return true;
+    for (let n = 0; n < guards.length; n++) if (guards[n].isSite?.(access, pointer)) return true;
+    return false;
+  };
   let count = 0;
-  for (const { code } of functions.flatMap(({ blocks }) => blocks)) {
-    for (const inst of code) {
-      if (kindOf(editor.opcode(inst)) === undefined) continue;
-      const pointer = editor.word(inst, editor.resultType(inst) === 0 ? 1 : 3);
-      if (
-        (checksAddresses && isDevicePointer(editor, pointer)) ||
-        guards.some((guard) => guard.isSite?.(inst, pointer))
-      )
-        count++;
+  for (const { blocks } of functions) {
+    for (const { code } of blocks) {
+      for (let i = 1; i < code.length; i++) if (kindOf(editor.opcode(code[i])) !== undefined && isSite(code[i])) count++;
     }
   }
   return count;
