@@ -144,7 +144,8 @@ function fewestSites(cx: GuardContext, functions: readonly Func[], guards: reado
   let count = 0;
   for (const { blocks } of functions) {
     for (const { code } of blocks) {
-      for (let i = 1; i < code.length; i++) if (kindOf(editor.opcode(code[i])) !== undefined && isSite(code[i])) count++;
+      for (let i = 1; i < code.length; i++)
+        if (kindOf(editor.opcode(code[i])) !== undefined && isSite(code[i])) count++;
     }
   }
   return count;

@@ -12,6 +12,9 @@ export class Moves implements Mover {
   type = Type.U32;
   /** Holds 0 between spills. The two registers after it carry words. */
   private readonly address: Location;
+  /** The address that the last far slot needed, and the move that took it back. Neighbours share the two moves. */
+  private lastFar = 0;
+  private lastReset: Step | undefined = undefined;
 
   constructor(
     private readonly program: AdrenoMachineProgram,
@@ -58,11 +61,16 @@ export class Moves implements Mover {
   private access(slot: Location, dst: Location, data: Location, type: Type): void {
     const bytes = 4 * (slot - FIRST_SLOT);
     const far = bytes & ~MAX_MEMORY_OFFSET;
-    if (far !== 0) this.setAddress(far);
+    const isStillFar = far === this.lastFar && this.output.at(-1) === this.lastReset;
+    if (far !== 0 && isStillFar) this.output.pop();
+    else if (far !== 0) this.setAddress(far);
     const step = newStep(dst === ABSENT ? M.stp : M.ldp, dst, this.address, ABSENT, data);
     step.type = type;
     step.imm = bytes - far;
     this.output.push(step);
-    if (far !== 0) this.setAddress(0);
+    if (far === 0) return;
+    this.setAddress(0);
+    this.lastFar = far;
+    this.lastReset = this.output.at(-1);
   }
 }

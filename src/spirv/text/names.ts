@@ -32,8 +32,9 @@ function sanitize(name: string): string {
 class Namer {
   readonly names: (string | undefined)[];
   private readonly module: Module;
-  /** Each name in use, with the next suffix to try for it. */
-  private readonly taken = new Map<string, number>();
+  private readonly taken = new Set<string>();
+  /** For a name that was wanted more than once: the next suffix to try. */
+  private readonly suffixes = new Map<string, number>();
   /** Bare numbers go into `taken` only once some OpName is one, which is rare. */
   private numbersCanClash = false;
 
@@ -73,16 +74,16 @@ class Namer {
     const wanted = suggestion.length > MAX_NAME_LENGTH ? this.nameOf(id) : suggestion;
     if (!this.numbersCanClash && wanted.charCodeAt(0) <= 0x39) {
       this.numbersCanClash = true;
-      for (const [numbered, name] of names.entries()) if (name === "") taken.set(this.nameOf(numbered), 0);
+      for (const [numbered, name] of names.entries()) if (name === "") taken.add(this.nameOf(numbered));
     }
     let name = wanted;
-    let suffix = taken.get(wanted);
-    if (suffix !== undefined) {
+    const { size } = taken;
+    if (taken.add(name).size === size) {
+      let suffix = this.suffixes.get(wanted) ?? 0;
       do name = `${wanted}_${suffix++}`;
-      while (taken.has(name));
-      taken.set(wanted, suffix);
+      while (taken.add(name).size === size);
+      this.suffixes.set(wanted, suffix);
     }
-    taken.set(name, 0);
     names[id] = name;
   }
 
