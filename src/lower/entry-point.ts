@@ -41,7 +41,7 @@ export function lowerEntryPoint(
       unrolling = new Unrolling(false);
       continue;
     }
-    if (unrolling.endPlanning()) {
+    if (unrolling.endPlanning(code.length, inMemory.size > 0)) {
       inMemory.clear();
       continue;
     }

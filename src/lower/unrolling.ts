@@ -12,6 +12,10 @@ const MAX_INDEXING_SIZE = 3072;
 /** The unrolled loops within an outer one give the scheduler enough to overlap, so many copies of them add only size. */
 const MAX_NEST_SIZE = 256;
 const FEW_ROUNDS = 5;
+/** Loops may stay in a shader this many times their size, unless it has arrays that they could take out of memory. */
+const NEGLIGIBLE = 128;
+/** A small shader is always worth it, even for loops that fold away. */
+const MIN_WEIGHT = 32;
 /** A loop that indexes an array or asks to be unrolled may grow this many times more than another. */
 const WANTED_GROWTH = 16;
 
@@ -43,8 +47,9 @@ export class Unrolling {
     this.rounds.set(this.keyOf(header), trips.rounds);
   }
 
-  /** Returns whether a plan has just been made. */
-  endPlanning(): boolean {
+  /** Returns whether a plan has just been made that is worth lowering all these rows again. */
+  endPlanning(rows: number, usesScratch: boolean): boolean {
+    if (this.isPlanning && !usesScratch && Math.max(this.size, MIN_WEIGHT) * NEGLIGIBLE < rows) this.rounds.clear();
     const isNew = this.isPlanning && this.hasPlan;
     this.isPlanning = false;
     return isNew;
