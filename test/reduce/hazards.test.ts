@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { hazardsOf } from "../../src/cli/failures/hazards.ts";
+import { assemble } from "../../src/index.ts";
 import { Hazard } from "../../src/interpret/hazards.ts";
 import { kernel } from "../lower/kernel.ts";
 import { randomProgram } from "../random/generator/program.ts";
@@ -65,6 +66,26 @@ describe("hazards", () => {
 
   test("knows that no barrier orders two workgroups", () => {
     expect(hazardsIn(`${BARRIER} OpStore %own %x ${BARRIER}`, { groups: 2 })).toEqual([Hazard.Race]);
+  });
+
+  test.each([
+    [[], 4],
+    [[Hazard.DivergentDerivative], 3],
+  ])("finds %j in a derivative that is taken left of column %i", (hazards, column) => {
+    const module = assemble(`OpCapability Shader OpMemoryModel Logical GLSL450
+      OpEntryPoint Fragment %main "main" %place %color OpExecutionMode %main OriginUpperLeft
+      OpDecorate %place BuiltIn FragCoord OpDecorate %color Location 0
+      %void = OpTypeVoid %procedure = OpTypeFunction %void %bool = OpTypeBool %uint = OpTypeInt 32 0
+      %float = OpTypeFloat 32 %vec4 = OpTypeVector %float 4 %In = OpTypePointer Input %vec4 %Out = OpTypePointer Output %uint
+      %zero = OpConstant %uint 0 %column = OpConstant %float ${column}
+      %place = OpVariable %In Input %color = OpVariable %Out Output %zero
+      %main = OpFunction %void None %procedure %entry = OpLabel
+      %xyzw = OpLoad %vec4 %place %x = OpCompositeExtract %float %xyzw 0 %isLow = OpFOrdLessThan %bool %x %column
+      ${sometimes("%d = OpDPdx %float %x %r = OpConvertFToU %uint %d OpStore %color %r")} OpReturn OpFunctionEnd`);
+    const drawing = Array.from({ length: 30 }, (_, seed) => randomProgram(seed)).find(
+      (each) => each.jobWith(module).draws,
+    );
+    expect([...hazardsOf(module, (each) => ({ job: drawing.jobWith(each) }))]).toEqual(hazards);
   });
 
   test("finds none in random programs", () => {
