@@ -52,7 +52,7 @@ export class GuardContext {
   readonly hasVulkanMemoryModel: boolean;
   /** By set, the bindings that the shader came with. */
   private usedBindings: Map<number, Set<number | undefined>> | undefined;
-  private readonly made = new Map<string, Id>();
+  private readonly made = new Map<string | number, Id>();
 
   constructor(
     readonly editor: Editor,
@@ -94,7 +94,7 @@ export class GuardContext {
   }
 
   /** The id that `make` gave when this name was first asked for. */
-  once(name: string, make: () => Id): Id {
+  once(name: string | number, make: () => Id): Id {
     let id = this.made.get(name);
     if (id === undefined) {
       id = make();
@@ -118,22 +118,29 @@ export class GuardContext {
     return this.once(name, () => this.variable(name, StorageClass.Private, type, this.editor.types.null(type)));
   }
 
+  /** As `state`, for one of many words that need no name. */
+  zeroedWord(): Id {
+    const { types } = this.editor;
+    return this.variable(undefined, StorageClass.Private, types.u32, types.word(0));
+  }
+
   /** A Private Boolean, for stop mode. */
   get hasStopped(): Id {
     return this.state("hasStopped", this.editor.types.bool);
   }
 
-  variable(name: string, storage: StorageClass, type: Id, ...initializer: Id[]): Id {
+  variable(name: string | undefined, storage: StorageClass, type: Id, ...initializer: Id[]): Id {
     const { editor } = this;
     const id = editor.declareValue(Op.Variable, editor.types.pointer(storage, type), [storage, ...initializer]);
-    editor.setName(id, `guard_${name}`);
+    if (name !== undefined) editor.setName(id, `guard_${name}`);
     this.variables.push(id);
     return id;
   }
 
   /** The variable of one of the guards' buffers: a block that holds one runtime array. Each width is a view. */
   buffer(name: GuardBuffer, { width, readOnly }: BufferShape): Id {
-    return this.once(`${name}${width}${readOnly ? "r" : ""}`, () => {
+    const view = 4 * GUARD_BUFFERS.indexOf(name) + (width === 4 ? 2 : 0) + (readOnly ? 1 : 0);
+    return this.once(view, () => {
       const { editor } = this;
       const { types } = editor;
       const array = types.distinct(Op.TypeRuntimeArray, types.vector(types.u32, width));

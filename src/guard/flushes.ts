@@ -5,7 +5,7 @@
  */
 import { Builder } from "../spirv/edit/builder.ts";
 import type { Editor, Id, Inst } from "../spirv/edit/editor.ts";
-import { FlowGraph, type FlowNode } from "../spirv/edit/flow.ts";
+import { FlowGraph, type FlowNode, latchOf } from "../spirv/edit/flow.ts";
 import { type Block, type Func, mergeOf, terminatorOf } from "../spirv/edit/functions.ts";
 import { Op } from "../spirv/enums.generated.ts";
 import type { Entry, GuardContext } from "./context.ts";
@@ -25,6 +25,7 @@ interface Effect {
 /** How many registers the pending notes may take. With half as many, NVIDIA compiles a fifth longer; with twice, no faster. */
 const MOST_WORDS = 32;
 const NONE: Pending = [];
+const NO_EVENTS: readonly Inst[] = [];
 const NO_EFFECT: Effect = { leaves: NONE, flushes: false };
 
 /** After these, the invocation may have ended or lost its right to write. */
@@ -75,6 +76,10 @@ function union(p: Pending, q: Pending): Pending {
   return both;
 }
 
+function entrancesOf({ predecessors, rank }: FlowNode): FlowNode[] {
+  return predecessors.filter((before) => before.rank > rank);
+}
+
 /** Writes the notes and their flushes, once the guards have added every branch and return. */
 export function placeFlushes(cx: GuardContext, entries: readonly Entry[], cutter: LoopCutter | undefined): void {
   new Flushes(cx, cutter?.hasCut ? cutter : undefined).place(entries);
@@ -82,6 +87,7 @@ export function placeFlushes(cx: GuardContext, entries: readonly Entry[], cutter
 
 class Flushes {
   private readonly editor: Editor;
+  private readonly writer: Builder;
   private readonly effects = new Map<Id, Effect>();
   /** By the instruction that they come before. */
   private readonly flushes = new Map<Inst, Pending>();
@@ -94,6 +100,7 @@ class Flushes {
     private readonly cutter: LoopCutter | undefined,
   ) {
     this.editor = cx.editor;
+    this.writer = new Builder(cx.editor);
   }
 
   place(entries: readonly Entry[]): void {
@@ -125,16 +132,16 @@ class Flushes {
     const flushesBefore = this.flushes.size;
     for (let rank = order.length - 1; rank >= 0; rank--) {
       const node = order[rank];
-      const latch = node.predecessors.find((before) => before.rank <= rank);
+      const latch = latchOf(node);
       const inLoop = latch && loops.get(node);
-      const sources = latch ? node.predecessors.filter((before) => before.rank > rank) : node.predecessors;
+      const sources = latch ? entrancesOf(node) : node.predecessors;
       let pending = this.join(sources, after, inLoop);
       if (latch && !inLoop) {
         for (const source of sources) this.flushAfter(source, after);
         pending = NONE;
         this.flushes.set(this.endOf(latch.block), NONE);
       }
-      for (const inst of this.events.get(node.block) ?? []) pending = this.pass(inst, pending, added);
+      for (const inst of this.events.get(node.block) ?? NO_EVENTS) pending = this.pass(inst, pending, added);
       after[rank] = pending;
       if (this.flushes.has(this.endOf(node.block))) this.flushAfter(node, after);
       const opcode = editor.opcode(terminatorOf(node.block));
@@ -166,8 +173,8 @@ class Flushes {
             ? cx.notes.marks.has(code[i])
             : opcode >= Op.ControlBarrier && this.needsFlush(opcode);
       if (!isEvent) continue;
-      events ??= [];
-      events.push(code[i]);
+      if (events) events.push(code[i]);
+      else events = [code[i]];
     }
     if (events) this.events.set(block, events);
     return events !== undefined || (cx.options.loopBudget === false && this.isLoop(block));
@@ -239,7 +246,7 @@ class Flushes {
       const outer = around[place];
       const header = headers.has(node) ? node : outer;
       if (header === undefined) continue;
-      for (const inst of this.events.get(node.block) ?? []) add(header, this.notesOf(inst));
+      for (const inst of this.events.get(node.block) ?? NO_EVENTS) add(header, this.notesOf(inst));
       if (header !== node) continue;
       if (this.cx.options.loopBudget === false && node.block.label < this.editor.module.bound) loops.delete(node);
       if (outer) add(outer, loops.get(node));
@@ -286,7 +293,8 @@ class Flushes {
     const { cx, editor } = this;
     const end = this.endOf(block);
     if (!this.events.has(block) && !this.flushes.has(end)) return;
-    const b = new Builder(editor);
+    const b = this.writer;
+    b.block = { label: block.label, code: [] };
     for (const inst of block.code) {
       const pending = this.flushes.get(inst);
       if (pending?.length) cx.notes.flush(b, pending);

@@ -74,7 +74,7 @@ export class LoopCutter {
     const { editor } = this.cx;
     const headers = fn.blocks.filter((block) => isOwnLoop(editor, block)).map((block) => block.label);
     let graph = new FlowGraph(editor, fn);
-    const loopAt = (label: Id): Loop | undefined => graph.loopAt(graph.nodes.get(label) as FlowNode);
+    const loopAt = (label: Id): Loop | undefined => graph.loopAt(graph.find(label) as FlowNode);
     const workBefore = this.work;
     for (const label of headers) {
       const loop = loopAt(label);
@@ -137,15 +137,15 @@ export class LoopCutter {
     if (test) {
       replacements.set(terminatorOf(test.block), (b, branch) => {
         const leavesOnTrue = editor.word(branch, 2) === loop.merge.block.label;
-        const flip = (condition: Id): Id => (leavesOnTrue ? b.not(condition) : condition);
-        const wouldGoOn = flip(editor.word(branch, 1));
+        const wouldGoOn = leavesOnTrue ? b.not(editor.word(branch, 1)) : editor.word(branch, 1);
         // The driver decides this when it specializes the shader.
         const isLong = count?.limit && b.test(Op.UGreaterThan, count.limit, b.word(this.shortLoop));
         editor.setWord(
           branch,
           1,
-          flip(isLong ? b.valueIf(isLong, wouldGoOn, () => goesOn(b, wouldGoOn)) : goesOn(b, wouldGoOn)),
+          isLong ? b.valueIf(isLong, wouldGoOn, () => goesOn(b, wouldGoOn)) : goesOn(b, wouldGoOn),
         );
+        if (leavesOnTrue) swapTargets(editor, branch);
         b.add(branch);
       });
       return;
@@ -238,6 +238,15 @@ export class LoopCutter {
     const { editor, calls } = this.cx;
     const isOwnCall = editor.opcode(inst) === Op.FunctionCall && editor.word(inst, 3) < editor.module.bound;
     return isOwnCall ? this.withBarriers.has(calls.callee(inst)) : this.isBarrier(inst);
+  }
+}
+
+/** Negating the condition would do, but NVIDIA's driver leaves some loops too soon on a negated `and`. */
+function swapTargets(editor: Editor, branch: Inst): void {
+  for (let word = 2; word + 1 < editor.wordCount(branch); word += 2) {
+    const first = editor.word(branch, word);
+    editor.setWord(branch, word, editor.word(branch, word + 1));
+    editor.setWord(branch, word + 1, first);
   }
 }
 

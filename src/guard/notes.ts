@@ -47,6 +47,10 @@ export interface Mark {
   readonly isRoom: boolean;
 }
 
+/** The first columns of a row, which holds all that is reported of a note. */
+const SITE = 0;
+const COUNT = 1;
+
 export class Notes {
   /** By the OpNop that keeps each place. */
   readonly marks = new Map<Inst, Mark>();
@@ -68,8 +72,7 @@ export class Notes {
     for (const word of words) if (!kept.includes(word) && !canRedo(b.editor, word, kept)) kept.push(word);
     const note: Note = { site, isBad, words, record, kept, slot: 0, repeats: false };
     this.hasRecords ||= record !== undefined;
-    this.room.push(note);
-    this.room.sort((p, q) => p.site - q.site);
+    if (this.room.push(note) > 1) this.room.sort((p, q) => p.site - q.site);
     this.mark(b, { notes: [note], isRoom: false });
   }
 
@@ -97,44 +100,64 @@ export class Notes {
 
   /** Reports what these notes hold, and clears them. They are in the order of their sites. */
   flush(b: Builder, notes: readonly Note[]): void {
-    const name = `report_${notes.map(({ site }) => site).join("_")}`;
+    let name = "report";
+    for (const { site } of notes) name += `_${site}`;
     this.cx.call(b, name, 0, [], (b) => {
-      const counts = notes.map((note) => take(b, this.variable(note, 0)));
-      const kept = notes.map((note) => note.kept.map((_, i) => take(b, this.variable(note, i + 1))));
-      const records = [...new Set(notes.flatMap(({ record }) => record ?? []))];
-      const firsts = records.map((record) => take(b, this.firstFor(record)));
+      const records: FirstRecord[] = [];
+      let width = 0;
+      for (const { record, words } of notes) {
+        if (record && !records.includes(record)) records.push(record);
+        width = Math.max(width, words.length);
+      }
+      const rows = notes.map((note) => this.takeRow(b, note, records, width));
+      const counts = rows.map((row) => row[COUNT]);
+      const shares = records.flatMap((record) => [
+        take(b, this.firstFor(record)),
+        b.fold(
+          Op.IAdd,
+          counts.filter((_, i) => notes[i].record === record),
+        ),
+      ]);
       const total = b.fold(Op.IAdd, counts);
-      const width = Math.max(...notes.map(({ words }) => words.length));
-      const rowOf = (note: Note, i: number): Id[] => [
-        b.word(note.site),
-        counts[i],
-        ...records.map((record) => b.types.boolean(record === note.record)),
-        ...Array.from({ length: width }, (_, k) => (k < note.words.length ? recall(b, note, k, kept[i]) : b.word(0))),
-      ];
-      const report = ([site, count, ...rest]: Id[]): void => {
-        const [reason, ...facts] = rest.slice(records.length);
-        let fault: Fault = { site, count, reason, facts };
-        records.forEach((record, i) => {
-          const own = counts.filter((_, k) => notes[k].record === record);
-          const isFirst = b.test(Op.IEqual, site, firsts[i]);
-          fault = record.offer(this.cx, b, fault, { isOwn: rest[i], isFirst, total: b.fold(Op.IAdd, own) });
-        });
-        this.cx.log.write(b, fault);
-      };
-      const rows = notes.map(rowOf);
       if (rows.length === 1) {
-        b.ifThen(b.not(isZero(b, total)), () => report(rows[0]));
+        b.ifThen(b.not(isZero(b, total)), () => this.report(b, records, shares, rows[0]));
         return;
       }
       b.loop(
         [total, b.word(0)],
-        ([left]) => b.not(isZero(b, left)),
+        ([left]) => b.test(Op.INotEqual, left, b.word(0)),
         ([left, done]) => {
           const row = nextRow(b, rows, done);
-          report(row);
-          return [b.binary(Op.ISub, left, row[1]), row[0]];
+          this.report(b, records, shares, row);
+          return [b.binary(Op.ISub, left, row[COUNT]), row[SITE]];
         },
       );
+    });
+  }
+
+  /** The site, the count, for each record whether the note is its own, and `width` words. */
+  private takeRow(b: Builder, note: Note, records: readonly FirstRecord[], width: number): Id[] {
+    const row = [b.word(note.site), take(b, this.variable(note, 0))];
+    const values: Id[] = [];
+    for (let i = 0; i < note.kept.length; i++) values.push(take(b, this.variable(note, i + 1)));
+    for (const record of records) row.push(b.types.boolean(record === note.record));
+    for (let i = 0; i < width; i++) row.push(i < note.words.length ? recall(b, note, i, values) : b.word(0));
+    return row;
+  }
+
+  /** `shares` has two words for each record: the site that faulted first, and the sum of the counts. */
+  private report(b: Builder, records: readonly FirstRecord[], shares: readonly Id[], row: readonly Id[]): void {
+    const { cx } = this;
+    const name = `log${row.length}${records.map(({ name }) => `_${name}`).join("")}`;
+    cx.call(b, name, 0, [...shares, ...row], (b, ...values) => {
+      const [site, count, ...rest] = values.slice(shares.length);
+      const [reason, ...facts] = rest.slice(records.length);
+      let fault: Fault = { site, count, reason, facts };
+      for (const [i, record] of records.entries()) {
+        const isFirst = b.test(Op.IEqual, site, values[2 * i]);
+        fault = record.offer(cx, b, fault, { isOwn: rest[i], isFirst, total: values[2 * i + 1] });
+      }
+      cx.log.write(b, fault);
     });
   }
 
@@ -149,7 +172,7 @@ export class Notes {
   private variable({ slot }: Note, word: number): Id {
     const { cx, variables } = this;
     variables[slot] ??= [];
-    variables[slot][word] ??= cx.state(`note${slot}_${word}`, cx.editor.types.u32);
+    variables[slot][word] ??= cx.zeroedWord();
     return variables[slot][word];
   }
 }
@@ -167,12 +190,16 @@ function take(b: Builder, variable: Id): Id {
   return value;
 }
 
-/** Of the rows, which start with a site and a count, the first that has a count and comes after the site `done`. */
+/** The first of the rows that has a count and comes after the site `done`. */
 function nextRow(b: Builder, rows: readonly Id[][], done: Id): Id[] {
-  return rows.reduceRight((later, row) => {
-    const isNext = b.and(b.not(isZero(b, row[1])), b.test(Op.ULessThan, done, row[0]));
-    return row.map((word, column) => (word === later[column] ? word : b.select(isNext, word, later[column])));
-  });
+  const next = [...rows[rows.length - 1]];
+  for (let i = rows.length - 2; i >= 0; i--) {
+    const row = rows[i];
+    const hasCount = b.test(Op.INotEqual, row[COUNT], b.word(0));
+    const isNext = b.test(Op.LogicalAnd, hasCount, b.test(Op.ULessThan, done, row[SITE]));
+    for (let k = 0; k < row.length; k++) if (row[k] !== next[k]) next[k] = b.select(isNext, row[k], next[k]);
+  }
+  return next;
 }
 
 function isGlobal(editor: Editor, id: Id): boolean {
@@ -197,6 +224,7 @@ function recall(b: Builder, { words, kept }: Note, index: number, values: readon
   const word = words[index];
   if (kept.includes(word)) return values[kept.indexOf(word)];
   if (isGlobal(editor, word)) return word;
-  const [source, ...rest] = editor.wordsFrom(editor.definition(word), 3);
-  return b.op(editor.opcodeOf(word), b.types.u32, values[kept.indexOf(source)] ?? source, ...rest);
+  const operands = editor.wordsFrom(editor.definition(word), 3);
+  if (kept.includes(operands[0])) operands[0] = values[kept.indexOf(operands[0])];
+  return b.op(editor.opcodeOf(word), b.types.u32, ...operands);
 }

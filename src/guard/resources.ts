@@ -201,11 +201,15 @@ export class ResourceGuard implements Guard {
         cx.refuse(inst, "untyped-pointer", "nothing says how far the memory behind an untyped pointer goes", hint);
       }
     } else if (UNMEASURED.has(opcode) && cx.wants("index")) {
-      if (!this.idWords(inst).some((word) => isLogicalPointerType(editor, editor.typeOf(editor.word(inst, word)))))
-        return;
+      if (!this.usesLogicalPointer(inst)) return;
       const message = `the index guard cannot tell how much of an array ${opcodeName(opcode)} touches`;
       cx.refuse(inst, "unknown-extent", message, 'Leave out the "index" kind of guard.');
     }
+  }
+
+  private usesLogicalPointer(inst: Inst): boolean {
+    const { editor } = this.cx;
+    return this.idWords(inst).some((word) => isLogicalPointerType(editor, editor.typeOf(editor.word(inst, word))));
   }
 
   private findAt(fn: Func, block: Block, user: Inst, sites: Site[]): void {

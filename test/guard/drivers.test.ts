@@ -15,6 +15,16 @@ describe.skipIf(lacksTools)("a guarded module", () => {
     },
   );
 
+  test("leaves no loop on a negated condition of its own", () => {
+    const plain = disassemble(glsl(`${BUFFER} void main() { uint i = 0; while (a[i] != 0) i++; n = i; }`))
+      .replace("OpINotEqual", "OpIEqual")
+      .replace(/(OpBranchConditional \S+) (\S+) (\S+)/, "$1 $3 $2");
+    const text = disassemble(guard(assemble(plain)).code);
+    const merge = text.match(/OpLoopMerge (\S+)/)?.[1];
+    const condition = text.match(`OpBranchConditional (\\S+) \\S+ ${merge}\n`)?.[1];
+    expect(text).toContain(`${condition} = OpLogicalAnd`);
+  });
+
   test.each([
     ["in", "uint f(uint i) { return a[i]; } void main() { n = f(n); }"],
     ["around", "uint f(uint i) { return i + 1; } void main() { n = f(a[n]); }"],

@@ -124,7 +124,7 @@ describe.skipIf(lacksTools)("deferred reports", () => {
         ).code,
       );
     expect(guarded(10).match(/OpFunctionCall %void %guard_report_/g)).toHaveLength(1);
-    expect(guarded(200).match(/%guard_note\w+ = OpVariable/g).length).toBeLessThanOrEqual(34);
+    expect(guarded(200).match(/OpVariable %\w+ Private/g).length).toBeLessThanOrEqual(36);
   });
 
   test.each(EVERY_ENGINE)("are all made after a loop has spent the default budget, on %s", (engine) => {

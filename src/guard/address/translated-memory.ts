@@ -106,7 +106,11 @@ export class TranslatedMemory {
         if (offsets.length === 1) return this.readBytes(b, address, 4);
         const mask = b.word(offsets.reduce((all, offset, i) => all | (offset << (8 * i)), 0));
         return repeat(b, b.word(offsets.length), b.types.null(type), (index, words) => {
-          const offset = b.op(Op.BitFieldUExtract, b.types.u32, mask, b.binary(Op.IMul, index, b.word(8)), b.word(8));
+          const offset = b.binary(
+            Op.BitwiseAnd,
+            b.binary(Op.ShiftRightLogical, mask, b.binary(Op.IMul, index, b.word(8))),
+            b.word(0xff),
+          );
           const at = b.binary(Op.IAdd, address, widen(b, offset));
           const word = this.isCoherent ? this.readWords(b, at, [0])[0] : this.readBytes(b, at, 4);
           return b.op(Op.VectorInsertDynamic, type, words, word, index);

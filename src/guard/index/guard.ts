@@ -87,6 +87,7 @@ export class IndexGuard {
 
   /** Whether an index of the access chain is not provably in bounds. Proofs need the code as it came, so all are tried. */
   mayOverrun(chain: Inst): boolean {
+    if (hasConstantIndicesInBounds(this.cx.editor, chain)) return false;
     let mayOverrun = false;
     for (const subscript of addSubscripts(this.cx.editor, chain, [])) if (this.needsCheck(subscript)) mayOverrun = true;
     return mayOverrun;
@@ -267,6 +268,27 @@ export class IndexGuard {
       () => send(zeros),
     );
   }
+}
+
+/** Most access chains are such, and this tells it with no list of subscripts. */
+function hasConstantIndicesInBounds(editor: Editor, chain: Inst): boolean {
+  if (editor.opcode(chain) !== Op.AccessChain) return false;
+  let type = pointeeOf(editor, editor.word(chain, 3));
+  for (let word = 4; word < editor.wordCount(chain); word++) {
+    const index = editor.definition(editor.word(chain, word));
+    const isWord = editor.opcode(index) === Op.Constant && editor.wordCount(index) === 4;
+    if (
+      !isWord ||
+      editor.opcodeOf(editor.word(index, 1)) !== Op.TypeInt ||
+      editor.wordOf(editor.word(index, 1), 2) !== 32
+    )
+      return false;
+    const isStruct = editor.opcodeOf(type) === Op.TypeStruct;
+    const count = isStruct ? editor.wordCount(editor.definition(type)) - 2 : (fixedLength(editor, type) ?? 0);
+    if (editor.word(index, 3) >= count) return false;
+    type = editor.wordOf(type, isStruct ? 2 + editor.word(index, 3) : 2);
+  }
+  return true;
 }
 
 function isDescriptorIndex(editor: Editor, { chain, word, container }: Subscript): boolean {

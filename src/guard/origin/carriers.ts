@@ -82,6 +82,7 @@ function addMoves(editor: Editor, parts: Parts, fn: Func, block: Block, position
       addUse(editor, fn.id, { fn, user, word: 1 }, user, moves);
       return;
     case Op.Store:
+      if (!isTraced(editor, editor.typeOf(editor.word(user, 2)))) return;
       addUse(editor, editor.word(user, 1), { fn, user, word: 2 }, user, moves);
       return;
     case Op.Load:
@@ -89,6 +90,7 @@ function addMoves(editor: Editor, parts: Parts, fn: Func, block: Block, position
       moves.push({ target: editor.word(user, 2), source: editor.word(user, 3), fn, before: user });
       return;
     case Op.Select:
+      if (!isTraced(editor, editor.word(user, 1))) return;
       addUse(editor, editor.word(user, 2), { fn, user, word: 4 }, user, moves);
       addUse(editor, editor.word(user, 2), { fn, user, word: 5 }, user, moves, editor.word(user, 3));
       return;

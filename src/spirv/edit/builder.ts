@@ -162,39 +162,40 @@ export class Builder {
 
   /** The value of whichever arm runs. With no type (0) or a void one, the arms' values are ignored and 0 is returned. */
   ifElse(condition: Id, type: Id, ifTrue: Writer, ifFalse: Writer): Id {
-    const types = type !== 0 && this.editor.opcodeOf(type) !== Op.TypeVoid ? [type] : [];
-    const [value = 0] = this.choose(
+    const { editor } = this;
+    const hasValue = type !== 0 && editor.opcodeOf(type) !== Op.TypeVoid;
+    const values = this.choose(
       condition,
-      types,
+      hasValue ? [type] : [],
       () => [ifTrue() ?? 0],
       () => [ifFalse() ?? 0],
     );
-    return value;
+    return hasValue ? values[0] : 0;
   }
 
   /** As `ifElse`, with a value for each of `types`. */
   choose(condition: Id, types: readonly Id[], ifTrue: () => Id[], ifFalse: () => Id[]): Id[] {
     const { editor } = this;
+    // An arm may add the capability that makes a wider type needless, so this is decided first.
     const wider = types.map((type) => widerType(editor, type));
     const first = editor.newId();
     const second = editor.newId();
     const merge = editor.newId();
-    const writeArm = (label: Id, arm: () => Id[]): { values: Id[]; from: Id } => {
-      this.startBlock(label);
-      const own = arm();
-      const values = wider.map((wide, i) => (wide ? this.op(wide.convert, wide.type, own[i]) : own[i]));
-      this.emit(Op.Branch, merge);
-      return { values, from: this.block.label };
-    };
     this.emit(Op.SelectionMerge, merge, SelectionControl.None);
     this.emit(Op.BranchConditional, condition, first, second);
-    const p = writeArm(first, ifTrue);
-    const q = writeArm(second, ifFalse);
+    const p = this.writeArm(first, merge, wider, ifTrue);
+    const fromFirst = this.block.label;
+    const q = this.writeArm(second, merge, wider, ifFalse);
+    const fromSecond = this.block.label;
     this.startBlock(merge);
-    const phis = types.map((type, i) =>
-      this.op(Op.Phi, wider[i]?.type ?? type, p.values[i], p.from, q.values[i], q.from),
-    );
-    return wider.map((wide, i) => (wide ? this.op(wide.convert, types[i], phis[i]) : phis[i]));
+    const values: Id[] = [];
+    for (let i = 0; i < types.length; i++)
+      values.push(this.op(Op.Phi, wider[i]?.type ?? types[i], p[i], fromFirst, q[i], fromSecond));
+    for (let i = 0; i < types.length; i++) {
+      const wide = wider[i];
+      if (wide) values[i] = this.op(wide.convert, types[i], values[i]);
+    }
+    return values;
   }
 
   /**
@@ -229,6 +230,17 @@ export class Builder {
     const [first] = this.blocks;
     if (this.locals.length > 0) first.code = [first.code[0], ...this.locals, ...first.code.slice(1)];
     fn.blocks = this.blocks;
+  }
+
+  private writeArm(label: Id, merge: Id, wider: readonly ReturnType<typeof widerType>[], arm: () => Id[]): Id[] {
+    this.startBlock(label);
+    const values = [...arm()];
+    for (let i = 0; i < wider.length; i++) {
+      const wide = wider[i];
+      if (wide) values[i] = this.op(wide.convert, wide.type, values[i]);
+    }
+    this.emit(Op.Branch, merge);
+    return values;
   }
 
   private short(opcode: Op, type: Id, count: number, first: number, second: number, third: number): Id {

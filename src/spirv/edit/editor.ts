@@ -315,8 +315,8 @@ export class Editor {
 
   private own(): void {
     if (this.definitions !== this.module.definitions) return;
-    this.pool = copied(this.pool, 2 * this.length + SPARE_WORDS, this.workspace?.pool);
-    this.definitions = copied(this.definitions, 2 * this.bound + SPARE_IDS, this.workspace?.definitions);
+    this.pool = copied(this.pool, roomFor(this.length, SPARE_WORDS), this.workspace?.pool);
+    this.definitions = copied(this.definitions, roomFor(this.bound, SPARE_IDS), this.workspace?.definitions);
   }
 
   private reserve(opcode: Op, count: number): Inst {
@@ -332,6 +332,11 @@ export class Editor {
     this.pool[inst] = (count << 16) | opcode;
     return inst;
   }
+}
+
+/** Guards can make a small module several times its size. */
+function roomFor(used: number, spare: number): number {
+  return used + spare + Math.min(4 * used, Math.max(used, 16 * spare));
 }
 
 function copied(array: Int32Array, length: number, scratch: Scratch | undefined): Int32Array {

@@ -1,4 +1,4 @@
-import { Scratch } from "../../base/scratch.ts";
+import { grown, Scratch } from "../../base/scratch.ts";
 import { Dominators } from "../../ir/graph-dominators.ts";
 import { Op } from "../enums.generated.ts";
 import type { Editor, Id } from "./editor.ts";
@@ -9,9 +9,9 @@ export interface FlowNode {
   /** Its place among the function's blocks. */
   readonly index: number;
   /** One may occur twice. */
-  successors: FlowNode[];
+  successors: readonly FlowNode[];
   /** Only those that can run. */
-  readonly predecessors: FlowNode[];
+  predecessors: readonly FlowNode[];
   /** Its place in postorder, or -1 if it can never run. */
   rank: number;
   dominator: FlowNode | undefined;
@@ -33,13 +33,17 @@ const MAX_LOOP_VISITS = 1 << 22;
 
 const dominators = new Dominators();
 const edgeStarts = new Scratch();
+const NO_NODES: readonly FlowNode[] = [];
+/** By label, the block's place in the function that was last read. It is never cleared, so an entry may be stale. */
+let places: Int32Array = new Int32Array(1024);
 
 /** A function's branches and dominators, as they are when it is made. */
 export class FlowGraph {
-  readonly nodes = new Map<Id, FlowNode>();
   /** In the order of the blocks. */
   readonly list: FlowNode[] = [];
   readonly unreachable: FlowNode[] = [];
+  /** Needed only once a later graph has changed `places`. */
+  private byLabel: Map<Id, FlowNode> | undefined;
   private visitsLeft = MAX_LOOP_VISITS;
 
   /** With `headersExit`, each loop's header also branches to its merge block. */
@@ -49,28 +53,31 @@ export class FlowGraph {
     { headersExit = false } = {},
   ) {
     const nodes = this.list;
+    if (places.length < editor.bound) places = grown(places, editor.bound);
     for (const block of fn.blocks) {
       const index = nodes.length;
       const node = {
         block,
         index,
-        successors: [],
-        predecessors: [],
+        successors: NO_NODES,
+        predecessors: NO_NODES,
         rank: -1,
         dominator: undefined,
         place: -1,
         size: 1,
       };
       nodes.push(node);
-      this.nodes.set(block.label, node);
+      places[block.label] = index;
     }
     const starts = edgeStarts.take(nodes.length + 1);
     const targets: number[] = [];
     for (const node of nodes) {
       const labels = successorsOf(editor, node.block);
-      for (let i = 0; i < labels.length; i++) node.successors.push(this.node(node, labels[i]));
       const merge = headersExit ? mergeOf(editor, node.block) : 0;
-      if (editor.opcode(merge) === Op.LoopMerge) node.successors.push(this.node(node, editor.word(merge, 1)));
+      if (editor.opcode(merge) === Op.LoopMerge) labels.push(editor.word(merge, 1));
+      const successors = new Array<FlowNode>(labels.length);
+      for (let i = 0; i < labels.length; i++) successors[i] = this.target(node, labels[i]);
+      node.successors = successors;
       for (const { index } of node.successors) targets.push(index);
       starts[node.index + 1] = targets.length;
     }
@@ -82,7 +89,7 @@ export class FlowGraph {
       node.dominator = index === 0 ? undefined : nodes[dominators.parents[index]];
       node.place = dominators.firsts[index];
       node.size = dominators.sizes[index];
-      for (const next of node.successors) if (next.predecessors.at(-1) !== node) next.predecessors.push(node);
+      for (const next of node.successors) addPredecessor(next, node);
     }
     for (const node of nodes) if (node.rank < 0) this.unreachable.push(node);
   }
@@ -95,9 +102,9 @@ export class FlowGraph {
   loopAt(header: FlowNode): Loop | undefined {
     const { editor } = this;
     const inst = mergeOf(editor, header.block);
-    const latch = header.predecessors.find((node) => node.rank <= header.rank);
+    const latch = latchOf(header);
     if (editor.opcode(inst) !== Op.LoopMerge || latch === undefined) return undefined;
-    const [merge, continueTarget] = [1, 2].map((word) => this.node(header, editor.word(inst, word)));
+    const [merge, continueTarget] = [1, 2].map((word) => this.target(header, editor.word(inst, word)));
     return { header, merge, continueTarget, latch };
   }
 
@@ -110,9 +117,32 @@ export class FlowGraph {
     throw this.editor.error(terminatorOf(start.block), "limit/nesting", "too many blocks lie within too many loops");
   }
 
-  private node(from: FlowNode, label: Id): FlowNode {
-    const node = this.nodes.get(label);
+  /** The node of a block of this function. */
+  find(label: Id): FlowNode | undefined {
+    const node = this.list[places[label] ?? 0];
+    if (node?.block.label === label) return node;
+    this.byLabel ??= new Map(this.list.map((each) => [each.block.label, each]));
+    return this.byLabel.get(label);
+  }
+
+  private target(from: FlowNode, label: Id): FlowNode {
+    const node = this.find(label);
     if (node) return node;
     throw this.editor.error(terminatorOf(from.block), "invalid/control-flow", "a target is no block of this function");
   }
+}
+
+/** Most blocks have one or two, and a list that is pushed to takes room for seventeen. */
+function addPredecessor(node: FlowNode, from: FlowNode): void {
+  const before = node.predecessors;
+  if (before.length === 0) node.predecessors = [from];
+  else if (before[before.length - 1] === from) return;
+  else if (before.length === 1) node.predecessors = [before[0], from];
+  else (before as FlowNode[]).push(from);
+}
+
+/** The block that branches back to this one, if any does. */
+export function latchOf({ predecessors, rank }: FlowNode): FlowNode | undefined {
+  for (const node of predecessors) if (node.rank <= rank) return node;
+  return undefined;
 }

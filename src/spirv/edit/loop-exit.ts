@@ -98,7 +98,7 @@ function usesAfter(editor: Editor, graph: FlowGraph, start: FlowNode, ids: Reado
   const sorted = Uint32Array.from(ids).sort();
   const [lowest, highest] = [sorted[0], sorted[sorted.length - 1]];
   const reader = new OperandReader(words, (id) => editor.definition(id));
-  for (const node of graph.nodes.values()) {
+  for (const node of graph.list) {
     for (const inst of node.block.code) {
       let word = editor.wordCount(inst) - 1;
       while (word > 0 && (words[inst + word] < lowest || words[inst + word] > highest)) word--;
@@ -106,7 +106,7 @@ function usesAfter(editor: Editor, graph: FlowGraph, start: FlowNode, ids: Reado
       reader.start(inst);
       while (reader.next()) {
         if (reader.kind !== OperandKind.Id || !ids.has(words[reader.at])) continue;
-        const place = editor.opcode(inst) === Op.Phi ? graph.nodes.get(words[reader.at + 1]) : node;
+        const place = editor.opcode(inst) === Op.Phi ? graph.find(words[reader.at + 1]) : node;
         if (place && graph.dominates(start, place)) uses.push([inst, reader.at - inst]);
       }
     }

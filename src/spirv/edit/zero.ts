@@ -35,7 +35,11 @@ function missingCapability(editor: Editor, scalar: Id): Capability | undefined {
 
 export function zeroOf(b: Builder, type: Id): Id {
   const wider = widerType(b.editor, type);
-  return wider ? b.op(wider.convert, type, b.types.null(wider.type)) : compose(b, type, new Map(), 0);
+  if (wider) return b.op(wider.convert, type, b.types.null(wider.type));
+  const { editor } = b;
+  const scalar = editor.opcodeOf(type) === Op.TypeVector ? editor.wordOf(type, 2) : type;
+  const isNumber = editor.opcodeOf(scalar) === Op.TypeInt || editor.opcodeOf(scalar) === Op.TypeFloat;
+  return isNumber ? b.types.null(type) : compose(b, type, new Map(), 0);
 }
 
 function compose(b: Builder, type: Id, known: Map<Id, Id>, depth: number): Id {
