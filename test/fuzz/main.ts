@@ -1,14 +1,22 @@
 // npm run fuzz -- [--minutes N] [--seed N] [--count N] [--save FOLDER]
-// The trials run in a thread, so that this one can name the seed of a hang or of a heap that ran out, and go on.
+// The trials run in a child process, so that this one can name the seed of a hang or of a heap that ran out, and go on.
+import { fork } from "node:child_process";
+import { once } from "node:events";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { printTable } from "../../bench/measure.ts";
 import { checkout } from "../support/oracles.ts";
 import { HANG_SECONDS, type Outcome, readerOf, runTrial, saveFiles, trialOf } from "./trial.ts";
 
 const SLOW_SECONDS = 4;
+/** Wall time, so it leaves room for a busy machine. */
+const WATCHDOG_SECONDS = 5 * HANG_SECONDS;
 const COUNTS = ["results", "refusals", "commands"] as const;
+
+interface Timed extends Outcome {
+  /** Of CPU time. */
+  seconds: number;
+}
 
 function cpuSeconds(): number {
   const { user, system } = process.cpuUsage();
@@ -25,11 +33,11 @@ async function supervise(): Promise<void> {
   const main = values.command ?? join(checkout, "dist/cli/main.cjs");
   const rows = new Map<string, number[]>();
   const kinds = new Set<string>();
-  let [next, since] = [first, cpuSeconds()];
+  let [next, totalSeconds] = [first, 0];
 
-  function record(outcome: Outcome): void {
-    const { seed, reader, faults } = outcome;
-    const seconds = cpuSeconds() - since;
+  function record(outcome: Timed): void {
+    const { seed, reader, faults, seconds } = outcome;
+    if (seconds > HANG_SECONDS) faults.push({ call: "the trial", problem: `it took over ${HANG_SECONDS} s` });
     if (seconds > SLOW_SECONDS) console.log(`seed ${seed} (${reader}) took ${seconds.toFixed(0)} s`);
     const added = [1, ...COUNTS.map((name) => outcome[name]), faults.length, seconds];
     rows.set(
@@ -44,33 +52,28 @@ async function supervise(): Promise<void> {
       kinds.add(kind);
       process.exitCode = 1;
     }
-    [next, since] = [seed + 1, cpuSeconds()];
+    [next, totalSeconds] = [seed + 1, totalSeconds + seconds];
   }
 
   while (next < end && Date.now() < deadline) {
-    const worker = new Worker(new URL(import.meta.url), {
-      workerData: { first: next, end, deadline, main },
-      // The stack is the main thread's.
-      resourceLimits: { maxOldGenerationSizeMb: 1024, stackSizeMb: 1.2 },
+    const execArgv = ["--max-old-space-size=1024"];
+    const child = fork(process.argv[1], [next, end, deadline, main].map(String), { execArgv });
+    const watchdog = setTimeout(() => child.kill("SIGKILL"), 1000 * WATCHDOG_SECONDS);
+    child.on("message", (outcome: Timed) => {
+      watchdog.refresh();
+      record(outcome);
     });
-    let problem: string | undefined;
-    const watchdog = setInterval(() => {
-      if (cpuSeconds() - since < HANG_SECONDS) return;
-      problem = `it is still running after ${HANG_SECONDS} s`;
-      worker.terminate();
-    }, 1000);
-    worker.on("message", record).on("error", (error) => {
-      problem = error.stack;
-    });
-    await new Promise((resolve) => worker.on("exit", resolve));
-    clearInterval(watchdog);
-    if (problem === undefined) continue;
+    const [status, signal] = await once(child, "close");
+    clearTimeout(watchdog);
+    if (status === 0) continue;
+    const problem = signal === "SIGKILL" ? "it hung" : `its process ended with ${signal ?? status}`;
     record({
       seed: next,
       reader: readerOf(next),
       results: 0,
       refusals: 0,
       commands: 0,
+      seconds: 0,
       faults: [{ call: "the trial", problem }],
     });
   }
@@ -79,13 +82,20 @@ async function supervise(): Promise<void> {
     [...rows].sort().map(([reader, row]) => [reader, ...row.map((count) => count.toFixed(0))]),
   );
   console.log(
-    `Seeds ${first} to ${next - 1}: ${(process.uptime() / 60).toFixed(1)} minutes, ${(cpuSeconds() / 60).toFixed(1)} of CPU time.`,
+    `Seeds ${first} to ${next - 1}: ${(process.uptime() / 60).toFixed(1)} minutes, ${(totalSeconds / 60).toFixed(1)} of CPU time.`,
   );
 }
 
-if (isMainThread) {
-  await supervise();
-} else {
-  const { first, end, deadline, main } = workerData;
-  for (let seed = first; seed < end && Date.now() < deadline; seed++) parentPort?.postMessage(runTrial(seed, main));
+async function tryEach(first: number, end: number, deadline: number, main: string): Promise<void> {
+  for (let seed = first; seed < end && Date.now() < deadline; seed++) {
+    const start = cpuSeconds();
+    const outcome: Timed = { ...runTrial(seed, main), seconds: cpuSeconds() - start };
+    await new Promise((sent) => process.send?.(outcome, sent));
+  }
+}
+
+if (process.send === undefined) await supervise();
+else {
+  const [first, end, deadline, main] = process.argv.slice(2);
+  await tryEach(Number(first), Number(end), Number(deadline), main);
 }
