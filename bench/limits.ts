@@ -34,7 +34,7 @@ function printPast(all: Record<string, Command>): void {
     const notRefused = wrong.map(({ command, status }) => `${command} (${status})`).join(", ");
     return [[name, slowest.command, seconds(slowest.milliseconds), megabytes, notRefused]];
   });
-  printTable(["Past a limit", "Slowest command", "CPU s", "Peak MB", "Not refused for it"], rows);
+  if (rows.length > 0) printTable(["Past a limit", "Slowest command", "CPU s", "Peak MB", "Not refused for it"], rows);
 }
 
 function printBelow(commands: [string, Command][]): void {
@@ -48,5 +48,6 @@ function printBelow(commands: [string, Command][]): void {
     });
     return [name, ...cells];
   });
-  printTable(["Below it: CPU s / peak MB, R if refused", ...commands.map(([command]) => command)], rows);
+  if (rows.length > 0)
+    printTable(["Below it: CPU s / peak MB, R if refused", ...commands.map(([command]) => command)], rows);
 }

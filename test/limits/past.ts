@@ -41,7 +41,7 @@ export const pastAsText = (on: string, refusal: RegExp, text: () => string): Pas
 export const slow = (limit: PastLimit): PastLimit => ({ ...limit, isSlow: true });
 
 const LOWERING = "gfx600 a740 run";
-export const READERS = `${LOWERING} msl guard opt dis reflect validate`;
+const READERS = `${LOWERING} msl guard opt dis reflect validate`;
 
 /** Each of many entry points calls the first of a chain of functions. */
 function sharedChain(entries: number, chain: Kernel): Kernel {
@@ -54,6 +54,19 @@ ${times(entries, (i) => `OpExecutionMode %e${i} LocalSize 1 1 1`)}`,
     functions: `${chain.functions}\n${times(entries, entry)}`,
   };
 }
+
+/** Machine code carries its constant tables, which are its quickest bytes to make. */
+const largeTable = (): Kernel => ({
+  ...callChain(
+    1,
+    1,
+    `%table = OpVariable %TablePointer Function %numbers
+%at = OpAccessChain %WordPointer %io %c0 %c0\n%n = OpLoad %uint %at
+%in = OpAccessChain %LocalPointer %table %n\n%v = OpLoad %uint %in\nOpStore %at %v`,
+  ),
+  globals: `%Table = OpTypeArray %uint %c60000\n%TablePointer = OpTypePointer Function %Table
+%numbers = OpConstantComposite %Table${" %c1 %c2".repeat(30_000)}`,
+});
 
 /** A long name, and many instructions that spell it. */
 const longNames = (uses: number): Kernel => ({
@@ -107,9 +120,7 @@ OpGroupMemberDecorate %group ${times(30_000, (i) => `%Buffer ${i}`, " ")}`,
   "entry points times words": past("reflect gfx600", /entry points are too many/, () =>
     SHAPES["entry points"].make(2500),
   ),
-  "code of all entry points": slow(
-    past("gfx600 a740", /too large in all|entry points/, () => sharedChain(200, callChain(17, 2, STORE))),
-  ),
+  "code of all entry points": slow(past("gfx600", /too large in all/, () => sharedChain(300, largeTable()))),
   "accesses to guard": past("guard", /200000 accesses/, () => ({ body: "OpStore %out %x\n".repeat(200_001) })),
   "functions that entry points reach": past("guard", /reach too many/, () => sharedChain(1000, callChain(2200, 1))),
   "nested ifs": past(`${LOWERING} msl`, /nests more than (1023|512)/, () => SHAPES["nested ifs"].make(5000)),
