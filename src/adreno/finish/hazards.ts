@@ -189,10 +189,11 @@ class Hazards {
   /** What the first instructions of a loop, which are already placed, need of the code before its backward branch. */
   private delayForLoop(start: number): number {
     let delay = 0;
-    for (let i = start, passed = 0; passed < OTHER_DELAY; i++) {
+    // A swap's second result lands a slot after the swap, so this may be more than any one delay.
+    const reach = this.lastWrite() + OTHER_DELAY - this.slot;
+    for (let i = start, passed = 0; passed < reach; i++) {
       const step = this.output[i];
-      if (!step || step.traits & Trait.Branch)
-        return Math.max(delay, this.lastWrite() + OTHER_DELAY - passed - this.slot);
+      if (!step || step.traits & Trait.Branch) return Math.max(delay, reach - passed);
       delay = Math.max(delay, this.delayFor(step) - passed);
       passed += step.slots * (1 + step.repeat) + step.nops;
     }
