@@ -24,6 +24,8 @@ interface Effect {
 
 /** How many registers the pending notes may take. With half as many, NVIDIA compiles a fifth longer; with twice, no faster. */
 const MOST_WORDS = 32;
+/** Each exit that a pending note passes has code to report it. */
+const MOST_EXITS = 2;
 const NONE: Pending = [];
 const NO_EVENTS: readonly Inst[] = [];
 const NO_EFFECT: Effect = { leaves: NONE, flushes: false };
@@ -91,6 +93,7 @@ class Flushes {
   private readonly effects = new Map<Id, Effect>();
   /** By the instruction that they come before. */
   private readonly flushes = new Map<Inst, Pending>();
+  private readonly exitsPassed = new Map<Note, number>();
   private readonly ends = new Set<Inst>();
   /** By block: the instructions that add or flush notes. */
   private readonly events = new Map<Block, Inst[]>();
@@ -143,7 +146,8 @@ class Flushes {
       }
       for (const inst of this.events.get(node.block) ?? NO_EVENTS) pending = this.pass(inst, pending, added);
       after[rank] = pending;
-      if (this.flushes.has(this.endOf(node.block))) this.flushAfter(node, after);
+      if (this.flushes.has(this.endOf(node.block)) || this.passesManyExits(node, pending, isEntry))
+        this.flushAfter(node, after);
       const opcode = editor.opcode(terminatorOf(node.block));
       if (opcode === Op.Return || opcode === Op.ReturnValue) returns.push(node);
     }
@@ -158,6 +162,23 @@ class Flushes {
     const flushes = this.flushes.size > flushesBefore;
     if (!flushes) for (const note of added) note.repeats = true;
     this.effects.set(fn.id, { leaves, flushes });
+  }
+
+  /** Counts the exit that the block may branch to, if any. A flush before that branch then serves both ways. */
+  private passesManyExits({ successors }: FlowNode, pending: Pending, isEntry: boolean): boolean {
+    if (successors.length < 2 || pending.length === 0) return false;
+    let hasExit = false;
+    for (const { block } of successors) {
+      const opcode = this.editor.opcode(terminatorOf(block));
+      hasExit ||= (isEntry && opcode === Op.Return) || mayEnd(opcode);
+    }
+    let most = 0;
+    for (const note of hasExit ? pending : NONE) {
+      const passed = (this.exitsPassed.get(note) ?? 0) + 1;
+      this.exitsPassed.set(note, passed);
+      most = Math.max(most, passed);
+    }
+    return most > MOST_EXITS;
   }
 
   private findEvents(block: Block): boolean {
