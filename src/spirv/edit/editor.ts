@@ -4,6 +4,7 @@
  * written out as it came.
  */
 import { ShaderError } from "../../base/errors.ts";
+import { MAX_ID_BOUND } from "../../base/limits.ts";
 import { grown, Scratch } from "../../base/scratch.ts";
 import { HEADER_WORDS, resultPosition } from "../binary.ts";
 import { Declarations, WHOLE } from "../declarations.ts";
@@ -292,6 +293,9 @@ export class Editor {
 
   /** The edited module. */
   encode(): Uint8Array {
+    if (this.bound > MAX_ID_BOUND) {
+      throw new ShaderError({ code: "limit/ids", message: `the module would need more than ${MAX_ID_BOUND} ids` });
+    }
     const lists: Inst[][] = [...this.sections];
     for (const fn of this.functions) {
       lists.push(fn.head);
