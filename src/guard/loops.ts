@@ -89,7 +89,9 @@ export class LoopCutter {
     if (this.work > workBefore) graph = new FlowGraph(editor, fn);
     const plan: Plan = { replacements: new Map(), charges: [] };
     const counted = new CountedLoops(editor, graph, this.shortLoop);
-    for (const loop of headers.map(loopAt)) if (loop) this.plan(fn, graph, counted, loop, plan);
+    const loops = headers.flatMap((label) => loopAt(label) ?? []);
+    if (this.withBarriers.has(fn)) graph.checkVisits(loops);
+    for (const loop of loops) this.plan(fn, graph, counted, loop, plan);
     return plan;
   }
 
@@ -120,7 +122,7 @@ export class LoopCutter {
       if (count.limit === undefined) return;
     }
     this.hasCut = true;
-    const nodes = this.withBarriers.has(fn) ? [...graph.between(loop.header, loop.latch)] : [];
+    const nodes = this.withBarriers.has(fn) ? graph.between(loop.header, loop.latch) : [];
     const waits = nodes.some(({ block }) => block.code.some((inst) => this.mayWait(inst)));
     const own = nodes
       .filter((node) => graph.dominates(node, loop.latch))

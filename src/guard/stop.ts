@@ -72,7 +72,7 @@ export class Stops {
     for (const node of graph.list) {
       const loop = graph.loopAt(node);
       if (!loop || loop.continueTarget === loop.header) continue;
-      const blocks = [...graph.between(loop.continueTarget, loop.latch)].map(({ block }) => block);
+      const blocks = graph.between(loop.continueTarget, loop.latch).map(({ block }) => block);
       if (!blocks.some(({ code }) => code.some(isPoint))) continue;
       for (const block of blocks) continuing.add(block);
       exits.add(loop.header.block).add(loop.merge.block);

@@ -45,6 +45,9 @@ export class FlowGraph {
   /** Needed only once a later graph has changed `places`. */
   private byLabel: Map<Id, FlowNode> | undefined;
   private visitsLeft = MAX_LOOP_VISITS;
+  /** By block: the last walk of `between` that met it. */
+  private lastWalks: Int32Array | undefined = undefined;
+  private walks = 0;
 
   /** With `headersExit`, each loop's header also branches to its merge block. */
   constructor(
@@ -109,12 +112,30 @@ export class FlowGraph {
   }
 
   /** The blocks from which the latch can be reached without passing `start`, and `start`. */
-  between(start: FlowNode, latch: FlowNode): Set<FlowNode> {
-    const nodes = new Set([latch]);
-    for (const node of nodes) if (node !== start) for (const before of node.predecessors) nodes.add(before);
-    this.visitsLeft -= nodes.size;
+  between(start: FlowNode, latch: FlowNode): FlowNode[] {
+    this.lastWalks ??= new Int32Array(this.list.length);
+    const { lastWalks } = this;
+    const walk = ++this.walks;
+    const nodes = [latch];
+    lastWalks[latch.index] = walk;
+    for (let n = 0; n < nodes.length; n++) {
+      if (nodes[n] === start) continue;
+      for (const before of nodes[n].predecessors) {
+        if (lastWalks[before.index] !== walk) nodes.push(before);
+        lastWalks[before.index] = walk;
+      }
+    }
+    this.visitsLeft -= nodes.length;
     if (this.visitsLeft >= 0) return nodes;
     throw this.editor.error(terminatorOf(start.block), "limit/nesting", "too many blocks lie within too many loops");
+  }
+
+  /** Refuses at once if `between` would do so for these loops. Finding their blocks costs far less than reading them. */
+  checkVisits(loops: readonly Loop[]): void {
+    const { visitsLeft } = this;
+    if (loops.length * this.list.length <= visitsLeft) return;
+    for (const { header, latch } of loops) this.between(header, latch);
+    this.visitsLeft = visitsLeft;
   }
 
   /** The node of a block of this function. */
