@@ -10,7 +10,7 @@ import { type Block, type Func, mergeOf, terminatorOf } from "../spirv/edit/func
 import { Op } from "../spirv/enums.generated.ts";
 import type { Entry, GuardContext } from "./context.ts";
 import type { LoopCutter } from "./loops.ts";
-import type { Note } from "./notes.ts";
+import { MARKER, type Note } from "./notes.ts";
 
 /** Notes that may hold a fault, in the order of their sites. */
 type Pending = readonly Note[];
@@ -190,7 +190,7 @@ class Flushes {
       const isEvent =
         opcode === Op.FunctionCall
           ? this.effects.has(editor.word(code[i], 3))
-          : opcode === Op.Nop
+          : opcode === MARKER
             ? cx.notes.marks.has(code[i])
             : opcode >= Op.ControlBarrier && this.needsFlush(opcode);
       if (!isEvent) continue;
@@ -320,9 +320,9 @@ class Flushes {
       const pending = this.flushes.get(inst);
       if (pending?.length) cx.notes.flush(b, pending);
       if (pending && this.ends.has(inst)) this.cutter?.reportCut(b);
-      const mark = editor.opcode(inst) === Op.Nop ? cx.notes.marks.get(inst) : undefined;
+      const mark = editor.opcode(inst) === MARKER ? cx.notes.marks.get(inst) : undefined;
       if (mark === undefined) b.add(inst);
-      else if (!mark.isRoom) cx.notes.write(b, mark.notes[0], this.cutter !== undefined);
+      else if (!mark.isRoom) cx.notes.write(b, mark.notes[0], inst, this.cutter !== undefined);
     }
     block.code = b.block.code;
   }

@@ -29,12 +29,13 @@ export interface FirstRecord {
 
 export interface Note {
   readonly site: number;
-  readonly isBad: Id;
   /** The reason and the facts. */
   readonly words: readonly Id[];
   readonly record: FirstRecord | undefined;
   /** Those of the words that the report cannot work out again. */
   readonly kept: readonly Id[];
+  /** By word: the place in `kept` of itself or of what it is worked out from, or -1. */
+  readonly sources: readonly number[];
   /** Which set of variables it uses. */
   slot: number;
   /** Whether they may hold an earlier fault of the site. */
@@ -47,12 +48,18 @@ export interface Mark {
   readonly isRoom: boolean;
 }
 
+/**
+ * Keeps the place of a mark. It takes any ids and belongs in no function. A note's marker has the note's condition and
+ * kept words as operands, so that they get their phis where a loop is given a new exit.
+ */
+export const MARKER: Op = Op.GroupDecorate;
+
 /** The first columns of a row, which holds all that is reported of a note. */
 const SITE = 0;
 const COUNT = 1;
 
 export class Notes {
-  /** By the OpNop that keeps each place. */
+  /** By marker. */
   readonly marks = new Map<Inst, Mark>();
   hasRecords = false;
   private readonly variables: Id[][] = [];
@@ -63,17 +70,21 @@ export class Notes {
   /** To be called before the checks of each instruction, outside their branches. */
   open(b: Builder): void {
     this.room = [];
-    this.mark(b, { notes: this.room, isRoom: true });
+    this.mark(b, { notes: this.room, isRoom: true }, []);
   }
 
   /** Counts a fault where `isBad` holds. The words of the site's first one are its reason and its facts. */
   add(b: Builder, site: number, isBad: Id, words: readonly Id[], record?: FirstRecord): void {
     const kept: Id[] = [];
-    for (const word of words) if (!kept.includes(word) && !canRedo(b.editor, word, kept)) kept.push(word);
-    const note: Note = { site, isBad, words, record, kept, slot: 0, repeats: false };
+    const sources = words.map((word) => {
+      if (kept.includes(word)) return kept.indexOf(word);
+      if (!canRedo(b.editor, word, kept)) return kept.push(word) - 1;
+      return isGlobal(b.editor, word) ? -1 : kept.indexOf(b.editor.wordOf(word, 3));
+    });
+    const note: Note = { site, words, record, kept, sources, slot: 0, repeats: false };
     this.hasRecords ||= record !== undefined;
     if (this.room.push(note) > 1) this.room.sort((p, q) => p.site - q.site);
-    this.mark(b, { notes: [note], isRoom: false });
+    this.mark(b, { notes: [note], isRoom: false }, [isBad, ...kept]);
   }
 
   /** A Private word: the site of the first fault that waits for this record, or 0. */
@@ -81,15 +92,16 @@ export class Notes {
     return this.cx.state(record.name, this.cx.editor.types.u32);
   }
 
-  write(b: Builder, note: Note, tracksFirstFault: boolean): void {
+  write(b: Builder, note: Note, marker: Inst, tracksFirstFault: boolean): void {
     const { cx } = this;
+    const [hasFailed, ...kept] = b.editor.wordsFrom(marker, 1);
     // A loop's continue construct runs on after a stop, and must have no effect.
-    const isBad = cx.options.stop ? b.and(note.isBad, b.not(b.load(cx.hasStopped))) : note.isBad;
+    const isBad = cx.options.stop ? b.and(hasFailed, b.not(b.load(cx.hasStopped))) : hasFailed;
     const count = b.select(isBad, b.word(1), b.word(0));
     const before = note.repeats ? b.load(this.variable(note, 0)) : 0;
-    const isClear = before && note.kept.length > 0 ? isZero(b, before) : 0;
+    const isClear = before && kept.length > 0 ? isZero(b, before) : 0;
     b.store(this.variable(note, 0), before ? b.binary(Op.IAdd, before, count) : count);
-    note.kept.forEach((word, i) => {
+    kept.forEach((word, i) => {
       const variable = this.variable(note, i + 1);
       b.store(variable, isClear ? b.select(isClear, word, b.load(variable)) : word);
     });
@@ -161,9 +173,9 @@ export class Notes {
     });
   }
 
-  private mark(b: Builder, mark: Mark): void {
+  private mark(b: Builder, mark: Mark, operands: readonly Id[]): void {
     if (this.cx.log.isSilent) return;
-    const marker = b.editor.make(Op.Nop, []);
+    const marker = b.editor.make(MARKER, operands);
     b.add(marker);
     this.marks.set(marker, mark);
   }
@@ -219,12 +231,13 @@ function canRedo(editor: Editor, word: Id, kept: readonly Id[]): boolean {
 }
 
 /** A word of a note, given the values of those that it kept. */
-function recall(b: Builder, { words, kept }: Note, index: number, values: readonly Id[]): Id {
+function recall(b: Builder, { words, kept, sources }: Note, index: number, values: readonly Id[]): Id {
   const { editor } = b;
   const word = words[index];
-  if (kept.includes(word)) return values[kept.indexOf(word)];
+  const source = sources[index];
+  if (kept[source] === word) return values[source];
   if (isGlobal(editor, word)) return word;
   const operands = editor.wordsFrom(editor.definition(word), 3);
-  if (kept.includes(operands[0])) operands[0] = values[kept.indexOf(operands[0])];
+  if (source >= 0) operands[0] = values[source];
   return b.op(editor.opcodeOf(word), b.types.u32, ...operands);
 }

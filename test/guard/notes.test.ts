@@ -2,7 +2,15 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { DESCRIPTOR_GLOBAL } from "../../src/guard/descriptor/layout.ts";
-import { buildBindingTable, buildDescriptorGlobal, disassemble, guard, run } from "../../src/index.ts";
+import {
+  buildBindingTable,
+  buildDescriptorGlobal,
+  disassemble,
+  guard,
+  optimize,
+  run,
+  validate,
+} from "../../src/index.ts";
 import { compileGlsl } from "../support/oracles.ts";
 import { ENGINES } from "./address-harness.ts";
 import { EVERY_ENGINE, glsl, lacksTools, runAll } from "./engines.ts";
@@ -136,6 +144,24 @@ describe.skipIf(lacksTools)("deferred reports", () => {
     const [{ faults }] = runAll(engine, [job], engine === "vulkan" ? {} : { loopBudget: 99 });
     expect(faults.map(({ count }) => count)).toEqual(engine === "vulkan" ? [1, 65536, 1] : [1, 1]);
     expect(faults[0].loopCut).toBe(true);
+  });
+
+  test.each([
+    ["uint", "data[i]"],
+    ["int", "data[i]"],
+    ["uint", "many[i].m"],
+  ])("keep a %s that leaves a loop with no test of its own, for %s", (type, target) => {
+    const shader = optimize(
+      glsl(`layout(binding = 0) buffer Io { uint n; uint data[]; }; layout(binding = 1) buffer M { uint m; } many[2];
+      void main() { ${type} i; for (;;) { if (n > 3) { i = ${type}(3 * n); if (i > 12) break; } n++; } ${target} = many[0].m; }`),
+    );
+    expect(validate(guard(shader).code)).toEqual([]);
+    const buffers = {
+      io: { set: 0, binding: 0, size: 8 },
+      first: { set: 0, binding: 1, size: 4 },
+      second: { set: 0, binding: 1, element: 1, size: 4 },
+    };
+    expect(run({ shader, buffers }, { guard: {} }).faults.map(({ count, index }) => [count, index])).toEqual([[1, 15]]);
   });
 
   describe.each([
