@@ -133,7 +133,7 @@ export function printCode(peer: Peer, all: Comparison[]): void {
         `${name}, ${label}`,
         shown(totals.ours),
         shown(totals.theirs),
-        ...ratios.map((value) => `${value.toFixed(2)}x`),
+        ...ratios.map((value) => (Number.isFinite(value) ? `${value.toFixed(2)}x` : "it has none")),
       ];
     }),
   );
