@@ -61,7 +61,7 @@ function assembly(statements, ids) {
 %then${n} = OpLabel\n${assembly(body, ids)}\nOpBranch %end${n}\n%end${n} = OpLabel`;
     return `OpBranch %before${n}\n%before${n} = OpLabel\nOpBranch %head${n}\n%head${n} = OpLabel
 %i${n} = OpPhi %uint %c0 %before${n} %j${n} %latch${n}\n%b${n} = OpULessThan %bool %i${n} ${isCounted ? "%c2" : "%two"}
-OpLoopMerge %end${n} %latch${n} None\nOpBranchConditional %b${n} %then${n} %end${n}
+OpLoopMerge %end${n} %latch${n} ${isCounted ? "Unroll" : "None"}\nOpBranchConditional %b${n} %then${n} %end${n}
 %then${n} = OpLabel\n${assembly(body, ids)}\nOpBranch %latch${n}
 %latch${n} = OpLabel\n%j${n} = OpIAdd %uint %i${n} %c1\nOpBranch %head${n}\n%end${n} = OpLabel`;
   };
@@ -91,7 +91,7 @@ ${assembly(statements, { count: 0 })}\n%result = OpLoad %uint %sum\nOpStore %out
   // A scope that ends within a loop that is unrolled.
   const set = { kind: "set", variable: 0 };
   const mix = { ...set, kind: "mix" };
-  const arm = [set, mix, { kind: "if", bit: 1, body: [set] }, mix];
+  const arm = [set, mix, { kind: "if", bit: 5, body: [set] }, mix];
   const examples = [[[{ kind: "loop", isCounted: true, body: [{ kind: "if", bit: 0, body: arm }] }]]];
   fc.assert(fc.property(block, check), { seed: 1, numRuns: 30, examples });
 });
