@@ -16,8 +16,10 @@ export function guardFirst(
   isPipeline: boolean,
 ): Prepared {
   const entries = options.entry === undefined ? undefined : [options.entry].flat();
-  const usedSets = [...(options.descriptors ?? []), ...(options.msl?.table ?? [])].map(({ set }) => set);
-  const specialization = { ...options.specialization, ...options.msl?.specialization };
+  // A state file may serve several targets, and only Metal's has checked this part of it.
+  const msl = options.target === "msl" ? (options.msl ?? {}) : undefined;
+  const usedSets = [...(options.descriptors ?? []), ...(msl?.table ?? [])].map(({ set }) => set);
+  const specialization = { ...options.specialization, ...msl?.specialization };
   const inputs = translateLibraries(modules, { ...options, specialization }, isPipeline);
   const parts = inputs.map((input) => (input instanceof TranslatedLibrary ? input.functions : [{ code: input }]));
   const guarded: SiteMap[] = [];
@@ -40,8 +42,8 @@ export function guardFirst(
     added.set(`${set} ${binding}`, { set, binding, type: "storageBuffer", count: 1 });
   }
   const withLayout: CompileOptions = { ...options, descriptors: [...(options.descriptors ?? []), ...added.values()] };
-  const automaticSets = [...(options.msl?.automaticSets ?? []), ...[...added.values()].map(({ set }) => set)];
-  if (options.target === "msl") withLayout.msl = { ...options.msl, automaticSets };
+  const automaticSets = [...(msl?.automaticSets ?? []), ...[...added.values()].map(({ set }) => set)];
+  if (msl) withLayout.msl = { ...msl, automaticSets };
   // In a pipeline, the first module that has the stage gives the vertex shader and the last the fragment shader.
   const mapOf = ({ stage, entry }: Named): SiteMap => {
     const ofStage = guarded.filter((map) =>
@@ -51,7 +53,7 @@ export function guardFirst(
   };
   return {
     modules: inputs.map((input, index) => (input instanceof TranslatedLibrary ? input : parts[index][0].code)),
-    options: options.descriptors || options.target === "msl" ? withLayout : options,
+    options: options.descriptors || msl ? withLayout : options,
     fieldsOf: (stage) => ({ guard: mapOf(stage) }),
     filesOf: (stage, name) => [
       { extension: ".sites.json", data: jsonText(mapOf(stage)) },

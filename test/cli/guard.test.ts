@@ -103,6 +103,12 @@ describe.skipIf(lacksTools)("the guard's commands", () => {
     expect(stages[0].guard.bindings.log).toEqual({ set: 2, binding: 0 });
   });
 
+  test("another target takes nothing from the state's Metal options", () => {
+    write("shared.json", { msl: { table: [{ set: 1 }], automaticSets: {} } });
+    const { stages } = JSON.parse(cli("compile --guard --target gfx600 --state shared.json --json walk.spv").stdout);
+    expect(stages[0].guard.bindings.log).toEqual({ set: 1, binding: 0 });
+  });
+
   test("linked stages share a set that neither uses, and have a log each", () => {
     expect(cli("compile --guard --target gfx600 --link a.vert.spv a.frag.spv -o linked").status).toBe(0);
     const logs = ["vertex", "fragment"].map((stage) => readJson(`linked/${stage}.sites.json`).bindings.log);
