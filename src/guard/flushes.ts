@@ -22,7 +22,7 @@ interface Effect {
   readonly flushes: boolean;
 }
 
-/** How many registers the pending notes may take. With half as many, NVIDIA compiles a fifth longer; with twice, no faster. */
+/** How many registers the pending notes may take. A report has a bit for each note, so this can be no more. */
 const MOST_WORDS = 32;
 /** Each exit that a pending note passes has code to report it. */
 const MOST_EXITS = 2;

@@ -54,8 +54,7 @@ export interface Mark {
  */
 export const MARKER: Op = Op.GroupDecorate;
 
-/** The first columns of a row, which holds all that is reported of a note. */
-const SITE = 0;
+/** Where the count is in a row, which holds all that is reported of a note. */
 const COUNT = 1;
 
 export class Notes {
@@ -130,20 +129,8 @@ export class Notes {
           counts.filter((_, i) => notes[i].record === record),
         ),
       ]);
-      const total = b.fold(Op.IAdd, counts);
-      if (rows.length === 1) {
-        b.ifThen(b.not(isZero(b, total)), () => this.report(b, records, shares, rows[0]));
-        return;
-      }
-      b.loop(
-        [total, b.word(0)],
-        ([left]) => b.test(Op.INotEqual, left, b.word(0)),
-        ([left, done]) => {
-          const row = nextRow(b, rows, done);
-          this.report(b, records, shares, row);
-          return [b.binary(Op.ISub, left, row[COUNT]), row[SITE]];
-        },
-      );
+      if (rows.length === 1) b.ifThen(b.not(isZero(b, counts[0])), () => this.report(b, records, shares, rows[0]));
+      else inTurn(b, rows, (row) => this.report(b, records, shares, row));
     });
   }
 
@@ -202,16 +189,26 @@ function take(b: Builder, variable: Id): Id {
   return value;
 }
 
-/** The first of the rows that has a count and comes after the site `done`. */
-function nextRow(b: Builder, rows: readonly Id[][], done: Id): Id[] {
-  const next = [...rows[rows.length - 1]];
-  for (let i = rows.length - 2; i >= 0; i--) {
-    const row = rows[i];
-    const hasCount = b.test(Op.INotEqual, row[COUNT], b.word(0));
-    const isNext = b.test(Op.LogicalAnd, hasCount, b.test(Op.ULessThan, done, row[SITE]));
-    for (let k = 0; k < row.length; k++) if (row[k] !== next[k]) next[k] = b.select(isNext, row[k], next[k]);
-  }
-  return next;
+/**
+ * Reports each of up to 32 rows that has a count. A mask of those that are left drives the loop: beside one that the sum
+ * of the counts drives, NVIDIA's driver gets the rest of a shader wrong more often.
+ */
+function inTurn(b: Builder, rows: readonly Id[][], report: (row: Id[]) => void): void {
+  const bits = rows.map((row, i) => b.select(isZero(b, row[COUNT]), b.word(0), b.word(1 << i)));
+  b.loop(
+    [b.fold(Op.BitwiseOr, bits)],
+    ([left]) => b.not(isZero(b, left)),
+    ([left]) => {
+      const next = [...rows[rows.length - 1]];
+      for (let i = rows.length - 2; i >= 0; i--) {
+        const row = rows[i];
+        const isDone = isZero(b, b.binary(Op.BitwiseAnd, left, b.word(1 << i)));
+        for (let k = 0; k < row.length; k++) if (row[k] !== next[k]) next[k] = b.select(isDone, next[k], row[k]);
+      }
+      report(next);
+      return [b.binary(Op.BitwiseAnd, left, b.binary(Op.ISub, left, b.word(1)))];
+    },
+  );
 }
 
 function isGlobal(editor: Editor, id: Id): boolean {

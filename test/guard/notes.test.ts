@@ -135,6 +135,13 @@ describe.skipIf(lacksTools)("deferred reports", () => {
     expect(guarded(200).match(/OpVariable %\w+ Private/g).length).toBeLessThanOrEqual(36);
   });
 
+  test.each(EVERY_ENGINE)("keep apart the most sites that one report can serve, on %s", (engine) => {
+    const reads = Array.from({ length: 70 }, (_, i) => `sum += data[${i % 3 === 0 ? 0 : i}];`);
+    const shader = glsl(`layout(binding = 0) buffer Io { uint sum; uint data[]; }; void main() { ${reads.join(" ")} }`);
+    const [{ faults }] = runAll(engine, [{ shader, buffers: { io: { set: 0, binding: 0, size: 8 } } }], {});
+    expect(faults.map(({ index, count }) => [index, count])).toEqual(reads.flatMap((_, i) => (i % 3 ? [[i, 1]] : [])));
+  });
+
   test.each(EVERY_ENGINE)("are all made after a loop has spent the default budget, on %s", (engine) => {
     const shader = glsl(`layout(binding = 0) buffer Io { uint n; uint data[]; };
       void main() { uint i = data[n];

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { assemble } from "../../src/api/text.ts";
+import { MAX_ID_BOUND } from "../../src/base/limits.ts";
 import { Editor } from "../../src/spirv/edit/editor.ts";
 import { FlowGraph } from "../../src/spirv/edit/flow.ts";
 import { bodyStart, mergeOf } from "../../src/spirv/edit/functions.ts";
@@ -98,7 +99,7 @@ describe("the editor", () => {
     const [fn] = editor.functions;
     const look = () => {
       const graph = new FlowGraph(editor, fn);
-      const loop = graph.loopAt(graph.nodes.get(fn.blocks[1].label));
+      const loop = graph.loopAt(graph.find(fn.blocks[1].label));
       return { graph, loop, exit: findExitTest(editor, graph, loop) };
     };
     const before = look();
@@ -107,4 +108,12 @@ describe("the editor", () => {
     expect(look().exit.block).toBe(before.loop.latch.block);
     expect(validationErrors(editor.encode())).toBe("");
   });
+});
+
+test("an edit that passes SPIR-V's id bound is refused", () => {
+  const editor = new Editor(decodeModule(assemble("OpCapability Shader")));
+  while (editor.bound < MAX_ID_BOUND) editor.newId();
+  expect(new Uint32Array(editor.encode().buffer)[3]).toBe(MAX_ID_BOUND);
+  editor.newId();
+  expect(() => editor.encode()).toThrow("would need more than 4194303 ids");
 });
