@@ -8,6 +8,7 @@ import { findInputs, type Input, SHADER_EXTENSION } from "./inputs.ts";
 import { Destination } from "./outputs.ts";
 import { Progress } from "./progress.ts";
 import { Scheduler } from "./scheduler.ts";
+import { warmUpSooner } from "./short-run.ts";
 import { beforeSignal } from "./signals.ts";
 import { Exit, isStdoutClosed, print, UsageError, warn } from "./terminal.ts";
 import { failureOf, INTERNAL, type Perform } from "./work.ts";
@@ -50,6 +51,7 @@ export class Batch {
   /** Performs an action on each input and on each module of an archive, going on past failures. */
   async processEach<Settings>(perform: Perform<Settings>, settings: Settings): Promise<Exit> {
     const { destination, mode, counts } = this;
+    warmUpSooner(this.inputs);
     const isCutOff = (): boolean => destination === undefined && !this.takeRow && isStdoutClosed();
     const scheduler = new Scheduler(
       perform,

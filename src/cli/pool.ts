@@ -33,7 +33,7 @@ export class Pool {
     this.ready = this.run(empty).then(
       () => {
         // Left alone, each heap grows to several times what the largest module needs before it is collected.
-        // Changing a flag any earlier would keep the threads from using Node's compiled modules as they start.
+        // Once a flag has changed, threads start without Node's compiled modules, so this waits for them.
         setFlagsFromString("--heap-growing-percent=20");
         this.isReady = true;
       },
