@@ -6,8 +6,8 @@ import { listing } from "../amd/isa/listing.ts";
 import { chipOf } from "../amd/program.ts";
 import { ShaderError } from "../base/errors.ts";
 import { checkInputSize } from "../spirv/read.ts";
-import { checkedElsewhere, checkOptions } from "./arguments.ts";
 
+/** Other keys are allowed, so that a compiled stage or the options of `compile` will do. */
 export interface CodeOptions {
   target: ChipName | "a740";
   /** Whether lane masks are one SGPR or two; 64 by default. The bytes do not tell. */
@@ -31,7 +31,6 @@ export function chipFor(options: CodeOptions): Chip | undefined {
   const { target, waveSize = 64 } = options ?? {};
   if (!CODE_TARGETS.includes(target))
     refuse("options/target", `the target must be one of ${CODE_TARGETS.join(", ")}, not ${JSON.stringify(target)}`);
-  checkOptions(options, { target: checkedElsewhere, waveSize: checkedElsewhere });
   if (waveSize !== 32 && waveSize !== 64) refuse("options/wave-size", "the wave size must be 32 or 64");
   if (target !== "a740") return chipOf({ target, waveSize });
   return waveSize === 64 ? undefined : refuse("options/wave-size", "a740 has no waves of 32 lanes");

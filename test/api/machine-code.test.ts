@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { CHIPS } from "../../src/amd/isa/chip.ts";
 import { assembleCode, compile, disassembleCode } from "../../src/index.ts";
+import { kernel } from "../lower/kernel.ts";
 import { hasCases, trapCases } from "../support/corpus.ts";
 import { assembleListings, hasLlvmMc } from "../support/llvm-mc.ts";
 
@@ -81,4 +82,9 @@ test.each([
   [{ target: "gfx1100", waveSize: 16 }, "32 or 64"],
 ])("the options %j are refused", (options, message) => {
   expect(() => disassembleCode(new Uint8Array(), options as never)).toThrow(message);
+});
+
+test("a compiled stage will do as the options", () => {
+  const [stage] = compile(kernel({ body: "OpStore %out %x" }), { target: "gfx1030", waveSize: 32 }).stages;
+  expect(disassembleCode(stage.code, stage)).toBe(disassembleCode(stage.code, { target: "gfx1030", waveSize: 32 }));
 });
