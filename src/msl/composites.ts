@@ -133,7 +133,8 @@ function assembled(cx: Translation, layout: Layout, parts: Value[]): string {
 function spelled(cx: Translation, value: Value, layout: Layout): string {
   const text = converted(value, layout);
   if (text !== "") return text;
-  if (value.type !== layout.type && !value.type.isNumeric) cx.invalid("a constituent has the wrong type");
+  const isAlike = value.type.isNumeric && layout.type.isNumeric && value.type.length === layout.type.length;
+  if (value.type !== layout.type && !isAlike) cx.invalid("a constituent has the wrong type");
   if (!layout.rowMajor) return assembled(cx, layout, partsOf(cx, value, value.type.length));
   const rows = Array.from(
     { length: value.type.element.length },

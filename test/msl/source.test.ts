@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { compile } from "../../src/api/compile.ts";
 import { run } from "../../src/api/run.ts";
 import { mutateModule, unlessRefused } from "../fuzz/mutate.ts";
+import { kernel } from "../lower/kernel.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
 import { Random } from "../support/random.ts";
 import { checkMetal, hasClang } from "./clang.ts";
@@ -182,4 +183,12 @@ describe.skipIf(!tools.glslang || !hasClang)("a killed invocation in Metal", () 
     expect(result.images.target.bytes.some((byte) => byte !== 0)).toBe(true);
     expect(await checkMetal([metal(module)])).toEqual([undefined]);
   });
+});
+
+test("a number in place of a struct constituent is refused", () => {
+  const module = kernel({
+    globals: "%Inner = OpTypeStruct %uint %uint %Outer = OpTypeStruct %Inner %uint",
+    body: "%outer = OpCompositeConstruct %Outer %x %x %r = OpCompositeExtract %uint %outer 1 OpStore %out %r",
+  });
+  expect(() => compile(module, { target: "msl" })).toThrow("a constituent has the wrong type");
 });
