@@ -35,7 +35,7 @@ export interface BufferShape {
 }
 
 const SPIRV_1_3 = 0x10300;
-/** Each takes about 4 KB while the module is rewritten. */
+/** Each takes about 8 KB while the module is rewritten. */
 const MAX_SITES = 200_000;
 /** Functions, each counted for every entry point that may run it. */
 const MAX_REACHED = 1 << 21;

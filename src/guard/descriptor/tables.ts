@@ -3,7 +3,8 @@ import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Id } from "../../spirv/edit/editor.ts";
 import { MemorySemantics, Op } from "../../spirv/enums.generated.ts";
 import type { GuardContext } from "../context.ts";
-import type { FirstRecord } from "../notes.ts";
+import type { Fault } from "../log.ts";
+import type { FirstRecord, Share } from "../notes.ts";
 import { isBelow, isZero } from "../origin/integers.ts";
 import {
   BINDING_TABLE,
@@ -63,37 +64,50 @@ function factsOf(b: Builder, [index, wanted, row, length]: Request): Id[] {
   return [index, length, wanted, b.word(0), b.word(0), b.word(0), row];
 }
 
-/** Completes a fault's facts, and fills in the compatible record if it is the first on the device. */
 const RECORD: FirstRecord = {
   name: "firstDescriptorFault",
-  offer(cx, b, fault, { isOwn, isFirst, total = fault.count }) {
-    const { site, reason, facts } = fault;
-    const [index, length, wanted] = facts;
-    const row = facts[DescriptorDetail.DirectoryRow];
-    const slot = lookUp(cx, b, [index, wanted, row, length]);
-    const hasSlot = isOwn ? b.and(isOwn, slot.isInRange) : slot.isInRange;
-    const [slotMask, cookie, timestamp] = [slot.mask, slot.cookie, slot.timestamp].map((word, i) =>
-      b.select(hasSlot, word, facts[DescriptorDetail.SlotMask + i]),
+  offer(cx, b, fault, share) {
+    const { facts } = fault;
+    if (share.isOwn === undefined) return { ...fault, facts: record(cx, b, fault, share) };
+    // lavapipe runs a loop's body once though no invocation enters it, but it does skip this branch and its loads.
+    const isWanted = b.and(share.isOwn, b.not(isZero(b, fault.count)));
+    const types = facts.map(() => b.types.u32);
+    const completed = b.choose(
+      isWanted,
+      types,
+      () => record(cx, b, fault, share),
+      () => [...facts],
     );
-    const count = (): void => {
-      const before = cx.atomic(b, Op.AtomicIAdd, globalWord(cx, b, DESCRIPTOR_GLOBAL.counter), total);
-      b.ifThen(isZero(b, before), () => {
-        const [hashLow, hashHigh] = shaderHash(cx).map((word) => b.word(word));
-        const record = { hashLow, hashHigh, index, heapId: slot.heapId, cookie, site, wantedMask: wanted, slotMask };
-        for (const [name, value] of Object.entries(record)) {
-          cx.publish(b, globalWord(cx, b, DESCRIPTOR_GLOBAL[name as keyof typeof record]), value);
-        }
-        // The host takes fault bits to mean that the rest is complete.
-        const release = b.word(MemorySemantics.Release | MemorySemantics.UniformMemory);
-        b.emit(Op.AtomicStore, globalWord(cx, b, DESCRIPTOR_GLOBAL.faultBits), cx.scope, release, reason);
-      });
-    };
-    if (isFirst) b.ifThen(isFirst, count);
-    else count();
-    const slots = isOwn ? b.select(isOwn, slot.count, length) : slot.count;
-    return { ...fault, facts: [index, slots, wanted, slotMask, cookie, timestamp, row] };
+    return { ...fault, facts: completed };
   },
 };
+
+/** Gives a fault's facts with those of its slot, and fills in the compatible record if it is the first on the device. */
+function record(cx: GuardContext, b: Builder, fault: Fault, { isFirst, total = fault.count }: Share): Id[] {
+  const { site, reason, facts } = fault;
+  const [index, length, wanted] = facts;
+  const row = facts[DescriptorDetail.DirectoryRow];
+  const slot = lookUp(cx, b, [index, wanted, row, length]);
+  const [slotMask, cookie, timestamp] = [slot.mask, slot.cookie, slot.timestamp].map((word) =>
+    b.select(slot.isInRange, word, b.word(0)),
+  );
+  const count = (): void => {
+    const before = cx.atomic(b, Op.AtomicIAdd, globalWord(cx, b, DESCRIPTOR_GLOBAL.counter), total);
+    b.ifThen(isZero(b, before), () => {
+      const [hashLow, hashHigh] = shaderHash(cx).map((word) => b.word(word));
+      const words = { hashLow, hashHigh, index, heapId: slot.heapId, cookie, site, wantedMask: wanted, slotMask };
+      for (const [name, value] of Object.entries(words)) {
+        cx.publish(b, globalWord(cx, b, DESCRIPTOR_GLOBAL[name as keyof typeof words]), value);
+      }
+      // The host takes fault bits to mean that the rest is complete.
+      const release = b.word(MemorySemantics.Release | MemorySemantics.UniformMemory);
+      b.emit(Op.AtomicStore, globalWord(cx, b, DESCRIPTOR_GLOBAL.faultBits), cx.scope, release, reason);
+    });
+  };
+  if (isFirst) b.ifThen(isFirst, count);
+  else count();
+  return [index, slot.count, wanted, slotMask, cookie, timestamp, row];
+}
 
 /** Notes a fault for later, unless its bits are zero. */
 export function noteFault(cx: GuardContext, b: Builder, site: number, faultBits: Id, request: Request): void {
