@@ -1,13 +1,8 @@
 /** The guards take modules that no validator has seen, and refuse here what they could not reason about. */
 import { HEADER_WORDS } from "../spirv/binary.ts";
-import type { Editor, Inst } from "../spirv/edit/editor.ts";
-import { Op } from "../spirv/enums.generated.ts";
+import type { Editor } from "../spirv/edit/editor.ts";
 import { coreInstructions } from "../spirv/grammar.ts";
-
-const SCALAR_WIDTHS = [4, 6, 8, 16, 32, 64];
-/** Long vectors have far fewer components. */
-const MOST_COMPONENTS = 0xffff;
-const MOST_COLUMNS = 4;
+import { senselessSize } from "../spirv/type-sizes.ts";
 
 let knownOpcodes: Uint8Array | undefined;
 
@@ -16,7 +11,8 @@ export function refuseUnknown(editor: Editor): void {
   knownOpcodes ??= new Uint8Array(0x10000);
   for (let at = HEADER_WORDS; at < words.length; at += words[at] >>> 16) {
     const opcode = words[at] & 0xffff;
-    if (opcode >= Op.TypeInt && opcode <= Op.TypeMatrix) checkSize(editor, at, opcode);
+    const problem = senselessSize(words, at);
+    if (problem !== undefined) throw editor.error(at, "invalid/type", problem);
     if (knownOpcodes[opcode] === 1) continue;
     if (coreInstructions().byValue(opcode) === undefined) {
       const hint = "Compile the shader without the extension that adds this instruction.";
@@ -24,14 +20,4 @@ export function refuseUnknown(editor: Editor): void {
     }
     knownOpcodes[opcode] = 1;
   }
-}
-
-function checkSize(editor: Editor, type: Inst, opcode: Op): void {
-  const isScalar = opcode <= Op.TypeFloat;
-  const size = editor.word(type, isScalar ? 2 : 3);
-  const most = opcode === Op.TypeVector ? MOST_COMPONENTS : MOST_COLUMNS;
-  if (isScalar ? SCALAR_WIDTHS.includes(size) : size >= 1 && size <= most) return;
-  const what = isScalar ? "scalar" : opcode === Op.TypeVector ? "vector" : "matrix";
-  const unit = isScalar ? "bits" : opcode === Op.TypeVector ? "components" : "columns";
-  throw editor.error(type, "invalid/type", `no ${what} has ${size} ${unit}`);
 }

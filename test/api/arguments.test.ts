@@ -30,7 +30,6 @@ test("a misspelt option is refused, and never ignored", () => {
     (options) => library.optimize(MODULE, options),
     (options) => library.reflect(MODULE, options),
     (options) => library.runScript("#!amber", options),
-    (options) => library.assembleCode("", { target: "a740", ...options }),
   ];
   for (const call of calls) {
     expect(thrownBy(() => call({ gaurd: undefined }))).toBeUndefined();

@@ -90,6 +90,11 @@ describe("optimize", () => {
     );
   });
 
+  test("refuses a vector of a senseless size, even unvalidated", () => {
+    const module = kernel({ globals: "%huge = OpTypeVector %uint 2147483648", body: "" });
+    expect(() => optimize(module, { skipValidation: true })).toThrow("no vector has 2147483648 components");
+  });
+
   test("refuses to freeze a vector's length at zero", () => {
     const module = kernel({
       imports: 'OpCapability LongVectorEXT OpExtension "SPV_EXT_long_vector"',

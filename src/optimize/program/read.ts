@@ -3,6 +3,7 @@ import { NONE, type Value } from "../../ir/code.ts";
 import { resultPosition } from "../../spirv/binary.ts";
 import { Section, sectionOf } from "../../spirv/edit/sections.ts";
 import { Op, StorageClass } from "../../spirv/enums.generated.ts";
+import { senselessSize } from "../../spirv/type-sizes.ts";
 import { Func } from "./blocks.ts";
 import { highBits, isConstant } from "./constants.ts";
 import { Decoder } from "./decode.ts";
@@ -130,6 +131,8 @@ function readGlobal(p: Program, decoder: Decoder, at: number): void {
   if (sectionOf(opcode) !== Section.Globals || (at > p.module.firstFunction && !isExtended)) {
     p.fail("invalid/layout", "the instruction is out of its place in the module", at);
   }
+  const problem = senselessSize(words, at);
+  if (problem !== undefined) p.fail("invalid/type", problem, at);
   const row = decoder.row(at, 0);
   if (opcode === Op.TypeForwardPointer) {
     const pointer = code.operand(row, 0);
