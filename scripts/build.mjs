@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { buildWeb } from "./build-web.mjs";
@@ -23,7 +23,7 @@ const lateImports = {
     bundler.onResolve(
       { filter: /^(node:(child_process|zlib|v8)|fast-png|@noble\/hashes\/sha2\.js)$/ },
       ({ path, importer, namespace }) =>
-        namespace === "late" || !/[/\\](src|commander)[/\\]/.test(importer)
+        namespace === "late" || !/^src[/\\]|node_modules[/\\]commander[/\\]/.test(relative(".", importer))
           ? undefined
           : { path, namespace: "late", sideEffects: false },
     );

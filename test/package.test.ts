@@ -38,7 +38,8 @@ function packed() {
 describe.skipIf(!findTool("git"))("installed outside the checkout", { timeout: 300_000 }, () => {
   beforeAll(() => {
     root = mkdtempSync(join(tmpdir(), "shaderwright-"));
-    source = join(root, "source");
+    // Many people keep their checkouts in a folder of this name, which the build must not take for its own.
+    source = join(root, "src");
     for (const name of readdirSync(checkout).filter((name) => SOURCES.test(name))) {
       cpSync(join(checkout, name), join(source, name), { recursive: true });
     }
