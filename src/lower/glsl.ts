@@ -20,8 +20,8 @@ import {
   floatsOf,
   numberAt,
   numberResult,
-  partsOfBits,
   partsOfFloats,
+  partsOfWords,
   signedOf,
   wordsAt,
 } from "./numbers.ts";
@@ -251,7 +251,7 @@ function lowerSplit(cx: Lowering, instruction: Glsl): void {
   const { members } = cx.resultType;
   if (!target && members.length !== 2) cx.wrongResultType();
   const secondType = target ? target.type : members[1].type;
-  const isExponent = secondType.scalar.kind === Kind.Int && secondType.width < 64 && secondType.length === type.length;
+  const isExponent = secondType.scalar.kind === Kind.Int && secondType.length === type.length;
   const fits = isModf ? sameShape(secondType, type) : isExponent;
   if (!fits || !sameShape(target ? cx.resultType : members[0].type, type)) cx.wrongResultType();
 
@@ -259,7 +259,7 @@ function lowerSplit(cx: Lowering, instruction: Glsl): void {
   const seconds = xs.map((x) => (isModf ? b.unary(LaneOp.FTrunc, x) : b.unary(LaneOp.FExponent, x, Type.Word)));
   const firsts = xs.map((x, i) => (isModf ? fractionOf(b, x, seconds[i]) : b.unary(LaneOp.FSignificand, x)));
   const first = partsOfFloats(cx, firsts, type.width);
-  const second = isModf ? partsOfFloats(cx, seconds, type.width) : partsOfBits(b, seconds, secondType.width);
+  const second = isModf ? partsOfFloats(cx, seconds, type.width) : partsOfWords(b, seconds, secondType.width, true);
   if (target) store(cx, target, second, 0);
   cx.define(target ? first : [...first, ...second]);
 }

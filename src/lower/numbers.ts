@@ -71,11 +71,17 @@ export function conditionAt(cx: Lowering, index: number): Value {
   return numberAt(cx, index, Kind.Bool, 1).parts[0];
 }
 
-/** An integer operand of any width, each component cut or extended to a Word. */
+/** An integer operand of any width, as Words. A signed one saturates, since a far exponent or coordinate has a meaning. */
 export function wordsAt(cx: Lowering, index: number, length = 0, signed = false): readonly Value[] {
   const { type, parts } = numberAt(cx, index, Kind.Int, length);
-  if (type.width === 64) return parts.filter((_, i) => i % 2 === 0);
-  return signed && type.width < 32 ? mapWith(cx.b, parts, type.width, signExtend) : parts;
+  if (type.width < 64) return signed && type.width < 32 ? mapWith(cx.b, parts, type.width, signExtend) : parts;
+  const lows = parts.filter((_, i) => i % 2 === 0);
+  return signed ? lows.map((low, i) => saturate(cx.b, low, parts[2 * i + 1])) : lows;
+}
+
+function saturate(b: LaneBuilder, low: Value, high: Value): Value {
+  const fits = b.binary(LaneOp.IEq, high, b.withConstant(LaneOp.SShr, low, 31));
+  return b.select(fits, low, b.withConstant(LaneOp.Xor, b.withConstant(LaneOp.SShr, high, 31), 0x7fffffff));
 }
 
 /** A float operand of any width, each component as a 32-bit float. */
@@ -122,9 +128,16 @@ export function defineFloats(cx: Lowering, values: readonly Value[]): void {
 
 /** Gives Words as an integer result of any width. */
 export function defineWords(cx: Lowering, words: readonly Value[], signed = false): void {
-  const { b } = cx;
-  const { width } = numberResult(cx, Kind.Int);
-  defineBits(cx, width === 64 ? words.map((word) => widen(b, word, signed)) : words);
+  cx.define(partsOfWords(cx.b, words, numberResult(cx, Kind.Int).width, signed));
+}
+
+export function partsOfWords(
+  b: LaneBuilder,
+  words: readonly Value[],
+  width: number,
+  signed: boolean,
+): readonly Value[] {
+  return partsOfBits(b, width === 64 ? words.map((word) => widen(b, word, signed)) : words, width);
 }
 
 /** The Words of a Word, a Pair or a wider value. */

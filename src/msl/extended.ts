@@ -90,7 +90,7 @@ function translateGlsl(cx: Translation, instruction: Glsl): boolean {
     case Glsl.FrexpStruct:
       return split(cx, "frexp", instruction === Glsl.FrexpStruct);
     case Glsl.Ldexp:
-      cx.define(`ldexp(${cx.textAt(5)}, ${vectorName("int", type.length)}(${cx.integerAt(6, true).text}))`);
+      cx.define(`ldexp(${cx.textAt(5)}, ${exponentAt(cx, 6)})`);
       return true;
     case Glsl.PackHalf2x16:
       cx.define(`as_type<${type.name}>(half2(${operands(cx)}))`);
@@ -124,6 +124,14 @@ function translateGlsl(cx: Translation, instruction: Glsl): boolean {
   if (instruction <= Glsl.PackUnorm2x16) defineInteger(cx, false, `${name}(${operands(cx)})`);
   else cx.define(`${name}(${cx.integerAt(5, false).text})`);
   return true;
+}
+
+/** Metal takes an `int`. A wider exponent is held to a range that no float spans, since cutting it could leave a small one. */
+function exponentAt(cx: Translation, index: number): string {
+  const { type, text } = cx.integerAt(index, true);
+  const wide = vectorName("long", type.length);
+  const held = type.width === 64 ? `clamp(${text}, ${wide}(-4096), ${wide}(4096))` : text;
+  return `${vectorName("int", type.length)}(${held})`;
 }
 
 /** Metal's geometric functions take only vectors. */

@@ -4,9 +4,11 @@ import { compile } from "../../src/api/compile.ts";
 import { tools } from "../support/oracles.ts";
 import { runOnBoth } from "./engines.ts";
 import { assembleSpirv, expectLanes, range } from "./lane-table.ts";
-import { expectRows, F16, F32, FLOATS, INTEGERS, row, U32, withEdges, within } from "./scalar-table.ts";
+import { expectRows, F16, F32, FLOATS, I64, INTEGERS, row, U32, upTo, withEdges, within } from "./scalar-table.ts";
 
 const INTRINSICS = "#extension GL_EXT_spirv_intrinsics : require\n";
+/** Exponents that take any float to zero, whatever their low words say. */
+const FAR = [-(2n ** 63n), -(2n ** 32n), 3n - 2n ** 32n, -(2n ** 31n) - 1n, -(2n ** 31n)];
 
 /** A module around some functions. `a`, `b` and `out` are buffers of words, and `%id` is there for the taking. */
 function kernel(functions: string, entries = ["main"]): Uint8Array {
@@ -205,6 +207,13 @@ describe.skipIf(!tools.glslang || !tools.spirvAs || !tools.spirvVal)("beyond GLS
         row(`between(a, ${T}(-2), ${T}(3))`, [odd], type, (a) => least(most(a, -2), 3)),
         row(`${T} whole; split(a, whole) - whole`, [type], type, (a) => (a % 1) - Math.trunc(a)),
         row("int power; ldexp(mantissa(a, power), power)", [type], type, (a) => a),
+        row("int64_t power; scaleFar(wideMantissa(a, power), power)", [type], type, (a) => a),
+        row<number | bigint>(
+          "scaleFar(a, b)",
+          [type, { ...upTo(I64, -9, 9), edges: FAR }],
+          type,
+          (a, b) => Number(a) * 2 ** Number(b),
+        ),
         row("quantize(a)", [withEdges(F32, 1e-5, -1e5, NaN, 2 ** -14)], F32, (a) =>
           Math.abs(a) < F16.leastNormal ? 0 : F16.round(a),
         ),
@@ -214,7 +223,8 @@ describe.skipIf(!tools.glslang || !tools.spirvAs || !tools.spirvVal)("beyond GLS
         .join("\n")}
       spirv_instruction(id = 140) ${T} remainder(${T} a, ${T} b); spirv_instruction(id = 116) float quantize(float a);
       ${extended(79, `least(${T} a, ${T} b)`)} ${extended(80, `most(${T} a, ${T} b)`)} ${extended(81, `between(${T} a, ${T} b, ${T} c)`)}
-      ${extended(35, `split(${T} a, spirv_by_reference ${T} b)`)} ${extended(51, `mantissa(${T} a, spirv_by_reference int b)`)}`,
+      ${extended(35, `split(${T} a, spirv_by_reference ${T} b)`)} ${extended(51, `mantissa(${T} a, spirv_by_reference int b)`)}
+      ${extended(51, `wideMantissa(${T} a, spirv_by_reference int64_t b)`)} ${extended(53, `scaleFar(${T} a, int64_t b)`)}`,
     );
   });
 

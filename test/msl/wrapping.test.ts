@@ -32,4 +32,19 @@ describe.skipIf(!tools.glslang)("signed arithmetic in Metal", () => {
     if (result instanceof Error) throw result;
     expect([...result.buffers.data.u32].slice(2)).toEqual([0, most, 2, least, least, least, 0xc0000000]);
   });
+
+  test.skipIf(!hasClang)("a 64-bit exponent is not cut to its low word", { timeout: 120_000 }, async () => {
+    const source = `#version 460
+      #extension GL_EXT_shader_explicit_arithmetic_types : require
+      #extension GL_EXT_spirv_intrinsics : require
+      spirv_instruction(set = "GLSL.std.450", id = 53) vec2 scale(vec2 x, i64vec2 exponent);
+      layout(binding = 0) buffer Data { i64vec2 exponents; uvec2 results; };
+      void main() { results = uvec2(scale(vec2(3), exponents)); }`;
+    const u32 = [1, 0xffffffff, 1, 0, 9, 9];
+    const [result] = await runAsMetal([
+      { shader: compileGlsl(source, "comp"), buffers: { data: { set: 0, binding: 0, u32 } } },
+    ]);
+    if (result instanceof Error) throw result;
+    expect([...result.buffers.data.u32].slice(4)).toEqual([0, 6]);
+  });
 });
