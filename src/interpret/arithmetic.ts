@@ -23,7 +23,7 @@ export function runArithmetic(file: RegisterFile, active: LaneList, step: Arithm
 }
 
 /** The commonest operations have loops of their own, which saves a call for each lane. A test holds them to `evaluate`. */
-function runNarrow(
+export function runNarrow(
   { words, floats }: RegisterFile,
   { lanes, count }: LaneList,
   { op, type }: ArithmeticStep,

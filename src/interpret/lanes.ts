@@ -25,7 +25,8 @@ export interface RegisterFile {
 }
 
 export function copyLanes(words: Int32Array, { lanes, count }: LaneList, target: Register, source: Register): void {
-  for (let i = 0; i < count; i++) words[target + lanes[i]] = words[source + lanes[i]];
+  if (count === LANES) words.copyWithin(target, source, source + LANES);
+  else for (let i = 0; i < count; i++) words[target + lanes[i]] = words[source + lanes[i]];
 }
 
 export function fillLanes(words: Int32Array, { lanes, count }: LaneList, target: Register, bits: number): void {

@@ -25,7 +25,7 @@ export type Register = number;
 
 /** Reads as zero, and stands for an absent operand. It is as long as the longest operand. */
 export const ZERO: Register = 0;
-const ZERO_WORDS = 4;
+export const ZERO_WORDS = 4;
 const LEAST_OPERANDS = 5;
 
 export class Step {
@@ -36,6 +36,8 @@ export class Step {
   readonly origin: number;
   readonly result: Register;
   readonly flushesDenormals: boolean;
+  /** Whether it is plain arithmetic from single words to a single word. */
+  isNarrow = false;
   /** At least five, padded with ZERO. */
   readonly operands: Register[];
   /** The words in each of them; 0 for an absent one. */
@@ -138,6 +140,8 @@ export class Program {
       isInvariant &&= code.opcode(operand) <= LaneOp.Undef || this.isInvariant[operand] === 1;
     }
     step.operandWords = this.shared(words);
+    step.isNarrow =
+      isArithmetic(op) && op !== LaneOp.Vec && !step.flushesDenormals && wordsOf(step.type) === 1 && words[0] === 1;
     this.isInvariant[inst] = Number(isInvariant);
     this.hasBarrier ||= op === LaneOp.Barrier && (step.immediate & Barrier.Execution) !== 0;
     this.needsHelpers ||= op === LaneOp.QuadSwizzle || (op === LaneOp.Image && imageNeedsQuad(flags));

@@ -3,13 +3,14 @@ import { InternalError, ShaderError } from "../base/errors.ts";
 import { type Environment, LANES } from "../job/engine.ts";
 import { Barrier, Branch, LAST_ARITHMETIC, LaneOp } from "../lane/ops.ts";
 import { countBits } from "../semantics/integer.ts";
-import { runArithmetic } from "./arithmetic.ts";
+import { runArithmetic, runNarrow } from "./arithmetic.ts";
 import type { DescriptorTable } from "./descriptors.ts";
 import { runFlushing } from "./float-mode.ts";
 import { runImage } from "./images.ts";
-import { copyLanes, fillLanes, LaneList } from "./lanes.ts";
+import { fillLanes, LaneList, wordsOf } from "./lanes.ts";
 import { runAtomic, runLoad, runStore } from "./memory.ts";
-import type { Program, Step } from "./program.ts";
+import { type Program, type Step, ZERO, ZERO_WORDS } from "./program.ts";
+import { Uniforms } from "./uniforms.ts";
 
 /** What differs between stages. */
 export interface StageInputs {
@@ -32,6 +33,8 @@ export interface WatchedEnvironment extends Environment {
 /** An image instruction takes about as long as this many others. */
 const IMAGE_STEPS = 32;
 const NO_SHARED_MEMORY = new DataView(new ArrayBuffer(0));
+const FIRST_LANE = new LaneList();
+FIRST_LANE.setFirst(1);
 
 export class Subgroup {
   readonly words: Int32Array;
@@ -46,6 +49,7 @@ export class Subgroup {
   index = 0;
   /** Two words for each label: the lanes that wait there. */
   private readonly waiting: Int32Array;
+  private readonly uniforms: Uniforms;
   private readonly taken = new LaneList();
   private position = 0;
   private stepsRun = 0;
@@ -71,10 +75,16 @@ export class Subgroup {
     this.pushConstants = new DataView(buffer, byteOffset, length);
     this.constantTable = new DataView(new Int32Array(shader.table).buffer);
     this.active.setFirst(LANES);
-    for (const { register, bits } of program.constants) fillLanes(this.words, this.active, register, bits);
+    this.uniforms = new Uniforms(this.words);
+    this.uniforms.add(ZERO, ZERO_WORDS);
+    for (const { register, bits } of program.constants) {
+      fillLanes(this.words, this.active, register, bits);
+      this.uniforms.add(register, 1);
+    }
     for (const step of program.prologue) {
       environment.watcher?.see(this, step);
       this.execute(step);
+      this.uniforms.add(step.result, wordsOf(step.type));
     }
   }
 
@@ -82,7 +92,9 @@ export class Subgroup {
   restart(): void {
     this.position = 0;
     this.stepsRun = 0;
-    this.environment.watcher?.start(this);
+    // A watcher reads every lane.
+    if (this.environment.watcher) this.environment.watcher.start(this);
+    else this.uniforms.start(this.active);
     if (this.scratch.byteLength === 0) return;
     new Uint8Array(this.scratch.buffer).fill(0);
     this.environment.steps.countClearing(this.scratch.byteLength);
@@ -100,10 +112,12 @@ export class Subgroup {
       const step = body[this.position++];
       this.stepsRun++;
       watcher?.see(this, step);
-      if (step.op >= LaneOp.Demote) this.control(step);
+      if (step.isNarrow) this.compute(step);
+      else if (step.op >= LaneOp.Demote) this.control(step);
       else if (step.op !== LaneOp.Barrier) this.execute(step);
       else isAtBarrier = (step.immediate & Barrier.Execution) !== 0;
     }
+    for (const register of this.program.outputs.values()) this.uniforms.spread(register);
     // The limits are checked at loops, so that the message can name one. This is for a run that met none.
     if (wasSpent) throw this.overrun(this.longestLoop());
     steps.used += 1 + this.stepsRun - before;
@@ -117,8 +131,15 @@ export class Subgroup {
     return new ShaderError({ code: `run/${code}`, message: `${who} ${problem}`, at: shader.locate(step.origin), hint });
   }
 
+  private compute(step: Step): void {
+    const { operands } = step;
+    const lanes = this.uniforms.prepareNarrow(step, this.active) ? FIRST_LANE : this.active;
+    runNarrow(this, lanes, step, step.result, operands[0], operands[1], operands[2]);
+  }
+
   private execute(step: Step): void {
     const { op } = step;
+    this.uniforms.prepare(step, this.active);
     if (step.flushesDenormals) runFlushing(this.words, this.active, step, this.program.shader.floatMode);
     else if (op <= LAST_ARITHMETIC) runArithmetic(this, this.active, step);
     else if (op <= LaneOp.FlatInput) this.inputs.read(this, step);
@@ -187,7 +208,7 @@ export class Subgroup {
       if (this.stepsRun > this.lastStep) throw this.overrun(this.longestLoop());
     } else {
       this.takeLanes(step, op === LaneOp.Demote && this.program.needsHelpers);
-      this.movePhis(step, taken);
+      if (taken.count > 0) this.movePhis(step, taken);
       for (let i = 0; i < taken.count; i++) {
         const lane = taken.lanes[i];
         if (op <= LaneOp.Kill) this.isHelper[lane] = 1;
@@ -200,17 +221,22 @@ export class Subgroup {
   /** Lists in `taken` the active lanes that meet the step's condition. They leave `active` unless they `stay`. */
   private takeLanes({ operands, operandWords, flags }: Step, stay: boolean): void {
     const { active, taken, words } = this;
-    const { count } = active;
+    const { lanes, count } = active;
+    const condition = operands[0];
     // An absent condition reads as zero, and takes every lane.
     const wanted = operandWords[0] === 0 || flags & Branch.Negated ? 0 : 1;
-    active.count = 0;
     taken.count = 0;
-    for (let i = 0; i < count; i++) {
-      const lane = active.lanes[i];
-      const isTaken = words[operands[0] + lane] === wanted;
+    if (this.uniforms.has(condition) && words[condition] !== wanted) return;
+    this.uniforms.spread(condition);
+    let kept = 0;
+    while (kept < count && words[condition + lanes[kept]] !== wanted) kept++;
+    for (let i = kept; i < count; i++) {
+      const lane = lanes[i];
+      const isTaken = words[condition + lane] === wanted;
       if (isTaken) taken.add(lane);
-      if (stay || !isTaken) active.add(lane);
+      if (stay || !isTaken) lanes[kept++] = lane;
     }
+    active.count = kept;
   }
 
   /** Adds the lanes in the two words at `first` of `waiting` to the active ones, keeping them in order. */
@@ -228,7 +254,7 @@ export class Subgroup {
   }
 
   private movePhis({ moves }: Step, lanes: LaneList): void {
-    for (let i = 0; i < moves.length; i += 2) copyLanes(this.words, lanes, moves[i], moves[i + 1]);
+    for (let i = 0; i < moves.length; i += 2) this.uniforms.copy(lanes, moves[i], moves[i + 1]);
   }
 
   /** Of the loops around the position, the innermost that has taken at least half as long as the outermost. */

@@ -18,9 +18,11 @@ const draw = (refusal: RegExp, fields: object): PastLimit =>
     draws: [{ vertex: "module", fragment: "module", count: 3, colors: [{ image: "a" }], ...fields }],
   }));
 
-const loop = (rounds: string): Kernel => ({
-  body: `OpBranch %head\n%head = OpLabel\n%round = OpPhi %uint %c0 %entry %next %head
-%next = OpIAdd %uint %round %c2\n%again = OpINotEqual %bool %next ${rounds}
+/** Counts in twos from `first` to `end`. */
+const loop = (first: string, end: string): Kernel => ({
+  body: `%even = OpIMul %uint %x %c2
+OpBranch %head\n%head = OpLabel\n%round = OpPhi %uint ${first} %entry %next %head
+%next = OpIAdd %uint %round %c2\n%again = OpINotEqual %bool %next ${end}
 OpLoopMerge %exit %head None\nOpBranchConditional %again %head %exit\n%exit = OpLabel\nOpStore %out %next`,
 });
 
@@ -49,6 +51,8 @@ export const PAST_IN_JOBS: Record<string, PastLimit> = {
   "colour targets": draw(/limit of 8/, { colors: new Array(9).fill({ image: "a" }) }),
   "commands of a script": script(/100000 commands/, "REPEAT 4000000000\nCOPY a TO a\nEND"),
   "memory of the interpreter": job(/allows 268435456/, () => ({}), array("Private", 2 ** 22)),
-  "steps of a subgroup": slow(job(/after 10000000 steps/, () => ({}), loop("%c1"))),
-  "steps of a job": slow(job(/50000000/, () => ({ groups: [1000] }), loop("%c2000000"))),
+  "steps of a subgroup": slow(job(/after 10000000 steps/, () => ({}), loop("%c0", "%c1"))),
+  "steps of a subgroup, whose lanes differ": slow(job(/after 10000000 steps/, () => ({}), loop("%even", "%c1"))),
+  "steps of a job": slow(job(/50000000/, () => ({ groups: [1000] }), loop("%c0", "%c2000000"))),
+  "steps of a job, whose lanes differ": slow(job(/50000000/, () => ({ groups: [1000] }), loop("%even", "%c2000000"))),
 };
