@@ -19,6 +19,7 @@ import {
   naming,
   pickEntry,
 } from "../job/load.ts";
+import type { StepTally } from "../job/steps.ts";
 import { type LaneShader, REFERENCE_CAPABILITIES } from "../lane/shader.ts";
 import { lowerEntryPoint } from "../lower/entry-point.ts";
 import type { Source } from "../lower/source.ts";
@@ -85,7 +86,7 @@ export function jobRunner(options: RunOptions): (job: Job) => RunResult<FaultRep
 }
 
 export function runnerOn(backend: Backend, { readFile, guard }: RunOptions): (job: Job) => RunResult<FaultReport> {
-  const tally = { steps: 0 };
+  const tally = { steps: 0, subgroups: 0 };
   return (job) => runOn(backend, job, readFile, guard, tally);
 }
 
@@ -102,13 +103,13 @@ export function runOn(
   job: Job,
   readFile?: ReadFile,
   guard?: RunOptions["guard"],
-  tally = { steps: 0 },
+  tally: StepTally = { steps: 0, subgroups: 0 },
 ): RunResult<FaultReport> {
   const loaded = loadJob(job, readFile);
   translateJob(loaded);
   const guarded = guard ? guardJob(loaded, guard === true ? {} : guard) : undefined;
   let endless: ShaderError | undefined;
-  loaded.steps.continueFrom(tally.steps);
+  loaded.steps.continueFrom(tally);
   // A simulator is many times slower than the interpreter, and knows nothing of the source's loops.
   loaded.steps.whenLong = () => {
     const found = findEndless(() => runOn(INTERPRETER, job, readFile, guard, { ...tally }));
@@ -121,8 +122,7 @@ export function runOn(
     if (error === endless || !isStepLimit(error)) throw error;
     const options = guard === true ? {} : guard;
     const hasBudget = options && options.loopBudget !== false;
-    const fault =
-      guarded?.faults()[0] ?? (hasBudget ? unreportedFault(job, readFile, options, tally.steps) : undefined);
+    const fault = guarded?.faults()[0] ?? (hasBudget ? unreportedFault(job, readFile, options, tally) : undefined);
     if (fault === undefined) throw error;
     // Only a job that has faulted gets the higher limit, so that an endless loop in any other is still refused soon.
     if (job.stepLimit === undefined && hasBudget)
@@ -130,7 +130,7 @@ export function runOn(
     const hint = `${error.diagnostic.hint ?? ""} It came after a fault: ${headlineOf(fault)}`.trimStart();
     throw new ShaderError({ ...error.diagnostic, hint });
   }
-  tally.steps = loaded.steps.used;
+  Object.assign(tally, loaded.steps.tally);
   return { ...collectResult(loaded), faults: guarded?.faults() ?? [] };
 }
 
@@ -139,12 +139,12 @@ function unreportedFault(
   job: Job,
   readFile: ReadFile | undefined,
   options: GuardOptions,
-  steps: number,
+  tally: StepTally,
 ): FaultReport | undefined {
   const loaded = loadJob(job, readFile);
   translateJob(loaded);
   const guarded = guardJob(loaded, { ...options, loopBudget: false });
-  loaded.steps.continueFrom(steps);
+  loaded.steps.continueFrom(tally);
   findEndless(() => execute(INTERPRETER, loaded));
   return guarded.faults()[0];
 }

@@ -1,6 +1,7 @@
 // Runs Lane IR from top to bottom for up to 64 lanes, as src/lane/ops.ts lays down.
 import { InternalError, ShaderError } from "../base/errors.ts";
 import { type Environment, LANES } from "../job/engine.ts";
+import { LONG_JOB_HINT } from "../job/steps.ts";
 import { Barrier, Branch, LAST_ARITHMETIC, LaneOp } from "../lane/ops.ts";
 import { countBits } from "../semantics/integer.ts";
 import { runArithmetic, runNarrow } from "./arithmetic.ts";
@@ -92,6 +93,7 @@ export class Subgroup {
   restart(): void {
     this.position = 0;
     this.stepsRun = 0;
+    this.environment.steps.countSubgroups(1);
     // A watcher reads every lane.
     if (this.environment.watcher) this.environment.watcher.start(this);
     else this.uniforms.start(this.active);
@@ -269,11 +271,13 @@ export class Subgroup {
 
   private overrun(loop: Step | undefined): ShaderError {
     const { perSubgroup, total } = this.environment.steps;
-    const hint = "If it does end, raise the job's stepLimit.";
-    const inAll = `after ${total} steps of all invocations together`;
-    if (!loop) return new ShaderError({ code: "run/step-limit", message: `the job is still running ${inAll}`, hint });
-    const when = this.stepsRun > perSubgroup ? `after ${perSubgroup} steps` : inAll;
-    const problem = `is still in a loop ${when}, so the loop may be endless`;
-    return this.fault(loop, "step-limit", problem, this.active.lanes[0], hint);
+    const [lane] = this.active.lanes;
+    if (loop && this.stepsRun > perSubgroup) {
+      const problem = `is still in a loop after ${perSubgroup} steps, so the loop may be endless`;
+      return this.fault(loop, "step-limit", problem, lane, "If it does end, raise the job's stepLimit.");
+    }
+    const message = `the job is still running after ${total} steps of all invocations together`;
+    if (loop) return this.fault(loop, "step-limit", `is in a loop, and ${message}`, lane, LONG_JOB_HINT);
+    return new ShaderError({ code: "run/step-limit", message, hint: LONG_JOB_HINT });
   }
 }

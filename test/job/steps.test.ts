@@ -1,8 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { runOn } from "../../src/api/run.ts";
+import { INTERPRETER, runOn } from "../../src/api/run.ts";
 import { simulator } from "../../src/api/simulators.ts";
 import { ENGINES, run } from "../../src/index.ts";
-import { StepBudget } from "../../src/job/steps.ts";
 import { emptyFragmentShader, passThroughShader } from "../../src/script/shaders.ts";
 import { kernel } from "../lower/kernel.ts";
 
@@ -25,6 +24,7 @@ OpBranch %latch${line}
 OpBranchConditional %again${line} %head${line} %exit${line}
 %exit${line} = OpLabel`;
 
+const NEARLY_SPENT = { steps: 1_050_000_000 - 4000, subgroups: 4000 };
 const [NEVER, SOON] = ["%c1", "%c200"];
 const jobOf = (body, more = {}) => ({
   shader: kernel({ annotations: '%file = OpString "a.comp"', body }),
@@ -43,8 +43,24 @@ describe.each(ENGINES)("on %s, the message names the loop that does not end", (o
 });
 
 describe("the limit on all steps together", () => {
-  const NEARLY_SPENT = new StepBudget(1).total - 10_000;
-  const afterMost = (job) => () => runOn(simulator(), job, undefined, undefined, { steps: NEARLY_SPENT });
+  const afterMost = (job) => () => runOn(simulator(), job, undefined, undefined, { ...NEARLY_SPENT });
+
+  test.each([
+    ["the interpreter", INTERPRETER],
+    ["a simulator", simulator()],
+  ])("grows with the subgroups that %s starts", (_, backend) => {
+    const tally = { steps: 50_000_000, subgroups: 0 };
+    runOn(backend, jobOf(loop(7, SOON), { groups: [20] }), undefined, undefined, tally);
+    expect(tally.subgroups).toBe(20);
+    const long = jobOf(loop(7, "%c200000"), { groups: [20] });
+    expect(() => runOn(backend, long, undefined, undefined, { steps: 50_000_000, subgroups: 0 })).toThrow(
+      "the job is still running after 50250000 steps",
+    );
+  });
+
+  test("does not call a long job endless", () => {
+    expect(afterMost(jobOf(loop(7, SOON), { groups: [65535] }))).toThrow(/^(?!.*endless).*still running/);
+  });
 
   test("stops many invocations that each stay below their own", () => {
     expect(afterMost(jobOf(loop(7, SOON)))).not.toThrow();
@@ -52,11 +68,13 @@ describe("the limit on all steps together", () => {
   });
 
   test("stops a job that has no loop", () => {
-    expect(afterMost(jobOf("OpStore %out %x", { groups: [65535] }))).toThrow("the job is still running after 50000000");
+    expect(afterMost(jobOf("OpStore %out %x", { groups: [65535] }))).toThrow(
+      "the job is still running after 1050000000",
+    );
   });
 
   test("counts on from one job of a script to the next", () => {
-    const tally = { steps: NEARLY_SPENT };
+    const tally = { ...NEARLY_SPENT };
     const runMany = () =>
       Array.from({ length: 100 }, () => runOn(simulator(), jobOf(loop(7, SOON)), undefined, undefined, tally));
     expect(runMany).toThrow(/all invocations together|in all waves/);
@@ -77,6 +95,5 @@ test("pixels that no shader runs for count too", () => {
     images: { depth: { format: "d16_unorm", width: 512, height: 512 } },
     draws: [draw],
   };
-  const nearlySpent = { steps: new StepBudget(1).total - 1000 };
-  expect(() => runOn(simulator(), job, undefined, false, nearlySpent)).toThrow(/still being rasterized/);
+  expect(() => runOn(simulator(), job, undefined, false, { ...NEARLY_SPENT })).toThrow(/still being rasterized/);
 });

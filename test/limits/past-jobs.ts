@@ -53,6 +53,9 @@ export const PAST_IN_JOBS: Record<string, PastLimit> = {
   "memory of the interpreter": job(/allows 268435456/, () => ({}), array("Private", 2 ** 22)),
   "steps of a subgroup": slow(job(/after 10000000 steps/, () => ({}), loop("%c0", "%c1"))),
   "steps of a subgroup, whose lanes differ": slow(job(/after 10000000 steps/, () => ({}), loop("%even", "%c1"))),
-  "steps of a job": slow(job(/50000000/, () => ({ groups: [1000] }), loop("%c0", "%c2000000"))),
-  "steps of a job, whose lanes differ": slow(job(/50000000/, () => ({ groups: [1000] }), loop("%even", "%c2000000"))),
+  "steps of a job": slow(job(/steps of all invocations/, () => ({ groups: [1000] }), loop("%c0", "%c2000000"))),
+  "steps of a job of many subgroups": slow(job(/1050000000/, () => ({ groups: [65_535] }), loop("%c0", "%c100000"))),
+  "steps of a job, whose lanes differ": slow(
+    job(/steps of all invocations/, () => ({ groups: [1000] }), loop("%even", "%c2000000")),
+  ),
 };
