@@ -1,3 +1,4 @@
+import { Lines } from "../base/text.ts";
 import type { Annotate } from "../machine/annotate.ts";
 import { hex, listCode, PADDING_LINE } from "./isa/listing.ts";
 import type { AdrenoProgram } from "./program.ts";
@@ -19,9 +20,9 @@ export function adrenoListing({ code, ir3 }: AdrenoProgram, annotate?: Annotate)
   text += listCode(words.subarray(0, ir3.code_dwords), annotate);
   text += `${PADDING_LINE}\n`;
   if (constant_data_bytes === 0) return text;
-  text += "; constant data\n";
+  const data = new Lines();
   for (let low = constant_data_offset / 4; low < words.length; low += 2) {
-    text += `raw 0x${hex(words[low + 1])}${hex(words[low])}\n`;
+    data.add(`raw 0x${hex(words[low + 1])}${hex(words[low])}`);
   }
-  return text;
+  return `${text}; constant data\n${data.text}`;
 }

@@ -1,6 +1,7 @@
 // Whole programs as text, and back.
 
 import { ShaderError } from "../../base/errors.ts";
+import { Lines } from "../../base/text.ts";
 import { type Annotate, PLAIN } from "../../machine/annotate.ts";
 import { decode } from "./decode.ts";
 import { encode } from "./encode.ts";
@@ -11,8 +12,6 @@ import { Trait, traitsOf } from "./table.ts";
 import { parseInstruction, printInstruction } from "./text.ts";
 
 const LONGEST_STATEMENT = 200;
-/** Until it is joined, a line is a tree of its pieces, which takes ten times the memory. */
-const LINES_PER_JOIN = 1024;
 
 /** The line that stands for the zeros after the code. To other assemblers it is a comment. */
 export const PADDING_LINE = "; padding";
@@ -38,19 +37,17 @@ export function listCode(words: Uint32Array, annotate: Annotate = PLAIN): string
     const inst = words[2 * i + 1] >>> 29 === 0 ? decode(words[2 * i], words[2 * i + 1]) : undefined;
     if (inst && branchesWithin(inst, i, count)) isTarget[i + inst.imm] = 1;
   }
-  let listing = "";
-  const lines: string[] = [];
+  const lines = new Lines();
   for (let i = 0; i < count; i++) {
     const inst = decode(words[2 * i], words[2 * i + 1]);
     let text = inst ? printInstruction(inst) : "";
     if (!inst || textLosesBits(inst, text))
       text = `raw 0x${hex(words[2 * i + 1])}${hex(words[2 * i])} ; ${text || "no instruction"}`;
     else if (branchesWithin(inst, i, count)) text = text.replace(/#.*/, `#l${i + inst.imm}`);
-    if (isTarget[i]) lines.push(`l${i}:\n`);
-    lines.push(`${annotate(text, 8 * i)}\n`);
-    if (lines.length >= LINES_PER_JOIN) listing += lines.splice(0).join("");
+    if (isTarget[i]) lines.add(`l${i}:`);
+    lines.add(annotate(text, 8 * i));
   }
-  return listing + lines.join("");
+  return lines.text;
 }
 
 function branchesWithin(inst: Instruction, index: number, count: number): boolean {

@@ -1,3 +1,4 @@
+import { Lines } from "../../base/text.ts";
 import { type Annotate, PLAIN } from "../../machine/annotate.ts";
 import type { Chip } from "./chip.ts";
 import { decode, UNDECODABLE } from "./decode.ts";
@@ -31,13 +32,13 @@ export function listing(
   const instructions = words.subarray(0, codeBytes >> 2);
   const labels = findLabels(chip, instructions);
   const inst = new Instruction();
-  let text = "";
+  const lines = new Lines();
   for (let at = 0; at <= instructions.length; ) {
-    if (labels.has(at)) text += `${labels.get(at)}:\n`;
+    if (labels.has(at)) lines.add(`${labels.get(at)}:`);
     if (at === instructions.length) break;
     const end = decode(chip, instructions, at, inst);
     if (end === UNDECODABLE) {
-      text += `  ${printWords(words, at, ++at)} ; no instruction\n`;
+      lines.add(`  ${printWords(words, at, ++at)} ; no instruction`);
       continue;
     }
     const line = printInstruction(
@@ -50,13 +51,14 @@ export function listing(
       isValid && hasExactText(chip, inst, words, at)
         ? line
         : `${printWords(words, at, end)} ; ${isValid ? "" : "invalid: "}${line}`;
-    text += `${annotate(`  ${exact}`, 4 * at)}\n`;
+    lines.add(annotate(`  ${exact}`, 4 * at));
     at = end;
   }
   for (let at = instructions.length; at < words.length; at += WORDS_PER_DATA_LINE) {
-    text += `  ${printWords(words, at, at + WORDS_PER_DATA_LINE)}\n`;
+    lines.add(`  ${printWords(words, at, at + WORDS_PER_DATA_LINE)}`);
   }
-  return code.length & 3 ? `${text}  .byte ${code.subarray(4 * words.length).join(", ")}\n` : text;
+  if (code.length & 3) lines.add(`  .byte ${code.subarray(4 * words.length).join(", ")}`);
+  return lines.text;
 }
 
 function printWords(words: Int32Array, start: number, end: number): string {
@@ -66,13 +68,15 @@ function printWords(words: Int32Array, start: number, end: number): string {
 /** Names the starts of instructions that branches go to. */
 function findLabels(chip: Chip, words: Int32Array): Map<number, string> {
   const inst = new Instruction();
-  const starts: number[] = [];
+  const isStart = new Uint8Array(words.length + 1).fill(1, words.length);
   const targets = new Set<number>();
   for (let at = 0; at < words.length; ) {
-    starts.push(at);
+    isStart[at] = 1;
     const end = decode(chip, words, at, inst);
     if (end !== UNDECODABLE && traitsOf(inst.mnemonic) & Trait.Branch) targets.add(end + inst.imm);
     at = Math.max(end, at + 1);
   }
-  return new Map([...starts, words.length].filter((at) => targets.has(at)).map((at, index) => [at, `.L${index}`]));
+  const labels = new Map<number, string>();
+  for (const at of Int32Array.from(targets).sort()) if (isStart[at]) labels.set(at, `.L${labels.size}`);
+  return labels;
 }
