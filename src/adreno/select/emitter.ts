@@ -21,6 +21,8 @@ import { AdrenoMachineProgram, FULL, HALF, isNumber, newStep, State, type Step }
 
 /** A register that holds a constant serves again if it was last used this recently. */
 const COPY_REACH = 64;
+/** Once this many are known, those out of reach are forgotten. */
+const MOST_COPIES = 16 * COPY_REACH;
 /** A value that was made longer ago than this is moved into a run, rather than holding the whole run meanwhile. */
 const CLAIM_REACH = 256;
 
@@ -147,6 +149,7 @@ export class Emitter {
     const key = isNumber(operand) ? this.program.bitsOf(operand) + 0.5 : operand;
     let known = this.copies.get(key);
     if (!known || now - known.usedAt > COPY_REACH) {
+      if (this.copies.size >= MOST_COPIES) this.forgetCopiesBefore(now - COPY_REACH);
       known = { copy: this.move(this.newRun(), operand).dst, usedAt: now };
       this.copies.set(key, known);
     }
@@ -206,6 +209,10 @@ export class Emitter {
 
   label(label: MachineLabel): void {
     this.emit(Pseudo.Label).imm = label.id;
+  }
+
+  private forgetCopiesBefore(position: number): void {
+    for (const [key, { usedAt }] of this.copies) if (usedAt < position) this.copies.delete(key);
   }
 
   private newGatheredRun(words: number): Operand {
