@@ -324,6 +324,6 @@ class Flushes {
       if (mark === undefined) b.add(inst);
       else if (!mark.isRoom) cx.notes.write(b, mark.notes[0], inst, this.cutter !== undefined);
     }
-    block.code = b.block.code;
+    block.code = b.block.code.slice();
   }
 }

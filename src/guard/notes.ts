@@ -80,7 +80,7 @@ export class Notes {
       if (!canRedo(b.editor, word, kept)) return kept.push(word) - 1;
       return isGlobal(b.editor, word) ? -1 : kept.indexOf(b.editor.wordOf(word, 3));
     });
-    const note: Note = { site, words, record, kept, sources, slot: 0, repeats: false };
+    const note: Note = { site, words, record, kept: kept.slice(), sources, slot: 0, repeats: false };
     this.hasRecords ||= record !== undefined;
     if (this.room.push(note) > 1) this.room.sort((p, q) => p.site - q.site);
     this.mark(b, { notes: [note], isRoom: false }, [isBad, ...kept]);

@@ -324,7 +324,7 @@ export class Body {
     b.startBlock(header);
     b.emit(Op.LoopMerge, loop.merge, loop.latch, LoopControl.None);
     b.emit(Op.Branch, first);
-    const headerCode = b.block.code;
+    const headerBlock = b.block;
     const before = cx.dominators.current;
     this.start(first, [before]);
     this.setFlag(repeat, false);
@@ -336,7 +336,7 @@ export class Body {
     b.emit(Op.Branch, header);
     if (loop.breaks.length === 0) {
       // An endless loop gets an exit that is never taken, since the caller's code goes on after it.
-      headerCode.splice(-1, 1, editor.make(Op.BranchConditional, [b.types.boolean(true), first, loop.merge]));
+      headerBlock.code.splice(-1, 1, editor.make(Op.BranchConditional, [b.types.boolean(true), first, loop.merge]));
       loop.breaks.push(before);
     }
     this.loop = outer;

@@ -94,8 +94,7 @@ export class IndexGuard {
   }
 
   site({ user, word }: Use): Site {
-    const { cx } = this;
-    const { editor } = cx;
+    const { editor } = this.cx;
     const [found] = pathsTo(editor, editor.word(user, word));
     const subscripts = subscriptsOf(editor, found);
     const checked = [...subscripts.keys()].filter((i) => this.needsCheck(subscripts[i]));
@@ -109,36 +108,36 @@ export class IndexGuard {
       variable,
       access: accessOf(editor, user),
       facts: inner.length > 0 ? Object.fromEntries(inner.map((name, i) => [`array${i + 2}`, name])) : undefined,
-      rewrite: (b, id, proceed) => {
-        const [path] = pathsTo(editor, editor.word(user, word));
-        const tests = this.testsOf(b, path);
-        if (isMatrixAccess(editor.opcode(user))) tests.push(this.matrixTest(b, user, path, checked.length));
-        if (tests.length === 0) cx.refuse(user, "lost-pointer", "the guard cannot tell where this pointer comes from");
-        const ok = b.and(...tests.map((test) => test.ok));
-        let value: Id;
-        if (editor.opcode(user) === Op.Load && tests.every((test) => test.clamp)) {
-          editor.setWord(
-            user,
-            word,
-            this.rebuilder.rebuild(
-              b,
-              path,
-              tests.flatMap((test) => test.clamp?.() ?? []),
-            ),
-          );
-          value = zeroUnless(b, ok, proceed());
-        } else {
-          value = skipUnless(b, user, ok, proceed);
-        }
-        cx.notes.add(b, id, b.not(ok), firstFailure(b, tests));
-        return value;
-      },
+      rewrite: this.rewriter(user, word, checked.length),
     };
   }
 
   /** For an instruction that indexes a vector value, unless that is provably in bounds. */
   componentSite(at: Inst): Site | undefined {
     return componentSite(this.cx, this.bounds, at);
+  }
+
+  /** Made apart from `site`, whose lists a closure there would keep alive for every site of the module. */
+  private rewriter(user: Inst, word: number, matrixCause: number): Site["rewrite"] {
+    return (b, id, proceed) => {
+      const { cx } = this;
+      const { editor } = cx;
+      const [path] = pathsTo(editor, editor.word(user, word));
+      const tests = this.testsOf(b, path);
+      if (isMatrixAccess(editor.opcode(user))) tests.push(this.matrixTest(b, user, path, matrixCause));
+      if (tests.length === 0) cx.refuse(user, "lost-pointer", "the guard cannot tell where this pointer comes from");
+      const ok = b.and(...tests.map((test) => test.ok));
+      let value: Id;
+      if (editor.opcode(user) === Op.Load && tests.every((test) => test.clamp)) {
+        const clamped = tests.flatMap((test) => test.clamp?.() ?? []);
+        editor.setWord(user, word, this.rebuilder.rebuild(b, path, clamped));
+        value = zeroUnless(b, ok, proceed());
+      } else {
+        value = skipUnless(b, user, ok, proceed);
+      }
+      cx.notes.add(b, id, b.not(ok), firstFailure(b, tests));
+      return value;
+    };
   }
 
   private needsCheck(subscript: Subscript): boolean {

@@ -22,7 +22,9 @@ export class Builder {
     this.types = editor.types;
   }
 
+  /** The block before gets a new `code`: a list that was pushed to has room for seventeen more, and most are short. */
   startBlock(label: Id): void {
+    this.block.code = this.block.code.slice();
     this.block = { label, code: [this.editor.make(Op.Label, [label])] };
     this.blocks.push(this.block);
   }
