@@ -5,7 +5,16 @@ import { stageOf } from "../pipeline/stage.ts";
 import { encodeModule } from "../spirv/module.ts";
 import type { CompileOptions } from "./compile-options.ts";
 import type { Machine, MachineCode } from "./machines/machine.ts";
-import { chooseSources, compileEach, type Modules, quotedNames, type Stages, stageName, withMetal } from "./sources.ts";
+import {
+  checkInlinedSize,
+  chooseSources,
+  compileEach,
+  type Modules,
+  quotedNames,
+  type Stages,
+  stageName,
+  withMetal,
+} from "./sources.ts";
 
 /** For the `spirv` target: the whole module that holds the entry point, little-endian. */
 export interface SpirvStage {
@@ -22,8 +31,10 @@ export type BinaryStage = SpirvStage | MachineCode;
 export function compileBinary(modules: Modules, options: CompileOptions, machine: Machine): Stages<BinaryStage> {
   const { sources, errors } = chooseSources(modules, options);
   if (options.target === "spirv") return compileEach(sources.flat(), spirvStage, errors);
-  if (!Array.isArray(modules))
+  if (!Array.isArray(modules)) {
+    checkInlinedSize(sources[0]);
     return compileEach(sources[0], (source) => machine.compileAlone(source, options), errors);
+  }
   const sourceOf = ({ stage, entry }: BinaryStage): Source | undefined =>
     sources.flat().find((source) => source.entry.name === entry && stageName(source.entry) === stage);
   return {

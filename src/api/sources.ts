@@ -1,11 +1,13 @@
 /** What every target shares: reading modules, choosing their entry points, and going on past one that is refused. */
 
 import { ShaderError } from "../base/errors.ts";
+import { MAX_INSTRUCTIONS } from "../base/limits.ts";
 import type { Source } from "../lower/source.ts";
 import { inFunction, type MetalFunction } from "../pipeline/metal-function.ts";
 import { stageOf } from "../pipeline/stage.ts";
 import { Declarations, type EntryPoint } from "../spirv/declarations.ts";
 import { enumerantName } from "../spirv/grammar.ts";
+import { inlinedSizes } from "../spirv/inlined-size.ts";
 import { decodeModule } from "../spirv/module.ts";
 import { readShader } from "../spirv/read.ts";
 import { checkModule } from "./arguments.ts";
@@ -87,9 +89,26 @@ export function withMetal<Stage extends object>(stage: Stage, source: Source | u
 /** Each entry point has tables as long as its module, and may inline all of it. */
 const MAX_WORDS_OF_ALL_ENTRIES = 2 ** 27;
 const MAX_CODE_OF_ALL_ENTRIES = 64 * 2 ** 20;
+/** About as many as make that much code. */
+const MAX_INLINED_IN_ALL_ENTRIES = 2 ** 24;
 
 function tooMuchWork(message: string): ShaderError {
   return new ShaderError({ code: "limit/entry-points", message, hint: "Pick some by their entry names." });
+}
+
+/** For targets that inline every call. Their code has to be made to be measured, but this can be counted first. */
+export function checkInlinedSize(sources: readonly Source[]): void {
+  if (sources.length * MAX_INSTRUCTIONS <= MAX_INLINED_IN_ALL_ENTRIES) return;
+  // A Metal library has its own limit, and a module for each function.
+  if (sources[0].metal) return;
+  const sizeOf = inlinedSizes(sources[0].declarations.module);
+  let total = 0;
+  // One that is too large by itself fails alone.
+  for (const { entry } of sources) total += Math.min(sizeOf(entry.functionId), MAX_INSTRUCTIONS);
+  if (total > MAX_INLINED_IN_ALL_ENTRIES)
+    throw tooMuchWork(
+      `the entry points have more than ${MAX_INLINED_IN_ALL_ENTRIES} instructions once calls are inlined`,
+    );
 }
 
 /** @param refused Entry points that have failed already. */

@@ -120,6 +120,9 @@ OpGroupMemberDecorate %group ${times(30_000, (i) => `%Buffer ${i}`, " ")}`,
   "entry points times words": past("reflect gfx600", /entry points are too many/, () =>
     SHAPES["entry points"].make(2500),
   ),
+  "inlined size of all entry points": past("gfx600 a740", /16777216 instructions once/, () =>
+    sharedChain(300, callChain(15, 2, STORE)),
+  ),
   "code of all entry points": slow(past("gfx600", /too large in all/, () => sharedChain(300, largeTable()))),
   "accesses to guard": past("guard", /200000 accesses/, () => ({ body: "OpStore %out %x\n".repeat(200_001) })),
   "functions that entry points reach": past("guard", /reach too many/, () => sharedChain(1000, callChain(2200, 1))),
