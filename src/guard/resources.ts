@@ -263,11 +263,13 @@ export class ResourceGuard implements Guard {
     return (opcode >= Op.PtrEqual && opcode <= Op.PtrDiff) || isNonSemantic(editor, inst);
   }
 
-  /** The words of an instruction that hold ids as operands. Only loads and stores are newer than the user's module. */
+  /** The words of an instruction that hold values as operands. Only loads and stores are newer than the user's module. */
   private idWords(inst: Inst): number[] {
     const { editor } = this.cx;
     if (editor.opcode(inst) === Op.Load) return [3];
     if (editor.opcode(inst) === Op.Store) return [1, 2];
+    // The callee's id stands for what it returns, and is no value.
+    if (editor.opcode(inst) === Op.FunctionCall) return editor.wordsFrom(inst, 4).map((_, i) => 4 + i);
     const { words, definitions } = editor.module;
     this.reader ??= new OperandReader(words, (id) => definitions[id] ?? 0);
     const found: number[] = [];

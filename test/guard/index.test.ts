@@ -139,6 +139,32 @@ OpBranch %end
 OpReturn
 OpFunctionEnd`;
 
+/** The same, where one function forms the pointers and another hands the start of the walk back. */
+const RETURNED_POINTERS = `${POINTERS.replace(
+  /%(inSmall|inData) = OpAccessChain %pWord %io %(\d)u %index/g,
+  "%$1 = OpFunctionCall %pWord %element$2 %index",
+)
+  .replace(
+    "%first = OpLoad %pWord %kept",
+    "%loaded = OpLoad %pWord %kept\n%first = OpFunctionCall %pWord %same %loaded",
+  )
+  .replace("%Main = ", "%Element = OpTypeFunction %pWord %uint\n%Same = OpTypeFunction %pWord %pWord\n%Main = ")}
+${[1, 2]
+  .map(
+    (member) => `%element${member} = OpFunction %pWord None %Element
+%at${member} = OpFunctionParameter %uint
+%label${member} = OpLabel
+%formed${member} = OpAccessChain %pWord %io %${member}u %at${member}
+OpReturnValue %formed${member}
+OpFunctionEnd`,
+  )
+  .join("\n")}
+%same = OpFunction %pWord None %Same
+%given = OpFunctionParameter %pWord
+%only = OpLabel
+OpReturnValue %given
+OpFunctionEnd`;
+
 /** Exchanges `io.i` with component `io.i` of `io.v`, through values and not pointers. */
 const COMPONENTS = `; Version: 1.3
 OpCapability Shader
@@ -283,8 +309,11 @@ describe.skipIf(lacksTools).each(EVERY_ENGINE)("indices on %s", (engine) => {
       expect(index).toBe(invocation["GlobalInvocationId.x"] + steps[line - 3]);
   });
 
-  test("a pointer that is handed on faults only where it is used", () => {
-    const shader = assemble(POINTERS);
+  test.each([
+    ["formed in place", POINTERS],
+    ["returned by calls", RETURNED_POINTERS],
+  ])("a pointer that is handed on faults only where it is used: %s", (_, text) => {
+    const shader = assemble(text);
     expect(validationErrors(guard(shader).code)).toBe("");
     const cases = [
       { input: [3, 0, 1, 0], memory: [0, 0, 0, 1, 0, 0], faults: [] },
