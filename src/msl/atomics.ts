@@ -121,7 +121,7 @@ export function translateBarrier(cx: Translation, opcode: Op): void {
   if (!isControl && options.version >= 30200) {
     fence(cx, semantics, scope);
   } else if (cx.hooks.stage !== "compute") {
-    if (isControl) cx.lacks("a control barrier outside a compute shader");
+    if (isControl) cx.lacks("control barriers outside a compute shader");
     cx.needsVersion(30200, "a memory barrier outside a compute shader");
   } else {
     // Not every thread need reach a memory barrier, so it must not wait for the whole threadgroup.

@@ -197,17 +197,18 @@ export class StatementWriter {
     const { cx } = this;
     const { fn, words } = cx;
     const { indent } = fn;
-    cx.seek(block.terminator);
-    const { type, text } = cx.operandAt(1);
-    if (type.kind !== Kind.Int) cx.wrongType(cx.word(1));
-    cx.line(`switch (${text}) {${cx.origin(block.terminator)}`);
+    const selector = cx.seek(block.terminator) === Op.Switch ? cx.operandAt(1) : undefined;
+    if (selector && selector.type.kind !== Kind.Int) cx.wrongType(cx.word(1));
+    cx.line(`switch (${selector?.text ?? 0}) {${cx.origin(block.terminator)}`);
     for (const { literals, isDefault, body, fallsInto } of cases) {
-      let labels = "";
-      for (const at of literals)
-        labels += `${labels && "\n"}${indent}case ${integerLiteral(type, words[at], words[at + 1])}:`;
-      if (isDefault) labels += `${labels && "\n"}${indent}default:`;
+      const labels = selector
+        ? literals.map((at) => `case ${integerLiteral(selector.type, words[at], words[at + 1])}`)
+        : [];
+      if (isDefault) labels.push("default");
       const inner = this.nested(body);
-      fn.text.add(`${labels} {\n${inner}${indent}}${fallsInto ? " // Falls through." : ""}\n`);
+      fn.text.add(
+        `${indent}${labels.join(`:\n${indent}`)}: {\n${inner}${indent}}${fallsInto ? " // Falls through." : ""}\n`,
+      );
     }
     cx.line("}");
     if (leaves) cx.line(`if (${leaves.flag}) break;`);

@@ -66,6 +66,9 @@ export class Structure {
           if (opcode === Op.LoopMerge) block.continueTarget = words[at + 2];
         } else if (opcode <= Op.Unreachable || opcode === Op.TerminateInvocation) {
           block.terminator = at;
+        } else if (opcode === Op.AbortKHR) {
+          cx.seek(at);
+          cx.unsupportedInstruction();
         }
       }
     }
@@ -76,7 +79,7 @@ export class Structure {
   }
 
   private unstructured(): never {
-    return this.cx.fail("unsupported/control-flow", "the control flow is not structured as Vulkan requires");
+    return this.cx.fail("unsupported/control-flow", "the control flow does not nest as Metal's statements must");
   }
 
   private open(): Scope {
@@ -181,10 +184,9 @@ export class Structure {
     const hasMerge = block.merge !== 0 && block.continueTarget === 0;
     const end = hasMerge ? block.merge : stop;
     if (onTrue === onFalse) return this.arm(out, block, onTrue, end) ? end : undefined;
-    const node = new Node(NodeKind.If, block);
-    node.first = [];
-    node.second = [];
-    out.push(node);
+    const join = hasMerge ? this.joinOf(onTrue, onFalse, end) : end;
+    if (join !== end) return this.addEarlyJoin(out, block, onTrue, onFalse, join);
+    const node = openIf(out, block);
     // With a jump on one side, the other side needs no braces.
     const staysOnTrue = !hasMerge || onTrue === end;
     if (staysOnTrue && onFalse !== end && this.isJump(onFalse)) {
@@ -203,6 +205,48 @@ export class Structure {
       else if (firstFalls && node.first.length === 0) this.runOnAfterKill(node.second);
     }
     return firstFalls || secondFalls ? end : undefined;
+  }
+
+  /** An arm may skip the join, so the selection goes in a switch of one case, where a `break` reaches its merge block. */
+  private addEarlyJoin(out: Node[], block: Block, onTrue: number, onFalse: number, join: number): number | undefined {
+    const body: Node[] = [];
+    const node = new Node(NodeKind.Switch, block);
+    node.cases = [{ literals: [], isDefault: true, body, fallsInto: undefined }];
+    out.push(node);
+    const outer = this.switch;
+    this.switch = { node, cases: new Map(), current: undefined, outer };
+    const { first, second } = openIf(body, block);
+    const falls = [this.arm(first, block, onTrue, join), this.arm(second, block, onFalse, join)];
+    if (falls.includes(true)) this.scoped(body, this.block(join), NO_STOP);
+    this.switch = outer;
+    return node.hasBreak ? block.merge : undefined;
+  }
+
+  /** The arms of a selection may meet before its merge block. */
+  private joinOf(onTrue: number, onFalse: number, merge: number): number {
+    if (onTrue === merge || onFalse === merge) return merge;
+    const passed = new Set<number>();
+    for (const start of [onTrue, onFalse]) {
+      for (let id = start; this.staysIn(id, merge); id = this.after(this.block(id), merge)) {
+        if (passed.has(id)) return id;
+        passed.add(id);
+      }
+    }
+    return merge;
+  }
+
+  private staysIn(id: number, merge: number): boolean {
+    return id !== 0 && id !== merge && !this.isJump(id) && !this.switch?.cases.has(id);
+  }
+
+  /** The block that follows at the same depth, or 0. */
+  private after(block: Block, merge: number): number {
+    if (block.merge !== 0) return block.merge;
+    const { words } = this.cx;
+    const at = block.terminator;
+    if ((words[at] & 0xffff) === Op.Branch) return words[at + 1];
+    if ((words[at] & 0xffff) !== Op.BranchConditional) return 0;
+    return this.staysIn(words[at + 2], merge) ? words[at + 2] : words[at + 3];
   }
 
   private runOnAfterKill(arm: Node[]): void {
@@ -315,4 +359,12 @@ export class Structure {
     }
     return ordered.size === cases.length ? [...ordered] : this.unstructured();
   }
+}
+
+function openIf(out: Node[], block: Block): Node {
+  const node = new Node(NodeKind.If, block);
+  node.first = [];
+  node.second = [];
+  out.push(node);
+  return node;
 }

@@ -3,8 +3,9 @@
 import { describe, expect, test } from "vitest";
 import { compile } from "../../src/api/compile.ts";
 import { run } from "../../src/api/run.ts";
+import { assemble } from "../../src/api/text.ts";
 import { mutateModule, unlessRefused } from "../fuzz/mutate.ts";
-import { kernel } from "../lower/kernel.ts";
+import { kernel, kernelText } from "../lower/kernel.ts";
 import { compileGlsl, tools } from "../support/oracles.ts";
 import { Random } from "../support/random.ts";
 import { checkMetal, hasClang } from "./clang.ts";
@@ -183,6 +184,22 @@ describe.skipIf(!tools.glslang || !hasClang)("a killed invocation in Metal", () 
     expect(result.images.target.bytes.some((byte) => byte !== 0)).toBe(true);
     expect(await checkMetal([metal(module)])).toEqual([undefined]);
   });
+});
+
+test("an empty struct among the outputs takes no place", () => {
+  const text = kernelText({
+    entries: 'OpEntryPoint Vertex %main "main" %index %nothing',
+    annotations: "OpDecorate %nothing Location 0",
+    globals:
+      "%Empty = OpTypeStruct %EmptyPointer = OpTypePointer Output %Empty %nothing = OpVariable %EmptyPointer Output",
+  });
+  const module = assemble(text.replace("LocalInvocationIndex", "VertexIndex"), { version: "1.3" });
+  expect(metal(module).outputs).toEqual([]);
+});
+
+test.each(["msl", "gfx600"])("an abort is named as unsupported for %s, and not as a broken block", (target) => {
+  const module = kernel({ body: "OpAbortKHR %uint %x %unreached = OpLabel" });
+  expect(() => compile(module, { target })).toThrow("OpAbortKHR is not supported");
 });
 
 test("a number in place of a struct constituent is refused", () => {

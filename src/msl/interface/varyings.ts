@@ -137,7 +137,6 @@ function flatten(
   const { cx } = entry;
   let location = first;
   if (type.kind === Kind.Struct) {
-    if (type.members.length === 0) cx.invalid("an input or output holds an empty struct");
     for (const { type: inner, name, decorated } of type.members) {
       if (decorated.location >= 0) location = decorated.location;
       location = flatten(entry, inner, `${path}.${name}`, decorated, location, traits | decorated.traits, leaves);
