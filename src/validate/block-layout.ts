@@ -80,7 +80,7 @@ class Layouts {
       scalar = Math.max(scalar, this.alignment(type, target, Alignment.Scalar));
       base = Math.max(base, this.alignment(type, target, Alignment.Base));
       if (i === v.counts[struct] - 1)
-        this.sizes[struct] = v.decorations.value(target, Decoration.Offset) + this.size(type, target);
+        this.sizes[struct] = v.decorations.value(target, Decoration.Offset) + this.size(type, target, true);
     }
     this.scalarAlignments[struct] = scalar;
     this.baseAlignments[struct] = base;
@@ -103,8 +103,11 @@ class Layouts {
       : alignment;
   }
 
-  /** Up to the last byte in use. An array whose length is not fixed counts for nothing. */
-  private size(whole: number, member: number): number {
+  /**
+   * Up to the last byte in use. An array whose length is not fixed counts for nothing. As in spirv-val, a matrix of
+   * columns also takes the padding of its last, unless it ends a struct.
+   */
+  private size(whole: number, member: number, endsStruct = false): number {
     const { v } = this;
     let size = 0;
     let type = whole;
@@ -118,8 +121,9 @@ class Layouts {
     const bytes = v.width(type) >> 3;
     if ((is & Is.Matrix) === 0) return size + bytes * v.counts[type];
     const stride = Math.max(0, v.decorations.value(member, Decoration.MatrixStride));
-    if (!v.decorations.has(member, Decoration.RowMajor)) return size + v.counts[type] * stride;
-    return size + (v.counts[v.field(type, 2)] - 1) * stride + v.counts[type] * bytes;
+    const [columns, rows] = [v.counts[type], v.counts[v.field(type, 2)]];
+    if (v.decorations.has(member, Decoration.RowMajor)) return size + (rows - 1) * stride + columns * bytes;
+    return size + (columns - 1) * stride + (endsStruct ? rows * bytes : stride);
   }
 
   private reject(index: number, fault: string): never {

@@ -132,6 +132,20 @@ describe("validate", () => {
     expect(oracleVerdicts(VALID.map(shader), {})).toEqual(VALID.map(() => ""));
   });
 
+  test("lets a scalar layout use the padding of the last column that ends a struct, as HLSL's packing does", () => {
+    const codesAt = (offset) => {
+      const { decorations, declarations } = buffer(offset);
+      const module = shader({
+        decorations: `OpMemberDecorate %inner 0 Offset 0 | OpMemberDecorate %inner 0 ColMajor
+          OpMemberDecorate %inner 0 MatrixStride 16 | ${decorations}`,
+        declarations: `%matrix = OpTypeMatrix %vec3 2 | %inner = OpTypeStruct %matrix
+          ${declarations.replace("%float %vec3", "%inner %float")}`,
+      });
+      return validate(module, { scalarBlockLayout: true }).map(({ code }) => code);
+    };
+    expect([codesAt(28), codesAt(24)]).toEqual([[], ["validate/block-layout"]]);
+  });
+
   test("lists every error in order, with its instruction and source line", () => {
     const module = shader({
       debug: '%file = OpString "blur.comp" | OpName %half "half"',
