@@ -144,6 +144,9 @@ function note(cx: Lowering, block: Block, opcode: Op, at: number): boolean {
     case Op.TerminateInvocation:
     case Op.Unreachable:
       break;
+    case Op.AbortKHR:
+      cx.seek(at);
+      return cx.unsupportedInstruction();
     case Op.Label:
     case Op.FunctionEnd:
       cx.seek(at);
