@@ -180,23 +180,27 @@ export class Program {
   }
 
   /** Phis change together, so a source that is itself one of them is saved first. */
-  private movesOf(phis: readonly Value[], edge: number): Register[] {
+  private movesOf(phis: readonly Value[], edge: number): readonly Register[] {
+    if (phis.length === 0) return NO_ITEMS;
     const { code } = this.shader;
-    const pairs = phis.flatMap((phi) =>
-      Array.from({ length: wordsOf(code.type(phi)) }, (_, word) => ({
-        target: this.registerOf(phi) + word * LANES,
-        source: this.registerOf(code.operand(phi, edge)) + word * LANES,
-      })),
-    );
-    const changing = pairs.filter(({ target, source }) => target !== source);
-    const targets = new Set(changing.map(({ target }) => target));
+    const moves: Register[] = [];
+    const targets = new Set<Register>();
+    for (const phi of phis) {
+      const target = this.registerOf(phi);
+      const source = this.registerOf(code.operand(phi, edge));
+      if (target === source) continue;
+      for (let at = 0; at < wordsOf(code.type(phi)) * LANES; at += LANES) {
+        moves.push(target + at, source + at);
+        targets.add(target + at);
+      }
+    }
     const saves: Register[] = [];
-    const moves = changing.flatMap(({ target, source }) => {
-      if (!targets.has(source)) return [target, source];
+    for (let n = 1; n < moves.length; n += 2) {
+      if (!targets.has(moves[n])) continue;
       const saved = this.allocate(1);
-      saves.push(saved, source);
-      return [target, saved];
-    });
+      saves.push(saved, moves[n]);
+      moves[n] = saved;
+    }
     return saves.concat(moves);
   }
 }
