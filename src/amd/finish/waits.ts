@@ -39,6 +39,12 @@ enum Counter {
   Vs,
 }
 
+enum LoadPath {
+  Sampler = 1,
+  Plain = 2,
+  Both = 3,
+}
+
 /** By event. Those that are left out count on `expcnt`. */
 const COUNTERS = new Uint8Array(Event.Count).fill(Counter.Exp);
 COUNTERS.set([Counter.Vm, Counter.Vs, Counter.Lgkm, Counter.Exp, Counter.Lgkm]);
@@ -66,13 +72,24 @@ export function insertWaits(
   loopHeaders: ReadonlySet<number>,
   hasFences: boolean,
 ): Instruction[] {
-  return new WaitInserter(chip, loopHeaders, hasFences).run(instructions);
+  return new WaitInserter(chip, instructions, loopHeaders, hasFences).run();
 }
 
 function exportEvent(target: number): Event {
   if (target >= ExportTarget.Parameter) return Event.ParameterExport;
   if (target === ExportTarget.Primitive) return Event.PrimitiveExport;
   return target >= ExportTarget.Position && !isDualSource(target) ? Event.PositionExport : Event.PixelExport;
+}
+
+/** By register: the ways by which any load of the shader reaches it. */
+function findLoadPaths(instructions: readonly Instruction[]): LoadPath[] {
+  const paths: LoadPath[] = new Array(PLACES).fill(0);
+  for (const inst of instructions) {
+    if (inst.mnemonic < 0 || unitOf(inst.mnemonic) !== Unit.VectorMemory) continue;
+    const path = formatOf(inst.mnemonic) === Format.MIMG && inst.src2 !== Reg.None ? LoadPath.Sampler : LoadPath.Plain;
+    for (let n = 0; n < inst.resultWords(); n++) paths[inst.dst + n] |= path;
+  }
+  return paths;
 }
 
 class WaitInserter {
@@ -91,16 +108,20 @@ class WaitInserter {
   private readonly atLabel = new Map<number, Pending>();
   /** By loop header: where the loop starts in the output. */
   private readonly passed = new Map<number, number>();
+  /** Found on first use. */
+  private loadPaths: LoadPath[] | undefined;
 
   constructor(
     private readonly chip: Chip,
+    private readonly instructions: readonly Instruction[],
     private readonly loopHeaders: ReadonlySet<number>,
     private readonly hasFences: boolean,
   ) {
     this.highest = [chip.maxVmcnt - 1, MAX_EXPCNT - 1, chip.maxLgkmcnt - 1, MAX_VSCNT - 1];
   }
 
-  run(instructions: readonly Instruction[]): Instruction[] {
+  run(): Instruction[] {
+    const { instructions } = this;
     let fallsThrough = true;
     try {
       for (let i = 0; i < instructions.length; i++) {
@@ -112,7 +133,7 @@ class WaitInserter {
           this.flush();
           continue;
         }
-        if (isLabel(inst) && this.busy !== 0 && this.loopHeaders.has(inst.imm)) this.waitBeforeLoop(instructions, i);
+        if (isLabel(inst) && this.busy !== 0 && this.loopHeaders.has(inst.imm)) this.waitBeforeLoop(i);
         if (isLabel(inst)) this.enter(inst.imm, fallsThrough);
         else if (isBranch(inst)) this.leave(inst.imm);
         else this.issue(inst);
@@ -126,7 +147,8 @@ class WaitInserter {
   }
 
   /** A load from before a loop needs only one wait, not one in each round. */
-  private waitBeforeLoop(instructions: readonly Instruction[], header: number): void {
+  private waitBeforeLoop(header: number): void {
+    const { instructions } = this;
     const end = Math.min(instructions.length, header + LOOP_REACH);
     for (let i = header + 1; i < end; i++) {
       const inst = instructions[i];
@@ -145,7 +167,7 @@ class WaitInserter {
       this.access(inst.src1, inst, 1);
       this.access(inst.src2, inst, 2);
       this.access(inst.src3, inst, 3);
-      for (let n = inst.resultWords(this.chip.maskWords) - 1; n >= 0; n--) this.needAll(inst.dst + n, Event.Count);
+      for (let n = inst.resultWords(this.chip.maskWords) - 1; n >= 0; n--) this.overwrite(inst.dst + n, inst);
       if (traitsOf(mnemonic) & Trait.WritesExec) this.needAll(Reg.Exec, Event.Count);
       if (inst.addresses) for (const register of inst.addresses) this.needAll(register, Event.StoreData);
       if (mnemonic === M.v_swap_b32) this.needAll(inst.src0, Event.Count);
@@ -177,9 +199,23 @@ class WaitInserter {
     for (let n = 0; n < words; n++) this.needAll(register + n, Event.StoreData);
   }
 
+  /** A load need not wait for an earlier one to its register if it is sure to land later, as in the two arms of an `if`. */
+  private overwrite(register: number, inst: Instruction): void {
+    const isLoading = holders[Event.VectorMemory * PLACES + register] > this.done[Event.VectorMemory];
+    const follows = isLoading && unitOf(inst.mnemonic) === Unit.VectorMemory && this.loadsLandInOrder(register);
+    this.needAll(register, Event.Count, follows ? 1 << Event.VectorMemory : 0);
+  }
+
+  /** From GFX10, sampling and other loads may overtake one another. */
+  private loadsLandInOrder(register: number): boolean {
+    if (this.chip.generation < Generation.Gfx10) return true;
+    this.loadPaths ??= findLoadPaths(this.instructions);
+    return this.loadPaths[register] !== LoadPath.Both;
+  }
+
   /** Waits for the events below `end` that hold the register. */
-  private needAll(register: number, end: Event): void {
-    for (let events = this.busy & ((1 << end) - 1); events !== 0; events &= events - 1) {
+  private needAll(register: number, end: Event, ignored = 0): void {
+    for (let events = this.busy & ~ignored & ((1 << end) - 1); events !== 0; events &= events - 1) {
       this.need(31 - Math.clz32(events & -events), register);
     }
   }
