@@ -6,7 +6,7 @@ import { capabilitiesOf } from "./capabilities.ts";
 import { compileStage } from "./compile-stage.ts";
 import { DescriptorLayout } from "./interface/descriptor-layout.ts";
 import { FragmentStage } from "./interface/fragment-stage.ts";
-import { type Interpolant, planInterpolants } from "./interface/varyings.ts";
+import { type Interpolant, type NeedlessVaryings, planInterpolants } from "./interface/varyings.ts";
 import { VertexStage } from "./interface/vertex-stage.ts";
 import { type Chip, Generation } from "./isa/chip.ts";
 import type { AmdOptions } from "./options.ts";
@@ -14,6 +14,8 @@ import type { AmdProgram } from "./program.ts";
 
 /** In COMPUTE_DISPATCH_INITIATOR. */
 const WAVE32 = 1 << 15;
+/** Saving one word of the varyings is worth lowering this many rows again. */
+const ROWS_PER_VARYING = 256;
 
 function lower(source: Source, options: AmdOptions, chip: Chip, machineInterface?: MachineInterface): LaneShader {
   const { specialization, samples, primitives, sourceMap } = options;
@@ -52,14 +54,18 @@ export function compileAlone(source: Source, options: AmdOptions, chip: Chip): A
   return program;
 }
 
-/** The fragment shader goes first, so that the vertex shader computes only what that one reads. */
+/**
+ * The fragment shader goes first, so that the vertex shader computes only what that one reads. If enough of that turns
+ * out constant or repeated, both are lowered again without it.
+ */
 export function compileLinked(
   vertexSource: Source,
   fragmentSource: Source,
   options: AmdOptions,
   chip: Chip,
+  needless?: NeedlessVaryings,
 ): AmdProgram[] {
-  const fragment = new FragmentStage(options, chip);
+  const fragment = new FragmentStage(options, chip, needless);
   const fragmentShader = lower(fragmentSource, options, chip, fragment);
   const interpolants = planInterpolants(fragmentShader, true);
   const vertex = new VertexStage(
@@ -68,6 +74,9 @@ export function compileLinked(
     interpolants,
   );
   const vertexShader = lower(vertexSource, options, chip, vertex);
+  if (!needless && vertex.needless && vertex.needless.count * ROWS_PER_VARYING >= fragmentShader.code.length) {
+    return compileLinked(vertexSource, fragmentSource, options, chip, vertex.needless);
+  }
   const layout = new DescriptorLayout([vertexShader, fragmentShader], options);
   return [
     finishVertex(vertexShader, vertex, layout, options, chip),

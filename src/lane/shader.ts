@@ -162,6 +162,8 @@ export interface MachineInterface {
   readAttribute(b: LaneBuilder, shader: ShaderInterface, word: number): Value;
   /** The bits of a fragment shader's input word, where the stage before it always gives the same. */
   fixedVarying?(word: number): number | undefined;
+  /** The input word to read in place of this one, where the stage before gives both the same value. */
+  equalVarying?(word: number): number | undefined;
   /** Gets the words that the shader wrote, by slot * 4 + component. */
   writeOutputs(b: LaneBuilder, shader: ShaderInterface, words: ReadonlyMap<number, Value>): void;
 }

@@ -51,13 +51,15 @@ function readVarying(
     cx.fail("unsupported/input", "per-primitive inputs, per-vertex built-ins and ExplicitInterpAMD are not supported");
   }
   if (vertex >= 0 && !b.can.perVertexInputs) cx.lacksHardware(PER_VERTEX_INPUTS);
-  const fixed = cx.options.machineInterface?.fixedVarying?.(word);
+  const { machineInterface } = cx.options;
+  const fixed = machineInterface?.fixedVarying?.(word);
   if (fixed !== undefined) return b.constant(fixed);
+  const read = machineInterface?.equalVarying?.(word) ?? word;
   if (vertex >= 0 || traits & Trait.Flat || scalar.kind !== Kind.Float || scalar.width === 64) {
-    return b.pure(LaneOp.FlatInput, Type.Word, word, vertex + 1);
+    return b.pure(LaneOp.FlatInput, Type.Word, read, vertex + 1);
   }
   const [i, j] = barycentrics(cx, traits, position);
-  return b.pure(LaneOp.Interpolate, Type.Word, word, 0, i, j);
+  return b.pure(LaneOp.Interpolate, Type.Word, read, 0, i, j);
 }
 
 function barycentrics(cx: Lowering, traits: number, position: Position): Value[] {

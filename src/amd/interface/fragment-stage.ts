@@ -11,7 +11,7 @@ import { ExportTarget } from "../isa/formats.ts";
 import { Modifier } from "../isa/instruction.ts";
 import type { AmdRegisters, FragmentFacts } from "../program.ts";
 import { type Export, emitExport, emptyExportTarget, lastPixelExport } from "./exports.ts";
-import { describeVaryings, type Interpolant } from "./varyings.ts";
+import { describeVaryings, type Interpolant, type NeedlessVaryings } from "./varyings.ts";
 
 /** Codes of SPI_SHADER_COL_FORMAT and SPI_SHADER_Z_FORMAT. */
 enum ExportFormat {
@@ -74,7 +74,16 @@ export class FragmentStage implements MachineInterface {
   constructor(
     private readonly state: PipelineState,
     private readonly chip: Chip,
+    private readonly needless?: NeedlessVaryings,
   ) {}
+
+  fixedVarying(word: number): number | undefined {
+    return this.needless?.constants.get(word);
+  }
+
+  equalVarying(word: number): number | undefined {
+    return this.needless?.repeats.get(word);
+  }
 
   colorFormats({ colors }: ShaderInterface): (string | null)[] {
     if (this.state.colorFormats) return [...this.state.colorFormats];

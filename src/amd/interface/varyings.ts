@@ -1,5 +1,6 @@
 // Where varyings travel: in which parameter export of the vertex stage, and which interpolant of the fragment stage.
 import type { Code, Value } from "../../ir/code.ts";
+import type { LaneBuilder } from "../../lane/builder.ts";
 import { LaneOp, Slot } from "../../lane/ops.ts";
 import { entryPointError, type LaneShader, type ShaderInterface } from "../../lane/shader.ts";
 import type { VaryingPlace } from "../program.ts";
@@ -35,6 +36,32 @@ export interface Interpolant {
   shading: Shading;
   /** The slot of the interface that it mirrors, or -1 if it is packed from several. */
   slot: number;
+}
+
+/** The words that a linked vertex shader need not pass. */
+export class NeedlessVaryings {
+  /** By word: its bits. */
+  readonly constants = new Map<number, number>();
+  /** By word: another with the same value. */
+  readonly repeats = new Map<number, number>();
+
+  constructor(b: LaneBuilder, consumer: readonly Interpolant[], written: ReadonlyMap<number, Value>) {
+    const firstWords = new Map<Value, number>();
+    for (const { channels } of consumer) {
+      for (const word of channels) {
+        if (word === undefined || word >> 2 >= Slot.Position) continue;
+        const value = written.get(word) ?? b.constant(0);
+        const first = firstWords.get(value);
+        if (b.isConstant(value)) this.constants.set(word, b.code.immediate(value));
+        else if (first === undefined) firstWords.set(value, word);
+        else if (first !== word) this.repeats.set(word, first);
+      }
+    }
+  }
+
+  get count(): number {
+    return this.constants.size + this.repeats.size;
+  }
 }
 
 /** The interpolants that a fragment shader needs. If `pack`, they are filled without regard to locations. */

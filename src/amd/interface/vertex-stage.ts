@@ -10,7 +10,14 @@ import { Modifier } from "../isa/instruction.ts";
 import type { AmdOptions } from "../options.ts";
 import type { AmdRegisters, VertexFacts } from "../program.ts";
 import { emitExport } from "./exports.ts";
-import { type Channels, describeVaryings, type Interpolant, MAX_PARAMETERS, tooManyVaryings } from "./varyings.ts";
+import {
+  type Channels,
+  describeVaryings,
+  type Interpolant,
+  MAX_PARAMETERS,
+  NeedlessVaryings,
+  tooManyVaryings,
+} from "./varyings.ts";
 import { deriveVertexInput, fetchAttribute } from "./vertex-fetch.ts";
 
 /** Bits of PA_CL_VS_OUT_CNTL, above the two masks of distances. */
@@ -45,6 +52,8 @@ const GS_SCENARIO_A = 1;
 
 /** The fetches and exports of a vertex shader, and what the driver must know of them. */
 export class VertexStage implements MachineInterface {
+  /** Known once a linked shader is lowered. */
+  needless: NeedlessVaryings | undefined;
   private input: VertexInput | undefined;
   private parameters: (Channels | undefined)[] = [];
   private positionCount = 1;
@@ -73,6 +82,7 @@ export class VertexStage implements MachineInterface {
 
   writeOutputs(b: LaneBuilder, shader: ShaderInterface, written: ReadonlyMap<number, Value>): void {
     const words = new Map(written);
+    this.needless = this.consumer && new NeedlessVaryings(b, this.consumer, written);
     // The hardware knows nothing of views: the driver draws once for each.
     if (this.options.multiview ?? shader.readsViewIndex) words.set(Slot.Layer * 4, b.system(SystemValue.ViewIndex));
     this.passesPrimitiveId =
