@@ -22,7 +22,7 @@ enum State {
 /** In cycles. Anything this slow is worth starting early. */
 export const LOAD_LATENCY = 30;
 const LDS_LATENCY = 40;
-const MEMORY_LATENCY = 320;
+export const MEMORY_LATENCY = 320;
 
 /** Where each fact stands in the word that describes a mnemonic. */
 enum Shift {
@@ -49,11 +49,16 @@ function latencyOn(chip: Chip, mnemonic: M): number {
   return chip.generation === Generation.Gfx11 ? 12 : 6;
 }
 
+/** The cycles in which a vector instruction issues. */
+export function vectorPass(chip: Chip): number {
+  return chip.generation < Generation.Gfx10 ? 4 : chip.waveSize / chip.simdLanes;
+}
+
 function describe(chip: Chip, mnemonic: M): number {
   const unit = unitOf(mnemonic);
   const traits = traitsOf(mnemonic);
   const memory = unit === Unit.Lds ? State.Lds : unit === Unit.VectorMemory ? State.Memory : 0;
-  const pass = chip.generation < Generation.Gfx10 ? 4 : unit < Unit.VectorAlu ? 1 : chip.waveSize / chip.simdLanes;
+  const pass = chip.generation >= Generation.Gfx10 && unit < Unit.VectorAlu ? 1 : vectorPass(chip);
   const issue = traits & Trait.QuarterRate ? 4 * pass : pass;
   const reads = (traits & Trait.ReadsScc ? State.Scc : 0) | (mnemonic === M.v_cndmask_b32 ? State.Vcc : 0) | memory;
   const writes =
