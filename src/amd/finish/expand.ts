@@ -2,7 +2,7 @@
 
 import { Expansion } from "../../machine/expand.ts";
 import type { Location, Mover } from "../../machine/parallel-copy.ts";
-import { ABSENT, type Edge, type Operand, Pseudo } from "../../machine/program.ts";
+import { ABSENT, type Edge, type Operand, Pseudo, wordsIn } from "../../machine/program.ts";
 import type { Assignment } from "../../machine/registers.ts";
 import { type Chip, Feature, Generation } from "../isa/chip.ts";
 import { FLAT_SCRATCH_REGISTER, Format } from "../isa/formats.ts";
@@ -106,15 +106,28 @@ export class Expander extends Expansion<Instruction, AmdMachineProgram> {
       this.moves.move(inst.dst, this.locate(inst.src0));
       return;
     }
+    const format = formatOf(inst.mnemonic);
+    if (format === Format.MIMG && inst.src3 !== ABSENT && !(traitsOf(inst.mnemonic) & Trait.Stores))
+      this.scatterAddress(inst);
     inst.src0 = this.source(inst, inst.src0);
     inst.src1 = this.source(inst, inst.src1);
     inst.src2 = this.source(inst, inst.src2);
     inst.src3 = this.locate(inst.src3);
-    inst.addresses &&= inst.addresses.map((operand) => this.locate(operand));
     this.output.push(inst);
-    const format = formatOf(inst.mnemonic);
     if (format === Format.SOPC) shortenComparison(inst);
     else if (format >= Format.VOP1 && format <= Format.VOP3) this.chooseVectorForm(inst, format);
+  }
+
+  /** An image read may hold the second part of its address in place of data. The two parts may have met after all. */
+  private scatterAddress(inst: Instruction): void {
+    const first = this.locate(inst.src0);
+    const firstWords = wordsIn(inst.src0);
+    const second = this.locate(inst.src3);
+    inst.src3 = ABSENT;
+    if (second === first + firstWords) return;
+    const addresses: number[] = [];
+    for (let n = 1; n < inst.imm; n++) addresses.push(n < firstWords ? first + n : second + n - firstWords);
+    inst.addresses = addresses;
   }
 
   private chooseVectorForm(inst: Instruction, format: Format): void {

@@ -229,15 +229,18 @@ export class Emitter {
 
   /** The words as one run of `file`: themselves if they already are one. */
   join(file: File, words: Operand[]): Operand {
-    const [first] = words;
-    if (words.length === 1 && file === File.Vector) return this.toVector(first);
-    if (!isVirtual(first) || this.program.fileOf(first) !== file) return this.copy(file, words);
+    if (words.length === 1 && file === File.Vector) return this.toVector(words[0]);
+    return this.isRun(file, words) ? runAt(unitOf(words[0]), words.length) : this.copy(file, words);
+  }
+
+  isRun(file: File, words: readonly Operand[]): boolean {
+    const first = words[0];
+    if (!isVirtual(first) || this.program.fileOf(first) !== file) return false;
     const run = this.program.runs[unitOf(first)];
     const offset = unitOf(first) - unitOf(run);
-    let isRun =
-      offset + words.length <= wordsIn(run) && (file === File.Vector || offset % Math.min(words.length, 4) === 0);
-    for (let n = 1; n < words.length && isRun; n++) isRun = words[n] === runAt(unitOf(first) + n, 1);
-    return isRun ? runAt(unitOf(first), words.length) : this.copy(file, words);
+    if (offset + words.length > wordsIn(run)) return false;
+    for (let n = 1; n < words.length; n++) if (words[n] !== runAt(unitOf(first) + n, 1)) return false;
+    return file === File.Vector || offset % Math.min(words.length, 4) === 0;
   }
 
   /** A new run with these words. One that is ABSENT stays unwritten. */

@@ -11,7 +11,7 @@ import {
   LaneOp,
   Type,
 } from "../../lane/ops.ts";
-import { ABSENT, File, type Operand, partOf, wordsIn } from "../../machine/program.ts";
+import { ABSENT, File, type Operand, partOf, unitOf, wordsIn } from "../../machine/program.ts";
 import { countBits } from "../../semantics/integer.ts";
 import { Feature, Generation, hasFeature } from "../isa/chip.ts";
 import { Dimension } from "../isa/image-variant.ts";
@@ -123,17 +123,19 @@ function emitImage(
   const lacksRow =
     s.chip.generation === Generation.Gfx9 && imageDimOf(flags) === ImageDim.Line && mnemonic !== M.image_get_resinfo;
   const namesDimension = hasFeature(s.chip, Feature.ImageDimension);
-  let address = lacksRow ? planeAddress(s, inst) : s.vectorRun(code.operand(inst, 2));
-  if (needsLoop(s, image, sampler) && imageNeedsQuad(flags)) address = pinnedCopy(s, address);
+  const loops = needsLoop(s, image, sampler);
+  const parts = data === ABSENT && !loops ? scatteredAddress(s, inst) : undefined;
+  let address = parts ? parts[0] : lacksRow ? planeAddress(s, inst) : s.vectorRun(code.operand(inst, 2));
+  if (loops && imageNeedsQuad(flags)) address = pinnedCopy(s, address);
   const isLayered = flags & ImageFlag.Arrayed || imageDimOf(flags) === ImageDim.Cube;
   const hasTexelAddress = sampler === NONE && mnemonic !== M.image_get_resinfo;
   withDescriptors(s, image, sampler, (imageWords, samplerWords) => {
     const filter = imageActionOf(flags) === ImageAction.Gather ? withoutTruncation(s, samplerWords) : samplerWords;
     const emit = (): void => {
-      const access = s.emit(mnemonic, dst, address, imageWords, filter, data);
+      const access = s.emit(mnemonic, dst, address, imageWords, filter, parts ? parts[1] : data);
       access.mask = mask;
       // The encoding has no place for the length of the address, but the waits need it.
-      access.imm = wordsIn(address);
+      access.imm = wordsIn(address) + (parts ? wordsIn(parts[1]) : 0);
       if (namesDimension) access.format = dimensionOf(flags, sampler !== NONE);
       access.modifiers =
         withCachePolicy(s, given, data) |
@@ -144,6 +146,29 @@ function emitImage(
     if (data === ABSENT) emit();
     else withoutHelpers(s, emit);
   });
+}
+
+/**
+ * From GFX10 an address may lie in any registers, at the price of one more word of code. That pays where it saves a
+ * copy, as among the taps of a filter, which share rows and columns. Gives the address as two runs.
+ */
+function scatteredAddress(s: Selection, inst: Value): [Operand, Operand] | undefined {
+  const { code } = s;
+  const address = code.operand(inst, 2);
+  const length: number = code.type(address);
+  if (length > s.chip.scatteredAddresses || s.opcode(address) !== LaneOp.Vec) return undefined;
+  const words = s.words(address);
+  // A word that is part of another run, or that comes from another block, cannot be made in this run.
+  const isBound = (word: Operand, n: number): boolean =>
+    s.isVector(word) &&
+    (wordsIn(s.program.runs[unitOf(word)]) > 1 || s.uses.blockOf(code.operand(address, n)) !== s.block);
+  if (!words.some(isBound) || s.isRun(File.Vector, words)) return undefined;
+  for (let cut = 1; cut < length; cut++) {
+    const parts = [words.slice(0, cut), words.slice(cut)];
+    if (parts.every((part) => part.length === 1 || s.isRun(File.Vector, part)))
+      return [s.join(File.Vector, parts[0]), s.join(File.Vector, parts[1])];
+  }
+  return undefined;
 }
 
 /** GFX9 keeps a 1D image as a plane of one row, so the address needs the middle of that row, and no change along it. */
