@@ -21,12 +21,9 @@ export function lowerProduct(cx: Lowering, opcode: Op): void {
   }
   // The other five are one product, with a vector on the left as a row, except in an outer product.
   const inner = opcode === Op.OuterProduct ? 1 : first.type.length;
-  const rows = x.length / inner;
   if (opcode !== Op.OuterProduct && rowsOf(second) !== inner) cx.wrongType(cx.word(4));
   const result: Value[] = [];
-  for (let column = 0; column < y.length; column += inner) {
-    for (let row = 0; row < rows; row++) result.push(sumOfProducts(b, x, row, rows, y, column, inner));
-  }
+  for (let column = 0; column < y.length; column += inner) appendProduct(b, x, y, column, inner, result);
   defineFloats(cx, result);
 }
 
@@ -56,29 +53,36 @@ function rowsOf({ type }: Operand): number {
   return type.kind === Kind.Matrix ? type.element.length : type.length;
 }
 
-function sumOfProducts(
+/**
+ * Appends the product of the matrix `x` and a column of `y`. The sums of its rows take turns, so that no multiply-add
+ * waits for the one before it.
+ */
+function appendProduct(
   b: LaneBuilder,
   x: readonly Value[],
-  xStart: number,
-  xStep: number,
   y: readonly Value[],
-  yStart: number,
+  column: number,
   count: number,
-): Value {
-  // A last factor of 1, as in a transformed point, is the addend that the chain of multiply-adds starts from.
+  result: Value[],
+): Value[] {
+  const rows = x.length / count;
+  const start = result.length;
   const last = count - 1;
-  const startsAtEnd =
-    last > 0 &&
-    b.floatRule === FloatRule.None &&
-    (b.isConstant(y[yStart + last]) || b.isConstant(x[xStart + last * xStep]));
-  const first = startsAtEnd ? last : 0;
-  let sum = b.fmul(x[xStart + first * xStep], y[yStart + first]);
-  for (let i = 0; i < count; i++) if (i !== first) sum = b.fadd(sum, b.fmul(x[xStart + i * xStep], y[yStart + i]));
-  return sum;
+  for (let term = 0; term < count; term++) {
+    for (let row = 0; row < rows; row++) {
+      // A last factor of 1, as in a transformed point, is the addend that the chain of multiply-adds starts from.
+      const startsAtEnd =
+        b.floatRule === FloatRule.None && (b.isConstant(y[column + last]) || b.isConstant(x[row + last * rows]));
+      const i = startsAtEnd ? (term + last) % count : term;
+      const product = b.fmul(x[row + i * rows], y[column + i]);
+      result[start + row] = term === 0 ? product : b.fadd(result[start + row], product);
+    }
+  }
+  return result;
 }
 
 export function dot(b: LaneBuilder, x: readonly Value[], y: readonly Value[]): Value {
-  return sumOfProducts(b, x, 0, 1, y, 0, x.length);
+  return appendProduct(b, x, y, 0, x.length, [])[0];
 }
 
 export function scale(b: LaneBuilder, x: readonly Value[], factor: Value): Value[] {
