@@ -4,6 +4,7 @@ import { NONE, type Value } from "../ir/code.ts";
 import { markConstantLoads } from "../lane/constant-loads.ts";
 import { Divergence, Spread } from "../lane/divergence.ts";
 import { bypassEmptyArms } from "../lane/empty-arms.ts";
+import { hoistInputs } from "../lane/hoist-inputs.ts";
 import { hoistLoads } from "../lane/hoist-loads.ts";
 import { Access, DescriptorKind, ImageAction, imageActionOf, LaneOp, Space, spaceOf } from "../lane/ops.ts";
 import { firstControlWithoutHelpers } from "../lane/quads.ts";
@@ -11,16 +12,22 @@ import { type Cluster, clusterLoads, sinkToUses } from "../lane/schedule.ts";
 import type { LaneShader } from "../lane/shader.ts";
 import { type LoadLimits, widenLoads } from "../lane/widen-loads.ts";
 import { widenStores } from "../lane/widen-stores.ts";
+import { delayPosition } from "./delay-position.ts";
 import type { Arguments } from "./interface/arguments.ts";
 import { type Chip, Feature, Generation, hasFeature } from "./isa/chip.ts";
 import { spreadRule } from "./select/spread.ts";
 
 /** By generation: what a loop's invariant loads may hold. On GFX6 SGPRs soon cost waves. */
 const HOISTED_SGPRS = [12, 24, 32, 32];
+/** The VGPRs that attributes or varyings may hold from the start, if they are first read after a branch. */
+const HOISTED_INPUTS = 8;
 
 export function prepare(chip: Chip, shader: LaneShader, args: Arguments): Divergence {
   markConstantLoads(shader);
   bypassEmptyArms(shader);
+  // Before GFX11, interpolation has no latency to hide.
+  if (shader.stage === "vertex" || (shader.stage === "fragment" && chip.generation === Generation.Gfx11))
+    hoistInputs(shader, HOISTED_INPUTS);
   const divergence = new Divergence(shader, spreadRule(shader.code, chip), firstControlWithoutHelpers(shader));
   const isByValue = (load: Value): boolean => {
     const { code } = shader;
@@ -34,6 +41,7 @@ export function prepare(chip: Chip, shader: LaneShader, args: Arguments): Diverg
   widenLoads(shader, divergence, loadLimits(chip, shader, divergence, isByValue));
   clusterLoads(shader, vectorCluster(chip, shader, divergence));
   clusterLoads(shader, scalarLoads);
+  if (args.isPrimitiveStage) delayPosition(shader, divergence);
   return divergence;
 }
 

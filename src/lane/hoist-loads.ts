@@ -63,7 +63,7 @@ export function hoistLoads(
   shader.order = result;
 }
 
-function replaceOperands(code: Code, inst: Value, replacements: ReadonlyMap<Value, Value>): void {
+export function replaceOperands(code: Code, inst: Value, replacements: ReadonlyMap<Value, Value>): void {
   for (let n = code.operandCount(inst) - 1; n >= 0; n--) {
     const replacement = replacements.get(code.operand(inst, n));
     if (replacement !== undefined) code.setOperand(inst, n, replacement);

@@ -126,6 +126,32 @@ export const DRAWS = {
     },
     expected: (x, y) => [y + 3 > 7 ? 1 : ((x + 6) % 8) + 8 * (y + 3), y + 8 * x, 33, 1],
   },
+  "taps that share their rows and columns": {
+    declare: "layout(binding = 0) uniform sampler2D t;",
+    body: `o = vec4(0);
+      for (int j = 0; j < 3; j++) for (int i = 0; i < 3; i++) o[j] += (i + 1) * texture(t, uv + vec2(i, j) / 8).x;
+      o.w = texture(t, uv.yx).x + textureOffset(t, uv, ivec2(1, 0)).x + textureOffset(t, uv, ivec2(0, 1)).x;`,
+    job: { images: { t: numbered(0, 64, FLAT_8X8) } },
+    expected: (x, y) => {
+      const at = (i, j) => ((x + i) % 8) + 8 * ((y + j) % 8);
+      return [...range(3, (j) => at(0, j) + 2 * at(1, j) + 3 * at(2, j)), y + 8 * x + at(1, 0) + at(0, 1)];
+    },
+  },
+  "varyings that are constant or repeated": {
+    vertex: [
+      "layout(location = 1) out vec4 some; layout(location = 2) flat out vec2 first;",
+      "some = vec4(uv.yx, 2.5, 0); first = vec2(uv.x, 7);",
+    ],
+    declare: "layout(location = 1) in vec4 some; layout(location = 2) flat in vec2 first;",
+    body: "o = vec4(some.xy + uv, some.z + some.w, first.x + first.y);",
+    expected: (x, y) => [(x + y + 1) / 8, (x + y + 1) / 8, 2.5, 7],
+  },
+  "varyings that are first read in branches, and a load in each arm": {
+    declare: "layout(binding = 0) uniform sampler2D t;",
+    body: "if (p.x > p.y) o = textureLod(t, uv, 0); else o = textureLod(t, uv.yx, 0); for (int i = 0; i < p.x; i++) o.y += uv.y;",
+    job: { images: { t: numbered(0, 64, FLAT_8X8) } },
+    expected: (x, y) => [x > y ? x + 8 * y : y + 8 * x, (x * (y + 0.5)) / 8, 0, 1],
+  },
   "arrays and volumes": {
     declare:
       "layout(binding = 0) uniform sampler2DArray a; layout(binding = 1) uniform sampler3D v; layout(binding = 2) uniform sampler1DArray l;",

@@ -1,4 +1,4 @@
-import { NONE, type Value } from "../../ir/code.ts";
+import { type Code, NONE, type Value } from "../../ir/code.ts";
 import type { LaneBuilder } from "../../lane/builder.ts";
 import { LaneOp, Type } from "../../lane/ops.ts";
 import { type Chip, Generation } from "../isa/chip.ts";
@@ -16,6 +16,10 @@ export interface Export {
 export function emitExport(b: LaneBuilder, { target, values, modifiers }: Export): void {
   b.row(LaneOp.Export, Type.Void, target, modifiers);
   for (let channel = 0; channel < 4; channel++) b.code.addOperand(values[channel] ?? NONE);
+}
+
+export function isParameter(code: Code, inst: Value): boolean {
+  return code.opcode(inst) === LaneOp.Export && code.immediate(inst) >= ExportTarget.Parameter;
 }
 
 /** Where a fragment shader with nothing to write sends its one export. */

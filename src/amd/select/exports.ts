@@ -1,6 +1,7 @@
 import { NONE, type Value } from "../../ir/code.ts";
 import { Barrier } from "../../lane/ops.ts";
 import { ABSENT, type Operand, unitOf } from "../../machine/program.ts";
+import { isParameter } from "../interface/exports.ts";
 import { Feature, Generation, hasFeature } from "../isa/chip.ts";
 import { ExportTarget } from "../isa/formats.ts";
 import { Modifier } from "../isa/instruction.ts";
@@ -44,20 +45,24 @@ export function selectExports(s: Selection, given: readonly Value[]): void {
 function afterVertexStores(s: Selection, exports: readonly Value[]): readonly Value[] {
   const { code, chip } = s;
   if (chip.generation < Generation.Gfx10) return exports;
-  const positions = exports.filter((inst) => code.immediate(inst) < ExportTarget.Parameter);
+  const positions = exports.filter((inst) => !isParameter(code, inst));
   const hasParameters = positions.length < exports.length;
   if (hasParameters && !hasFeature(chip, Feature.PrimitiveStage)) return exports;
-  if (hasParameters) {
-    const parameters: Operand[][] = [];
-    for (const inst of exports.slice(positions.length)) {
-      parameters[code.immediate(inst) - ExportTarget.Parameter] = CHANNELS.map((channel) =>
-        code.operand(inst, channel) === NONE ? ABSENT : s.source(inst, channel),
-      );
-    }
-    storeParameters(s, parameters);
-  }
   if (hasParameters || s.input.needs.writesMemory) s.emit(AmdPseudo.Fence).imm = Barrier.Device;
   return positions;
+}
+
+/** For GFX11, which has no exports for them. */
+export function selectParameterStores(s: Selection, exports: readonly Value[]): void {
+  const { code } = s;
+  const parameters: Operand[][] = [];
+  for (const inst of exports) {
+    if (!isParameter(code, inst)) continue;
+    parameters[code.immediate(inst) - ExportTarget.Parameter] = CHANNELS.map((channel) =>
+      code.operand(inst, channel) === NONE ? ABSENT : s.source(inst, channel),
+    );
+  }
+  storeParameters(s, parameters);
 }
 
 /**

@@ -3,6 +3,7 @@ import { NONE, type Value } from "../../ir/code.ts";
 import { Barrier, isControl, LaneOp, Space, spaceOf, Type } from "../../lane/ops.ts";
 import { endOfHelpers } from "../../lane/quads.ts";
 import { ABSENT, type Operand, partOf } from "../../machine/program.ts";
+import { isParameter } from "../interface/exports.ts";
 import { Generation } from "../isa/chip.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { type AmdMachineProgram, AmdPseudo } from "../machine.ts";
@@ -11,7 +12,7 @@ import { computeMask, isComparison, selectChoice } from "./conditions.ts";
 import { ControlFlow } from "./control.ts";
 import { selectCrossLane } from "./cross-lane.ts";
 import { fromDescriptor, selectDescriptor, selectHandle } from "./descriptors.ts";
-import { selectExports } from "./exports.ts";
+import { selectExports, selectParameterStores } from "./exports.ts";
 import { feedsMultiplyAdd, feedsSum, selectFloat, selectHalf } from "./float.ts";
 import { isHalfOperation } from "./half.ts";
 import { picksHalf } from "./half-sources.ts";
@@ -32,6 +33,7 @@ export function selectInstructions(input: SelectionInput): AmdMachineProgram {
   const helpersEnd = stage === "fragment" ? endOfHelpers(input.shader) : 0;
   emitPrologue(s, helpersEnd > 0);
   const exports: Value[] = [];
+  const lastStore = input.args.isPrimitiveStage ? order.findLast((inst) => isParameter(code, inst)) : undefined;
   for (let i = 0; i < order.length; i++) {
     const inst = order[i];
     const op = code.opcode(inst);
@@ -46,6 +48,7 @@ export function selectInstructions(input: SelectionInput): AmdMachineProgram {
     if (op === LaneOp.Export) exports.push(inst);
     else if (op === LaneOp.FloatToHalf) selectHalf(s, inst, order[i + 1] ?? NONE);
     else if (op !== LaneOp.Phi && !waitsForReader(s, inst, op, escapes)) s.define(inst, compute(s, inst));
+    if (inst === lastStore) selectParameterStores(s, exports);
     if (escapes) control.noteEscape(inst);
   }
   selectExports(s, exports);
