@@ -18,11 +18,11 @@ const draw = (refusal: RegExp, fields: object): PastLimit =>
     draws: [{ vertex: "module", fragment: "module", count: 3, colors: [{ image: "a" }], ...fields }],
   }));
 
-/** Counts in twos from `first` to `end`. */
-const loop = (first: string, end: string): Kernel => ({
+/** Counts in twos from `first` to `end`, with `inside` in each round. */
+const loop = (first: string, end: string, inside = ""): Kernel => ({
   body: `%even = OpIMul %uint %x %c2
 OpBranch %head\n%head = OpLabel\n%round = OpPhi %uint ${first} %entry %next %head
-%next = OpIAdd %uint %round %c2\n%again = OpINotEqual %bool %next ${end}
+%next = OpIAdd %uint %round %c2\n${inside}\n%again = OpINotEqual %bool %next ${end}
 OpLoopMerge %exit %head None\nOpBranchConditional %again %head %exit\n%exit = OpLabel\nOpStore %out %next`,
 });
 
@@ -53,6 +53,24 @@ export const PAST_IN_JOBS: Record<string, PastLimit> = {
   "memory of the interpreter": job(/allows 268435456/, () => ({}), array("Private", 2 ** 22)),
   "steps of a subgroup": slow(job(/after 10000000 steps/, () => ({}), loop("%c0", "%c1"))),
   "steps of a subgroup, whose lanes differ": slow(job(/after 10000000 steps/, () => ({}), loop("%even", "%c1"))),
+  "steps of a subgroup, with memory accesses": slow(
+    job(
+      /after 10000000 steps/,
+      () => ({}),
+      loop("%even", "%c1", "%v = OpLoad %uint %out\n%w = OpIAdd %uint %v %next\nOpStore %out %w"),
+    ),
+  ),
+  "steps of a subgroup, with doubles": slow(
+    job(/after 10000000 steps/, () => ({}), {
+      imports: "OpCapability Float64",
+      globals: "%double = OpTypeFloat 64",
+      ...loop(
+        "%even",
+        "%c1",
+        "%d = OpConvertUToF %double %next\n%e = OpFMul %double %d %d\n%w = OpConvertFToU %uint %e\nOpStore %out %w",
+      ),
+    }),
+  ),
   "steps of a job": slow(job(/steps of all invocations/, () => ({ groups: [1000] }), loop("%c0", "%c2000000"))),
   "steps of a job of many subgroups": slow(job(/1050000000/, () => ({ groups: [65_535] }), loop("%c0", "%c100000"))),
   "steps of a job, whose lanes differ": slow(
