@@ -71,7 +71,7 @@ export class StatementWriter {
           this.writeSwitch(node);
           break;
         case NodeKind.Break:
-          if (node.leaves) cx.statement(`${node.leaves.flag} = true`);
+          for (const { flag } of node.leaves) cx.statement(`${flag} = true`);
           cx.line("break;");
           break;
         case NodeKind.Continue:
@@ -193,12 +193,14 @@ export class StatementWriter {
     this.loopCondition = outerCondition;
   }
 
-  private writeSwitch({ block, cases = [], leaves }: Node): void {
+  private writeSwitch(node: Node): void {
+    const { block, cases = [], leaves } = node;
     const { cx } = this;
     const { fn, words } = cx;
     const { indent } = fn;
     const selector = cx.seek(block.terminator) === Op.Switch ? cx.operandAt(1) : undefined;
     if (selector && selector.type.kind !== Kind.Int) cx.wrongType(cx.word(1));
+    if (node.hasFlag) node.flag = cx.temporary("bool", "false");
     cx.line(`switch (${selector?.text ?? 0}) {${cx.origin(block.terminator)}`);
     for (const { literals, isDefault, body, fallsInto } of cases) {
       const labels = selector
@@ -211,7 +213,7 @@ export class StatementWriter {
       );
     }
     cx.line("}");
-    if (leaves) cx.line(`if (${leaves.flag}) break;`);
+    for (const { flag } of leaves) cx.line(`if (${flag}) break;`);
   }
 
   private writeExit(block: Block): void {

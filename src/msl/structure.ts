@@ -79,7 +79,7 @@ export class Structure {
   }
 
   private unstructured(): never {
-    return this.cx.fail("unsupported/control-flow", "the control flow does not nest as Metal's statements must");
+    return this.cx.fail("unsupported/control-flow", "the control flow is not structured as Vulkan requires");
   }
 
   private open(): Scope {
@@ -138,30 +138,35 @@ export class Structure {
     return to;
   }
 
+  /** The construct that a `break` leaves to reach `to`. */
+  private endedBy(to: number): Node | undefined {
+    for (let open = this.switch; open; open = open.outer) if (open.node.block.merge === to) return open.node;
+    return to === this.loop?.block.merge ? this.loop : undefined;
+  }
+
   private isJump(to: number): boolean {
-    const header = this.loop?.block;
-    return to === header?.merge || to === header?.continueTarget || to === this.switch?.node.block.merge;
+    return to === this.loop?.block.continueTarget || this.endedBy(to) !== undefined;
   }
 
   /** Adds a `break` or a `continue`, if that is how `to` is reached. */
   private addJump(out: Node[], from: Block, to: number): boolean {
     const { loop } = this;
-    if (!this.isJump(to)) return false;
-    const isSwitchBreak = to === this.switch?.node.block.merge;
-    const jump = new Node(isSwitchBreak || to === loop?.block.merge ? NodeKind.Break : NodeKind.Continue, from);
-    out.push(jump);
-    if (this.switch && isSwitchBreak) {
-      this.switch.node.hasBreak = true;
-    } else if (loop && jump.kind === NodeKind.Continue) {
-      if (loop.block.continueTarget !== loop.block.id && this.block(to).order !== 0) this.unstructured();
-      loop.hasContinue = true;
-    } else if (loop) {
-      loop.hasBreak = true;
-      for (let open = this.switch; open; open = open.outer) {
-        jump.leaves = open.node.leaves = loop;
-        loop.hasFlag = true;
+    const ended = this.endedBy(to);
+    if (ended) {
+      const jump = new Node(NodeKind.Break, from);
+      out.push(jump);
+      ended.hasBreak = true;
+      for (let open = this.switch; open && open.node !== ended; open = open.outer) {
+        jump.leaves = [ended];
+        if (!open.node.leaves.includes(ended)) open.node.leaves = [...open.node.leaves, ended];
+        ended.hasFlag = true;
       }
+      return true;
     }
+    if (to !== loop?.block.continueTarget) return false;
+    if (to !== loop.block.id && this.block(to).order !== 0) this.unstructured();
+    out.push(new Node(NodeKind.Continue, from));
+    loop.hasContinue = true;
     return true;
   }
 
@@ -226,27 +231,22 @@ export class Structure {
   private joinOf(onTrue: number, onFalse: number, merge: number): number {
     if (onTrue === merge || onFalse === merge) return merge;
     const passed = new Set<number>();
-    for (const start of [onTrue, onFalse]) {
-      for (let id = start; this.staysIn(id, merge); id = this.after(this.block(id), merge)) {
-        if (passed.has(id)) return id;
-        passed.add(id);
-      }
+    const pending = [onFalse, onTrue];
+    for (let id = pending.pop(); id !== undefined; id = pending.pop()) {
+      if (id === merge || this.isJump(id) || this.switch?.cases.has(id)) continue;
+      if (passed.has(id)) return id;
+      passed.add(id);
+      pending.push(...this.after(this.block(id)));
     }
     return merge;
   }
 
-  private staysIn(id: number, merge: number): boolean {
-    return id !== 0 && id !== merge && !this.isJump(id) && !this.switch?.cases.has(id);
-  }
-
-  /** The block that follows at the same depth, or 0. */
-  private after(block: Block, merge: number): number {
-    if (block.merge !== 0) return block.merge;
+  /** The blocks that may follow at the same depth. */
+  private after({ merge, terminator }: Block): number[] {
     const { words } = this.cx;
-    const at = block.terminator;
-    if ((words[at] & 0xffff) === Op.Branch) return words[at + 1];
-    if ((words[at] & 0xffff) !== Op.BranchConditional) return 0;
-    return this.staysIn(words[at + 2], merge) ? words[at + 2] : words[at + 3];
+    const opcode = words[terminator] & 0xffff;
+    if (merge !== 0 || opcode === Op.Branch) return [merge || words[terminator + 1]];
+    return opcode === Op.BranchConditional ? [...new Set(words.subarray(terminator + 2, terminator + 4))] : [];
   }
 
   private runOnAfterKill(arm: Node[]): void {

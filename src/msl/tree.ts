@@ -65,13 +65,13 @@ export class Node {
   target: Block | undefined = undefined;
   cases: Case[] | undefined = undefined;
   continuing = Continuing.Inline;
-  /** Of a Break or a Switch: the loop that is left from within a switch, which takes a flag. */
-  leaves: Node | undefined = undefined;
+  /** Of a Break or a Switch: the constructs that are left from within an inner switch, which takes a flag each. */
+  leaves = NO_NODES;
   /** Of a Loop. */
+  hasContinue = false;
+  /** These three are of a Loop or a Switch. */
   hasFlag = false;
   flag = "";
-  hasContinue = false;
-  /** Of a Loop or a Switch. */
   hasBreak = false;
 
   constructor(
