@@ -21,7 +21,7 @@ import { DEFAULT_LOOP_BUDGET } from "./options.ts";
 import { splitInteger } from "./origin/integers.ts";
 import { returnZero } from "./stop.ts";
 
-/** Each new exit costs a pass over its function's blocks. */
+/** Each loop with no test costs a pass over its function's blocks. */
 const MAX_WORK = 1 << 24;
 const NO_STAMP = 0xffffffff;
 const ORDERS_SHARED_MEMORY = MemorySemantics.AcquireRelease | MemorySemantics.WorkgroupMemory;
@@ -37,6 +37,19 @@ export function hasLoops(editor: Editor, fn: Func): boolean {
 
 function isOwnLoop(editor: Editor, block: Block): boolean {
   return block.label < editor.module.bound && editor.opcode(mergeOf(editor, block)) === Op.LoopMerge;
+}
+
+function liesInContinueConstruct(editor: Editor, graph: FlowGraph, node: FlowNode): boolean {
+  for (let above = node.dominator; above; above = above.dominator) {
+    const inst = mergeOf(editor, above.block);
+    if (editor.opcode(inst) !== Op.LoopMerge) continue;
+    const [isPast, isContinuing] = [1, 2].map((word) => {
+      const start = graph.find(editor.word(inst, word));
+      return start !== undefined && graph.dominates(start, node);
+    });
+    if (isContinuing && !isPast) return true;
+  }
+  return false;
 }
 
 interface Plan {
@@ -79,11 +92,7 @@ export class LoopCutter {
     for (const label of headers) {
       const loop = loopAt(label);
       if (!loop || loop.merge.rank < 0 || findExitTest(editor, graph, loop)) continue;
-      this.work += fn.blocks.length;
-      if (this.work > MAX_WORK) {
-        const message = "the shader has too many loops with no test of their own";
-        this.cx.refuse(mergeOf(editor, loop.header.block), "too-many-loops", message, "Turn the loop budget off.");
-      }
+      this.countPass(fn, loop);
       addExitTest(editor, graph, loop);
     }
     if (this.work > workBefore) graph = new FlowGraph(editor, fn);
@@ -93,6 +102,13 @@ export class LoopCutter {
     if (this.withBarriers.has(fn)) graph.checkVisits(loops);
     for (const loop of loops) this.plan(fn, graph, counted, loop, plan);
     return plan;
+  }
+
+  private countPass(fn: Func, { header }: Loop): void {
+    this.work += fn.blocks.length;
+    if (this.work <= MAX_WORK) return;
+    const message = "the shader has too many loops with no test of their own";
+    this.cx.refuse(mergeOf(this.cx.editor, header.block), "too-many-loops", message, "Turn the loop budget off.");
   }
 
   /** Whether the entry point has to start with `clearStamp`. */
@@ -153,6 +169,11 @@ export class LoopCutter {
       return;
     }
     // Nothing follows a loop that only a return can leave.
+    this.countPass(fn, loop);
+    if (liesInContinueConstruct(editor, graph, loop.header)) {
+      const message = "this loop has no exit, and lies in the continue construct of another, which no return may leave";
+      this.cx.refuse(mergeOf(editor, loop.header.block), "endless-loop", message, "Turn the loop budget off.");
+    }
     replacements.set(markStart(editor, loop.header.block), (b) =>
       b.ifThen(b.not(goesOn(b, b.types.boolean(true))), () => returnZero(b, fn)),
     );

@@ -69,8 +69,12 @@ function joinEscapingValues(b: Builder, graph: FlowGraph, { merge, latch }: Loop
       editor.opcodeOf(type) === Op.TypePointer && editor.wordOf(type, 2) === StorageClass.PhysicalStorageBuffer;
     if (isAddress || !UNJOINABLE.includes(editor.opcodeOf(type))) {
       const inputs = parents.flatMap(({ block }) => [id, block.label]);
-      phis.push(editor.makeValue(Op.Phi, type, [...inputs, b.zero(type), latch.block.label]));
-      value = editor.result(phis[phis.length - 1]);
+      const phi = editor.makeValue(Op.Phi, type, [...inputs, b.zero(type), latch.block.label]);
+      phis.push(phi);
+      value = editor.result(phi);
+      // If the merge block heads a loop, the value goes round that one unchanged.
+      for (const [i, parent] of parents.entries())
+        if (graph.dominates(merge, parent)) editor.setWord(phi, 3 + 2 * i, value);
     } else if (REPEATABLE.includes(editor.opcode(inst))) {
       // No phi may choose among these, so they are made again after the loop.
       const copy = editor.clone(inst);
