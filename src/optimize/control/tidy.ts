@@ -80,7 +80,8 @@ function openSelection(p: Program, header: Block): boolean {
   if (merge === undefined || header.continueTarget !== undefined || !isPlainBranch(p, header)) return false;
   let first: Block | undefined;
   for (const from of merge.predecessors) {
-    if (from === header) continue;
+    // A merge block that heads a loop is also reached by its own back edge.
+    if (from === header || from.index >= merge.index) continue;
     if (from.construct !== header || from.merge !== undefined) {
       p.standAt(header.terminator);
       header.terminator = p.make(Op.Switch, NONE, [uintConstant(p, 0)]);
