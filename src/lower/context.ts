@@ -155,7 +155,9 @@ export class Lowering extends Cursor {
       this.invalid(`${this.name(id)} must be an integer constant`);
     }
     const high = parts.length === 2 ? this.b.code.immediate(parts[1]) >>> 0 : 0;
-    return high * 2 ** 32 + (this.b.code.immediate(parts[0]) >>> 0);
+    const low = this.b.code.immediate(parts[0]) >>> 0;
+    // V8 would box even a small sum, and then keep every length, offset and value that comes near it as a double.
+    return high === 0 ? low : high * 2 ** 32 + low;
   }
 
   constantAt(index: number): number {
