@@ -57,7 +57,9 @@ export class Variables {
   write(slot: number, value: Value): void {
     const { nodes, values, state } = this;
     if (values[slot] === value) return;
-    if (this.lastWrite[slot] > this.lastSaved) {
+    if (this.lastSaved === 0) {
+      // No state has been saved, so the write need never be undone.
+    } else if (this.lastWrite[slot] > this.lastSaved) {
       nodes[this.lastWrite[slot] + Node.After] = value;
     } else {
       this.state = this.lastWrite[slot] = nodes.length;

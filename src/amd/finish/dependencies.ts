@@ -1,10 +1,11 @@
 // Inserts the waits for the dependencies that GFX11 leaves to software. Each is found by a short search backwards,
 // along every path that leads to the instruction.
+import { Scratch } from "../../base/scratch.ts";
 import type { Chip } from "../isa/chip.ts";
 import { Format } from "../isa/formats.ts";
 import type { Instruction } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
-import { isVgpr, Reg } from "../isa/registers.ts";
+import { isScalarRegister, isVgpr, Reg } from "../isa/registers.ts";
 import { OperandType, Trait } from "../isa/row.ts";
 import { formatOf, sourceType, traitsOf, Unit, unitOf } from "../isa/table.ts";
 import { Dependency, NO_VECTOR_WAIT } from "../isa/wait-counts.ts";
@@ -24,6 +25,9 @@ const FOUND = -1;
 const SAFE = -2;
 type Probe = (earlier: Instruction, unit: Unit, state: number) => number;
 
+const waitSpace = new Scratch();
+const maskSpace = new Scratch();
+
 export function insertDependencyWaits(chip: Chip, instructions: readonly Instruction[]): Instruction[] {
   return new DependencyFinder(chip, instructions).run();
 }
@@ -38,25 +42,32 @@ function isTranscendental(inst: Instruction): boolean {
   return (traitsOf(inst.mnemonic) & Trait.Transcendental) !== 0;
 }
 
+function isPermutation({ mnemonic }: Instruction): boolean {
+  return mnemonic === M.v_permlane16_b32 || mnemonic === M.v_permlanex16_b32 || mnemonic === M.v_permlane64_b32;
+}
+
 class DependencyFinder {
   /** By position: the `Dependency` bits that are waited for just before it. */
   private readonly waits: Int32Array;
   /** By label: the positions of the branches to it. */
   private readonly branches = new Map<number, number[]>();
   /** By SGPR: whether any vector instruction takes it as a lane mask. */
-  private readonly isLaneMask = new Uint8Array(Reg.Zero + 1);
+  private readonly isLaneMask = maskSpace.take(Reg.Zero + 1);
+  private hasTranscendentals = false;
   private budget = 0;
 
   constructor(
     private readonly chip: Chip,
     private readonly instructions: readonly Instruction[],
   ) {
-    this.waits = new Int32Array(instructions.length + 1);
+    this.waits = waitSpace.take(instructions.length + 1);
     for (let at = 0; at < instructions.length; at++) {
       const inst = instructions[at];
       if (isBranch(inst) && !this.branches.get(inst.imm)?.push(at)) this.branches.set(inst.imm, [at]);
-      const mask = isLabel(inst) || chip.waveSize === 32 ? Reg.None : laneMaskOf(inst);
-      if (mask !== Reg.None) this.isLaneMask.fill(1, mask, mask + 2);
+      if (isLabel(inst) || unitOf(inst.mnemonic) < Unit.VectorAlu) continue;
+      this.hasTranscendentals ||= isTranscendental(inst);
+      const mask = chip.waveSize === 32 ? Reg.None : laneMaskOf(inst);
+      if (mask !== Reg.None) this.isLaneMask[mask] = this.isLaneMask[mask + 1] = 1;
     }
   }
 
@@ -71,19 +82,21 @@ class DependencyFinder {
       const unit = isLabel(inst) ? undefined : unitOf(inst.mnemonic);
       if (unit === undefined) sinceTranscendental = sinceExecWrite = 0;
       else if (unit === Unit.VectorAlu) {
-        const isLate = sinceTranscendental++ < TRANSCENDENTAL_REACH && this.readsTranscendental(at);
+        const isLate =
+          sinceTranscendental++ < TRANSCENDENTAL_REACH && this.hasTranscendentals && this.readsTranscendental(at);
         const isSplit = sinceExecWrite++ < FORWARDING_REACH + FORWARDING_GAP && this.readsAcrossExecWrite(at);
         if (isLate || isSplit) waits[at] |= Dependency.VectorWrites;
         if (isTranscendental(inst)) sinceTranscendental = 0;
       } else if (unit === Unit.ScalarAlu) {
         if (writesRegisters(this.chip, inst, Reg.Exec, 2)) sinceExecWrite = 0;
-        if (this.overwritesLaneMask(at)) waits[at + 1] |= Dependency.ScalarWrites;
+        if (this.writesLaneMask(inst) && this.overwritesLaneMask(at)) waits[at + 1] |= Dependency.ScalarWrites;
       } else if (formatOf(inst.mnemonic) === Format.LDSDIR) this.protectParameterLoad(at);
       if (waits[at] !== 0) {
         output.push(newInstruction(M.s_waitcnt_depctr));
         output[output.length - 1].imm = 0xffff & ~waits[at];
       }
-      if (this.permutesAfterCompare(at)) output.push(newInstruction(M.v_mov_b32, inst.src0, inst.src0));
+      if (isPermutation(inst) && this.permutesAfterCompare(at))
+        output.push(newInstruction(M.v_mov_b32, inst.src0, inst.src0));
       output.push(inst);
     }
     return output;
@@ -153,12 +166,16 @@ class DependencyFinder {
     });
   }
 
+  private writesLaneMask(inst: Instruction): boolean {
+    const { isLaneMask } = this;
+    if (!isScalarRegister(inst.dst)) return false;
+    return (isLaneMask[inst.dst] | isLaneMask[inst.dst + inst.resultWords() - 1]) !== 0;
+  }
+
   /** A vector instruction that reads any other SGPR frees the mask. */
   private overwritesLaneMask(at: number): boolean {
-    const { chip, isLaneMask } = this;
+    const { chip } = this;
     const writer = this.instructions[at];
-    if (writer.dst === Reg.None || !(isLaneMask[writer.dst] | isLaneMask[writer.dst + writer.resultWords() - 1]))
-      return false;
     return this.search(at, 0, (earlier, unit) => {
       if (unit !== Unit.VectorAlu) return 0;
       const mask = laneMaskOf(earlier);
@@ -189,9 +206,6 @@ class DependencyFinder {
   }
 
   private permutesAfterCompare(at: number): boolean {
-    const { mnemonic } = this.instructions[at];
-    if (mnemonic !== M.v_permlane16_b32 && mnemonic !== M.v_permlanex16_b32 && mnemonic !== M.v_permlane64_b32)
-      return false;
     return this.search(at, 0, (earlier, unit) => {
       if (unit !== Unit.VectorAlu || earlier.mnemonic === M.v_nop) return 0;
       return writesRegisters(this.chip, earlier, Reg.Exec, 2) ? FOUND : SAFE;

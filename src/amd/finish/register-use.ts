@@ -5,6 +5,9 @@ import { Reg } from "../isa/registers.ts";
 import { Trait } from "../isa/row.ts";
 import { traitsOf } from "../isa/table.ts";
 
+/** No operand is longer. */
+const LONGEST_RUN = 16;
+
 function overlap(a: number, aWords: number, b: number, bWords: number): boolean {
   return a !== Reg.None && b !== Reg.None && a < b + bWords && b < a + aWords;
 }
@@ -20,7 +23,9 @@ export function writesRegisters({ maskWords }: Chip, inst: Instruction, first: n
 /** The same for its operands, and for a result that it reads. */
 export function readsRegisters({ maskWords }: Chip, inst: Instruction, first: number, words: number): boolean {
   for (let index = 0; index < 4; index++) {
-    if (overlap(inst.source(index), inst.sourceWords(index, maskWords), first, words)) return true;
+    const source = inst.source(index);
+    if (!overlap(source, LONGEST_RUN, first, words)) continue;
+    if (overlap(source, inst.sourceWords(index, maskWords), first, words)) return true;
   }
   if (inst.addresses) return inst.addresses.some((code) => overlap(code, 1, first, words));
   return (traitsOf(inst.mnemonic) & Trait.ReadsResult) !== 0 && overlap(inst.dst, inst.resultWords(), first, words);

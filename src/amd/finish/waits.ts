@@ -64,6 +64,8 @@ type Pending = number[];
 
 /** By event * PLACES + register: the number of the last event that holds it. Numbers go on from shader to shader. */
 const holders = new Float64Array(Event.Count * PLACES);
+/** By place: zero, except while a snapshot weeds out repeats. */
+const isListed = new Uint8Array(Event.Count * PLACES);
 let nextNumber = 1;
 
 export function insertWaits(
@@ -271,8 +273,18 @@ class WaitInserter {
   }
 
   private snapshot(into: Pending): Pending {
-    this.held = [...new Set(this.held)].filter((place) => holders[place] > this.done[Math.floor(place / PLACES)]);
-    for (const place of this.held) into.push(place, this.issued[Math.floor(place / PLACES)] - holders[place]);
+    const { held } = this;
+    let kept = 0;
+    for (let n = 0; n < held.length; n++) {
+      const place = held[n];
+      const event = Math.floor(place / PLACES);
+      if (holders[place] <= this.done[event] || isListed[place]) continue;
+      isListed[place] = 1;
+      held[kept++] = place;
+      into.push(place, this.issued[event] - holders[place]);
+    }
+    held.length = kept;
+    for (let n = 0; n < kept; n++) isListed[held[n]] = 0;
     return into;
   }
 

@@ -17,9 +17,14 @@ function comparesLiteral(chip: Chip, inst: Instruction): boolean {
   return inst.mnemonic >= 0 && formatOf(inst.mnemonic) === Format.VOPC && isLiteral(inst.src0);
 }
 
+function takesVcc({ mnemonic }: Instruction): boolean {
+  return mnemonic === Mnemonic.v_cndmask_b32 || (mnemonic >= 0 && formatOf(mnemonic) === Format.VOPC);
+}
+
 /** Puts short-lived lane masks in VCC, where comparisons and selects have encodings of half the size. */
 export function assignVcc(program: AmdMachineProgram, chip: Chip): void {
   const { instructions } = program;
+  if (!instructions.some(takesVcc)) return;
   const lastUse = findLastUses(program);
   for (let i = 0; i < instructions.length; i++) {
     const { mnemonic, dst } = instructions[i];
