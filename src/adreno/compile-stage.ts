@@ -2,7 +2,7 @@ import type { Value } from "../ir/code.ts";
 import { Divergence, Spread, type SpreadRule } from "../lane/divergence.ts";
 import { isUniformSystemValue, LaneOp, Space, spaceOf } from "../lane/ops.ts";
 import { firstControlWithoutHelpers } from "../lane/quads.ts";
-import { sinkToUses } from "../lane/schedule.ts";
+import { sinkToUses } from "../lane/sink.ts";
 import { entryPointError, type LaneShader } from "../lane/shader.ts";
 import { widenLoads } from "../lane/widen-loads.ts";
 import { widenStores } from "../lane/widen-stores.ts";

@@ -1,20 +1,20 @@
 // The Lane IR passes that need to know the machine: divergence, wide loads and the order within blocks.
 
-import { NONE, type Value } from "../ir/code.ts";
+import { type Code, NONE, type Value } from "../ir/code.ts";
 import { markConstantLoads } from "../lane/constant-loads.ts";
 import { Divergence, Spread } from "../lane/divergence.ts";
 import { bypassEmptyArms } from "../lane/empty-arms.ts";
 import { hoistInputs } from "../lane/hoist-inputs.ts";
 import { hoistLoads } from "../lane/hoist-loads.ts";
-import { Access, DescriptorKind, ImageAction, imageActionOf, LaneOp, Space, spaceOf } from "../lane/ops.ts";
+import { Access, DescriptorKind, LaneOp, Space, spaceOf } from "../lane/ops.ts";
 import { firstControlWithoutHelpers } from "../lane/quads.ts";
-import { type Cluster, clusterLoads, sinkToUses } from "../lane/schedule.ts";
 import type { LaneShader } from "../lane/shader.ts";
+import { sinkToUses } from "../lane/sink.ts";
 import { type LoadLimits, widenLoads } from "../lane/widen-loads.ts";
 import { widenStores } from "../lane/widen-stores.ts";
 import { delayPosition } from "./delay-position.ts";
 import type { Arguments } from "./interface/arguments.ts";
-import { type Chip, Feature, Generation, hasFeature } from "./isa/chip.ts";
+import { type Chip, Generation } from "./isa/chip.ts";
 import { spreadRule } from "./select/spread.ts";
 
 /** By generation: what a loop's invariant loads may hold. On GFX6 SGPRs soon cost waves. */
@@ -34,13 +34,11 @@ export function prepare(chip: Chip, shader: LaneShader, args: Arguments): Diverg
     const isFixedPush = spaceOf(code.flags(load)) === Space.Push && code.operand(load, 1) === NONE;
     return isFixedPush && args.find("pushConstantWord", code.immediate(load) >> 2) >= 0;
   };
-  const scalarLoads = scalarCluster(shader, divergence, isByValue);
-  hoistLoads(shader, divergence, scalarLoads.sizeOf, HOISTED_SGPRS[chip.generation]);
+  const sgprsOf = (inst: Value): number => scalarWords(shader.code, inst, isByValue);
+  hoistLoads(shader, divergence, sgprsOf, HOISTED_SGPRS[chip.generation]);
   widenStores(shader, divergence, (store) => (spaceOf(shader.code.flags(store)) === Space.Shared ? 2 : 4));
   sinkToUses(shader);
   widenLoads(shader, divergence, loadLimits(chip, shader, divergence, isByValue));
-  clusterLoads(shader, vectorCluster(chip, shader, divergence));
-  clusterLoads(shader, scalarLoads);
   if (args.isPrimitiveStage) delayPosition(shader, divergence);
   return divergence;
 }
@@ -83,30 +81,10 @@ function loadLimits(
   };
 }
 
-function vectorCluster(chip: Chip, { code }: LaneShader, divergence: Divergence): Cluster {
-  return {
-    sizeOf(inst) {
-      const op = code.opcode(inst);
-      if (op === LaneOp.QuadSwizzle) return hasFeature(chip, Feature.Dpp) ? 0 : 1;
-      if (op !== LaneOp.Load && op !== LaneOp.Image) return 0;
-      const flags = code.flags(inst);
-      if (op === LaneOp.Image) return imageActionOf(flags) <= ImageAction.Read ? 4 : 0;
-      return divergence.spreadOf(inst) === Spread.Scalar || flags & Access.Coherent ? 0 : code.type(inst);
-    },
-    registers: 8,
-    reach: 96,
-  };
-}
-
-function scalarCluster({ code }: LaneShader, divergence: Divergence, isByValue: (load: Value) => boolean): Cluster {
-  return {
-    sizeOf(inst) {
-      const op = code.opcode(inst);
-      if ((op !== LaneOp.Load && op !== LaneOp.Descriptor) || divergence.spreadOf(inst) !== Spread.Scalar) return 0;
-      if (op === LaneOp.Load) return isByValue(inst) ? 0 : code.type(inst);
-      return code.flags(inst) === DescriptorKind.Buffer || code.flags(inst) === DescriptorKind.Sampler ? 4 : 8;
-    },
-    registers: 40,
-    reach: 96,
-  };
+/** The SGPRs that a scalar load or a descriptor takes; otherwise 0. */
+function scalarWords(code: Code, inst: Value, isByValue: (load: Value) => boolean): number {
+  const op = code.opcode(inst);
+  if (op === LaneOp.Load) return isByValue(inst) ? 0 : code.type(inst);
+  if (op !== LaneOp.Descriptor) return 0;
+  return code.flags(inst) === DescriptorKind.Buffer || code.flags(inst) === DescriptorKind.Sampler ? 4 : 8;
 }
