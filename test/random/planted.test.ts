@@ -33,8 +33,8 @@ test.each([
   {
     name: "AMD code overwrites a register that a scalar load or a store has yet to finish with",
     file: "src/amd/finish/waits.ts",
-    right: "this.needAll(inst.dst + n, Event.Count)",
-    wrong: "this.needAll(inst.dst + n, Event.SharedMemory)",
+    right: "this.needAll(register, Event.Count, follows",
+    wrong: "this.needAll(register, Event.SharedMemory, follows",
     engine: "gfx600",
     symptom: /s_waitcnt/,
   },

@@ -208,9 +208,8 @@ class WaitInserter {
     this.needAll(register, Event.Count, follows ? 1 << Event.VectorMemory : 0);
   }
 
-  /** From GFX10, sampling and other loads may overtake one another. */
+  /** Sampling and other loads may overtake one another. */
   private loadsLandInOrder(register: number): boolean {
-    if (this.chip.generation < Generation.Gfx10) return true;
     this.loadPaths ??= findLoadPaths(this.instructions);
     return this.loadPaths[register] !== LoadPath.Both;
   }

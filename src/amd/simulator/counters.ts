@@ -96,7 +96,7 @@ export class Counters {
     if (step.unit === Unit.Lds) return earlier.kind === EventKind.Lds;
     if (step.inst.mnemonic === Mnemonic.lds_param_load) return earlier.kind === EventKind.ParameterLoad;
     if (step.unit !== Unit.VectorMemory || earlier.kind !== EventKind.VectorMemory) return false;
-    return this.wave.around.chip.generation < Generation.Gfx10 || usesSampler(step) === usesSampler(earlier.step);
+    return usesSampler(step) === usesSampler(earlier.step);
   }
 
   private neededWait({ kind, ticket }: PendingEvent): string {
