@@ -1,8 +1,9 @@
 // NVIDIA's driver measures a runtime array from the first member of its first element. Where that member is not at
 // offset 0, OpArrayLength comes out one short. Such an array is measured through a view that has scalars for elements.
+// Nor may a length be asked of a variable pointer, so that of its block is taken where the pointer is formed.
 import type { Builder } from "../../spirv/edit/builder.ts";
 import type { Editor, Id } from "../../spirv/edit/editor.ts";
-import { Decoration, Op } from "../../spirv/enums.generated.ts";
+import { Capability, Decoration, Op } from "../../spirv/enums.generated.ts";
 import type { GuardContext } from "../context.ts";
 import type { DescriptorGuard } from "../descriptor/guard.ts";
 import type { Cargo, Carriers, Move } from "../origin/carriers.ts";
@@ -23,6 +24,15 @@ function scalarAfterGap(editor: Editor, element: Id): Id | undefined {
     type = editor.wordOf(type, 2);
   }
   return undefined;
+}
+
+function startsWithGap(editor: Editor, block: Id): boolean {
+  return scalarAfterGap(editor, editor.wordOf(lastMember(editor, block).array, 2)) !== undefined;
+}
+
+function mayBeVariablePointer(editor: Editor, { root, links }: Path): boolean {
+  if (editor.opcodeOf(root) === Op.Variable) return links.some(({ inst }) => editor.opcode(inst) === Op.PtrAccessChain);
+  return [Capability.VariablePointers, Capability.VariablePointersStorageBuffer].some((it) => editor.hasCapability(it));
 }
 
 /** Measures the runtime arrays that need a view. Only a buffer's variable has one, and a parameter or a phi hides that. */
@@ -71,12 +81,12 @@ export class LengthViews {
     }
   }
 
-  /** The length of the block's runtime array, if that needs a view. `outer` are the subscripts that select the block. */
+  /** The length of the block's runtime array, unless the path can be asked. `outer` are the subscripts that select the block. */
   lengthOf(b: Builder, path: Path, outer: readonly Subscript[], block: Id): Id | undefined {
     const { editor } = b;
-    const hasGap = scalarAfterGap(editor, editor.wordOf(lastMember(editor, block).array, 2)) !== undefined;
+    const needsVariable = startsWithGap(editor, block) || mayBeVariablePointer(editor, path);
     const isBlock = outer.every(({ container }) => isArrayType(editor, container));
-    return hasGap && isBlock ? this.measure(b, path, outer, block) : undefined;
+    return needsVariable && isBlock ? this.measure(b, path, outer, block) : undefined;
   }
 
   private measure(b: Builder, path: Path, outer: readonly Subscript[], block: Id): Id {
@@ -84,9 +94,12 @@ export class LengthViews {
     const { root } = path;
     const through = (variable: Id): Id => {
       const descriptors = outer.map(({ index }) => index);
-      const view = viewOf(this.cx, b, variable, descriptors, block);
-      if (outer.length > 0 && this.rebuilder.isNonUniform(path)) this.rebuilder.markNonUniform(view);
-      return b.op(Op.ArrayLength, b.types.u32, view, 0);
+      const needsView = startsWithGap(editor, block);
+      let pointer = variable;
+      if (needsView) pointer = viewOf(this.cx, b, variable, descriptors, block);
+      else if (outer.length > 0) pointer = b.chain(block, variable, ...descriptors);
+      if (outer.length > 0 && this.rebuilder.isNonUniform(path)) this.rebuilder.markNonUniform(pointer);
+      return b.op(Op.ArrayLength, b.types.u32, pointer, needsView ? 0 : lastMember(editor, block).member);
     };
     if (editor.opcodeOf(root) === Op.Variable) return through(root);
     if (outer.length === 0) return this.carriers.read(b, this.lengthCargo, root)[0];
