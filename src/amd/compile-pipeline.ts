@@ -54,6 +54,12 @@ export function compileAlone(source: Source, options: AmdOptions, chip: Chip): A
   return program;
 }
 
+interface FirstLowering {
+  needless: NeedlessVaryings;
+  /** A constant varying may fold the read away, but the pipeline still draws several views. */
+  readsViewIndex: boolean;
+}
+
 /**
  * The fragment shader goes first, so that the vertex shader computes only what that one reads. If enough of that turns
  * out constant or repeated, both are lowered again without it.
@@ -63,19 +69,17 @@ export function compileLinked(
   fragmentSource: Source,
   options: AmdOptions,
   chip: Chip,
-  needless?: NeedlessVaryings,
+  earlier?: FirstLowering,
 ): AmdProgram[] {
-  const fragment = new FragmentStage(options, chip, needless);
+  const fragment = new FragmentStage(options, chip, earlier?.needless);
   const fragmentShader = lower(fragmentSource, options, chip, fragment);
   const interpolants = planInterpolants(fragmentShader, true);
-  const vertex = new VertexStage(
-    fragmentShader.readsViewIndex ? { multiview: true, ...options } : options,
-    chip,
-    interpolants,
-  );
+  const { readsViewIndex } = earlier ?? fragmentShader;
+  const vertex = new VertexStage(readsViewIndex ? { multiview: true, ...options } : options, chip, interpolants);
   const vertexShader = lower(vertexSource, options, chip, vertex);
-  if (!needless && vertex.needless && vertex.needless.count * ROWS_PER_VARYING >= fragmentShader.code.length) {
-    return compileLinked(vertexSource, fragmentSource, options, chip, vertex.needless);
+  const { needless } = vertex;
+  if (!earlier && needless && needless.count * ROWS_PER_VARYING >= fragmentShader.code.length) {
+    return compileLinked(vertexSource, fragmentSource, options, chip, { needless, readsViewIndex });
   }
   const layout = new DescriptorLayout([vertexShader, fragmentShader], options);
   return [

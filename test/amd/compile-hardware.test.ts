@@ -57,6 +57,16 @@ describe.skipIf(!tools.glslang)("hardware rules", () => {
     expect(stageOf("vert", source, { vertexInput }).text).toMatch(/v_add_i32\S* v\d+, vcc, 64,[\s\S]*idxen offset:4\n/);
   });
 
+  test("multiview stays on where a constant varying folds away the read of the view", () => {
+    const header = "#version 460\n#extension GL_EXT_multiview : require\n";
+    const vertex = "layout(location = 0) flat out int tints; void main() { gl_Position = vec4(1); tints = 0; }";
+    const fragment = `layout(location = 0) flat in int tints; layout(location = 0) out vec4 color;
+      void main() { color = vec4(1); if (tints != 0) color.x = gl_ViewIndex; }`;
+    const modules = [compileGlsl(header + vertex, "vert"), compileGlsl(header + fragment, "frag")];
+    const [stage] = compile(modules, { target: "gfx600" }).stages;
+    expect([stage.vertex.parameterExports, stage.vertex.positionExports, stage.assumed]).toEqual([0, 2, ["multiview"]]);
+  });
+
   test("multiview writes the view as the layer", () => {
     const LAYER = 1 << 18;
     const reads = stageOf(
