@@ -100,6 +100,25 @@ describe.skipIf(!tools.glslang).each(LATER)("on %s", (_, chip) => {
   });
 });
 
+test.skipIf(!tools.glslang)("parameters may spill while lanes with no vertex pad their stores", () => {
+  const sum = Array.from({ length: 3 }, (_, i) => `v[${i}]`).join(" + ");
+  const vertex = glsl(
+    "vert",
+    `layout(location = 0) flat out vec4 v[3];
+    void main() {
+      int n = gl_VertexIndex;
+      gl_Position = vec4(n == 1 ? 3 : -1, n == 2 ? 3 : -1, 0, 1);
+      for (int i = 0; i < 3; i++) v[i] = vec4(n + 4 * i, n + 4 * i + 1, n + 4 * i + 2, n + 4 * i + 3);
+    }`,
+  );
+  const fragment = glsl(
+    "frag",
+    `layout(location = 0) flat in vec4 v[3]; layout(location = 0) out vec4 o; void main() { o = ${sum}; }`,
+  );
+  for (const chip of [GFX1100, GFX1100_32])
+    expect(picture(chip, FEWEST, vertex, fragment, { count: 3 })).toEqual(pixels(() => [12, 15, 18, 21]));
+});
+
 describe.skipIf(!tools.glslang)("register values", () => {
   test.each([
     [GFX900, 0x10000],

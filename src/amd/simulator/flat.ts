@@ -1,7 +1,11 @@
 // The addresses of `global_*` and `scratch_*`.
 import { joinAddress, type Region } from "../../job/memory.ts";
+import type { Instruction } from "../isa/instruction.ts";
 import { Reg } from "../isa/registers.ts";
-import { Addresser } from "./transfer.ts";
+import { Trait } from "../isa/row.ts";
+import { traitsOf } from "../isa/table.ts";
+import type { Action, MarkAware } from "./step.ts";
+import { Addresser, transferAction } from "./transfer.ts";
 
 export class GlobalAddresser extends Addresser {
   private address = 0;
@@ -19,8 +23,23 @@ export class GlobalAddresser extends Addresser {
   }
 }
 
+export function scratchAction(inst: Instruction): Action | MarkAware {
+  const action = transferAction(inst, ScratchAddresser);
+  if (!(traitsOf(inst.mnemonic) & Trait.Stores)) return action;
+  // A parameter may be spilled among the stores to the attribute ring, when the lanes that pad those are on.
+  const markAware: Action = (wave, step) => {
+    const words = inst.sourceWords(3);
+    for (const code of step.reads.slice(0, -words)) wave.checkWritten(code);
+    for (const code of step.reads.slice(-words)) {
+      for (const half of [0, 1]) wave.checkLanes(code, half, wave.unwrittenLanesOf(code, half) & ~wave.padding[half]);
+    }
+    action(wave, step);
+  };
+  return { markAware };
+}
+
 /** The words of a wave's lanes are interleaved. */
-export class ScratchAddresser extends Addresser {
+class ScratchAddresser extends Addresser {
   private lane = 0;
   private laneOffset = 0;
 

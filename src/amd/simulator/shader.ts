@@ -14,7 +14,7 @@ import { type AmdProgram, chipOf, PrimitiveStageSgpr, type SystemArgument } from
 import { bufferAction, scalarLoadAction } from "./buffer.ts";
 import { DescriptorCache } from "./descriptors.ts";
 import { Driver, type LaunchValues } from "./driver.ts";
-import { GlobalAddresser, ScratchAddresser } from "./flat.ts";
+import { GlobalAddresser, scratchAction } from "./flat.ts";
 import { imageAction } from "./image.ts";
 import { Lds, ldsAction } from "./lds.ts";
 import { initialMode, setMode } from "./mode.ts";
@@ -237,7 +237,7 @@ function actionFor(chip: Chip, inst: Instruction): Action | MarkAware | undefine
       return ldsAction(inst);
     case Unit.VectorMemory:
       if (formatOf(inst.mnemonic) === Format.GLOBAL) return transferAction(inst, GlobalAddresser);
-      if (formatOf(inst.mnemonic) === Format.SCRATCH) return transferAction(inst, ScratchAddresser);
+      if (formatOf(inst.mnemonic) === Format.SCRATCH) return scratchAction(inst);
       return formatOf(inst.mnemonic) === Format.MIMG ? imageAction(inst) : bufferAction(inst);
     case Unit.Interpolator:
       return (wave, step) => (wave.units ?? stopAsUnsupported(wave)).interpolate(wave, step);

@@ -68,6 +68,8 @@ export class Wave {
   private readonly unwrittenLanes: Int32Array;
   /** Lanes that only serve derivatives. Whole quad mode may compute on whatever they hold. */
   readonly helpers = new Int32Array(2);
+  /** Lanes of a primitive stage that have no vertex. They run only to fill a line of the attribute ring. */
+  readonly padding = new Int32Array(2);
 
   /** The lanes that EXEC enables, in order. */
   readonly lanes = new Uint8Array(LANES);
@@ -117,6 +119,7 @@ export class Wave {
     this.vectors.fill(POISON);
     this.unwrittenLanes.fill(-1);
     this.helpers.fill(0);
+    this.padding.fill(0);
     this.counters.reset();
     this.hazards?.reset();
     this.lastRingStore = 0;
