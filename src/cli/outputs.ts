@@ -4,6 +4,7 @@ import { basename, dirname, extname, join, normalize, sep } from "node:path";
 import { InternalError } from "../base/errors.ts";
 import { HashSet } from "../base/hash-set.ts";
 import { identityOf, isFolder, STANDARD_STREAM, statOf } from "./files.ts";
+import { checkReplaceable } from "./side-files.ts";
 import { systemCode, UsageError } from "./terminal.ts";
 import { forgetWrites, hasWritten, type Output, writeStream, writeTogether } from "./write-files.ts";
 
@@ -69,10 +70,12 @@ export class Destination {
       return [[path]];
     }
     const paths = outputs.map((output) => (several || namesFolder(path) ? this.inFolder(output) : this.asFile(output)));
+    const areNew = this.isNew && several;
+    if (!areNew) for (const path of paths.flatMap((each) => each.slice(1))) checkReplaceable(path);
     writeTogether(
       paths.flat(),
       outputs.flatMap(({ files }) => files),
-      this.isNew && several,
+      areNew,
     );
     return paths;
   }

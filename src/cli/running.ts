@@ -22,6 +22,8 @@ import { print, printError, UsageError } from "./terminal.ts";
 
 type RunFlags = CommonOptions & EngineFlags;
 
+const JOB_HINT = 'To run a shader, name it and its buffers in a job: { "shader": "a.spv", ... }. See docs/jobs.md.';
+
 /** `data` holds a job's buffers and images, or a script's picture. */
 interface Outcome extends Result {
   data?: RunResult<FaultReport>;
@@ -95,7 +97,7 @@ function readerBeside(path: string, filesRead: string[]): ReadFile {
 }
 
 function performJob(runner: Runner, text: string, engine: Engine, json: boolean, readFile: ReadFile): Outcome {
-  const data = runner.job(engine, parseJsonObject(text, "a job") as Job, readFile);
+  const data = runner.job(engine, parseJsonObject(text, "a job", JOB_HINT) as Job, readFile);
   const printed = describeResult(data) + describeFaults(engine, data.faults);
   return { data, printed, fields: json ? withoutPixels(data) : undefined, sawFaults: data.faults.length > 0 };
 }

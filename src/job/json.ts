@@ -26,13 +26,14 @@ function checkShape(text: string, what: string): void {
   }
 }
 
-/** `what` names the file's role for messages, such as "a job". */
-export function parseJsonObject(file: Uint8Array | string, what: string): object {
+/** `what` names the file's role for messages, such as "a job". `hint` is for a file of another kind. */
+export function parseJsonObject(file: Uint8Array | string, what: string, hint?: string): object {
   const text = typeof file === "string" ? file : decodeText(file);
   if (!/^\s*\{/.test(text)) {
     throw new ShaderError({
       code: "input/json",
       message: `${what} is a JSON object, and this does not start with "{"`,
+      hint,
     });
   }
   checkShape(text, what);

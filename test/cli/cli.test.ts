@@ -153,6 +153,22 @@ describe("outputs", () => {
     expect([read("a.spv"), readText("x.json")]).toEqual([binary, "{}"]);
   });
 
+  test.each([
+    [`${COMPILE} a.spv -o x.bin`, "x.json", '{ "shader": "a.spv" }'],
+    [`${COMPILE} a.spv -o x.bin`, "x.s", "main:\n  ret\n"],
+    [`${COMPILE} a.spv -o .`, "a.json", '{ "version": "1.0.0" }'],
+    ["compile --target a740 a.spv -o x.bin", "x.asm", "mov eax, 1\n"],
+    ["compile --target msl a.spv -o x.metal", "x.json", "[]"],
+    ["guard a.spv -o x.spv", "x.h", "void draw(void);\n"],
+  ])("of `%s` spare a %s that is no side file", (line, name, content) => {
+    write({ [name]: content });
+    expect(cli(line)).toMatchObject({ status: 1, stderr: expect.stringContaining(`side file ${name} would replace`) });
+    expect([filesIn("."), readText(name)]).toEqual([["a.spv", name].sort(), content]);
+    // An empty file gives way, and then so does the side file itself.
+    write({ [name]: "" });
+    expect([cli(line).status, readText(name) !== "", cli(line).status]).toEqual([0, true, 0]);
+  });
+
   test("stay in their folder, whatever a job calls its images", () => {
     const image = { format: "r8_unorm", width: 1, height: 1 };
     const images = { "../up": image, "..": image, "/up": image, "..\\up": image };
@@ -242,6 +258,6 @@ describe("usage", () => {
 
   test("refuses a missing file, and a shader given as a job", () => {
     expect(cli("dis nowhere")).toMatchObject({ status: 1, stderr: "nowhere: no such file or directory\n" });
-    expect(cli("run a.spv")).toMatchObject({ status: 1, stderr: expect.stringContaining("a job is a JSON object") });
+    expect(cli("run a.spv")).toMatchObject({ status: 1, stderr: expect.stringMatching(/a job is a JSON.*"shader"/s) });
   });
 });
