@@ -61,6 +61,13 @@ function issuedInstructions({ code, ir3 }: AdrenoProgram): number {
   return count;
 }
 
+/** Its counters have 16 bits, and the total wraps in large shaders, so this adds up those of the eight categories. */
+function turnipInstructions(stats: Record<string, number>): number {
+  let count = stats["Preamble Instruction Count"];
+  for (let category = 0; category < 8; category++) count += stats[`cat${category} instructions`];
+  return count;
+}
+
 export const TURNIP: Peer = {
   name: "Turnip",
   options: { target: "a740" },
@@ -71,7 +78,7 @@ export const TURNIP: Peer = {
   measures: (pipelines) =>
     turnipStats(pipelines).map((stages) =>
       stages?.map((stats) => ({
-        instructions: stats["Instruction Count"] + stats["Preamble Instruction Count"],
+        instructions: turnipInstructions(stats),
         registers: Math.max(stats["Registers used"], Math.ceil(stats["Half-registers used"] / 2), 1),
       })),
     ),
