@@ -69,6 +69,7 @@ export class Lowering extends Cursor {
   coherentPointersEscape = false;
   hasCoherentImages = false;
   sharedIsExplicit = false;
+  lastColorTarget = 0;
   /** By barycentric coordinate: how it changes across and down. */
   readonly slopes = new Map<Value, Value[]>();
   readonly outputs: Variable[] = [];

@@ -22,11 +22,13 @@ export function describeInterface(cx: Lowering, type: ShaderType, isInput: boole
   const { shader } = cx;
   const parts: InterfacePart[] = [];
   const decorated = decorationsOf(cx.declarations, cx.resultId);
-  const noted = isInput ? shader.stage === "vertex" && shader.attributes : shader.stage === "fragment" && shader.colors;
+  const isResult = !isInput && shader.stage === "fragment";
+  const noted = isInput ? shader.stage === "vertex" && shader.attributes : isResult && shader.colors;
   let location = decorated.location < 0 ? -1 : decorated.location + decorated.index;
   let builtInWord = 0;
   let vertex = -1;
-  if (decorated.index > 0) shader.dualSource = true;
+  if (decorated.index !== 0 && (decorated.index !== 1 || !isResult))
+    cx.invalid("an Index must be 0 or 1, and is only for a fragment shader's outputs");
   if (type.parts > Slot.Count * 4) cx.fail("limit/locations", `${cx.name(cx.resultId)} is too large for an interface`);
 
   const visit = (inner: ShaderType, own: Decorated, traits: number): void => {
@@ -51,6 +53,7 @@ export function describeInterface(cx: Lowering, type: ShaderType, isInput: boole
       for (let i = own.component; i < words; i++) {
         parts.push({ builtIn: -1, word: location * 4 + i, scalar: inner.scalar, traits, vertex });
       }
+      if (isResult) noteBlendSource(cx, location - decorated.index, decorated.index);
       if (noted) note(noted, location, words, inner);
       location += words > 4 ? 2 : 1;
     }
@@ -85,6 +88,15 @@ function checkPlace(cx: Lowering, location: number, words: number, type: ShaderT
   if (location * 4 + words > Slot.Position * 4) {
     cx.fail("limit/locations", `location ${location} runs past the last that is supported, ${Slot.Position - 1}`);
   }
+}
+
+/** The second blend source takes the place of the second target, here as in the hardware. */
+function noteBlendSource(cx: Lowering, target: number, index: number): void {
+  cx.shader.dualSource ||= index > 0;
+  cx.lastColorTarget = Math.max(cx.lastColorTarget, target);
+  if (!cx.shader.dualSource || cx.lastColorTarget === 0) return;
+  const message = `a shader with a second blend source can write only colour target 0, not ${cx.lastColorTarget}`;
+  cx.fail("limit/locations", message);
 }
 
 function note(types: LocationType[], location: number, words: number, type: ShaderType): void {
