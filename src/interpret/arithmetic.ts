@@ -140,10 +140,24 @@ export function writeWide(words: Int32Array, at: number, wordCount: number, valu
   if (wordCount === Type.Pair) words[at + LANES] = highWord(value);
 }
 
+function haveSameOperands(words: Int32Array, step: ArithmeticStep, lane: number, other: number): boolean {
+  for (let n = 0; n < 3; n++) {
+    for (let word = 0, at = step.operands[n]; word < step.operandWords[n]; word++, at += LANES)
+      if (words[at + lane] !== words[at + other]) return false;
+  }
+  return true;
+}
+
 function runWide(words: Int32Array, { lanes, count }: LaneList, step: ArithmeticStep): void {
   const { op, type, operands, operandWords } = step;
   for (let i = 0; i < count; i++) {
     const n = lanes[i];
+    // Bigints are slow, and the lanes often agree, as on a ballot.
+    if (i > 0 && haveSameOperands(words, step, n, lanes[i - 1])) {
+      for (let word = 0, at = step.result; word < wordsOf(type); word++, at += LANES)
+        words[at + n] = words[at + lanes[i - 1]];
+      continue;
+    }
     const a = readWide(words, operands[0] + n, operandWords[0]);
     const b = readWide(words, operands[1] + n, operandWords[1]);
     const c = readWide(words, operands[2] + n, operandWords[2]);

@@ -80,7 +80,7 @@ export const REFERENCE_CAPABILITIES: Capabilities = {
   scans: false,
   clusters: false,
   swizzleReach: 0,
-  shuffles: false,
+  shuffles: true,
   perVertexInputs: true,
   speculatedOperations: 8,
   pushConstantOperands: false,

@@ -31,6 +31,11 @@ const CASES: [string, string, (x: number, lanes: number) => number][] = [
     (x) => 125 + 31 * x,
   ],
   [
+    "a shuffle, where a lane that names no active one keeps its value",
+    "%from = OpIAdd %uint %x %c3\n%got = OpGroupNonUniformShuffle %uint %c3 %x %from\nOpStore %out %got",
+    (x, lanes) => (x + 3 < Math.min(64, lanes) ? x + 3 : x),
+  ],
+  [
     "a counter that is read from the last lane",
     `${loop("%c70")}\n%count = OpGroupNonUniformIAdd %uint %c3 Reduce %next\nOpStore %out %count`,
     (x, lanes) => 70 * Math.min(64, lanes - (x & ~63)),
@@ -40,7 +45,7 @@ const CASES: [string, string, (x: number, lanes: number) => number][] = [
 describe.each([1, 7, 64, 100])("in a workgroup of %i", (lanes) => {
   test.each(CASES)("%s", (_, body, expected) => {
     const shader = kernel({
-      imports: "OpCapability GroupNonUniformArithmetic",
+      imports: "OpCapability GroupNonUniformArithmetic\nOpCapability GroupNonUniformShuffle",
       entries: `OpEntryPoint GLCompute %main "main" %index\nOpExecutionMode %main LocalSize ${lanes} 1 1`,
       body,
     });
