@@ -1,4 +1,4 @@
-import { InternalError } from "../base/errors.ts";
+import { ShaderError } from "../base/errors.ts";
 import { alignUp } from "../semantics/integer.ts";
 
 const FOUR_GIB = 2 ** 32;
@@ -47,7 +47,8 @@ export class Memory {
       address = Math.max(address, alignUp(other.address + other.bytes.length + GAP, ALIGNMENT));
     }
     if (high !== undefined && addressHigh(address + size) !== (high & 0xffff)) {
-      throw new InternalError(`no room for ${name} under the upper address word ${high}`);
+      const message = `there is no room for ${name} in the 4 GiB that a 32-bit pointer reaches`;
+      throw new ShaderError({ code: "limit/descriptors", message });
     }
     const buffer = new ArrayBuffer(alignUp(size, 4));
     const bytes = new Uint8Array(buffer, 0, size);

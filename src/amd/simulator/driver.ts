@@ -91,22 +91,28 @@ export class Driver {
     return [address, addressHigh(address)];
   }
 
-  /** Builds a table on first use, where a 32-bit pointer reaches it. Holes in its words are zero. */
-  private table(name: string, build: () => number[]): Region {
+  /** Builds a table on first use, where a 32-bit pointer reaches it: its words, holes being zero, and its descriptors. */
+  private table(name: string, build: () => ArrayLike<number>, bindings: () => PlacedBinding[] = () => []): Region {
     let region = this.tables.get(name);
-    if (!region) {
-      const words = build();
-      region = this.environment.memory.allocate(name, 4 * words.length + TABLE_PADDING, this.program.addressHigh);
-      region.words.set(words);
-      this.tables.set(name, region);
+    if (region) return region;
+    const words = build();
+    const arrays = this.arraysOf(bindings());
+    const bytes = Math.max(4 * words.length, ...arrays.map(({ offset, count, stride }) => offset + count * stride));
+    region = this.environment.memory.allocate(name, bytes + TABLE_PADDING, this.program.addressHigh);
+    region.words.set(words);
+    // Only what the job binds is written, since an array may be declared with millions of elements.
+    for (const { type, offset, stride, elements } of arrays) {
+      for (const [element, resource] of elements.entries())
+        region.words.set(descriptorWords(this.chip, type, resource ?? {}), (offset + element * stride) / 4);
     }
+    this.tables.set(name, region);
     return region;
   }
 
   private descriptorSet(set: number): Region {
     const bindings = (): PlacedBinding[] =>
       this.program.descriptors.filter((placed) => placed.set === set && !isDynamic(placed));
-    return this.table(`descriptor set ${set}`, () => this.withDescriptors([], bindings()));
+    return this.table(`descriptor set ${set}`, () => [], bindings);
   }
 
   private setPointers(): number[] {
@@ -116,27 +122,22 @@ export class Driver {
   }
 
   private pushConstants(): Region {
-    return this.table("the push constants", () => {
+    const build = (): Int32Array => {
       const words = new Int32Array(Math.ceil(this.program.pushConstantBytes / 4));
       new Uint8Array(words.buffer).set(this.environment.pushConstants.subarray(0, words.byteLength));
-      return this.withDescriptors([...words], this.program.descriptors.filter(isDynamic));
-    });
+      return words;
+    };
+    return this.table("the push constants", build, () => this.program.descriptors.filter(isDynamic));
   }
 
-  private withDescriptors(words: number[], bindings: PlacedBinding[]): number[] {
+  private arraysOf(bindings: PlacedBinding[]): (PlacedBinding & { elements: (Resource | undefined)[] })[] {
     const lastOffset = Math.max(...bindings.map(({ offset }) => offset));
-    for (const { set, binding, type, count, offset, stride } of bindings) {
-      const elements = resourcesAt(this.environment, set, binding);
+    return bindings.map((placed) => {
+      const elements = resourcesAt(this.environment, placed.set, placed.binding);
       // The last binding of a set may be longer than the layout says, as with a variable descriptor count.
-      const length = offset === lastOffset ? Math.max(count, elements.length) : count;
-      words.length = Math.max(words.length, (offset + length * stride) / 4);
-      elements.slice(0, length).forEach((resource, element) => {
-        descriptorWords(this.chip, type, resource ?? {}).forEach((word, index) => {
-          words[(offset + element * stride) / 4 + index] = word;
-        });
-      });
-    }
-    return words;
+      const count = placed.offset === lastOffset ? Math.max(placed.count, elements.length) : placed.count;
+      return { ...placed, count, elements: elements.slice(0, count) };
+    });
   }
 
   private vertexBufferWords(): number[] {
