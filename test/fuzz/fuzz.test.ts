@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { decodeFaults, disassemble, guard, optimize } from "../../src/index.ts";
+import { assemble, compile, decodeFaults, disassemble, guard, optimize, run } from "../../src/index.ts";
 import { kernel } from "../lower/kernel.ts";
 import { hasCorpus } from "../support/corpus.ts";
 import { tools } from "../support/oracles.ts";
@@ -66,5 +66,88 @@ describe("what the fuzzer has found", () => {
       OpBranch %end
       %end = OpLabel`;
     expect(() => optimize(kernel({ body }), { skipValidation: true })).toThrow("enters a construct past its header");
+  });
+
+  test("a branch round a header to its merge block, in a module that is not validated", () => {
+    const body = `%is = OpULessThan %bool %x %u
+      OpBranch %loop
+      %loop = OpLabel
+      OpLoopMerge %end %latch None
+      OpBranch %test
+      %test = OpLabel
+      OpBranchConditional %is %header %merge
+      %header = OpLabel
+      OpSelectionMerge %merge None
+      OpBranchConditional %is %arm %merge
+      %arm = OpLabel
+      OpBranch %merge
+      %merge = OpLabel
+      OpBranch %latch
+      %latch = OpLabel
+      OpBranch %loop
+      %end = OpLabel`;
+    expect(() => optimize(kernel({ body }), { skipValidation: true })).toThrow("goes round a header");
+  });
+
+  describe.each(["gfx600", "gfx1100", "a740"] as const)("blend sources for %s", (target) => {
+    /** Writes an output at each location and index. */
+    const writing = (...places: number[][]) => {
+      const each = (line) => places.map((place, n) => line(`%o${n}`, ...place)).join("\n");
+      return assemble(`OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint Fragment %main "main" ${each((id) => id)}
+        OpExecutionMode %main OriginUpperLeft
+        ${each((id, location, index) => `OpDecorate ${id} Location ${location}\nOpDecorate ${id} Index ${index}`)}
+        %void = OpTypeVoid
+        %procedure = OpTypeFunction %void
+        %float = OpTypeFloat 32
+        %one = OpConstant %float 1
+        %Result = OpTypePointer Output %float
+        ${each((id) => `${id} = OpVariable %Result Output`)}
+        %main = OpFunction %void None %procedure
+        %entry = OpLabel
+        ${each((id) => `OpStore ${id} %one`)}
+        OpReturn
+        OpFunctionEnd`);
+    };
+
+    test("may come in either order, or the second alone", () => {
+      for (const shader of [writing([0, 0], [0, 1]), writing([0, 1], [0, 0]), writing([0, 1])])
+        expect(compile(shader, { target }).stages).toHaveLength(1);
+    });
+
+    test("are only two", () => {
+      expect(() => compile(writing([0, 5]), { target })).toThrow("an Index must be 0 or 1");
+    });
+
+    test("leave no room for another target", () => {
+      for (const shader of [writing([0, 1], [1, 0]), writing([2, 0], [0, 1]), writing([1, 1])])
+        expect(() => compile(shader, { target })).toThrow("can write only colour target 0");
+    });
+  });
+
+  describe("arrays of millions of descriptors, in a simulator", () => {
+    const jobWith = (sets: number[]) => ({
+      shader: kernel({
+        annotations: sets.map((n) => `OpDecorate %a${n} DescriptorSet ${n}\nOpDecorate %a${n} Binding 0`).join("\n"),
+        globals: `%Array = OpTypeArray %Buffer %c16777216
+          %ArrayPointer = OpTypePointer StorageBuffer %Array
+          ${sets.map((n) => `%a${n} = OpVariable %ArrayPointer StorageBuffer`).join("\n")}`,
+        body: sets.map((n) => `%p${n} = OpAccessChain %WordPointer %a${n} %c2 %c0 %c0\nOpStore %p${n} %c7`).join("\n"),
+      }),
+      buffers: {
+        io: { set: 0, binding: 0, size: 256 },
+        ...Object.fromEntries(sets.map((set) => [`a${set}`, { set, binding: 0, element: 2, size: 4 }])),
+      },
+    });
+
+    test("hold what the job binds", () => {
+      expect(run(jobWith([1]), { on: "gfx600" }).buffers.a1.u32).toEqual([7]);
+    });
+
+    test("are refused where they pass 4 GiB together", () => {
+      const sets = Array.from({ length: 16 }, (_, n) => n + 1);
+      expect(() => run(jobWith(sets), { on: "gfx600" })).toThrow("no room for descriptor set");
+    });
   });
 });

@@ -156,6 +156,9 @@ function findConstructs(p: Program, blocks: readonly Block[]): void {
     ) {
       p.fail("invalid/structure", "the construct does not nest in the ones around it", p.code.origin(block.control));
     }
+    const stray = block.merge.predecessors.find((from) => from.index < block.index);
+    if (stray !== undefined)
+      p.fail("invalid/structure", "the branch goes round a header to its merge block", p.code.origin(stray.terminator));
     block.merge.isMerge = true;
     if (block.continueTarget !== undefined) block.continueTarget.isContinueTarget = true;
     construct = block;
