@@ -57,6 +57,8 @@ export enum PrimitiveStageVgpr {
 
 /** The byte offset of the attribute ring's descriptor in the ring table. */
 export const ATTRIBUTE_RING_OFFSET = 0xa0;
+/** The ring takes stores fastest in whole blocks of this many lanes. */
+export const RING_LANES = 8;
 
 export type ScalarArgument = (UserArgument | SystemArgument) & { sgpr: number };
 

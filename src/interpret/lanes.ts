@@ -11,6 +11,13 @@ export class LaneList {
     this.lanes[this.count++] = lane;
   }
 
+  has(lane: number): boolean {
+    // Where no lane before it is missing, a lane is at its own index.
+    if (lane < this.count && this.lanes[lane] === lane) return true;
+    const index = this.lanes.indexOf(lane);
+    return index >= 0 && index < this.count;
+  }
+
   /** The first `count` lanes. */
   setFirst(count: number): void {
     this.count = 0;

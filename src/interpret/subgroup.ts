@@ -152,7 +152,6 @@ export class Subgroup {
       this.stepsRun += IMAGE_STEPS - 1;
       runImage(this, step);
     } else if (op === LaneOp.Ballot) this.ballot(step);
-    else if (op === LaneOp.Shuffle) this.shuffle(step);
     else {
       const { lanes, count } = this.active;
       for (let i = 0; i < count; i++) this.words[step.result + lanes[i]] = this.valueOf(step, lanes[i]);
@@ -174,6 +173,11 @@ export class Subgroup {
         return words[source + this.active.lanes[0]];
       case LaneOp.ReadLane:
         return words[source + (words[operands[1] + this.active.lanes[0]] & (LANES - 1))];
+      case LaneOp.Shuffle: {
+        // A lane that names no active one keeps its own value.
+        const wanted = words[operands[1] + lane];
+        return words[source + (this.active.has(wanted) ? wanted : lane)];
+      }
       case LaneOp.CountBelow: {
         const below = ~(-1 << lane);
         if (lane < 32) return countBits(words[source + lane] & below);
@@ -197,16 +201,6 @@ export class Subgroup {
     }
     fillLanes(words, active, result, halves[0]);
     fillLanes(words, active, result + LANES, halves[1]);
-  }
-
-  /** A lane that names no active one keeps its own value. */
-  private shuffle({ operands: [source, wanted], result }: Step): void {
-    const { words, active } = this;
-    const lanes = active.lanes.subarray(0, active.count);
-    for (const lane of lanes) {
-      const from = words[wanted + lane];
-      words[result + lane] = words[source + (lanes[from] === from || lanes.includes(from) ? from : lane)];
-    }
   }
 
   private control(step: Step): void {

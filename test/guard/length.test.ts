@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { assemble, disassemble, guard, optimize } from "../../src/index.ts";
+import { kernel } from "../lower/kernel.ts";
 import { validationErrors } from "../support/spirv-val.ts";
 import { EVERY_ENGINE, glsl, lacksTools, runAll } from "./engines.ts";
 
@@ -129,59 +130,39 @@ describe.skipIf(lacksTools).each([
   });
 });
 
-/** Writes 7 to element `i` of a block's runtime array, through the variable pointer `%chosen` that `forming` makes. */
+/** Writes 7 to element `%x` of a block's runtime array, through the variable pointer `%chosen` that `forming` makes. */
 const throughVariablePointer = (forming) =>
-  assemble(`OpCapability Shader
-OpCapability VariablePointers
-OpMemoryModel Logical GLSL450
-OpEntryPoint GLCompute %main "main" %index %all
-OpExecutionMode %main LocalSize 4 1 1
-OpDecorate %index BuiltIn LocalInvocationIndex
-OpDecorate %array ArrayStride 4
-OpMemberDecorate %block 0 Offset 0
-OpMemberDecorate %block 1 Offset 4
-OpDecorate %block Block
-OpDecorate %all DescriptorSet 0
-OpDecorate %all Binding 0
-%void = OpTypeVoid
-%bool = OpTypeBool
-%uint = OpTypeInt 32 0
-%zero = OpConstant %uint 0
-%one = OpConstant %uint 1
-%two = OpConstant %uint 2
-%seven = OpConstant %uint 7
-%array = OpTypeRuntimeArray %uint
-%block = OpTypeStruct %uint %array
-%blocks = OpTypeArray %block %two
-%toBlocks = OpTypePointer StorageBuffer %blocks
-%whole = OpTypePointer StorageBuffer %block
-%word = OpTypePointer StorageBuffer %uint
-%input = OpTypePointer Input %uint
-%index = OpVariable %input Input
-%all = OpVariable %toBlocks StorageBuffer
-%plain = OpTypeFunction %void
-%passing = OpTypeFunction %whole %whole
-%same = OpFunction %whole None %passing
-%given = OpFunctionParameter %whole
-%a = OpLabel
-OpReturnValue %given
-OpFunctionEnd
-%main = OpFunction %void None %plain
-%b = OpLabel
-%i = OpLoad %uint %index
-%isLate = OpULessThan %bool %seven %i
-%short = OpAccessChain %whole %all %zero
-%long = OpAccessChain %whole %all %one
-${forming}
-%target = OpAccessChain %word %chosen %one %i
-OpStore %target %seven
-OpReturn
-OpFunctionEnd`);
+  kernel({
+    imports: "OpCapability VariablePointers",
+    entries: 'OpEntryPoint GLCompute %main "main" %index\nOpExecutionMode %main LocalSize 4 1 1',
+    annotations: `OpMemberDecorate %block 0 Offset 0
+      OpMemberDecorate %block 1 Offset 4
+      OpDecorate %block Block
+      OpDecorate %all DescriptorSet 0
+      OpDecorate %all Binding 1`,
+    globals: `%block = OpTypeStruct %uint %words
+      %blocks = OpTypeArray %block %c2
+      %toBlocks = OpTypePointer StorageBuffer %blocks
+      %whole = OpTypePointer StorageBuffer %block
+      %all = OpVariable %toBlocks StorageBuffer
+      %passing = OpTypeFunction %whole %whole`,
+    functions: `%same = OpFunction %whole None %passing
+      %given = OpFunctionParameter %whole
+      %a = OpLabel
+      OpReturnValue %given
+      OpFunctionEnd`,
+    body: `%isLate = OpULessThan %bool %c7 %x
+      %short = OpAccessChain %whole %all %c0
+      %long = OpAccessChain %whole %all %c1
+      ${forming}
+      %target = OpAccessChain %WordPointer %chosen %c1 %x
+      OpStore %target %c7`,
+  });
 
 describe.skipIf(lacksTools).each([
   ["a call", "%chosen = OpFunctionCall %whole %same %long"],
   ["a select", "%chosen = OpSelect %whole %isLate %short %long"],
-  ["a phi", "OpBranch %c\n%c = OpLabel\n%chosen = OpPhi %whole %long %b"],
+  ["a phi", "OpBranch %next\n%next = OpLabel\n%chosen = OpPhi %whole %long %entry"],
 ])("a block that comes from %s", (_, forming) => {
   test("is measured where its pointer is formed", () => {
     const shader = throughVariablePointer(forming);
@@ -189,7 +170,11 @@ describe.skipIf(lacksTools).each([
   });
 
   test.each(EVERY_ENGINE)("may be written up to its last element on %s", (engine) => {
-    const buffers = { short: { set: 0, binding: 0, size: 8 }, long: { set: 0, binding: 0, element: 1, size: 16 } };
+    const buffers = {
+      io: { set: 0, binding: 0, size: 16 },
+      short: { set: 0, binding: 1, size: 8 },
+      long: { set: 0, binding: 1, element: 1, size: 16 },
+    };
     const [result] = runAll(engine, [{ shader: throughVariablePointer(forming), buffers }], {});
     expect(result.buffers.long.u32).toEqual([0, 7, 7, 7]);
     expect(result.faults.map(({ kind, count }) => [kind, count])).toEqual([["index", 1]]);

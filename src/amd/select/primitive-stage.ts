@@ -7,7 +7,7 @@ import { Modifier } from "../isa/instruction.ts";
 import { Mnemonic as M } from "../isa/mnemonic.ts";
 import { Reg } from "../isa/registers.ts";
 import { AmdPseudo } from "../machine.ts";
-import { ATTRIBUTE_RING_OFFSET, PrimitiveStageSgpr, PrimitiveStageVgpr } from "../program.ts";
+import { ATTRIBUTE_RING_OFFSET, PrimitiveStageSgpr, PrimitiveStageVgpr, RING_LANES } from "../program.ts";
 import { countBelow } from "./cross-lane.ts";
 import { scalarLoad } from "./descriptors.ts";
 import { emitEdge, fallInto } from "./edges.ts";
@@ -23,8 +23,6 @@ enum Count {
 const WAVE_INDEX_FIELD = (4 << 16) | 24;
 const GROUP_VERTICES_FIELD = (9 << 16) | 12;
 const GROUP_PRIMITIVES_FIELD = (9 << 16) | 22;
-/** The ring takes stores fastest in whole blocks of this many lanes. */
-const RING_LANES = 8;
 const PARAMETER_BYTES = 16;
 
 /** Switches on as many lanes as `counts` says. `s_bfe` takes its width from bits 22:16, and so reaches 64. */

@@ -8,7 +8,7 @@ import { extractUnsigned } from "../../semantics/integer.ts";
 import type { Chip } from "../isa/chip.ts";
 import { type Instruction, Modifier } from "../isa/instruction.ts";
 import { Reg } from "../isa/registers.ts";
-import { PrimitiveStageSgpr, PrimitiveStageVgpr } from "../program.ts";
+import { PrimitiveStageSgpr, PrimitiveStageVgpr, RING_LANES } from "../program.ts";
 import { EventKind } from "./counters.ts";
 import { RING_INDEX_STRIDE } from "./driver.ts";
 import { Rules } from "./rules.ts";
@@ -25,7 +25,6 @@ enum Stages {
 /** In units of 512 bytes. It is not 0, and has other fields above it, so that code which mistreats it is caught. */
 const RING_OFFSET = 3;
 const OTHER_FIELDS = 0x5a5 << 15;
-const RING_LINE_LANES = 8;
 /** The three 9-bit vertex indices of an exported primitive, and the bit that makes it null. */
 const INDEX_BITS = 0x9ff7fdff | 0;
 
@@ -109,7 +108,7 @@ export class PrimitiveStage {
     const { first, vertices, primitives } = this.shares[wave.index];
     // The hardware does not set EXEC for a merged stage.
     this.shader.launch(wave, 1, []);
-    for (let lane = vertices; lane % RING_LINE_LANES !== 0; lane++) wave.padding[lane >> 5] |= 1 << lane;
+    for (let lane = vertices; lane % RING_LANES !== 0; lane++) wave.padding[lane >> 5] |= 1 << lane;
     wave.setScalar(PrimitiveStageSgpr.GroupInfo, (this.vertices << 12) | (this.primitives << 22));
     wave.setScalar(
       PrimitiveStageSgpr.WaveInfo,

@@ -92,9 +92,9 @@ export class LengthViews {
   private measure(b: Builder, path: Path, outer: readonly Subscript[], block: Id): Id {
     const { editor } = b;
     const { root } = path;
+    const descriptors = outer.map(({ index }) => index);
+    const needsView = startsWithGap(editor, block);
     const through = (variable: Id): Id => {
-      const descriptors = outer.map(({ index }) => index);
-      const needsView = startsWithGap(editor, block);
       let pointer = variable;
       if (needsView) pointer = viewOf(this.cx, b, variable, descriptors, block);
       else if (outer.length > 0) pointer = b.chain(block, variable, ...descriptors);
