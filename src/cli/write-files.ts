@@ -9,6 +9,7 @@ export interface OutputFile {
   /** With its dot. */
   extension: string;
   data: string | Uint8Array;
+  isSiteMap?: boolean;
   /** The temporary file that holds the data instead, if another thread has written it. */
   staged?: string;
 }
@@ -46,10 +47,10 @@ export function stage(outputs: Output[], staging: string): Output[] {
     ownStaging ??= mkdtempSync(staging + sep);
     return outputs.map(({ stem, files }) => ({
       stem,
-      files: files.map(({ extension, data }) => {
+      files: files.map((file) => {
         const staged = `${ownStaging}${sep}${stagedCount++}.partial`;
-        writeFileSync(staged, data);
-        return { extension, data: "", staged };
+        writeFileSync(staged, file.data);
+        return { ...file, data: "", staged };
       }),
     }));
   } catch (error) {

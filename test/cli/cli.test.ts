@@ -157,7 +157,9 @@ describe("outputs", () => {
     [`${COMPILE} a.spv -o x.bin`, "x.json", '{ "shader": "a.spv" }'],
     [`${COMPILE} a.spv -o x.bin`, "x.s", "main:\n  ret\n"],
     [`${COMPILE} a.spv -o .`, "a.json", '{ "version": "1.0.0" }'],
-    ["compile --target a740 a.spv -o x.bin", "x.asm", "mov eax, 1\n"],
+    [`${COMPILE} a.spv -o .`, "a.json", '{ "version": 2, "target": "es2022", "entry": "main.ts" }'],
+    [`${COMPILE} a.spv -o x.bin`, "x.s", "s_add:\n  ret\n"],
+    ["compile --target a740 a.spv -o x.bin", "x.asm", "mov eax, 1\nend\n"],
     ["compile --target msl a.spv -o x.metal", "x.json", "[]"],
     ["guard a.spv -o x.spv", "x.h", "void draw(void);\n"],
   ])("of `%s` spare a %s that is no side file", (line, name, content) => {
@@ -167,6 +169,22 @@ describe("outputs", () => {
     // An empty file gives way, and then so does the side file itself.
     write({ [name]: "" });
     expect([cli(line).status, readText(name) !== "", cli(line).status]).toEqual([0, true, 0]);
+  });
+
+  test.each([
+    `${COMPILE} g/a.spv -o g/a.bin`,
+    `${COMPILE} g/a.spv a.spv -o g`,
+    `${COMPILE} --guard a.spv -o g`,
+    "compile --target msl g/a.spv -o g/a.metal",
+    "reflect g/a.spv -o g",
+  ])("of `%s` move the site map that has their name", (line) => {
+    // Guarding again replaces its own map.
+    expect([cli("guard a.spv -o g/").status, cli("guard a.spv -o g/").status]).toEqual([0, 0]);
+    expect(filesIn("g")).toEqual(["a.h", "a.json", "a.spv"]);
+    const map = readText("g/a.json");
+    expect(cli(line)).toMatchObject({ status: 0, stderr: expect.stringContaining("is now g/a.spv.sites.json") });
+    expect([cli(line).status, readText("g/a.spv.sites.json")]).toEqual([0, map]);
+    expect(readText("g/a.json")).not.toBe(map);
   });
 
   test("stay in their folder, whatever a job calls its images", () => {

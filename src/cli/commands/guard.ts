@@ -36,7 +36,7 @@ function guardOne(
   if (!writes) return { fields: map };
   const files = [
     { extension: ".spv", data: code },
-    { extension: ".json", data: jsonText(map) },
+    { extension: ".json", data: jsonText(map), isSiteMap: true },
     { extension: ".h", data: cHeader(map, { name: name ?? stem }) },
   ];
   return { outputs: [{ stem, files }], fields: map };
