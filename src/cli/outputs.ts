@@ -4,8 +4,8 @@ import { basename, dirname, extname, join, normalize, sep } from "node:path";
 import { InternalError } from "../base/errors.ts";
 import { HashSet } from "../base/hash-set.ts";
 import { identityOf, isFolder, STANDARD_STREAM, statOf } from "./files.ts";
-import { checkReplaceable, siteMapAt } from "./side-files.ts";
-import { systemCode, UsageError, warn } from "./terminal.ts";
+import { makeRoom } from "./side-files.ts";
+import { systemCode, UsageError } from "./terminal.ts";
 import { forgetWrites, hasWritten, type Output, writeStream, writeTogether } from "./write-files.ts";
 
 /** Makes a name from a shader or a job safe as part of a file name. */
@@ -71,27 +71,13 @@ export class Destination {
     }
     const paths = outputs.map((output) => (several || namesFolder(path) ? this.inFolder(output) : this.asFile(output)));
     const areNew = this.isNew && several;
-    const files = outputs.flatMap(({ files }) => files);
-    if (!areNew) {
-      for (const side of paths.flatMap((each) => each.slice(1))) checkReplaceable(side);
-      for (const [index, target] of paths.flat().entries()) {
-        if (files[index].extension === ".json" && !files[index].isSiteMap && target !== path) this.keepSiteMap(target);
-      }
-    }
-    writeTogether(paths.flat(), files, areNew);
+    if (!areNew) makeRoom(outputs, paths, path);
+    writeTogether(
+      paths.flat(),
+      outputs.flatMap(({ files }) => files),
+      areNew,
+    );
     return paths;
-  }
-
-  /** `guard` and `compile` both write `x.json`, and a fault log cannot be read without its site map. */
-  private keepSiteMap(path: string): void {
-    const data = siteMapAt(path);
-    if (data === undefined) return;
-    // `x.sites.json` belongs to `compile --guard`.
-    const extension = ".spv.sites.json";
-    const kept = path.replace(/\.json$/, extension);
-    checkReplaceable(kept);
-    writeTogether([kept], [{ extension, data }], false);
-    warn(`${path} held a site map, which is now ${kept}`);
   }
 
   /** Keeps the outputs off a file that something else writes. */
